@@ -1,0 +1,143 @@
+// What goes into the spool and what comes out. Plain values, safe to hand to another thread.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/value.h"
+
+namespace holdfast::spool {
+
+// The longest that the master extension lets a job wait is a week; the ledger remembers twice that.
+inline constexpr std::chrono::seconds kMinimumJobMemory = std::chrono::days(14);
+
+struct Options {
+  std::filesystem::path directory;
+  std::string minion_id;
+  std::string version;  // Of the program, for the hello.
+
+  std::int64_t max_bytes = std::int64_t{256} << 20;
+  std::int64_t max_messages = 200'000;
+  std::chrono::milliseconds max_age = std::chrono::days(7);
+  // How long a result waits for the master that asked before another of its group gets a copy.
+  std::chrono::milliseconds copy_after = std::chrono::seconds(60);
+  // Backlog messages a second to each master. Zero leaves the pace to the master's answers.
+  double drain_rate = 0;
+  std::chrono::milliseconds remember_jobs = kMinimumJobMemory;
+  std::chrono::milliseconds present_interval = std::chrono::minutes(15);  // Zero is off.
+};
+
+// Names as configured. With a master, a message is owed to that master; with only a group, to
+// whichever of its masters is active; with neither, to every group.
+struct Destination {
+  std::string group;
+  std::string master;
+
+  bool operator==(const Destination&) const = default;
+};
+
+// A jid alone does not name a job: two masters can allot the same one to different jobs.
+struct JobKey {
+  std::string jid;
+  std::string digest;  // Hex, over function and arguments.
+
+  auto operator<=>(const JobKey&) const = default;
+
+  // For files and protocols that carry the key as one opaque word.
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] static std::optional<JobKey> parse(std::string_view text);
+};
+
+[[nodiscard]] JobKey key_of(const Value& published_load);
+
+// 32 random hex digits: the stable id of a result or event.
+[[nodiscard]] std::string new_uid();
+
+// The numbers are stored.
+enum class JobState : std::uint8_t {
+  kAccepted = 0,
+  kStarted = 1,
+  kParked = 2,
+  kFinished = 3,
+  kLost = 4,
+};
+
+// The word used in acknowledgements.
+[[nodiscard]] std::string_view name_of(JobState state);
+
+struct Job {
+  JobKey key;
+  Destination origin;
+  Value load;
+  // Record it as started at once, which saves a sync when nothing makes it wait.
+  bool start = false;
+  // For a re-delivery: when the master first published it, in Unix seconds.
+  std::optional<std::int64_t> published;
+};
+
+struct Admission {
+  enum class Verdict : std::uint8_t { kNew, kRepeat, kRefused };
+
+  Verdict verdict = Verdict::kRefused;
+  JobState state = JobState::kAccepted;  // Unless refused.
+  std::string reason;                    // If refused.
+  bool durable = false;
+};
+
+struct UnfinishedJob {
+  JobKey key;
+  Destination origin;
+  JobState state = JobState::kAccepted;
+  Value load;     // Nil if the key that sealed it is gone: the job can then only be called lost.
+  Value process;  // What note_process() was last given, or nil.
+};
+
+struct JobResult {
+  std::optional<JobKey> key;  // None for a job that no master published, such as a scheduled one.
+  std::string uid;            // Made up if empty.
+  Destination to;
+  Value load;  // The `_return` load; `cmd` is added if missing.
+  bool lost = false;
+};
+
+struct Event {
+  std::string tag;
+  Value data;
+  Destination to;
+  // With a master in `to`: the job whose result must not overtake this event.
+  std::string jid;
+  // A map of more top-level fields of the load, such as `pretag` or `grains`; or nil.
+  Value fields;
+  std::string uid;  // Made up if empty. An event whose given uid was seen before is ignored.
+};
+
+struct Backlog {
+  Destination to;
+  std::int64_t messages = 0;
+  std::int64_t bytes = 0;
+};
+
+struct Status {
+  bool durable = true;
+  std::string problem;  // Why not.
+  std::int64_t messages = 0;
+  std::int64_t bytes = 0;
+  std::chrono::milliseconds oldest_age{0};
+  std::vector<Backlog> backlogs;
+  std::int64_t remembered_jobs = 0;
+  std::int64_t complete_since = 0;              // Unix seconds.
+  std::int64_t delivered = 0;                   // Since this process started.
+  std::map<std::string, std::int64_t> dropped;  // By reason, since the store was made.
+  std::vector<std::string> set_aside;           // Damaged files that await an operator.
+};
+
+// The `spool` object of `holdfast status --json`.
+[[nodiscard]] Value to_value(const Status& status);
+
+}  // namespace holdfast::spool
