@@ -1,0 +1,16 @@
+// The subcommands of `holdfast`. Each has a file of its own, a line here and one in commands.cpp.
+#pragma once
+
+#include <vector>
+
+#include "agent/cli/command.h"
+
+namespace holdfast::cli {
+
+Command run_command();
+Command check_command();
+
+// All of them, in the order of --help.
+std::vector<Command> commands();
+
+}  // namespace holdfast::cli

@@ -1,0 +1,22 @@
+#include "agent/config/option.h"
+
+namespace holdfast::config {
+
+Options link_options() {
+  return {
+      {"link.probe_timeout", Type::kSeconds, "1",
+       "The shortest wait for a probe's answer. A link is suspect after one such wait and dead "
+       "after two.",
+       0.01},
+      {"link.worker_probe_interval", Type::kSeconds, "70",
+       "How often the master's workers are probed while they answer no other request."},
+      {"link.worker_probe_timeout", Type::kSeconds, "30",
+       "The shortest wait for that probe's answer.", 0.01},
+      {"link.renew_interval", Type::kSeconds, "300",
+       "With `transport: tcp`, how often the subscription is renewed."},
+      {"link.max_message_bytes", Type::kBytes, "256MiB", "The largest message taken from a master.",
+       65536},
+  };
+}
+
+}  // namespace holdfast::config

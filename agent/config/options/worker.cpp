@@ -1,0 +1,7 @@
+#include "agent/config/option.h"
+
+namespace holdfast::config {
+
+Options worker_options() { return {}; }
+
+}  // namespace holdfast::config
