@@ -1,0 +1,1 @@
+"""Runs the installed, unmodified Salt on behalf of the holdfast daemon."""

@@ -1,0 +1,198 @@
+"""Sends Salt's requests through the daemon, which alone is signed in to masters.
+
+Each request has a connection of its own, which is safe across forks and restarts of the daemon.
+"""
+
+from __future__ import annotations
+
+import os
+import socket
+import time
+from typing import Any
+
+import salt.channel.client
+import salt.crypt
+import salt.payload
+from salt.exceptions import SaltClientError, SaltReqTimeoutError
+
+from holdfast_worker import framing
+
+_REDIAL_SECONDS = 0.25
+# The daemon answers when a request's time is up. This much later, the daemon itself is stuck.
+_ANSWER_MARGIN_SECONDS = 10.0
+_HAND_OVER_SECONDS = 180.0
+
+
+class Daemon:
+    """The daemon's request socket, and on whose behalf this process uses it."""
+
+    def __init__(self, path: str, group: str) -> None:
+        self._path = path
+        self.group = group
+        # The master that asked for the job in this process. If none did, any group may serve.
+        self.master: str | None = None
+        self.jid: str | None = None
+
+    def begin(self, kind: str, load: Any, seconds: float, any_group: bool = False) -> socket.socket:
+        """Send one request. The socket turns readable when finish() has something to read."""
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            connection.settimeout(seconds + _ANSWER_MARGIN_SECONDS)
+            self._connect(connection)
+            request = {
+                "version": framing.PROTOCOL_VERSION,
+                "kind": kind,
+                "group": self.group,
+                "master": self.master,
+                "jid": self.jid,
+                "any_group": any_group,
+                "timeout": float(seconds),
+                "load": load,
+            }
+            connection.sendall(framing.pack(request))
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _connect(self, connection: socket.socket) -> None:
+        # Going through the directory's descriptor lifts the limit of 107 bytes on the path.
+        directory, name = os.path.split(self._path)
+        fd = os.open(directory, os.O_PATH | os.O_DIRECTORY)
+        try:
+            connection.connect(f"/proc/self/fd/{fd}/{name}")
+        finally:
+            os.close(fd)
+
+    @staticmethod
+    def finish(connection: socket.socket) -> bytes:
+        """The master's reply, still packed."""
+        with connection:
+            outcome = salt.payload.loads(framing.read(connection))
+            if outcome.get("error"):
+                kind = SaltReqTimeoutError if outcome.get("timed_out") else SaltClientError
+                raise kind(outcome["error"])
+            return framing.read(connection)
+
+    def ask(self, kind: str, load: Any, seconds: float) -> bytes:
+        """Make a request, and make it again if the daemon restarts meanwhile."""
+        deadline = time.monotonic() + seconds
+        while True:
+            left = max(deadline - time.monotonic(), _REDIAL_SECONDS)
+            try:
+                return self.finish(self.begin(kind, load, left, any_group=self.master is None))
+            except OSError as error:
+                if time.monotonic() >= deadline:
+                    raise SaltReqTimeoutError(f"holdfast is not answering: {error}") from error
+            time.sleep(_REDIAL_SECONDS)
+
+    def hand_over(self, kind: str, load: Any) -> None:
+        """Give the daemon something that needs no master's reply: an event, or a result."""
+        self.ask(kind, load, _HAND_OVER_SECONDS)
+
+
+class _Auth:
+    """Stands in for Salt's sign-in. The daemon puts the real token into every request."""
+
+    authenticated = True
+
+    def __init__(self, *_args: Any, **_kwargs: Any) -> None:
+        pass
+
+    def gen_token(self, _clear: bytes) -> bytes:
+        return b""
+
+
+class Channel:
+    """What Salt's ReqChannel.factory gives."""
+
+    def __init__(self, daemon: Daemon, opts: Any) -> None:
+        self._daemon = daemon
+        self.opts = opts
+        self.auth = _Auth()
+
+    def patience(self, tries: int | None = None, timeout: float | None = None) -> float:
+        """As long as Salt would spend on all of its tries."""
+        settings = self.opts if isinstance(self.opts, dict) else {}
+        tries = tries or settings.get("request_channel_tries", 3)
+        return float(tries * (timeout or settings.get("request_channel_timeout", 60)))
+
+    def send(
+        self, load: Any, tries: int | None = None, timeout: float | None = None, raw: bool = False
+    ) -> Any:
+        load = {key: value for key, value in load.items() if key != "tok"}
+        if load.get("cmd") == "_minion_event":
+            self._daemon.hand_over("event", load)
+            return None
+        reply = self._daemon.ask("request", load, self.patience(tries, timeout))
+        return salt.payload.loads(reply, raw=raw)
+
+    def crypted_transfer_decode_dictentry(
+        self,
+        load: Any,
+        dictkey: str | None = None,
+        tries: int | None = None,
+        timeout: float | None = None,
+    ) -> Any:
+        del dictkey  # Only pillar comes this way, and the daemon unwraps it.
+        return self.send(load, tries, timeout)
+
+    def close(self) -> None:
+        """There is no connection between requests."""
+
+    def __enter__(self) -> Channel:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+
+class AsyncChannel:
+    """What AsyncReqChannel.factory gives. Every release's Tornado accepts plain coroutines."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self.auth = channel.auth
+
+    async def connect(self) -> None:
+        """There is no connection between requests."""
+
+    async def send(self, load: Any, **options: Any) -> Any:
+        return self._channel.send(load, **options)
+
+    async def crypted_transfer_decode_dictentry(self, load: Any, **options: Any) -> Any:
+        return self._channel.crypted_transfer_decode_dictentry(load, **options)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> AsyncChannel:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> AsyncChannel:
+        return self
+
+    async def __aexit__(self, *_exception: object) -> None:
+        self.close()
+
+
+def install(daemon: Daemon) -> None:
+    """Point Salt at the daemon. This must come before any loader is made."""
+    client = salt.channel.client
+    stock, stock_async = client.ReqChannel.factory, client.AsyncReqChannel.factory
+
+    # A clear channel (status.ping_master) needs no sign-in and may go to any host, so it is Salt's.
+    def factory(opts: Any, **kwargs: Any) -> Any:
+        return stock(opts, **kwargs) if kwargs.get("crypt") == "clear" else Channel(daemon, opts)
+
+    def async_factory(opts: Any, **kwargs: Any) -> Any:
+        if kwargs.get("crypt") == "clear":
+            return stock_async(opts, **kwargs)
+        return AsyncChannel(Channel(daemon, opts))
+
+    client.ReqChannel.factory = staticmethod(factory)
+    client.AsyncReqChannel.factory = staticmethod(async_factory)
+    salt.crypt.SAuth = _Auth

@@ -1,0 +1,99 @@
+"""Runs each job in a process of its own, which needs neither the server nor the daemon to end."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import logging
+import os
+import signal
+import traceback
+from typing import Any
+
+import salt.utils.process
+
+from holdfast_worker import compat, state_queue
+from holdfast_worker.minion import WorkerMinion
+from holdfast_worker.results import Origin
+
+log = logging.getLogger(__name__)
+
+# Imported once by the server, where salt-minion's jobs each import them again.
+_STATE_IMPORTS = ("salt.state", "salt.utils.templates", "salt.utils.jinja", "salt.utils.yaml")
+
+
+def launch(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> int:
+    """Start a job and return its pid."""
+    if minion.opts.get("grains_refresh_pre_exec"):
+        minion.load_modules(grains=True, force=True)
+    if str(load["fun"]).startswith("state."):
+        for name in _STATE_IMPORTS:
+            with contextlib.suppress(ImportError):
+                importlib.import_module(name)
+    for_minion, resource_loads = compat.split_by_resource(minion, load)
+    for resource_load in resource_loads:
+        _fork(minion, resource_load, Origin(master=origin.master), run=True)
+    return _fork(minion, load, origin, run=for_minion)
+
+
+def startup_load(opts: Any) -> dict[str, Any] | None:
+    """The job that startup_states asks for."""
+    if not opts["startup_states"]:
+        return None
+    function, arguments = {
+        "sls": ("state.sls", [opts["sls_list"]]),
+        "top": ("state.top", [opts["top_file"]]),
+    }.get(opts["startup_states"], ("state.highstate", []))
+    return {"jid": "req", "ret": opts.get("ext_job_cache", ""), "fun": function, "arg": arguments}
+
+
+def detach(minion: WorkerMinion, origin: Origin, jid: str | None) -> None:
+    """The first step of a job's process: leave the server's session, and take on the job's name."""
+    os.setsid()
+    # What the server made is never garbage here, and scanning it would copy every shared page.
+    gc.freeze()
+    minion.results.origin = origin
+    minion.daemon.master = origin.master
+    minion.daemon.jid = jid if origin.key else None
+
+
+def _fork(minion: WorkerMinion, load: dict[str, Any], origin: Origin, *, run: bool) -> int:
+    with salt.utils.process.default_signals(signal.SIGINT, signal.SIGTERM):
+        process = salt.utils.process.SignalHandlingProcess(
+            target=_run, name=f"ProcessPayload(jid={load['jid']})", args=(minion, load, origin, run)
+        )
+        process.start()
+    return int(process.pid)
+
+
+def _run(minion: WorkerMinion, load: dict[str, Any], origin: Origin, run: bool) -> None:
+    detach(minion, origin, str(load["jid"]))
+    key_file = os.path.join(minion.opts["pki_dir"], "minion.pem")
+    had_key = os.path.exists(key_file)
+    try:
+        if run:
+            state_queue.watch_for_parking(minion, load, origin)
+            compat.call_job_function(minion, load)
+    except (Exception, SystemExit):
+        log.exception("Job %s failed outside its function", load["jid"])
+        if not minion.results.reported:
+            minion.results.deliver(_failure(load, traceback.format_exc()))
+    if not minion.results.reported:
+        minion.results.report_state("silent")
+    if had_key and not os.path.exists(key_file):
+        minion.daemon.hand_over("keys_removed", None)
+
+
+def _failure(load: dict[str, Any], trace: str) -> dict[str, Any]:
+    return {
+        "cmd": "_return",
+        "jid": load["jid"],
+        "fun": load["fun"],
+        "fun_args": load["arg"],
+        "return": f"The minion could not run this job or return its result: {trace}",
+        "retcode": 1,
+        "success": False,
+        "out": "nested",
+        **{key: load[key] for key in ("user", "metadata", "master_id") if key in load},
+    }

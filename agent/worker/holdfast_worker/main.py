@@ -1,0 +1,32 @@
+"""Chooses what this process is for, and reads the daemon's first message."""
+
+from __future__ import annotations
+
+import importlib
+import multiprocessing
+import signal
+from collections.abc import Callable
+
+from holdfast_worker.link import DaemonGoneError, Link
+from holdfast_worker.start import Start
+
+# Each module has a function serve(link, start).
+ROLES = {
+    "server": "holdfast_worker.server",
+    "masters": "holdfast_worker.master_func",
+}
+
+
+def load_role(role: str) -> Callable[[Link, Start], None]:
+    serve: Callable[[Link, Start], None] = importlib.import_module(ROLES[role]).serve
+    return serve
+
+
+def run(serve: Callable[[Link, Start], None], link_fd: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    multiprocessing.set_start_method("fork", force=True)
+    link = Link(link_fd)
+    try:
+        serve(link, Start.parse(link.receive()))
+    except DaemonGoneError:
+        return

@@ -1,0 +1,108 @@
+"""Salt's own Minion, with the daemon in place of its connections and its event loop."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import salt.beacons
+import salt.loader
+import salt.minion
+import salt.utils.process
+import salt.utils.user
+
+from holdfast_worker import blackout, channel, compat, settings
+from holdfast_worker.memory import Memory
+from holdfast_worker.results import Results
+from holdfast_worker.start import Start
+
+
+class WorkerMinion(salt.minion.Minion):  # type: ignore[misc]
+    def __init__(self, opts: Any, start: Start, daemon: channel.Daemon) -> None:
+        # Not Minion.__init__, which starts engines, sleeps, and breaks the state queue's lock.
+        salt.minion.MinionBase.__init__(self, opts)
+        self.start = start
+        self.daemon = daemon
+        self.results = Results(start.results_dir, daemon)
+        self.installation = compat.installation_stamp()
+        self.has_pillar = False
+        self.from_snapshot = False
+        self.connected = True
+        self.ready = True
+        self.tok = b""
+        self.jid_queue = None
+        self.loaded_base_name = None
+        self.periodic_callbacks: dict[str, Any] = {}
+        self.subprocess_list = salt.utils.process.SubprocessList()
+        self.req_channel = channel.AsyncChannel(channel.Channel(daemon, self.opts))
+        self.proc_dir = salt.minion.get_proc_dir(
+            self.opts["cachedir"], uid=salt.utils.user.get_uid(user=self.opts.get("user"))
+        )
+        self.state_queue_dir = compat.pin_state_queue(self.opts, start.group)
+
+    def load_modules(
+        self, *, grains: bool = False, force: bool = False, notify: bool = False
+    ) -> None:
+        """Make new loaders, after collecting the grains again if asked to."""
+        self.functions, self.returners, self.function_errors, self.executors = self._load_modules(
+            force, notify=notify, grains=None if grains else self.opts["grains"]
+        )
+        self.matchers = salt.loader.matchers(self.opts)
+        self.beacons = salt.beacons.Beacon(self.opts, self.functions)
+
+    def internal_function(self, name: str) -> Any:
+        """A function for the minion's own use, which 3008 exempts from whitelist_modules."""
+        functions = getattr(self.functions, "_dunder_salt", None)
+        return (self.functions if functions is None else functions).get(name)
+
+    def merged_option(self, name: str, default: Any, **options: bool) -> Any:
+        """An option from the configuration, merged with pillar's."""
+        merge = self.internal_function("config.merge")
+        return merge(name, default, **options) if merge else default
+
+    def remember(self) -> Memory:
+        return Memory(self.opts, self.has_pillar, dict(os.environ), self.installation)
+
+    def _send_req_sync(self, load: dict[str, Any], timeout: float) -> Any:
+        if load["cmd"] == "_return":
+            self.results.deliver(load)
+            return None
+        return channel.Channel(self.daemon, self.opts).send(load, timeout=timeout)
+
+    def _fire_start_event(self, _load: dict[str, Any]) -> None:
+        """The daemon fires a job's start event, whichever side runs the job."""
+
+    def destroy(self) -> None:
+        """Salt's would end the jobs."""
+
+
+def build(start: Start, before_grains: Callable[[Any], None] | None = None) -> WorkerMinion:
+    """Make the minion, from the snapshot if that still holds. No master is asked for anything.
+
+    before_grains is given the options ahead of the one step that can be slow.
+    """
+    # Titles can only be set if the first one is set before the environment is changed.
+    salt.utils.process.appendproctitle(start.minion_id)
+    daemon = channel.Daemon(start.request_socket, start.group)
+    channel.install(daemon)
+    settings.apply_overrides(start)
+
+    memory = Memory.unpack(start.snapshot) if start.snapshot else None
+    if memory:
+        memory.restore_environment()
+    current = memory and not start.reload and memory.installation == compat.installation_stamp()
+    opts = memory.opts if memory and current else settings.read(start)
+    if start.master:
+        settings.set_master(opts, start.master)
+    settings.activate(opts)
+    if before_grains:
+        before_grains(opts)
+
+    minion = WorkerMinion(opts, start, daemon)
+    minion.from_snapshot = bool(current)
+    minion.has_pillar = bool(memory and memory.has_pillar)
+    pillar = memory.opts["pillar"] if memory else blackout.recall(start)
+    minion.opts["pillar"] = compat.hide_pillar(pillar)
+    minion.load_modules(grains=not current)
+    return minion

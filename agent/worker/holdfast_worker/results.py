@@ -1,0 +1,74 @@
+"""Leaves a job's outcome in a file for the daemon, so that it outlives both of them."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import logging
+import os
+import uuid
+from typing import Any
+
+import salt.payload
+
+from holdfast_worker.channel import Daemon
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """Who asked for a job. Scheduled jobs and startup states are in no ledger, so have no key."""
+
+    key: str | None = None
+    master: str | None = None
+
+
+class Results:
+    def __init__(self, directory: str, daemon: Daemon) -> None:
+        self._directory = directory
+        self._daemon = daemon
+        self.origin = Origin()
+        self.reported = False
+
+    def deliver(self, load: dict[str, Any]) -> None:
+        # A resource's result shares its jid with the minion's, but is not what the ledger awaits.
+        own = "resource_id" not in load
+        self._store({"job": self.origin.key if own else None, "load": load})
+        self.reported = self.reported or own
+
+    def report_state(self, state: str) -> None:
+        """Say that the process ends with no result, and is not lost: "parked" or "silent"."""
+        if self.origin.key:
+            self._store({"job": self.origin.key, "state": state})
+        self.reported = True
+
+    def _store(self, fields: dict[str, Any]) -> None:
+        uid = uuid.uuid4().hex
+        content = {"version": FORMAT_VERSION, "master": self.origin.master, **fields}
+        try:
+            self._write(uid, salt.payload.dumps(content, use_bin_type=True))
+        except OSError as error:
+            log.warning("Cannot store a result in %s: %s", self._directory, error)
+            self._daemon.hand_over("result", {"uid": uid, "content": content})
+
+    def _write(self, uid: str, data: bytes) -> None:
+        stem = os.path.join(self._directory, uid)
+        try:
+            fd = os.open(f"{stem}.tmp", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            with open(fd, "wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(fd)
+            os.rename(f"{stem}.tmp", f"{stem}.result")
+        except OSError:
+            with contextlib.suppress(OSError):
+                os.unlink(f"{stem}.tmp")
+            raise
+        directory = os.open(self._directory, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            os.fsync(directory)
+        finally:
+            os.close(directory)

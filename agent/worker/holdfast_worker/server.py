@@ -1,0 +1,253 @@
+"""The server: forks jobs, runs the schedule, refreshes grains and pillar, and leaves when idle.
+
+The daemon sends requests, each with an id: run, match, event, refresh, address, startup, retire.
+Each is answered by "done". The server also sends:
+
+    salt       its release and the bus's address, once, before anything slow
+    snapshot   at its start and after whatever can change it, ahead of that request's "done"
+    timetable  when the schedule has moved on
+    resumed    when a parked job runs again
+    alive      every second
+    leaving    last. Requests not yet done were not begun, or can be repeated on the next server.
+"""
+
+from __future__ import annotations
+
+import logging
+import multiprocessing
+import select
+import socket
+import time
+from typing import Any
+
+from salt.exceptions import SaltException
+
+from holdfast_worker import compat, events, jobs, pillar, settings, snapshot, state_queue, timetable
+from holdfast_worker.link import DaemonGoneError, Link
+from holdfast_worker.memory import plain
+from holdfast_worker.minion import WorkerMinion, build
+from holdfast_worker.results import Origin
+from holdfast_worker.start import Master, Start
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 1.0
+# At the daemon's start, how long the schedule waits for a master's pillar before it runs without.
+_FIRST_MASTER_SECONDS = 10.0
+# The daemon wakes a server less than this long before it is due, so one that leaves rests a while.
+_SHORTEST_REST_SECONDS = 20.0
+
+
+class Server:
+    def __init__(self, link: Link, minion: WorkerMinion) -> None:
+        self._link = link
+        self.minion = minion
+        self.timetable = timetable.Timetable(minion)
+        self._request_id = 0
+        self._pillar_request: socket.socket | None = None
+        self._awaiting_this_pillar: list[int] = []
+        self._awaiting_next_pillar: list[int] = []
+        self._clean_pillar_cache = False
+        self._reported_timetable: tuple[bytes, float | None] | None = None
+        self._resumed_pid = 0
+        self._grains_are_new = not minion.from_snapshot
+        self._next_tick = time.monotonic()
+        self._stay_until = 0.0
+        self._leaving = False
+        self._master_expected_until = 0.0
+        if not minion.start.snapshot and not minion.start.master:
+            self._master_expected_until = time.monotonic() + _FIRST_MASTER_SECONDS
+
+    def run(self) -> None:
+        if not self.minion.from_snapshot:
+            self._begin_afresh()
+        while not self._leaving:
+            self._wait_and_serve()
+            if time.monotonic() >= self._next_tick and not self._leaving:
+                self._tick()
+        self._report_timetable()
+        self._link.send({"type": "leaving"})
+        self._link.wait_for_close()
+
+    def _begin_afresh(self) -> None:
+        self._send_snapshot()
+        # After a reload or an upgrade of Salt. At other times the daemon asks for pillar itself.
+        if self.minion.has_pillar or not pillar.is_remote(self.minion.opts):
+            self.want_pillar(clean_cache=False)
+            self._fetch_pillar()
+
+    def _awaits_first_pillar(self) -> bool:
+        return self._pillar_request is not None and not self.minion.has_pillar
+
+    def _wait_and_serve(self) -> None:
+        poll = select.poll()
+        # A blackout is in pillar, so requests wait for the first. A hang-up is reported anyway.
+        poll.register(self._link.fileno(), 0 if self._awaits_first_pillar() else select.POLLIN)
+        if self._pillar_request:
+            poll.register(self._pillar_request, select.POLLIN)
+        ready = dict(poll.poll(max(self._next_tick - time.monotonic(), 0) * 1000))
+        if self._pillar_request and self._pillar_request.fileno() in ready:
+            self._receive_pillar(self._pillar_request)
+        elif self._link.fileno() in ready:
+            self._serve(self._link.receive())
+
+    def _salt_has_changed(self) -> bool:
+        """Modules that load from now on would not fit those already imported."""
+        return compat.installation_stamp() != self.minion.installation
+
+    def _serve(self, request: dict[str, Any]) -> None:
+        if self._salt_has_changed():
+            self._leaving = True
+            return
+        self._request_id = request["id"]
+        try:
+            answer = getattr(self, f"_on_{request['type']}")(request) or {}
+        except DaemonGoneError:
+            raise
+        except Exception as error:
+            log.exception("Cannot serve a %s request", request["type"])
+            answer = {"error": f"{type(error).__name__}: {error}"}
+        if self._request_id in self._awaiting_next_pillar:
+            self._fetch_pillar()
+        else:
+            self._link.send({"type": "done", "id": self._request_id, **answer})
+
+    def _stay_warm(self) -> None:
+        self._stay_until = time.monotonic() + self.minion.start.idle_seconds
+
+    def _on_run(self, request: dict[str, Any]) -> dict[str, Any]:
+        self._stay_warm()
+        if request["load"]["fun"] == "sys.reload_modules":
+            self.minion.load_modules(grains=True)
+            self._send_snapshot()
+        origin = Origin(request["key"], request["master"])
+        return {"pid": jobs.launch(self.minion, request["load"], origin)}
+
+    def _on_match(self, request: dict[str, Any]) -> dict[str, Any]:
+        self._stay_warm()
+        return {"matched": bool(self.minion._target_load(request["load"]))}
+
+    def _on_event(self, request: dict[str, Any]) -> None:
+        self._stay_warm()
+        events.handle(self, request["tag"], request["data"])
+        if self._request_id not in self._awaiting_next_pillar:
+            self._send_snapshot()
+
+    def _on_refresh(self, request: dict[str, Any]) -> None:
+        self._master_expected_until = 0.0
+        name_before = self.minion.opts["master"]
+        if request["master"]:
+            settings.set_master(self.minion.opts, Master(**request["master"]))
+        # One grain is the master's name.
+        if not self._grains_are_new or self.minion.opts["master"] != name_before:
+            self.minion.load_modules(grains=True)
+        self._grains_are_new = False
+        self.timetable.fill_mine_soon()
+        self.want_pillar(clean_cache=False)
+
+    def _on_address(self, request: dict[str, Any]) -> None:
+        settings.set_master(self.minion.opts, Master(**request["master"]))
+
+    def _on_startup(self, request: dict[str, Any]) -> None:
+        load = jobs.startup_load(self.minion.opts)
+        if load:
+            jobs.launch(self.minion, load, Origin(master=request["master"]))
+
+    def _on_retire(self, _request: dict[str, Any]) -> None:
+        self._leaving = True
+
+    def want_pillar(self, *, clean_cache: bool) -> None:
+        """Make the request being served wait for a pillar that is asked for from now on."""
+        self._awaiting_next_pillar.append(self._request_id)
+        self._clean_pillar_cache |= bool(clean_cache)
+
+    def _fetch_pillar(self) -> None:
+        if self._pillar_request or not self._awaiting_next_pillar:
+            return
+        self._awaiting_this_pillar, self._awaiting_next_pillar = self._awaiting_next_pillar, []
+        clean_cache, self._clean_pillar_cache = self._clean_pillar_cache, False
+        try:
+            if pillar.is_remote(self.minion.opts):
+                self._pillar_request = pillar.ask(self.minion, clean_cache=clean_cache)
+                return
+            self._adopt_pillar(pillar.compile_locally(self.minion))
+        except (OSError, SaltException) as error:
+            self._finish_pillar(error)
+        else:
+            self._finish_pillar(None)
+
+    def _receive_pillar(self, request: socket.socket) -> None:
+        self._pillar_request = None
+        try:
+            self._adopt_pillar(pillar.read_reply(request))
+        except (OSError, SaltException) as error:
+            self._finish_pillar(error)
+        else:
+            self._finish_pillar(None)
+
+    def _adopt_pillar(self, new: dict[str, Any]) -> None:
+        before = plain(self.minion.opts["pillar"].get("schedule"))
+        timetable.keep_timing(before, new.get("schedule"))
+        pillar.adopt(self.minion, new)
+
+    def _finish_pillar(self, error: Exception | None) -> None:
+        answer = {"error": f"cannot fetch pillar: {error}"} if error else {}
+        self._send_snapshot()
+        for request_id in self._awaiting_this_pillar:
+            self._link.send({"type": "done", "id": request_id, **answer})
+        self._awaiting_this_pillar = []
+        self._fetch_pillar()
+
+    def _send_snapshot(self) -> None:
+        self._link.send(
+            {
+                "type": "snapshot",
+                "report": snapshot.describe(self.minion),
+                "memory": self.minion.remember().pack(),
+            }
+        )
+        self._report_timetable()
+
+    def _report_timetable(self) -> None:
+        state = (self.timetable.pack(), self.timetable.next_due())
+        if state != self._reported_timetable:
+            self._reported_timetable = state
+            self._link.send({"type": "timetable", "memory": state[0], "due": state[1]})
+
+    def _tick(self) -> None:
+        # A fixed rate: a job that is due at a set time has only one second in which to start.
+        now = time.monotonic()
+        self._next_tick += _TICK_SECONDS * (1 + (now - self._next_tick) // _TICK_SECONDS)
+        self._link.send({"type": "alive"})
+        children = {child.pid for child in multiprocessing.active_children()}
+        if self._salt_has_changed():
+            self._leaving = True
+        elif not self._awaits_first_pillar() and now >= self._master_expected_until:
+            self.timetable.tick()
+            self._report_timetable()
+            # Until a resumed job has written its proc file, nothing else shows that it runs.
+            if self._resumed_pid not in children:
+                self._resume_parked_job()
+            self._leaving = self._is_idle()
+
+    def _resume_parked_job(self) -> None:
+        parked = state_queue.take_next(self.minion)
+        if parked:
+            load, origin = parked
+            self._resumed_pid = jobs.launch(self.minion, load, origin)
+            if origin.key:
+                self._link.send({"type": "resumed", "key": origin.key, "pid": self._resumed_pid})
+
+    def _is_idle(self) -> bool:
+        if self._pillar_request or time.monotonic() < self._stay_until:
+            return False
+        if select.select([self._link], [], [], 0)[0] or state_queue.waiting(self.minion):
+            return False
+        due = self.timetable.next_due()
+        rest = max(self.minion.start.idle_seconds, _SHORTEST_REST_SECONDS)
+        return due is None or due - time.time() > rest
+
+
+def serve(link: Link, start: Start) -> None:
+    minion = build(start, lambda opts: link.send({"type": "salt", **snapshot.describe_salt(opts)}))
+    Server(link, minion).run()

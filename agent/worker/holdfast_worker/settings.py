@@ -1,0 +1,84 @@
+"""Salt's options, logging and directories, as salt-minion would set them up."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+from typing import Any
+
+import salt._logging
+import salt.config
+import salt.features
+from salt.exceptions import LoggingRuntimeError
+
+from holdfast_worker import compat
+from holdfast_worker.start import Master, Start
+
+log = logging.getLogger(__name__)
+
+_OWN_MODULES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "modules")
+
+
+def _config_file(start: Start) -> str:
+    return os.path.join(start.config_dir, "minion")
+
+
+def apply_overrides(start: Start) -> None:
+    """Make holdfast.toml the last include of Salt's file, also where Salt reads that again."""
+    stock = salt.config.include_config
+
+    def include_config(include: Any, orig_path: str, *args: Any, **kwargs: Any) -> Any:
+        included = stock(include, orig_path, *args, **kwargs)
+        return {**included, **start.overrides} if orig_path == _config_file(start) else included
+
+    salt.config.include_config = include_config
+
+
+def read(start: Start) -> Any:
+    """The options in the configuration files."""
+    opts = salt.config.minion_config(_config_file(start), env_var="", minion_id=start.minion_id)
+    opts["id"] = start.minion_id
+    opts["conf_file"] = _config_file(start)
+    opts["config_dir"] = start.config_dir
+    opts["__cli"] = "salt-minion"
+    # A job that was a thread would die with the server.
+    opts["multiprocessing"] = True
+    opts["run_schedule_jobs_in_background"] = True
+    opts["module_dirs"] = [*opts["module_dirs"], _OWN_MODULES]
+    opts["schedule"] = dict(opts.get("schedule") or {})
+    if start.log_level:
+        opts["log_level"] = start.log_level
+    if start.masters:
+        opts["master"] = start.group
+    if len(start.masters) > 1:
+        opts["master_list"] = start.masters
+    return opts
+
+
+def activate(opts: Any) -> None:
+    """Do to this process what reading the options and starting salt-minion would have done."""
+    for directory in opts["utils_dirs"]:
+        if directory not in sys.path:
+            salt.config.insert_system_path(opts, [directory])
+    salt.features.setup_features(opts)
+    compat.use_system_trust_store(opts)
+    for key in ("cachedir", "sock_dir", "extension_modules"):
+        os.makedirs(opts[key], mode=0o755, exist_ok=True)
+    salt._logging.set_logging_options_dict(opts)
+    try:
+        salt._logging.setup_logging()
+    except (LoggingRuntimeError, OSError) as error:
+        opts["configure_file_logger"] = False
+        salt._logging.setup_logging()
+        log.warning("Not logging to %s: %s", opts["log_file"], error)
+
+
+def set_master(opts: Any, master: Master) -> None:
+    opts["master"] = master.name
+    opts["master_ip"] = master.ip
+    opts["master_port"] = master.port
+    opts["master_uri"] = master.uri
+    if "master_list" in opts:
+        # Modules send to each entry, and only this one is connected.
+        opts["master_uri_list"] = [master.uri]

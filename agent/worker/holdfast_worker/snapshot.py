@@ -1,0 +1,124 @@
+"""What the daemon needs to know of Salt to answer and match jobs while no Python runs."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from typing import Any
+
+from holdfast_worker import compat
+from holdfast_worker.memory import plain
+from holdfast_worker.minion import WorkerMinion
+
+_NATIVE_FUNCTIONS = {
+    "test": ("ping", "true", "false", "echo"),
+    "cmd": ("run", "run_all", "retcode"),
+    "grains": ("get", "item", "items", "ls"),
+    "saltutil": (
+        "find_job",
+        "running",
+        "is_running",
+        "signal_job",
+        "term_job",
+        "kill_job",
+        "term_all_jobs",
+        "kill_all_jobs",
+    ),
+}
+_NATIVE_MATCHERS = (
+    "glob",
+    "pcre",
+    "list",
+    "grain",
+    "grain_pcre",
+    "pillar",
+    "pillar_pcre",
+    "pillar_exact",
+    "ipcidr",
+    "compound",
+)
+# Each of these changes how every function is called, or what becomes of its result.
+_CALL_OPTIONS = ("sudo_user", "return", "cache_jobs", "grains_refresh_pre_exec")
+_COMMAND_POLICIES = ("cmd_blacklist_glob", "cmd_whitelist_glob")
+
+
+def describe(minion: WorkerMinion) -> dict[str, Any]:
+    opts = minion.opts
+    beacons = minion.merged_option("beacons", plain(opts["beacons"]), omit_opts=True)
+    return {
+        "has_pillar": minion.has_pillar,
+        "grains": plain(opts["grains"]),
+        "pillar": plain(opts["pillar"]),
+        "environment": dict(os.environb),
+        "verdicts": _verdicts(minion),
+        "native_matching": _matches_natively(minion),
+        "beacons": plain(beacons),
+        "engines": {**_engines(opts.get("engines")), **_engines(opts["pillar"].get("engines"))},
+        "startup_states": bool(opts["startup_states"]),
+        "state_queue_dir": minion.state_queue_dir,
+    }
+
+
+def describe_salt(opts: Any) -> dict[str, Any]:
+    """The release of Salt, and where and how its clients expect the local event bus."""
+    bus: dict[str, Any] = {"length_prefix": compat.bus_readers_expect_length()}
+    if opts["ipc_mode"] == "tcp":
+        bus["host"] = compat.bus_loopback(opts)
+        bus["pub_port"] = int(opts["tcp_pub_port"])
+        bus["pull_port"] = int(opts["tcp_pull_port"])
+    else:
+        digest = hashlib.new(opts["hash_type"], str(opts.get("hash_id", opts["id"])).encode())
+        stem = os.path.join(opts["sock_dir"], f"minion_event_{digest.hexdigest()[:10]}")
+        bus["pub_path"] = f"{stem}_pub.ipc"
+        bus["pull_path"] = f"{stem}_pull.ipc"
+    return {
+        "version": compat.version(),
+        "known": compat.release() in compat.KNOWN_RELEASES,
+        "bus": bus,
+    }
+
+
+def _is_stock(loader: Any, name: str) -> bool:
+    return name in loader and str(loader[name].__module__).startswith("salt.loaded.int.")
+
+
+def _verdicts(minion: WorkerMinion) -> dict[str, bool]:
+    """For each function that the daemon has, whether Salt would do just the same."""
+    opts = minion.opts
+    called_plainly = (
+        not any(opts.get(option) for option in _CALL_OPTIONS)
+        and plain(opts.get("module_executors") or ["direct_call"]) == ["direct_call"]
+        and _is_stock(minion.executors, "direct_call.execute")
+        and bool(opts["pub_ret"])
+    )
+    sources = (opts, opts["grains"], opts["pillar"], opts["pillar"].get("master"))
+    commands_restricted = any(
+        isinstance(source, dict) and source.get(policy)
+        for source in sources
+        for policy in _COMMAND_POLICIES
+    )
+    return {
+        f"{module}.{name}": called_plainly
+        and not (module == "cmd" and commands_restricted)
+        and _is_stock(minion.functions, f"{module}.{name}")
+        for module, names in _NATIVE_FUNCTIONS.items()
+        for name in names
+    }
+
+
+def _matches_natively(minion: WorkerMinion) -> bool:
+    if minion.opts.get("resources"):
+        return False
+    return all(_is_stock(minion.matchers, f"{kind}_match.match") for kind in _NATIVE_MATCHERS)
+
+
+def _engines(configured: Any) -> dict[str, Any]:
+    """Name to options, from any of the shapes that Salt accepts."""
+    configured = plain(configured)
+    engines: dict[str, Any] = {}
+    for entry in configured if isinstance(configured, list) else [configured]:
+        if isinstance(entry, dict):
+            engines.update({str(name): options or {} for name, options in entry.items()})
+        elif isinstance(entry, str):
+            engines[entry] = {}
+    return engines

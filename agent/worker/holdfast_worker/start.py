@@ -1,0 +1,56 @@
+"""The daemon's first message to every Python process."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from holdfast_worker.framing import PROTOCOL_VERSION
+
+
+@dataclasses.dataclass(frozen=True)
+class Master:
+    """The master that a group is connected to, or was last."""
+
+    name: str
+    ip: str
+    port: int
+
+    @property
+    def uri(self) -> str:
+        host = f"[{self.ip}]" if ":" in self.ip else self.ip
+        return f"tcp://{host}:{self.port}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Start:
+    config_dir: str
+    minion_id: str
+    overrides: dict[str, Any]  # Salt's options from holdfast.toml
+    log_level: str  # empty: as Salt's configuration says
+    state_dir: str
+    results_dir: str
+    request_socket: str
+    idle_seconds: float
+    masters: list[str]  # of this group, as configured
+    first_group: bool  # schedules, beacons and engines belong to the first group
+    master: Master | None
+    snapshot: bytes | None
+    timetable: bytes | None
+    reload: bool  # the configuration has changed since the snapshot was made
+
+    @classmethod
+    def parse(cls, message: dict[str, Any]) -> Start:
+        if message.get("version") != PROTOCOL_VERSION:
+            raise RuntimeError(
+                f"the daemon speaks version {message.get('version')} of the worker's protocol and "
+                f"the installed worker version {PROTOCOL_VERSION}: restart holdfast"
+            )
+        values = {field.name: message[field.name] for field in dataclasses.fields(cls)}
+        values["master"] = Master(**message["master"]) if message["master"] else None
+        return cls(**values)
+
+    @property
+    def group(self) -> str:
+        """A name for the group that a failover does not change."""
+        return self.masters[0] if self.masters else ""

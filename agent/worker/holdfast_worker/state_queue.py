@@ -1,0 +1,94 @@
+"""Salt's queue of state runs: queue=True parks a job in a file, to be run again under its jid."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import time
+from typing import Any
+
+import salt.payload
+import salt.utils.atomicfile
+import salt.utils.minion
+import salt.utils.state
+from salt.exceptions import SaltDeserializationError
+
+from holdfast_worker.minion import WorkerMinion
+from holdfast_worker.results import Origin
+
+log = logging.getLogger(__name__)
+
+_ORIGIN = "__holdfast_origin"
+# Salt holds the lock only to list a directory. One this old was left by a killed job.
+_STALE_LOCK_SECONDS = 60
+
+
+def watch_for_parking(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> None:
+    """In a job's process: if Salt parks the job, keep who asked for it, and tell the daemon.
+
+    Salt's file holds only part of the load. It is completed just before it enters the queue, so
+    that no server ever reads it without.
+    """
+    if not minion.state_queue_dir or not str(load["fun"]).startswith("state."):
+        return
+    _break_stale_lock(minion)
+    rename = salt.utils.atomicfile.atomic_rename
+    whole = salt.payload.dumps({**load, _ORIGIN: vars(origin)})
+
+    def complete_and_rename(source: str, destination: str) -> None:
+        directory, name = os.path.split(destination)
+        parking = directory == minion.state_queue_dir and name.endswith(f"_{load['jid']}.p")
+        if not parking:
+            rename(source, destination)
+            return
+        with open(source, "wb") as file:
+            os.fchmod(file.fileno(), 0o600)
+            file.write(whole)
+            file.flush()
+            os.fsync(file.fileno())
+        rename(source, destination)
+        minion.results.report_state("parked")
+
+    salt.utils.atomicfile.atomic_rename = complete_and_rename
+
+
+def _break_stale_lock(minion: WorkerMinion) -> None:
+    path = salt.utils.state.queue_lock_path(minion.opts)
+    with contextlib.suppress(OSError):
+        if time.time() - os.stat(path).st_mtime > _STALE_LOCK_SECONDS:
+            os.unlink(path)
+
+
+def waiting(minion: WorkerMinion) -> list[str]:
+    """The files of the parked jobs, named queued_<time>_<jid>.p, the lowest jid first."""
+    if not minion.state_queue_dir:
+        return []
+    try:
+        names = os.listdir(minion.state_queue_dir)
+    except OSError:
+        return []
+    names = [name for name in names if name.startswith("queued_") and name.endswith(".p")]
+    names.sort(key=lambda name: name.split("_", 2)[-1])
+    return [os.path.join(minion.state_queue_dir, name) for name in names]
+
+
+def take_next(minion: WorkerMinion) -> tuple[dict[str, Any], Origin] | None:
+    """The next job, if no state runs. Its file goes first, so that it never runs twice."""
+    paths = waiting(minion)
+    if not paths or _state_is_running(minion):
+        return None
+    try:
+        with open(paths[0], "rb") as file:
+            content = file.read()
+        os.unlink(paths[0])
+        load = salt.payload.loads(content)
+        return load, Origin(**load.pop(_ORIGIN, {}))
+    except (OSError, SaltDeserializationError, AttributeError, TypeError) as error:
+        log.error("Cannot resume the queued job in %s: %s", paths[0], error)
+        return None
+
+
+def _state_is_running(minion: WorkerMinion) -> bool:
+    running = salt.utils.minion.running(minion.opts)
+    return any(str(job.get("fun")).startswith("state.") for job in running)

@@ -1,0 +1,47 @@
+"""Entry point of holdfast's Python processes. The daemon runs it with the installed Salt's Python.
+
+"salt" is in the name because Salt discards the proc file of a job whose command line lacks it.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import struct
+import sys
+import traceback
+
+LINK_FD = 3
+
+
+def _give_up(reason: str) -> None:
+    """Tell the daemon why, as one MessagePack string: packed by hand, as msgpack may be missing."""
+    text = reason.encode(errors="replace")[:4096]
+    message = b"\xdb" + struct.pack(">I", len(text)) + text
+    try:
+        os.write(LINK_FD, struct.pack(">I", len(message)) + message)
+    finally:
+        os._exit(1)
+
+
+def _run() -> None:
+    try:
+        importlib.import_module("salt.minion")
+    except Exception as error:
+        _give_up(f"{sys.executable} cannot import Salt: {error}")
+    try:
+        # Caches written beside our modules would be left behind when the package is removed.
+        writes_no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+        main = importlib.import_module("holdfast_worker.main")
+        serve = main.load_role(sys.argv[1])
+        sys.dont_write_bytecode = writes_no_bytecode
+        main.run(serve, LINK_FD)
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        _give_up(f"{type(error).__name__}: {error}")
+    # A normal exit would wait for the jobs, which are meant to outlive this process.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _run()
