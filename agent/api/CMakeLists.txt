@@ -1,0 +1,4 @@
+holdfast_part(api
+  SOURCES masters.cpp
+  USES base
+)

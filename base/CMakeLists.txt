@@ -1,0 +1,9 @@
+holdfast_part(base
+  SOURCES address.cpp backoff.cpp clock.cpp file.cpp reason.cpp result.cpp text.cpp value.cpp
+  APART log.cpp version.cpp
+  USES tl::expected spdlog::spdlog Threads::Threads
+)
+set_source_files_properties(version.cpp PROPERTIES
+  COMPILE_DEFINITIONS HOLDFAST_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(io)

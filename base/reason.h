@@ -1,0 +1,51 @@
+// Why a master is, or is not, the one in use. The same value drives the decision, the log line,
+// the hooks and the row in `holdfast status`. The names are part of the stable interface.
+#pragma once
+
+#include <string_view>
+
+namespace holdfast {
+
+enum class Reason {
+  // Why a connection was made, or a working one left.
+  kStartup,
+  kReconnect,  // the same master again
+  kFailover,
+  kFailback,
+  kAddressChanged,
+  kRenewal,
+  kReconfigured,
+  kShutdown,
+  kStandby,  // another master of the group is in use
+
+  // Faults of the way to the master.
+  kUnknownName,
+  kDnsUnreachable,
+  kNoSourceAddress,
+  kUnreachable,
+  kRefused,
+  kConnectTimeout,
+  kHandshakeFailed,  // connected, but no Salt master of this transport answered
+  kTlsFailed,
+  kClosed,
+  kSilent,
+  kPublishUnreachable,
+  kProtocolError,
+
+  // Faults of the master, or of trust.
+  kWorkersStuck,
+  kSignInTimeout,
+  kSignInFailed,
+  kRequestsRefused,
+  kKeyPending,
+  kKeyRejected,
+  kMasterFull,
+  kMasterTooOld,
+  kMasterKeyMismatch,
+  kKeyFileError,
+};
+
+// "key_pending"
+[[nodiscard]] std::string_view name_of(Reason reason);
+
+}  // namespace holdfast

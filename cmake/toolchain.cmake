@@ -1,0 +1,44 @@
+# Language level, warnings and the tools that keep builds quick.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(CheckPIESupported)
+check_pie_supported()
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Wimplicit-fallthrough
+                    -ffunction-sections -fdata-sections)
+# Designated initializers leave the other fields at their defaults on purpose.
+add_compile_options(-Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # With optimisation, g++ 12 raises these inside std::string and std::variant (GCC bugs 105329
+  # and 80635), and its -Wshadow objects to constructor parameters named after their members.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-shadow -Wshadow=local)
+  # In a unity build no source is the main file, so file-local types look as if they were shared.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
+if(HOLDFAST_WERROR)
+  add_compile_options(-Werror)
+endif()
+add_link_options(-Wl,--gc-sections -Wl,--as-needed)
+
+if(HOLDFAST_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+endif()
+
+# What ships is linked by the distribution's own linker; mold only speeds up development.
+find_program(MOLD_PROGRAM mold)
+if(MOLD_PROGRAM AND BUILD_TESTING)
+  add_link_options(-fuse-ld=mold)
+endif()
