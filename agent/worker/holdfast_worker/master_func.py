@@ -10,7 +10,7 @@ from holdfast_worker.start import Start
 
 
 def serve(link: Link, start: Start) -> None:
-    settings.apply_overrides(start)
+    settings.guard_rereading(start)
     opts = settings.read(start)
     settings.activate(opts)
     name = str(opts["master"])

@@ -86,13 +86,16 @@ def build(start: Start, before_grains: Callable[[Any], None] | None = None) -> W
     salt.utils.process.appendproctitle(start.minion_id)
     daemon = channel.Daemon(start.request_socket, start.group)
     channel.install(daemon)
-    settings.apply_overrides(start)
+    settings.guard_rereading(start)
 
     memory = Memory.unpack(start.snapshot) if start.snapshot else None
     if memory:
         memory.restore_environment()
     current = memory and not start.reload and memory.installation == compat.installation_stamp()
     opts = memory.opts if memory and current else settings.read(start)
+    if memory and not current and not start.reload:
+        # Salt was upgraded. These may have changed since the daemon read the configuration.
+        opts["schedule"], opts["beacons"] = memory.opts["schedule"], memory.opts["beacons"]
     if start.master:
         settings.set_master(opts, start.master)
     settings.activate(opts)

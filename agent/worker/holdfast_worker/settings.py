@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import logging
 import os
 import sys
@@ -24,20 +25,36 @@ def _config_file(start: Start) -> str:
     return os.path.join(start.config_dir, "minion")
 
 
-def apply_overrides(start: Start) -> None:
-    """Make holdfast.toml the last include of Salt's file, also where Salt reads that again."""
-    stock = salt.config.include_config
+def guard_rereading(start: Start) -> None:
+    """Salt reads its files again for the grains in them. holdfast.toml must still win then, and a
+    file that Salt cannot read must not end the process.
+    """
+    load_config, include_config = salt.config.load_config, salt.config.include_config
+    grains = {"grains": start.options.get("grains") or {}}
 
-    def include_config(include: Any, orig_path: str, *args: Any, **kwargs: Any) -> Any:
-        included = stock(include, orig_path, *args, **kwargs)
-        return {**included, **start.overrides} if orig_path == _config_file(start) else included
+    def load(path: str, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return load_config(path, *args, **kwargs)
+        except (Exception, SystemExit):
+            if path != _config_file(start):
+                raise
+            return copy.deepcopy(grains)
 
-    salt.config.include_config = include_config
+    def include(patterns: Any, orig_path: str, *args: Any, **kwargs: Any) -> Any:
+        included = include_config(patterns, orig_path, *args, **kwargs)
+        if start.own_grains and orig_path == _config_file(start):
+            included.update(copy.deepcopy(grains))
+        return included
+
+    salt.config.load_config, salt.config.include_config = load, include
 
 
 def read(start: Start) -> Any:
-    """The options in the configuration files."""
-    opts = salt.config.minion_config(_config_file(start), env_var="", minion_id=start.minion_id)
+    """Salt's defaults, overridden by the configuration as the daemon read it."""
+    opts = salt.config.apply_minion_config(
+        copy.deepcopy(start.options), salt.config.DEFAULT_MINION_OPTS, minion_id=start.minion_id
+    )
+    salt.config.apply_sdb(opts)
     opts["id"] = start.minion_id
     opts["conf_file"] = _config_file(start)
     opts["config_dir"] = start.config_dir

@@ -26,7 +26,8 @@ class Master:
 class Start:
     config_dir: str
     minion_id: str
-    overrides: dict[str, Any]  # Salt's options from holdfast.toml
+    options: dict[str, Any]  # those of Salt's options that the configuration sets
+    own_grains: bool  # the grains among them are from holdfast.toml
     log_level: str  # empty: as Salt's configuration says
     state_dir: str
     results_dir: str
