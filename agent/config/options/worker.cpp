@@ -2,6 +2,19 @@
 
 namespace holdfast::config {
 
-Options worker_options() { return {}; }
+Options worker_options() {
+  return {
+      {"worker.python", Type::kAny, "",
+       "The Python that has Salt, or `false` to run native functions only. Unset, it is that of "
+       "the `salt-call` on `PATH`, else the onedir package's."},
+      {"worker.idle_time", Type::kSeconds, "60",
+       "How long Python stays resident after it was last given a job."},
+      {"worker.start_timeout", Type::kSeconds, "120",
+       "How long Python may take to start and collect grains before it is killed.", 1},
+      {"worker.hang_timeout", Type::kSeconds, "120",
+       "How long the running worker may be silent before it is killed. Jobs have no time limit.",
+       2},
+  };
+}
 
 }  // namespace holdfast::config

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import socket
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import salt.channel.client
 import salt.crypt
@@ -20,7 +20,11 @@ from holdfast_worker import framing
 _REDIAL_SECONDS = 0.25
 # The daemon answers when a request's time is up. This much later, the daemon itself is stuck.
 _ANSWER_MARGIN_SECONDS = 10.0
-_HAND_OVER_SECONDS = 180.0
+
+
+class Patience(NamedTuple):
+    seconds: float = 180.0
+    seconds_a_try: float = 60.0
 
 
 class Daemon:
@@ -33,11 +37,13 @@ class Daemon:
         self.master: str | None = None
         self.jid: str | None = None
 
-    def begin(self, kind: str, load: Any, seconds: float, any_group: bool = False) -> socket.socket:
+    def begin(
+        self, kind: str, load: Any, patience: Patience, any_group: bool = False
+    ) -> socket.socket:
         """Send one request. The socket turns readable when finish() has something to read."""
         connection = socket.socket(socket.AF_UNIX)
         try:
-            connection.settimeout(seconds + _ANSWER_MARGIN_SECONDS)
+            connection.settimeout(patience.seconds + _ANSWER_MARGIN_SECONDS)
             self._connect(connection)
             request = {
                 "version": framing.PROTOCOL_VERSION,
@@ -46,7 +52,8 @@ class Daemon:
                 "master": self.master,
                 "jid": self.jid,
                 "any_group": any_group,
-                "timeout": float(seconds),
+                "timeout": patience.seconds,
+                "try_timeout": patience.seconds_a_try,
                 "load": load,
             }
             connection.sendall(framing.pack(request))
@@ -74,11 +81,11 @@ class Daemon:
                 raise kind(outcome["error"])
             return framing.read(connection)
 
-    def ask(self, kind: str, load: Any, seconds: float) -> bytes:
+    def ask(self, kind: str, load: Any, patience: Patience) -> bytes:
         """Make a request, and make it again if the daemon restarts meanwhile."""
-        deadline = time.monotonic() + seconds
+        deadline = time.monotonic() + patience.seconds
         while True:
-            left = max(deadline - time.monotonic(), _REDIAL_SECONDS)
+            left = patience._replace(seconds=max(deadline - time.monotonic(), _REDIAL_SECONDS))
             try:
                 return self.finish(self.begin(kind, load, left, any_group=self.master is None))
             except OSError as error:
@@ -88,7 +95,7 @@ class Daemon:
 
     def hand_over(self, kind: str, load: Any) -> None:
         """Give the daemon something that needs no master's reply: an event, or a result."""
-        self.ask(kind, load, _HAND_OVER_SECONDS)
+        self.ask(kind, load, Patience())
 
 
 class _Auth:
@@ -111,11 +118,12 @@ class Channel:
         self.opts = opts
         self.auth = _Auth()
 
-    def patience(self, tries: int | None = None, timeout: float | None = None) -> float:
+    def patience(self, tries: int | None = None, timeout: float | None = None) -> Patience:
         """As long as Salt would spend on all of its tries."""
         settings = self.opts if isinstance(self.opts, dict) else {}
         tries = tries or settings.get("request_channel_tries", 3)
-        return float(tries * (timeout or settings.get("request_channel_timeout", 60)))
+        seconds = float(timeout or settings.get("request_channel_timeout", 60))
+        return Patience(tries * seconds, seconds)
 
     def send(
         self, load: Any, tries: int | None = None, timeout: float | None = None, raw: bool = False

@@ -31,6 +31,7 @@ from holdfast_worker.start import Master, Start
 
 log = logging.getLogger(__name__)
 
+_NO_REQUEST = -1
 _TICK_SECONDS = 1.0
 # At the daemon's start, how long the schedule waits for a master's pillar before it runs without.
 _FIRST_MASTER_SECONDS = 10.0
@@ -43,7 +44,7 @@ class Server:
         self._link = link
         self.minion = minion
         self.timetable = timetable.Timetable(minion)
-        self._request_id = 0
+        self._request_id = _NO_REQUEST
         self._pillar_request: socket.socket | None = None
         self._awaiting_this_pillar: list[int] = []
         self._awaiting_next_pillar: list[int] = []
@@ -55,7 +56,7 @@ class Server:
         self._stay_until = 0.0
         self._leaving = False
         self._master_expected_until = 0.0
-        if not minion.start.snapshot and not minion.start.master:
+        if minion.start.masters and not minion.start.snapshot and not minion.start.master:
             self._master_expected_until = time.monotonic() + _FIRST_MASTER_SECONDS
 
     def run(self) -> None:
@@ -71,8 +72,9 @@ class Server:
 
     def _begin_afresh(self) -> None:
         self._send_snapshot()
-        # After a reload or an upgrade of Salt. At other times the daemon asks for pillar itself.
-        if self.minion.has_pillar or not pillar.is_remote(self.minion.opts):
+        # The daemon asks for a refresh when a master connects and after a reload.
+        upgraded = self.minion.has_pillar and not self.minion.start.reload
+        if upgraded or not pillar.is_remote(self.minion.opts):
             self.want_pillar(clean_cache=False)
             self._fetch_pillar()
 
@@ -107,10 +109,14 @@ class Server:
         except Exception as error:
             log.exception("Cannot serve a %s request", request["type"])
             answer = {"error": f"{type(error).__name__}: {error}"}
-        if self._request_id in self._awaiting_next_pillar:
+        if self._request_id not in self._awaiting_next_pillar:
+            self._link.send({"type": "done", "id": self._request_id, **answer})
+        elif request["connected"] or not pillar.is_remote(self.minion.opts):
             self._fetch_pillar()
         else:
-            self._link.send({"type": "done", "id": self._request_id, **answer})
+            self._awaiting_next_pillar.remove(self._request_id)
+            self._send_snapshot()
+            self._link.send({"type": "done", "id": self._request_id, "pillar": "postponed"})
 
     def _stay_warm(self) -> None:
         self._stay_until = time.monotonic() + self.minion.start.idle_seconds
@@ -151,7 +157,7 @@ class Server:
     def _on_startup(self, request: dict[str, Any]) -> None:
         load = jobs.startup_load(self.minion.opts)
         if load:
-            jobs.launch(self.minion, load, Origin(master=request["master"]))
+            jobs.launch(self.minion, load, Origin(master=request["master"] or None))
 
     def _on_retire(self, _request: dict[str, Any]) -> None:
         self._leaving = True
@@ -191,7 +197,7 @@ class Server:
         pillar.adopt(self.minion, new)
 
     def _finish_pillar(self, error: Exception | None) -> None:
-        answer = {"error": f"cannot fetch pillar: {error}"} if error else {}
+        answer = {"pillar": "failed", "reason": str(error)} if error else {"pillar": "fetched"}
         self._send_snapshot()
         for request_id in self._awaiting_this_pillar:
             self._link.send({"type": "done", "id": request_id, **answer})
@@ -229,6 +235,7 @@ class Server:
             if self._resumed_pid not in children:
                 self._resume_parked_job()
             self._leaving = self._is_idle()
+            self._grains_are_new = False
 
     def _resume_parked_job(self) -> None:
         parked = state_queue.take_next(self.minion)

@@ -1,0 +1,4 @@
+holdfast_part(job_ipc
+  SOURCES event_bus.cpp frames.cpp job_requests.cpp patient_request.cpp
+  USES api base io msgpack
+)

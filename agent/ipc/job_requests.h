@@ -1,0 +1,73 @@
+// The socket through which Python processes reach masters. A connection carries one request:
+//
+//   {version, kind, group, master, jid, any_group, timeout, try_timeout, load}
+//
+// `group` is the name of the group's first master. The answer is a frame of {} and then one of the
+// master's reply, still packed, or a frame of {error, timed_out} alone.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <optional>
+#include <string>
+
+#include "agent/api/masters.h"
+#include "agent/ipc/frames.h"
+#include "agent/ipc/patient_request.h"
+#include "base/io/stream.h"
+
+namespace holdfast::ipc {
+
+// A `_minion_event` load: `tag` and `data`, or `events`, and perhaps `pretag`.
+struct OutgoingEvent {
+  // Of the job that fired it. All three are empty for an event that is for every group.
+  std::string group;
+  std::string master;
+  std::string jid;
+  Value load;
+};
+
+class JobRequests {
+ public:
+  static constexpr size_t kMaxConnections = 1024;
+  static constexpr Duration kMaxTimeout = 24h;
+
+  struct Callbacks {
+    std::function<void(OutgoingEvent)> on_event;
+    // What would have been in a result file, had the disk taken it.
+    std::function<void(const std::string& uid, Value content)> on_result;
+    // A job has deleted the minion's key.
+    std::function<void()> on_keys_removed;
+  };
+
+  JobRequests(io::Loop& loop, api::Masters& masters, Callbacks callbacks)
+      : loop_(loop), masters_(masters), callbacks_(std::move(callbacks)) {}
+  JobRequests(const JobRequests&) = delete;
+  JobRequests& operator=(const JobRequests&) = delete;
+
+  // Does nothing if the socket is there already.
+  [[nodiscard]] Result<> listen(const std::string& path);
+
+ private:
+  struct Client {
+    std::optional<io::Stream> stream;
+    FrameSplitter frames;
+    bool asked = false;
+    std::optional<PatientRequest> request;
+  };
+
+  void accept(UniqueFd fd);
+  void read(Client& client, std::string_view bytes);
+  [[nodiscard]] Result<> serve(Client& client, std::string_view message);
+  [[nodiscard]] std::string group_of(const Value& request) const;
+  static void answer(Client& client, const api::Reply& reply);
+
+  io::Loop& loop_;
+  api::Masters& masters_;
+  Callbacks callbacks_;
+  std::string path_;
+  std::optional<io::Listener> listener_;
+  std::list<Client> clients_;
+};
+
+}  // namespace holdfast::ipc

@@ -1,0 +1,65 @@
+#include "agent/supervisor/types.h"
+
+namespace holdfast::supervisor {
+
+std::string_view name_of(WorkerState state) {
+  switch (state) {
+    case WorkerState::kDisabled:
+      return "disabled";
+    case WorkerState::kMissing:
+      return "missing";
+    case WorkerState::kIdle:
+      return "idle";
+    case WorkerState::kStarting:
+      return "starting";
+    case WorkerState::kRunning:
+      return "running";
+    case WorkerState::kFailed:
+      break;
+  }
+  return "failed";
+}
+
+Value to_value(const std::vector<WorkerStatus>& workers) {
+  const auto text_or_nil = [](const std::string& text) { return text.empty() ? Value() : text; };
+  Value list = Value::list();
+  for (const WorkerStatus& worker : workers) {
+    list.push(Value::map({
+        {"group", worker.group},
+        {"state", name_of(worker.state)},
+        {"problem", text_or_nil(worker.problem)},
+        {"warning", text_or_nil(worker.warning)},
+        {"python", text_or_nil(worker.python)},
+        {"salt_version", text_or_nil(worker.salt_version)},
+        {"pid", worker.pid ? Value(*worker.pid) : Value()},
+        {"next_scheduled",
+         worker.next_scheduled ? Value(to_unix_seconds(*worker.next_scheduled)) : Value()},
+        {"starts", worker.starts},
+        {"failures", worker.failures},
+        {"last_failure", text_or_nil(worker.last_failure)},
+    }));
+  }
+  return list;
+}
+
+Snapshot snapshot_from(Value report) {
+  Snapshot snapshot;
+  snapshot.has_pillar = report.take("has_pillar").truthy();
+  snapshot.grains = report.take("grains");
+  snapshot.pillar = report.take("pillar");
+  const Value environment = report.take("environment");
+  for (const auto& [name, value] : environment.entries()) {
+    snapshot.environment.push_back(cat(name.text(), '=', value.text()));
+  }
+  const Value verdicts = report.take("verdicts");
+  for (const auto& [function, verdict] : verdicts.entries()) {
+    snapshot.verdicts.emplace(function.text(), verdict.truthy());
+  }
+  snapshot.native_matching = report.take("native_matching").truthy();
+  snapshot.beacons = report.take("beacons");
+  snapshot.engines = report.take("engines");
+  snapshot.report = std::move(report);
+  return snapshot;
+}
+
+}  // namespace holdfast::supervisor

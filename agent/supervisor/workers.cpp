@@ -1,0 +1,231 @@
+#include "agent/supervisor/workers.h"
+
+#include <algorithm>
+
+#include "agent/supervisor/event_routes.h"
+#include "base/log.h"
+
+namespace holdfast::supervisor {
+namespace {
+
+// The result of saltutil.regen_keys must leave under the old key: no master knows the new one.
+constexpr Duration kNewKeyDelay = 3s;
+constexpr std::string_view kGroupIsGone = "the job's group of masters is no longer configured";
+
+ipc::BusAddress bus_address_from(const Value& description) {
+  ipc::BusAddress address{.pub_path = std::string(description["pub_path"].text()),
+                          .pull_path = std::string(description["pull_path"].text()),
+                          .length_prefix = description["length_prefix"].truthy()};
+  if (const auto host = IpAddress::parse(description["host"].text())) {
+    const auto endpoint = [&description, &host](const char* port) {
+      return Endpoint{*host, static_cast<uint16_t>(description[port].as_int().value_or(0))};
+    };
+    address.pub_endpoint = endpoint("pub_port");
+    address.pull_endpoint = endpoint("pull_port");
+  }
+  return address;
+}
+
+}  // namespace
+
+Workers::Workers(io::Loop& loop, api::Masters& masters, Options options, Callbacks callbacks)
+    : loop_(loop),
+      masters_(masters),
+      options_(std::move(options)),
+      callbacks_(std::move(callbacks)),
+      bus_(loop, [this](const std::string& tag, Value data) { route_event(tag, std::move(data)); }),
+      requests_(loop, masters,
+                {.on_event = callbacks_.on_event,
+                 .on_result = callbacks_.on_result,
+                 .on_keys_removed = [this] { new_key_timer_.start(kNewKeyDelay); }}),
+      groupless_timer_(loop,
+                       [this] {
+                         for (const auto& on_done : std::exchange(groupless_, {})) {
+                           on_done(fail(kGroupIsGone));
+                         }
+                       }),
+      new_key_timer_(loop, [this] { masters_.sign_in_again(); }) {}
+
+void Workers::start() { follow_groups(); }
+
+void Workers::reconfigure(Options options) {
+  options_ = std::move(options);
+  follow_groups();
+  for (const auto& worker : workers_) worker->reload();
+}
+
+void Workers::follow_groups() {
+  std::vector<api::GroupNames> groups = masters_.groups();
+  // A minion with no master still has its schedule, beacons and engines.
+  if (options_.salt_options["master_type"].text() == "disable") groups.resize(1);
+  auto before = std::exchange(workers_, {});
+  for (api::GroupNames& group : groups) {
+    const auto kept = std::ranges::find_if(
+        before, [&group](const auto& worker) { return worker && worker->name() == group.name; });
+    const bool first = workers_.empty();
+    const bool is_new = kept == before.end();
+    workers_.push_back(is_new ? make_worker(group.name) : std::move(*kept));
+    workers_.back()->set_group(std::move(group), first);
+    if (is_new && first) workers_.back()->server().wake();
+  }
+  for (const auto& worker : before) {
+    if (worker) worker->server().abandon(std::string(kGroupIsGone));
+  }
+}
+
+std::unique_ptr<GroupWorker> Workers::make_worker(const std::string& group) {
+  return std::make_unique<GroupWorker>(
+      loop_, masters_, options_,
+      GroupWorker::Callbacks{
+          .before_start = [this] { return requests_.listen(options_.request_socket); },
+          .on_bus = [this](const Value& description) { open_bus(description); },
+          .on_refresh_begun = [this, group] { callbacks_.on_refresh_begun(group); },
+          .on_snapshot = [this, group](const Snapshot& latest) { take_snapshot(group, latest); },
+          .on_failure = [this,
+                         group](const std::string& why) { callbacks_.on_failure(group, why); },
+          .on_resumed = callbacks_.on_resumed});
+}
+
+GroupWorker* Workers::worker_of_group(const std::string& group) const {
+  for (const auto& worker : workers_) {
+    if (worker->name() == group) return worker.get();
+  }
+  return nullptr;
+}
+
+GroupWorker* Workers::worker_of_master(const std::string& master) const {
+  for (const api::GroupNames& group : masters_.groups()) {
+    if (std::ranges::count(group.masters, master) != 0) return worker_of_group(group.name);
+  }
+  return nullptr;
+}
+
+bool Workers::connected(const std::string& master) {
+  // With master_type: func, the groups are not known at the start.
+  if (workers_.empty()) follow_groups();
+  bus_.publish("__master_connected", Value::map({{"master", master}}));
+  GroupWorker* worker = worker_of_master(master);
+  return worker != nullptr && worker->connected(master);
+}
+
+void Workers::disconnected(const std::string& master) {
+  bus_.publish("__master_disconnected", Value::map({{"master", master}}));
+  for (const auto& worker : workers_) worker->disconnected(master);
+}
+
+void Workers::refresh(const std::string& group) {
+  if (GroupWorker* worker = worker_of_group(group)) worker->refresh();
+}
+
+void Workers::ask(const std::string& group, Value message, Server::OnDone on_done) {
+  if (GroupWorker* worker = worker_of_group(group)) {
+    return worker->request(std::move(message), std::move(on_done));
+  }
+  groupless_.push_back(std::move(on_done));
+  groupless_timer_.start(0s);
+}
+
+void Workers::run(Job job, std::function<void(Result<pid_t>)> on_started) {
+  Value message = Value::map({{"type", "run"}, {"key", job.key}, {"master", job.master}});
+  message.set("load", std::move(job.load));
+  ask(job.group, std::move(message),
+      [on_started = std::move(on_started)](const Result<Value>& answer) {
+        if (!answer) return on_started(pass_on(answer));
+        on_started(static_cast<pid_t>((*answer)["pid"].as_int().value_or(0)));
+      });
+}
+
+void Workers::match(const std::string& group, Value load,
+                    std::function<void(Result<bool>)> on_answer) {
+  Value message = Value::map({{"type", "match"}});
+  message.set("load", std::move(load));
+  ask(group, std::move(message), [on_answer = std::move(on_answer)](const Result<Value>& answer) {
+    if (!answer) return on_answer(pass_on(answer));
+    on_answer((*answer)["matched"].truthy());
+  });
+}
+
+Result<std::unique_ptr<PythonProcess>> Workers::start_python(const std::string& role,
+                                                             PythonProcess::Callbacks callbacks) {
+  if (workers_.empty()) return fail("the masters are not known yet");
+  return workers_.front()->server().start_python(role, std::move(callbacks));
+}
+
+void Workers::take_snapshot(const std::string& group, const Snapshot& snapshot) {
+  callbacks_.on_snapshot(group, snapshot);
+  GroupWorker* worker = worker_of_group(group);
+  if (worker == nullptr || !snapshot.has_pillar) return;
+  // Once, for the first master to connect; at once for a minion that has none.
+  if ((worker->master().empty() && !group.empty()) || std::exchange(started_up_, true)) return;
+  if (!snapshot.report["startup_states"].truthy()) return;
+  worker->request(Value::map({{"type", "startup"}, {"master", worker->master()}}),
+                  [](const Result<Value>& answer) {
+                    if (!answer) log::error("cannot run startup_states: ", answer.error().message);
+                  });
+}
+
+void Workers::open_bus(const Value& description) {
+  const auto opened = bus_.listen(bus_address_from(description));
+  const std::string problem = opened ? "" : "no local event bus: " + opened.error().message;
+  if (problem != std::exchange(bus_problem_, problem) && !opened) log::error(problem);
+}
+
+void Workers::route_event(const std::string& tag, Value data) {
+  if (workers_.empty() || data.as_map() == nullptr) return;
+  switch (route_of(tag)) {
+    case Route::kNone:
+      break;
+    case Route::kToMasters:
+      if (auto load = master_event_load(tag, std::move(data))) {
+        callbacks_.on_event({.load = std::move(*load)});
+      }
+      break;
+    case Route::kMine:
+      update_mine(std::move(data));
+      break;
+    case Route::kRefreshEachGroup:
+      refresh_each_group(tag, data);
+      break;
+    case Route::kFirstGroup:
+      workers_.front()->pass_event(tag, data, false, [] {});
+      break;
+  }
+}
+
+void Workers::refresh_each_group(const std::string& tag, const Value& data) {
+  // Whoever waits for this cannot tell groups apart, and may next run a native function.
+  const auto on_handled = [this, left = std::make_shared<size_t>(workers_.size()),
+                           awaited = tag.starts_with("pillar_refresh")] {
+    if (--*left != 0 || !awaited) return;
+    bus_.publish("/salt/minion/minion_pillar_refresh_complete", Value::map({{"complete", true}}));
+  };
+  for (const auto& worker : workers_) worker->pass_event(tag, data, true, on_handled);
+}
+
+void Workers::update_mine(Value load) {
+  load.take("_stamp");
+  if (!load["cmd"].text().starts_with("_mine")) return;
+  for (const api::GroupNames& group : masters_.groups()) {
+    if (mine_updates_.size() >= kMaxMineUpdates) {
+      log::warning("dropped an update of the mine: ", kMaxMineUpdates, " wait for a master");
+      mine_updates_.pop_front();
+    }
+    const auto update = mine_updates_.emplace(mine_updates_.end());
+    update->emplace(loop_, masters_, ipc::PatientRequest::Options{.group = group.name}, load,
+                    [this, update](const api::Reply& reply) {
+                      if (!reply) log::warning("cannot update the mine: ", reply.error().message);
+                      mine_updates_.erase(update);
+                    });
+  }
+}
+
+std::vector<WorkerStatus> Workers::status() const {
+  std::vector<WorkerStatus> all;
+  for (const auto& worker : workers_) {
+    all.push_back(worker->status());
+    if (all.back().problem.empty()) all.back().problem = bus_problem_;
+  }
+  return all;
+}
+
+}  // namespace holdfast::supervisor

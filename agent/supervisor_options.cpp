@@ -1,0 +1,25 @@
+#include "agent/supervisor_options.h"
+
+namespace holdfast {
+
+supervisor::Options supervisor_options(const config::Config& config, std::string log_level) {
+  const config::Paths& paths = config.paths();
+  const Value python = config.value("worker.python");
+  return {
+      .enabled = python.as_bool().value_or(true),
+      .python = std::string(python.text()),
+      .config_dir = paths.config_dir,
+      .state_dir = paths.state_dir,
+      .results_dir = paths.state_dir / "results",
+      .request_socket = paths.run_dir / "jobs.sock",
+      .minion_id = config.id(),
+      .log_level = std::move(log_level),
+      .salt_options = config.values(),
+      .own_grains = config.origin("grains").file.ends_with(".toml"),
+      .idle_time = config.duration("worker.idle_time"),
+      .start_timeout = config.duration("worker.start_timeout"),
+      .hang_timeout = config.duration("worker.hang_timeout"),
+  };
+}
+
+}  // namespace holdfast
