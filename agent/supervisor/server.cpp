@@ -38,10 +38,23 @@ void Server::request(Value message, OnDone on_done) {
     return refusal_timer_.start(0s);
   }
   message.set("id", ++last_id_);
-  if (process_) process_->send(message);
+  if (is_ready()) process_->send(message);
   requests_.emplace(last_id_, Request{std::move(message), std::move(on_done)});
   wake();
 }
+
+std::vector<std::string> Server::withdraw_unsent_jobs() {
+  std::vector<std::string> keys;
+  if (is_ready()) return keys;
+  std::erase_if(requests_, [&keys](const auto& entry) {
+    const Value* key = entry.second.message.find("key");
+    if (key != nullptr) keys.emplace_back(key->text());
+    return key != nullptr;
+  });
+  return keys;
+}
+
+bool Server::is_ready() const { return process_ && status_.state == WorkerState::kRunning; }
 
 void Server::wake() {
   if (!process_) start_timer_.start(0s);
@@ -88,14 +101,16 @@ void Server::start() {
   reloads_at_start_ = reloads_;
   status_.state = WorkerState::kStarting;
   watchdog_.start(options_.start_timeout);
-  for (const auto& [id, request] : requests_) process_->send(request.message);
 }
 
 void Server::receive(Value message) {
   const std::string type(message["type"].text());
   if (type == "salt") return learn_salt(message);
-  status_.state = WorkerState::kRunning;
-  status_.problem.clear();
+  if (!is_ready()) {
+    status_.state = WorkerState::kRunning;
+    status_.problem.clear();
+    for (const auto& [id, request] : requests_) process_->send(request.message);
+  }
   watchdog_.start(options_.hang_timeout);
   if (type == "done") {
     finish(std::move(message));

@@ -40,6 +40,8 @@ class Server {
 
   // Starts a server if none runs. Calls back once, and not from inside this call.
   void request(Value message, OnDone on_done);
+  // Forgets the jobs that wait for a server to start, and gives their keys.
+  [[nodiscard]] std::vector<std::string> withdraw_unsent_jobs();
   void wake();
   // The next request is served by a new server, which starts from the options and not the snapshot.
   void reload();
@@ -57,6 +59,7 @@ class Server {
     OnDone on_done;
   };
 
+  [[nodiscard]] bool is_ready() const;
   void start();
   void receive(Value message);
   void learn_salt(const Value& message);

@@ -1,6 +1,7 @@
 #include "agent/supervisor/workers.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "agent/supervisor/event_routes.h"
 #include "base/log.h"
@@ -133,6 +134,14 @@ void Workers::run(Job job, std::function<void(Result<pid_t>)> on_started) {
         if (!answer) return on_started(pass_on(answer));
         on_started(static_cast<pid_t>((*answer)["pid"].as_int().value_or(0)));
       });
+}
+
+std::vector<std::string> Workers::withdraw_unsent() {
+  std::vector<std::string> keys;
+  for (const auto& worker : workers_) {
+    std::ranges::move(worker->server().withdraw_unsent_jobs(), std::back_inserter(keys));
+  }
+  return keys;
 }
 
 void Workers::match(const std::string& group, Value load,

@@ -54,6 +54,8 @@ class Workers {
   void refresh(const std::string& group);
 
   void run(Job job, std::function<void(Result<pid_t>)> on_started);
+  // For a shutdown: the keys of jobs that no server has seen. Their callbacks never come.
+  [[nodiscard]] std::vector<std::string> withdraw_unsent();
   // Whether a job's target includes this minion.
   void match(const std::string& group, Value load, std::function<void(Result<bool>)> on_answer);
 

@@ -70,9 +70,6 @@ class WorkerMinion(salt.minion.Minion):  # type: ignore[misc]
             return None
         return channel.Channel(self.daemon, self.opts).send(load, timeout=timeout)
 
-    def _fire_start_event(self, _load: dict[str, Any]) -> None:
-        """The daemon fires a job's start event, whichever side runs the job."""
-
     def destroy(self) -> None:
         """Salt's would end the jobs."""
 

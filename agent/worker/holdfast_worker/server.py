@@ -7,7 +7,7 @@ Each is answered by "done". The server also sends:
     snapshot   at its start and after whatever can change it, ahead of that request's "done"
     timetable  when the schedule has moved on
     resumed    when a parked job runs again
-    alive      every second
+    alive      when it is ready for requests, then every second
     leaving    last. Requests not yet done were not begun, or can be repeated on the next server.
 """
 
@@ -62,6 +62,7 @@ class Server:
     def run(self) -> None:
         if not self.minion.from_snapshot:
             self._begin_afresh()
+        self._link.send({"type": "alive"})
         while not self._leaving:
             self._wait_and_serve()
             if time.monotonic() >= self._next_tick and not self._leaving:

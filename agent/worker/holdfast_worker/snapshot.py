@@ -39,7 +39,6 @@ _NATIVE_MATCHERS = (
 )
 # Each of these changes how every function is called, or what becomes of its result.
 _CALL_OPTIONS = ("sudo_user", "return", "cache_jobs", "grains_refresh_pre_exec")
-_COMMAND_POLICIES = ("cmd_blacklist_glob", "cmd_whitelist_glob")
 
 
 def describe(minion: WorkerMinion) -> dict[str, Any]:
@@ -91,16 +90,8 @@ def _verdicts(minion: WorkerMinion) -> dict[str, bool]:
         and _is_stock(minion.executors, "direct_call.execute")
         and bool(opts["pub_ret"])
     )
-    sources = (opts, opts["grains"], opts["pillar"], opts["pillar"].get("master"))
-    commands_restricted = any(
-        isinstance(source, dict) and source.get(policy)
-        for source in sources
-        for policy in _COMMAND_POLICIES
-    )
     return {
-        f"{module}.{name}": called_plainly
-        and not (module == "cmd" and commands_restricted)
-        and _is_stock(minion.functions, f"{module}.{name}")
+        f"{module}.{name}": called_plainly and _is_stock(minion.functions, f"{module}.{name}")
         for module, names in _NATIVE_FUNCTIONS.items()
         for name in names
     }
