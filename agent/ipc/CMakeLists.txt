@@ -1,4 +1,5 @@
 holdfast_part(job_ipc
   SOURCES event_bus.cpp frames.cpp job_requests.cpp patient_request.cpp
   USES api base io msgpack
+  TESTS event_bus_test.cpp frames_test.cpp job_requests_test.cpp
 )

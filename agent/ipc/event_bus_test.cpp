@@ -1,0 +1,85 @@
+#include "agent/ipc/event_bus.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "agent/ipc/test_peer.h"
+#include "base/testing.h"
+
+namespace holdfast::ipc {
+namespace {
+
+std::string bare_event(std::string_view tag, const Value& data) {
+  const Value body = Value::bytes(cat(tag, "\n\n", wire::pack(data)));
+  return wire::pack(Value::map({{"head", Value::map()}, {"body", body}}));
+}
+
+class EventBusTest : public testing::Test {
+ public:
+  void listen(bool length_prefix) {
+    ASSERT_TRUE(bus.listen({.pub_path = pub, .pull_path = pull, .length_prefix = length_prefix}));
+  }
+  // An event that reaches a reader proves that the bus has accepted it.
+  void await(const TestPeer& reader) {
+    ASSERT_TRUE(loop.run_until(
+        [&] {
+          bus.publish("hello", Value::map());
+          return !reader.received().empty();
+        },
+        30s));
+  }
+
+  TemporaryDirectory directory;
+  std::string pub = directory / "pub";
+  std::string pull = directory / "pull";
+  io::Loop loop;
+  std::vector<std::string> heard;
+  EventBus bus{loop, [this](const std::string& tag, const Value& data) {
+                 heard.push_back(cat(tag, '=', data["n"].describe()));
+               }};
+};
+
+TEST_F(EventBusTest, TakesEventsWithAndWithoutALengthAndPublishesThemInTheReadersForm) {
+  const std::string first = bare_event("first", Value::map({{"n", 1}}));
+  const std::string second = bare_event("second", Value::map({{"n", 2}}));
+  for (const bool length_prefix : {false, true}) {
+    heard.clear();
+    listen(length_prefix);
+    const TestPeer reader(loop, pub);
+    await(reader);
+    TestPeer old_writer(loop, pull);
+    TestPeer new_writer(loop, pull);
+    old_writer.write(first);
+    new_writer.write(frame(second));
+    const std::string expected = length_prefix ? frame(first) + frame(second) : first + second;
+    EXPECT_TRUE(loop.run_until([&] { return reader.received().ends_with(expected); }, 30s));
+    EXPECT_THAT(heard, testing::ElementsAre("first=1", "second=2"));
+  }
+}
+
+TEST_F(EventBusTest, DisconnectsOnlyTheWriterOfNonsense) {
+  listen(false);
+  TestPeer good(loop, pull);
+  for (const std::string& nonsense :
+       {frame("\xc1"), frame(wire::pack(Value::map({{"body", "no tag"}}))),
+        std::string("\x7fxxx")}) {
+    TestPeer bad(loop, pull);
+    bad.write(nonsense);
+    EXPECT_TRUE(loop.run_until([&] { return bad.ended(); }, 30s));
+  }
+  good.write(bare_event("fine", Value::map({{"n", 3}})));
+  ASSERT_TRUE(loop.run_until([&] { return !heard.empty(); }, 30s));
+  EXPECT_THAT(heard, testing::ElementsAre("fine=3"));
+}
+
+TEST_F(EventBusTest, DisconnectsAReaderThatFallsTooFarBehind) {
+  listen(false);
+  const TestPeer reader(loop, pub);
+  await(reader);
+  const Value large = Value::map({{"n", std::string(EventBus::kMaxBacklogBytes / 2, 'x')}});
+  for (int i = 0; i < 4; ++i) bus.publish("large", large);
+  EXPECT_TRUE(loop.run_until([&] { return reader.ended(); }, 30s));
+}
+
+}  // namespace
+}  // namespace holdfast::ipc
