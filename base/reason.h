@@ -2,6 +2,7 @@
 // the hooks and the row in `holdfast status`. The names are part of the stable interface.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace holdfast {
@@ -43,6 +44,13 @@ enum class Reason {
   kMasterTooOld,
   kMasterKeyMismatch,
   kKeyFileError,
+};
+
+struct Fault {
+  Reason reason = Reason::kClosed;
+  std::string detail;  // in words, with the remedy where there is one
+
+  bool operator==(const Fault&) const = default;
 };
 
 // "key_pending"

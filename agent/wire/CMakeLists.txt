@@ -6,5 +6,6 @@ target_include_directories(msgpack SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIR})
 target_compile_definitions(msgpack PRIVATE MSGPACK_NO_BOOST)
 
 holdfast_part(wire
-  SOURCES crypto.cpp
+  SOURCES crypto.cpp messages.cpp rsa.cpp seal.cpp serial_window.cpp sign_in.cpp tcp_framing.cpp
+          zmtp.cpp
   USES base msgpack OpenSSL::Crypto PkgConfig::sodium)

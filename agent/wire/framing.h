@@ -1,0 +1,56 @@
+// What the two transports have in common: bytes in, frames out, and the bytes of what we send.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "base/value.h"
+
+namespace holdfast::wire {
+
+enum class Transport { kZeromq, kTcp };
+enum class Channel { kRequest, kPublish };
+
+struct Frame {
+  enum class Kind {
+    kReady,    // the peer has finished its handshake
+    kMessage,  // `message` is a reply, or the envelope of a publish
+    kDropped,  // a message could not be read, and `bytes` says why; the stream goes on
+    kPing,     // `bytes` is the answer to send
+    kPong,     // `bytes` is the context of our ping
+  };
+  Kind kind = Kind::kReady;
+  std::string bytes;
+  Value message;
+
+  bool operator==(const Frame&) const = default;
+};
+
+class Framing {
+ public:
+  Framing() = default;
+  Framing(const Framing&) = delete;
+  Framing& operator=(const Framing&) = delete;
+  virtual ~Framing() = default;
+
+  // To be sent first. Where it is empty there is no handshake, and no kReady comes.
+  [[nodiscard]] virtual std::string opening() const = 0;
+  [[nodiscard]] virtual std::string message(Value envelope) = 0;
+  // ZeroMQ answers with a kPong. TCP ignores it, which draws an acknowledgement and no more.
+  [[nodiscard]] virtual std::string ping(std::string_view context) const = 0;
+
+  virtual void feed(std::string_view bytes) = 0;
+  // Nothing until more is fed. After an error the stream is of no further use.
+  [[nodiscard]] virtual Result<std::optional<Frame>> next() = 0;
+};
+
+[[nodiscard]] std::unique_ptr<Framing> zmtp_framing(Channel channel, size_t max_message_bytes);
+[[nodiscard]] std::unique_ptr<Framing> tcp_framing(Channel channel, size_t max_message_bytes);
+
+// The commands that subscribe this minion, whether or not the master has zmq_filtering on.
+[[nodiscard]] std::string zmtp_subscriptions(std::string_view minion_id);
+
+}  // namespace holdfast::wire

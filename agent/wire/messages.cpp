@@ -1,0 +1,110 @@
+#include "agent/wire/messages.h"
+
+#include "agent/wire/crypto.h"
+
+namespace holdfast::wire {
+namespace {
+
+tl::unexpected<BadReply> bad_reply(BadReply::Kind kind, std::string detail) {
+  return tl::unexpected(BadReply{kind, std::move(detail)});
+}
+
+tl::expected<std::string, BadReply> open_pillar(const Value& reply, std::string_view nonce,
+                                                const Identity& identity,
+                                                const PublicKey& master_key) {
+  const auto refuse = [](std::string_view why) {
+    return bad_reply(BadReply::Kind::kFinal, cat("the pillar ", why));
+  };
+  const auto key_text = identity.key.decrypt(reply["key"].text(), identity.algorithms.encryption);
+  const auto key = SealKey::parse(key_text.value_or(""));
+  const auto opened = key ? key->open(reply["pillar"].text()) : std::nullopt;
+  if (!key_text || !opened) return refuse("cannot be decrypted");
+  const auto signed_data = unpack(*opened);
+  if (!signed_data) return refuse(cat("is unreadable: ", signed_data.error().message));
+  const std::string_view data = (*signed_data)["data"].text();
+  if (!master_key.verify(data, (*signed_data)["sig"].text(), identity.algorithms.signing)) {
+    return refuse("is not signed by the master");
+  }
+  const auto content = unpack(data);
+  if (!content) return refuse(cat("is unreadable: ", content.error().message));
+  if ((*content)["key"].text() != *key_text || (*content)["nonce"].text() != nonce) {
+    return refuse("answers another request");
+  }
+  return pack((*content)["pillar"]);
+}
+
+}  // namespace
+
+SealedRequest seal_request(Value& load, const Identity& identity, const SealKey& session,
+                           WallTime now, bool sign_returns) {
+  for (const std::string_view field : {"sig", "tok", "nonce"}) load.take(field);
+  // A request with no id, or with no ts under a ttl, leaves one of the master's workers stuck.
+  load.set("id", identity.id);
+  load.set("ts", to_unix_seconds(now));
+  if (sign_returns && load["cmd"].text() == "_return") {
+    const auto signature =
+        identity.key.sign(pack(load, Strings::kByContent), identity.algorithms.signing);
+    if (signature) load.set("sig", Value::bytes(*signature));
+  }
+  SealedRequest request{Value::map({{"enc", "aes"},
+                                    {"version", kProtocolVersion},
+                                    {"id", identity.id},
+                                    {"enc_algo", identity.algorithms.encryption_name()},
+                                    {"sig_algo", identity.algorithms.signing_name()}}),
+                        to_hex(random_bytes(16))};
+  load.set("tok", Value::bytes(identity.token));
+  load.set("nonce", request.nonce);
+  request.envelope.set("load", Value::bytes(session.seal(load)));
+  return request;
+}
+
+Value clear_request(Value load) {
+  Value envelope = Value::map({{"enc", "clear"}, {"version", kProtocolVersion}});
+  envelope.set("load", std::move(load));
+  return envelope;
+}
+
+Value id_message(const Identity& identity, const SealKey& shared) {
+  const Value load = Value::map({{"id", identity.id}, {"tok", Value::bytes(identity.token)}});
+  return Value::map(
+      {{"enc", "aes"}, {"version", kProtocolVersion}, {"load", Value::bytes(shared.seal(load))}});
+}
+
+tl::expected<std::string, BadReply> open_reply(const Value& reply, std::string_view nonce,
+                                               const Identity& identity,
+                                               const Credentials& credentials) {
+  if (reply.find("key") != nullptr) {
+    return open_pillar(reply, nonce, identity, credentials.master_key);
+  }
+  if (reply["load"]["cluster_retry"].truthy()) {
+    return bad_reply(BadReply::Kind::kNotReady, "the master has not joined its cluster yet");
+  }
+  if (auto opened = credentials.session.open(reply.text(), nonce)) return std::move(*opened);
+  if (reply.text() == "bad load") {
+    return bad_reply(BadReply::Kind::kStaleKey, "the master answered \"bad load\"");
+  }
+  if (!is_utf8(reply.text())) {
+    return bad_reply(BadReply::Kind::kStaleKey, "the master's reply cannot be opened");
+  }
+  return bad_reply(BadReply::Kind::kFinal, cat("the master answered ", reply.describe()));
+}
+
+Result<> verify_publish(const Value& envelope, const PublicKey& master_key, bool allow_sha1) {
+  if (envelope["sig"].text().empty()) {
+    return fail("it is not signed. Turn sign_pub_messages on at the master, or off here");
+  }
+  const Hash hash = envelope["sig_algo"].text() == "PKCS1v15-SHA224" ? Hash::kSha224 : Hash::kSha1;
+  if (hash == Hash::kSha1 && !allow_sha1) {
+    return fail(
+        "it is signed with SHA-1, which fips_mode forbids. Set the master's "
+        "publish_signing_algorithm to PKCS1v15-SHA224");
+  }
+  if (!master_key.verify(envelope["load"].text(), envelope["sig"].text(), hash)) {
+    return fail(
+        "it is not signed by the master that this minion signed in to. Does a load "
+        "balancer send the two ports to different masters?");
+  }
+  return {};
+}
+
+}  // namespace holdfast::wire

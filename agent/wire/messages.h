@@ -1,0 +1,44 @@
+// What is exchanged after a sign-in: requests, their replies, and publishes.
+#pragma once
+
+#include <string>
+
+#include "agent/wire/msgpack.h"
+#include "agent/wire/sign_in.h"
+#include "base/time.h"
+
+namespace holdfast::wire {
+
+struct SealedRequest {
+  Value envelope;
+  std::string nonce;
+};
+
+// Sets id, ts, tok, nonce and perhaps sig in `load`, replacing those of an earlier try.
+[[nodiscard]] SealedRequest seal_request(Value& load, const Identity& identity,
+                                         const SealKey& session, WallTime now, bool sign_returns);
+[[nodiscard]] Value clear_request(Value load);
+// Names this minion on TCP's publish connection.
+[[nodiscard]] Value id_message(const Identity& identity, const SealKey& shared);
+
+struct BadReply {
+  enum class Kind {
+    kStaleKey,  // worth another try after a sign-in
+    kNotReady,  // worth another try as it is
+    kFinal,
+  };
+  Kind kind = Kind::kFinal;
+  std::string detail;
+};
+
+// The MessagePack inside a reply. For a pillar, which has a key of its own, that of the pillar.
+[[nodiscard]] tl::expected<std::string, BadReply> open_reply(const Value& reply,
+                                                             std::string_view nonce,
+                                                             const Identity& identity,
+                                                             const Credentials& credentials);
+
+// Every minion holds the shared key, so only this proves that a publish is the master's.
+[[nodiscard]] Result<> verify_publish(const Value& envelope, const PublicKey& master_key,
+                                      bool allow_sha1);
+
+}  // namespace holdfast::wire

@@ -1,0 +1,196 @@
+// The client's side of ZMTP 3.1 with the NULL mechanism, as DEALER or SUB.
+#include <algorithm>
+
+#include "agent/wire/crypto.h"
+#include "agent/wire/framing.h"
+#include "agent/wire/msgpack.h"
+
+namespace holdfast::wire {
+namespace {
+
+constexpr size_t kGreetingBytes = 64;
+constexpr size_t kLongestCommand = 4096;
+constexpr size_t kLongestPingContext = 16;
+constexpr uint8_t kMoreFlag = 1;
+constexpr uint8_t kLongFlag = 2;
+constexpr uint8_t kCommandFlag = 4;
+
+std::string big_endian(uint64_t number, size_t width) {
+  std::string bytes(width, '\0');
+  for (size_t i = width; i-- > 0; number >>= 8U) bytes[i] = static_cast<char>(number);
+  return bytes;
+}
+
+uint64_t from_big_endian(std::string_view bytes) {
+  uint64_t number = 0;
+  for (const char byte : bytes) number = number << 8U | static_cast<uint8_t>(byte);
+  return number;
+}
+
+// All of ours are short.
+std::string zmtp_command(std::string_view name, std::string_view data) {
+  return cat(char{kCommandFlag}, big_endian(1 + name.size() + data.size(), 1),
+             big_endian(name.size(), 1), name, data);
+}
+
+// Takes a field that has its length in front.
+std::optional<std::string_view> take_counted(std::string_view& bytes, size_t width) {
+  if (bytes.size() < width) return std::nullopt;
+  const uint64_t size = from_big_endian(bytes.substr(0, width));
+  if (bytes.size() - width < size) return std::nullopt;
+  const std::string_view field = bytes.substr(width, size);
+  bytes.remove_prefix(width + size);
+  return field;
+}
+
+class Zmtp final : public Framing {
+ public:
+  Zmtp(Channel channel, size_t max_message_bytes) : channel_(channel), max_(max_message_bytes) {}
+
+  // NULL has nothing to negotiate, so READY need not wait for the peer's greeting.
+  [[nodiscard]] std::string opening() const override {
+    std::string greeting = cat('\xFF', std::string(8, '\0'), "\x7F\x03\x01NULL");
+    greeting.resize(kGreetingBytes);
+    const std::string_view type = channel_ == Channel::kRequest ? "DEALER" : "SUB";
+    return greeting +
+           zmtp_command("READY", cat("\x0BSocket-Type", big_endian(type.size(), 4), type));
+  }
+
+  // An empty frame, then the envelope, whose length is filled in so as not to copy it.
+  [[nodiscard]] std::string message(Value envelope) override {
+    std::string bytes = cat(char{kMoreFlag}, '\0', char{kLongFlag}, big_endian(0, 8));
+    const size_t header = bytes.size();
+    pack_into(bytes, envelope);
+    return std::move(bytes.replace(header - 8, 8, big_endian(bytes.size() - header, 8)));
+  }
+
+  // The time to live is 0: the master is never asked to drop us.
+  [[nodiscard]] std::string ping(std::string_view context) const override {
+    return zmtp_command("PING", cat(big_endian(0, 2), context.substr(0, kLongestPingContext)));
+  }
+
+  void feed(std::string_view bytes) override { buffer_ += bytes; }
+
+  [[nodiscard]] Result<std::optional<Frame>> next() override {
+    for (;;) {
+      const size_t before = consumed_;
+      auto frame = greeted_ ? read_frame() : read_greeting();
+      if (!frame || *frame) return frame;
+      if (consumed_ == before) break;
+    }
+    // Making a new string gives back the memory of a large message.
+    if (consumed_ > 0) std::string(unread()).swap(buffer_);
+    consumed_ = 0;
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] std::string_view unread() const {
+    return std::string_view(buffer_).substr(consumed_);
+  }
+
+  Result<std::optional<Frame>> read_greeting() {
+    const std::string_view bytes = unread();
+    if ((!bytes.empty() && bytes[0] != '\xFF') || (bytes.size() > 9 && (bytes[9] & 1) == 0)) {
+      return fail("the peer does not speak ZeroMQ");
+    }
+    if (bytes.size() > 10 && bytes[10] < 3) return fail("the peer's ZeroMQ is older than 4.0");
+    if (bytes.size() < kGreetingBytes) return std::nullopt;
+    if (bytes.substr(12, 5) != std::string_view("NULL\0", 5)) {
+      return fail("the peer wants a ZeroMQ security mechanism, which Salt does not use");
+    }
+    greeted_ = true;
+    consumed_ += kGreetingBytes;
+    return std::nullopt;
+  }
+
+  Result<std::optional<Frame>> read_frame() {
+    if (skip_ > 0) {
+      const size_t skipped = std::min<uint64_t>(skip_, unread().size());
+      skip_ -= skipped;
+      consumed_ += skipped;
+      return std::nullopt;
+    }
+    const std::string_view bytes = unread();
+    if (bytes.empty()) return std::nullopt;
+    const auto flags = static_cast<uint8_t>(bytes[0]);
+    if (flags > (kMoreFlag | kLongFlag | kCommandFlag))
+      return fail("a ZeroMQ frame has unknown flags");
+    const size_t header = (flags & kLongFlag) != 0 ? 9 : 2;
+    if (bytes.size() < header) return std::nullopt;
+    const uint64_t size = from_big_endian(bytes.substr(1, header - 1));
+    const bool command = (flags & kCommandFlag) != 0;
+    if (command && size > kLongestCommand) return fail("a ZeroMQ command is too long");
+    if (!command && !ready_) return fail("a message came before the ZeroMQ handshake");
+
+    // Only a message's last frame has content: before it come a topic or an empty delimiter.
+    const bool last = (flags & kMoreFlag) == 0;
+    if (!command && (!last || size > max_)) {
+      consumed_ += header;
+      skip_ = size;
+      if (!last) return std::nullopt;
+      return Frame{Frame::Kind::kDropped, cat("it has ", size, " bytes; the limit is ", max_)};
+    }
+    if (bytes.size() - header < size) return std::nullopt;
+    consumed_ += header + size;
+    if (command) return read_command(bytes.substr(header, size));
+    auto value = unpack(bytes.substr(header, size), {.max_bytes = max_});
+    if (!value) return Frame{Frame::Kind::kDropped, value.error().message};
+    return Frame{Frame::Kind::kMessage, {}, std::move(*value)};
+  }
+
+  Result<std::optional<Frame>> read_command(std::string_view body) {
+    const auto name = take_counted(body, 1);
+    if (!name) return fail("a ZeroMQ command is malformed");
+    if (*name == "ERROR")
+      return fail("the peer refused: ", printable(take_counted(body, 1).value_or("")));
+    if (!ready_)
+      return *name == "READY" ? read_ready(body) : fail("the peer skipped its handshake");
+    if (*name == "PONG") return Frame{Frame::Kind::kPong, std::string(body)};
+    if (*name == "PING" && body.size() >= 2) {
+      return Frame{Frame::Kind::kPing, zmtp_command("PONG", body.substr(2, kLongestPingContext))};
+    }
+    return std::nullopt;
+  }
+
+  Result<std::optional<Frame>> read_ready(std::string_view properties) {
+    while (const auto name = take_counted(properties, 1)) {
+      const auto value = take_counted(properties, 4);
+      if (!value) break;
+      if (to_lower(*name) != "socket-type") continue;
+      ready_ = channel_ == Channel::kRequest ? *value == "ROUTER" : value->ends_with("PUB");
+      if (ready_) return Frame{Frame::Kind::kReady};
+      return fail("the port has a ZeroMQ socket of type ", printable(*value),
+                  "; are master_port and publish_port right?");
+    }
+    return fail("the peer's ZeroMQ handshake names no socket type");
+  }
+
+  Channel channel_;
+  size_t max_;
+  std::string buffer_;
+  size_t consumed_ = 0;
+  uint64_t skip_ = 0;
+  bool greeted_ = false;
+  bool ready_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Framing> zmtp_framing(Channel channel, size_t max_message_bytes) {
+  return std::make_unique<Zmtp>(channel, max_message_bytes);
+}
+
+// A filtering master puts a topic first; any other starts with the first byte of a small map.
+// The empty topic would draw every other minion's copy from a filtering master.
+std::string zmtp_subscriptions(std::string_view minion_id) {
+  std::string commands = zmtp_command("SUBSCRIBE", "broadcast");
+  if (const auto hash = digest("sha1", minion_id))
+    commands += zmtp_command("SUBSCRIBE", to_hex(*hash));
+  for (uint64_t first = 0x80; first <= 0x8F; ++first) {
+    commands += zmtp_command("SUBSCRIBE", big_endian(first, 1));
+  }
+  return commands;
+}
+
+}  // namespace holdfast::wire

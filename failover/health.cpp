@@ -1,0 +1,79 @@
+#include "failover/health.h"
+
+#include <algorithm>
+
+namespace holdfast::failover {
+namespace {
+
+constexpr int kStepsToSuspect = 2;
+constexpr int kStepsToDead = 4;
+
+}  // namespace
+
+Health::Health(HealthOptions options, Lanes lanes, MonoTime now)
+    : options_(options), lanes_(lanes), round_began_(now), last_well_(now) {}
+
+void Health::set_lanes(Lanes lanes) {
+  lanes_ = lanes;
+  if (verdict() != Verdict::kDead) silent_ &= lanes;
+}
+
+void Health::handle_heard(Lanes lanes, MonoTime now) {
+  if (silent_ == 0 || verdict() == Verdict::kDead) return;
+  silent_ &= static_cast<Lanes>(~lanes);
+  if (silent_ == 0) last_well_ = now;
+}
+
+void Health::handle_round_trip(Duration sample) {
+  if (!smoothed_) {
+    smoothed_ = sample;
+    deviation_ = sample / 2;
+    return;
+  }
+  deviation_ += (std::chrono::abs(*smoothed_ - sample) - deviation_) / 4;
+  *smoothed_ += (sample - *smoothed_) / 8;
+}
+
+void Health::handle_congestion(MonoTime now) {
+  if (silent_ == 0 || verdict() == Verdict::kDead || now - round_began_ > kLongestExcuse) return;
+  steps_ = 0;
+  next_step_ = now + timeout() / 2;
+}
+
+void Health::check_now(MonoTime now) { check_at_ = std::min(check_at_, now); }
+
+Lanes Health::handle_timeout(MonoTime now) {
+  if (now < next_deadline()) return 0;
+  const Duration step = timeout() / 2;
+  if (silent_ == 0) {
+    silent_ = lanes_;
+    steps_ = 0;
+    round_began_ = now;
+    check_at_ = kNever;
+  } else if (now - next_step_ < step) {
+    ++steps_;
+  }
+  // A step that comes late is not counted: we were stopped, and the answer may lie unread.
+  next_step_ = now + step;
+  return verdict() == Verdict::kDead ? 0 : silent_;
+}
+
+MonoTime Health::next_deadline() const {
+  if (verdict() == Verdict::kDead) return kNever;
+  if (silent_ != 0) return next_step_;
+  return std::min(check_at_, options_.interval > 0s ? round_began_ + options_.interval : kNever);
+}
+
+Verdict Health::verdict() const {
+  if (silent_ == 0 || steps_ < kStepsToSuspect) return Verdict::kWell;
+  return steps_ < kStepsToDead ? Verdict::kSuspect : Verdict::kDead;
+}
+
+Duration Health::timeout() const {
+  // On a steady slow path the deviation tends to nothing, so half a round trip is always allowed.
+  const Duration smoothed = smoothed_.value_or(0s);
+  const Duration measured = smoothed + std::max(4 * deviation_, smoothed / 2);
+  return std::max(options_.shortest_timeout, std::min(measured, kLongestTimeout));
+}
+
+}  // namespace holdfast::failover
