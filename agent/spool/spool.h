@@ -56,10 +56,14 @@ class Spool {
   // Signed but not stored: one attempt at `event.to.master`, for what is stale once it is late.
   void send_event_now(Event event, std::function<void(bool confirmed)> done = {});
 
+  // Signs a `_return` load that is sent past the spool. It takes about a millisecond.
+  [[nodiscard]] Result<> sign_return(Value& load);
+
   // As of the last commit. It never waits for the disk.
   [[nodiscard]] Status status() const;
 
-  // Serves the control requests "spool.list", "spool.show", "spool.drop" and "spool.event".
+  // Serves the control requests "spool.list", "spool.show", "spool.drop", "spool.event" and
+  // "spool.collect", which says that there is a new file in the inbox.
   void control(std::string_view command, const Value& arguments,
                std::function<void(Result<Value>)> reply);
 

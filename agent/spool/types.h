@@ -39,7 +39,7 @@ struct Destination {
   std::string group;
   std::string master;
 
-  bool operator==(const Destination&) const = default;
+  auto operator<=>(const Destination&) const = default;
 };
 
 // A jid alone does not name a job: two masters can allot the same one to different jobs.
@@ -102,7 +102,7 @@ struct JobResult {
   std::optional<JobKey> key;  // None for a job that no master published, such as a scheduled one.
   std::string uid;            // Made up if empty.
   Destination to;
-  Value load;  // The `_return` load; `cmd` is added if missing.
+  Value load;  // The `_return` load; `cmd` is added if missing. Nil ends the job with no result.
   bool lost = false;
 };
 
@@ -112,7 +112,9 @@ struct Event {
   Destination to;
   // With a master in `to`: the job whose result must not overtake this event.
   std::string jid;
-  // A map of more top-level fields of the load, such as `pretag` or `grains`; or nil.
+  // A map of more top-level fields of the load, such as `pretag` or `grains`; or nil. With
+  // `events`, Salt's batched form, `tag` and `data` are not sent, and nothing is signed: the master
+  // would strip the signature.
   Value fields;
   std::string uid;  // Made up if empty. An event whose given uid was seen before is ignored.
 };

@@ -1,0 +1,5 @@
+holdfast_part(spool
+  SOURCES courier.cpp database.cpp disk_thread.cpp herald.cpp inbox.cpp inspect.cpp ledger.cpp
+          message.cpp outbox.cpp pacer.cpp sealer.cpp spool.cpp storage.cpp store.cpp types.cpp
+  USES api base io msgpack wire PkgConfig::sodium PkgConfig::sqlite
+)

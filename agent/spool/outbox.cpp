@@ -1,0 +1,223 @@
+#include "agent/spool/outbox.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "base/text.h"
+
+namespace holdfast::spool::outbox {
+namespace {
+
+constexpr std::size_t kDropsAtOnce = 1000;
+constexpr Uptime kFirstRetry = std::chrono::seconds(5);
+constexpr Uptime kLongestRetry = std::chrono::minutes(30);
+constexpr std::int64_t kMostRetryDoublings = 16;
+
+bool is_over_limit(Storage& storage, const Options& options) {
+  std::int64_t messages = 0;
+  std::int64_t bytes = 0;
+  for (const Backlog& backlog : storage.backlogs()) {
+    messages += backlog.messages;
+    bytes += backlog.bytes;
+  }
+  return messages > options.max_messages || bytes > options.max_bytes;
+}
+
+// What has just come is spared, or an outbox full of results for a master that is gone would let
+// no event through to one that is there.
+void make_room(Storage& storage, const Options& options, std::int64_t spare_from_id) {
+  const auto is_older = [spare_from_id](const Envelope& envelope) {
+    return envelope.id < spare_from_id;
+  };
+  while (is_over_limit(storage, options)) {
+    const auto cheapest = storage.select({.order = Selection::Order::kCheapest}, 1, is_older);
+    if (cheapest.empty()) break;
+    storage.drop_message(cheapest.front(), drop_reason::kFull);
+  }
+  while (storage.unsaved_bytes() > kMaxUnsavedBytes) {
+    const std::optional<Envelope> cheapest = storage.cheapest_unsaved(is_older);
+    if (!cheapest) break;
+    storage.drop_message(*cheapest, drop_reason::kFull);
+  }
+}
+
+// So that whoever waits for the job learns what became of it.
+Value failure_in_place_of(const Value& load, std::string_view why) {
+  Value failure = Value::map({{"cmd", "_return"}});
+  for (const char* field : {"jid", "fun", "user", "master_id"}) {
+    if (const Value* value = load.find(field)) failure.set(field, *value);
+  }
+  failure.set("fun_args", Value::list());
+  failure.set("return", cat("The job ran, but holdfast dropped its result: ", why));
+  failure.set("retcode", 1);
+  failure.set("success", false);
+  return failure;
+}
+
+void store(Storage& storage, const Options& options, Envelope envelope, std::string_view body,
+           const Destination& to) {
+  envelope.to = to;
+  if (to.master.empty()) {
+    envelope.chain.clear();
+  } else {
+    if (envelope.chain.empty()) envelope.chain = envelope.uid;
+    envelope.copy_at = storage.now().uptime + options.copy_after;
+  }
+  storage.add_message(envelope, body);
+}
+
+// Drops a message that cannot be read, unless the fault may pass.
+std::optional<Message> read_message(Storage& storage, const Envelope& envelope) {
+  const std::optional<std::string> body = storage.body(envelope);
+  std::optional<Message> message = body ? unpack_body(envelope, *body) : std::nullopt;
+  if (!message && !storage.read_failed()) storage.drop_message(envelope, drop_reason::kUnreadable);
+  return message;
+}
+
+Pick first_due(Storage& storage, const Selection& selection, const Store::Filter& wanted) {
+  const Uptime now = storage.now().uptime;
+  for (std::size_t dropped = 0; dropped < kDropsAtOnce; ++dropped) {
+    const std::vector<Envelope> first = storage.select(selection, 1, wanted);
+    std::optional<Message> message;
+    if (!first.empty()) {
+      const bool copy = selection.order == Selection::Order::kCopyDue;
+      const std::optional<Uptime> due = copy ? first.front().copy_at : first.front().retry_at;
+      if (due > now) return {.next_due = due};
+      message = read_message(storage, first.front());
+    }
+    if (message) return {.message = std::move(message)};
+    if (storage.read_failed()) return {.next_due = now + kFirstRetry};
+    if (first.empty()) return {};
+  }
+  return {.next_due = now};
+}
+
+void drop_as_too_large(Storage& storage, const Options& options, Envelope envelope) {
+  const std::optional<Message> message = read_message(storage, envelope);
+  if (!message) return;
+  storage.drop_message(envelope, drop_reason::kTooLarge);
+  if (envelope.kind != Kind::kResult) return;
+  const std::string body = pack_body(
+      Kind::kResult,
+      failure_in_place_of(message->load, cat("its ", envelope.size,
+                                             " bytes are more than the master's transport takes")));
+  // A stand-in that is no smaller would be replaced for ever.
+  if (static_cast<std::int64_t>(body.size()) * 2 > envelope.size) return;
+  envelope.created.uptime = storage.now().uptime;
+  envelope.retry_at.reset();
+  store(storage, options, envelope, body, envelope.to);
+}
+
+}  // namespace
+
+std::string chain_of(const JobResult& result) { return result.key ? result.key->jid : result.uid; }
+
+void add(Storage& storage, const Options& options, Envelope model, const Value& load,
+         const std::vector<Destination>& destinations) {
+  model.worth = model.kind == Kind::kResult ? Worth::kResult : Worth::kEvent;
+  model.subject = subject_of(model.kind, load);
+  model.created.uptime = storage.now().uptime;
+  if (model.created.unix_seconds == 0) model.created.unix_seconds = storage.now().unix_seconds;
+  std::string body = pack_body(model.kind, load);
+  model.size = static_cast<std::int64_t>(body.size());
+
+  if (const std::int64_t limit = std::min(options.max_bytes, kMaxMessageBytes);
+      model.size > limit) {
+    for (const Destination& to : destinations) {
+      model.to = to;
+      storage.count_drop(model, drop_reason::kTooLarge);
+    }
+    if (model.kind == Kind::kEvent) return;
+    body = pack_body(model.kind,
+                     failure_in_place_of(load, cat("its ", model.size, " bytes are more than the ",
+                                                   limit, " of spool.max_bytes")));
+  }
+  const std::int64_t first_id = storage.summary().next_id;
+  for (const Destination& to : destinations) store(storage, options, model, body, to);
+  make_room(storage, options, first_id);
+}
+
+Pick next(Storage& storage, const Route& route, const std::set<std::string>& busy) {
+  return first_due(
+      storage,
+      {.order = route.copies ? Selection::Order::kCopyDue : Selection::Order::kDue, .to = route.to},
+      [&busy](const Envelope& envelope) { return !busy.contains(envelope.chain); });
+}
+
+Pick next_in_chain(Storage& storage, const Destination& to, const std::string& chain) {
+  return first_due(storage, {.order = Selection::Order::kChain, .to = to, .chain = chain},
+                   [now = storage.now().uptime](const Envelope& envelope) {
+                     return !envelope.retry_at || *envelope.retry_at <= now;
+                   });
+}
+
+void settle(Storage& storage, const Options& options, std::int64_t id, bool copy, Outcome outcome) {
+  std::optional<Envelope> envelope = storage.find_envelope(id);
+  if (!envelope) return;
+  if (outcome == Outcome::kTooLarge) {
+    drop_as_too_large(storage, options, *envelope);
+    return;
+  }
+  if (outcome == Outcome::kConfirmed && !copy) {
+    storage.remove_message(*envelope);
+    return;
+  }
+  if (outcome == Outcome::kConfirmed) {
+    envelope->copy_at.reset();
+    envelope->worth = Worth::kCopied;
+  } else {
+    const std::int64_t doublings =
+        std::clamp<std::int64_t>(envelope->refusals++, 0, kMostRetryDoublings);
+    (copy ? envelope->copy_at : envelope->retry_at) =
+        storage.now().uptime + std::min(kFirstRetry * (1 << doublings), kLongestRetry);
+  }
+  storage.update_envelope(*envelope);
+}
+
+void expire(Storage& storage, const Options& options) {
+  for (std::size_t dropped = 0; dropped < kDropsAtOnce; ++dropped) {
+    const std::vector<Envelope> oldest = storage.select({}, 1);
+    if (oldest.empty()) return;
+    if (storage.now().uptime - oldest.front().created.uptime < options.max_age) break;
+    storage.drop_message(oldest.front(), drop_reason::kExpired);
+  }
+}
+
+void apply_new_limits(Storage& storage, const Options& options) {
+  make_room(storage, options, std::numeric_limits<std::int64_t>::max());
+}
+
+void report_drops(Storage& storage, const Options& options, const std::string& group,
+                  const std::vector<Destination>& destinations) {
+  Value reasons = Value::map();
+  Value jids = Value::list();
+  std::int64_t messages = 0;
+  std::int64_t bytes = 0;
+  for (auto& [key, count] : storage.summary().drops) {
+    if (key.first != group || count.unreported == 0) continue;
+    reasons.set(key.second, count.unreported);
+    messages += count.unreported;
+    bytes += count.unreported_bytes;
+    for (const std::string_view jid : split(count.unreported_jids, "\n")) {
+      if (!jid.empty()) jids.push(jid);
+    }
+    count = {.total = count.total};
+  }
+  if (messages == 0) return;
+  Event event{.tag = cat("holdfast/minion/", options.minion_id, "/dropped"),
+              .data = Value::map({{"id", options.minion_id},
+                                  {"messages", messages},
+                                  {"bytes", bytes},
+                                  {"reasons", reasons},
+                                  {"jids", jids}})};
+  const Envelope report{.uid = new_uid(),
+                        .worth = Worth::kDropReport,
+                        .subject = event.tag,
+                        .created = storage.now()};
+  const std::string body = pack_body(Kind::kEvent, take_event_load(event));
+  // It may pass the limits by its own size: making room would call for another report.
+  for (const Destination& to : destinations) store(storage, options, report, body, to);
+}
+
+}  // namespace holdfast::spool::outbox

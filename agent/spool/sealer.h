@@ -1,0 +1,32 @@
+// Authenticated encryption of what the spool keeps at rest.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tl/expected.hpp>
+
+#include "agent/spool/database.h"
+
+namespace holdfast::spool {
+
+class Sealer {
+ public:
+  // With a key that lives and dies with the object.
+  [[nodiscard]] static Sealer ephemeral();
+  // With the key in `directory`, made there if missing. Two processes may race to make it.
+  [[nodiscard]] static tl::expected<Sealer, Failure> open(const std::string& directory);
+
+  // `label` is not stored, but must be the same to unseal: it ties a value to its row.
+  [[nodiscard]] std::string seal(std::string_view plain, std::string_view label) const;
+  [[nodiscard]] std::optional<std::string> unseal(std::string_view sealed,
+                                                  std::string_view label) const;
+
+ private:
+  Sealer();
+
+  std::unique_ptr<unsigned char, void (*)(void*)> key_;
+};
+
+}  // namespace holdfast::spool

@@ -1,0 +1,82 @@
+#include "agent/spool/types.h"
+
+#include <utility>
+
+#include "agent/wire/crypto.h"
+#include "agent/wire/msgpack.h"
+#include "base/text.h"
+#include "base/time.h"
+
+namespace holdfast::spool {
+namespace {
+
+constexpr std::size_t kUidBytes = 16;
+constexpr std::size_t kJobDigestBytes = 16;
+
+}  // namespace
+
+// The digest comes first because its length is fixed, and a jid may hold anything.
+std::string JobKey::text() const { return cat(digest, '-', jid); }
+
+std::optional<JobKey> JobKey::parse(std::string_view text) {
+  constexpr std::size_t kDigits = 2 * kJobDigestBytes;
+  if (text.size() <= kDigits || text.find_first_not_of("0123456789abcdef") != kDigits ||
+      text[kDigits] != '-') {
+    return std::nullopt;
+  }
+  return JobKey{std::string(text.substr(kDigits + 1)), std::string(text.substr(0, kDigits))};
+}
+
+JobKey key_of(const Value& published_load) {
+  // Masters write text and bytes for each other, so one job can come spelt in two ways.
+  std::string call;
+  wire::pack_into(call, published_load["fun"], wire::Strings::kAllBytes);
+  wire::pack_into(call, published_load["arg"], wire::Strings::kAllBytes);
+  const Value& jid = published_load["jid"];
+  return {jid.as_string() != nullptr ? *jid.as_string() : jid.describe(),
+          to_hex(wire::sha256(call).substr(0, kJobDigestBytes))};
+}
+
+std::string new_uid() { return to_hex(wire::random_bytes(kUidBytes)); }
+
+std::string_view name_of(JobState state) {
+  switch (state) {
+    case JobState::kAccepted:
+      return "accepted";
+    case JobState::kStarted:
+      return "started";
+    case JobState::kParked:
+      return "parked";
+    case JobState::kFinished:
+      return "finished";
+    case JobState::kLost:
+      return "lost";
+  }
+  return "unknown";
+}
+
+Value to_value(const Status& status) {
+  const auto or_nil = [](const std::string& text) { return text.empty() ? Value() : Value(text); };
+  Value backlogs = Value::list();
+  for (const Backlog& backlog : status.backlogs) {
+    backlogs.push(Value::map({{"group", or_nil(backlog.to.group)},
+                              {"master", or_nil(backlog.to.master)},
+                              {"messages", backlog.messages},
+                              {"bytes", backlog.bytes}}));
+  }
+  Value dropped = Value::map();
+  for (const auto& [reason, count] : status.dropped) dropped.set(reason, count);
+  return Value::map({{"durable", status.durable},
+                     {"problem", or_nil(status.problem)},
+                     {"messages", status.messages},
+                     {"bytes", status.bytes},
+                     {"oldest_seconds", to_seconds(status.oldest_age)},
+                     {"backlogs", std::move(backlogs)},
+                     {"delivered", status.delivered},
+                     {"dropped", std::move(dropped)},
+                     {"remembered_jobs", status.remembered_jobs},
+                     {"complete_since", status.complete_since},
+                     {"set_aside", Value::List(status.set_aside.begin(), status.set_aside.end())}});
+}
+
+}  // namespace holdfast::spool
