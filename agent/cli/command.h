@@ -59,6 +59,11 @@ struct Command {
   std::function<int(const Arguments&)> run;
 };
 
+std::vector<Parameter> common_parameters();
+
+// The command's own and kExitUsage, in order.
+std::vector<ExitCode> exit_codes_of(const Command& command);
+
 // Parses the command line and runs the command that it names. Returns the exit code.
 int dispatch(const std::vector<Command>& commands, int argc, const char* const* argv);
 

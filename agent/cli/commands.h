@@ -9,6 +9,7 @@ namespace holdfast::cli {
 
 Command run_command();
 Command check_command();
+Command generate_command();
 
 // All of them, in the order of --help.
 std::vector<Command> commands();

@@ -54,6 +54,7 @@ void print_json(const Value& value, bool one_line = false);
 
 // Reports a failure, on standard error or with --json as {"error": message} on standard output,
 // and returns `exit_code`.
-int fail(const Arguments& arguments, std::string_view message, int exit_code = kExitFailed);
+int report_failure(const Arguments& arguments, std::string_view message,
+                   int exit_code = kExitFailed);
 
 }  // namespace holdfast::cli

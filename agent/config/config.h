@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/result.h"
@@ -34,7 +35,7 @@ struct Paths {
   std::filesystem::path cachedir;
   std::filesystem::path sock_dir;
   std::filesystem::path pidfile;
-  std::filesystem::path log_file;  // Empty if it names a syslog address.
+  std::filesystem::path log_file;  // Or "file:///dev/log"; empty for a remote syslog.
   std::filesystem::path state_dir;
   std::filesystem::path run_dir;
 
@@ -68,6 +69,12 @@ struct Group {
 struct Setting {
   Value value;
   Origin origin;
+};
+
+struct Identity {
+  std::string value;
+  Origin origin;
+  std::string derived;  // Before append_domain; empty unless derived from the host's name.
 };
 
 class Config {
@@ -127,22 +134,17 @@ class Config {
   [[nodiscard]] Result<void> remember_id() const;
 
  private:
-  friend class Loader;
-
-  struct Id {
-    std::string value;
-    Origin origin;
-    std::string derived;  // Before append_domain; empty unless derived.
-  };
-
-  Config() = default;
+  explicit Config(Settings settings) : settings_(std::move(settings)) {}
 
   Settings settings_;
-  Id id_;
+  Identity id_;
   Paths paths_;
   std::vector<Group> groups_;
   std::vector<std::string> warnings_;
   std::vector<std::string> files_;
 };
+
+// Another of Salt's files that hold a map, such as `grains`. A missing one is an empty map.
+[[nodiscard]] Result<Value> read_yaml_file(const std::filesystem::path& path);
 
 }  // namespace holdfast::config

@@ -69,4 +69,7 @@ const Option* find_option(std::string_view key);
 // Whether `name` is a table of holdfast's own, such as `spool`.
 bool is_own_table(std::string_view name);
 
+// Whether `key` is an option in such a table.
+bool is_own_option(std::string_view key);
+
 }  // namespace holdfast::config

@@ -1,0 +1,11 @@
+holdfast_part(cli_frame
+  SOURCES commands_page.cpp options_page.cpp output.cpp reference.cpp
+  APART command.cpp json.cpp
+  USES base config CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+holdfast_part(cli
+  SOURCES
+    check_command.cpp
+    commands.cpp
+    generate_command.cpp
+  USES cli_frame)

@@ -1,0 +1,134 @@
+#include "agent/cli/command.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <iostream>
+
+#include "agent/cli/output.h"
+#include "agent/config/config.h"
+#include "base/version.h"
+
+namespace holdfast::cli {
+namespace {
+
+// A command, and the places that CLI11 fills for it.
+struct Bound {
+  const Command* command;
+  CLI::App* app;
+  std::map<std::string, CLI::Option*> options{};
+};
+
+std::string footer_of(const Command& command) {
+  std::vector<Row> codes;
+  for (const ExitCode& exit : exit_codes_of(command))
+    codes.push_back({cat("  ", exit.code), exit.meaning});
+  return cat("Example:\n  ", command.example, "\n\nExit codes:\n", format_table({}, codes));
+}
+
+CLI::Option* add_parameter(CLI::App& app, const Parameter& parameter) {
+  using Kind = Parameter::Kind;
+  const std::string flag =
+      cat(parameter.letter != 0 ? cat("-", parameter.letter, ",") : "", "--", parameter.name);
+  if (parameter.kind == Kind::kSwitch)
+    return app.add_flag(flag, parameter.help)->disable_flag_override();
+  if (parameter.kind == Kind::kValue) {
+    return app.add_option(flag, parameter.help)->type_name(parameter.placeholder);
+  }
+  CLI::Option* option = app.add_option(parameter.name, parameter.help);
+  if (parameter.kind == Kind::kRequired) option->required();
+  if (parameter.kind == Kind::kRest) option->expected(0, -1)->take_all();
+  return option;
+}
+
+void add_common_options(CLI::App& app, std::string& config_dir, bool& json) {
+  for (const Parameter& parameter : common_parameters()) {
+    add_parameter(app, parameter)
+        ->each([&config_dir, &json, name = parameter.name](const std::string& text) {
+          if (name == "json") {
+            json = true;
+          } else {
+            config_dir = text;
+          }
+        });
+  }
+}
+
+}  // namespace
+
+bool Arguments::has(std::string_view name) const { return given.contains(name); }
+
+std::optional<std::string> Arguments::text(std::string_view name) const {
+  const auto found = given.find(name);
+  if (found == given.end() || found->second.empty()) return std::nullopt;
+  return found->second.back();
+}
+
+std::vector<std::string> Arguments::texts(std::string_view name) const {
+  const auto found = given.find(name);
+  return found != given.end() ? found->second : std::vector<std::string>{};
+}
+
+std::vector<Parameter> common_parameters() {
+  return {{Parameter::Kind::kValue, "config-dir",
+           cat("The directory of the config, by default ", config::kDefaultDirectory), "DIR", 'c'},
+          {Parameter::Kind::kSwitch, "json", "Print JSON, for programs"}};
+}
+
+std::vector<ExitCode> exit_codes_of(const Command& command) {
+  std::map<int, std::string> meanings = {{kExitUsage, "the arguments are wrong"}};
+  for (const ExitCode& exit : command.exit_codes) meanings[exit.code] = exit.meaning;
+  std::vector<ExitCode> codes;
+  codes.reserve(meanings.size());
+  for (const auto& [code, meaning] : meanings) codes.push_back({code, meaning});
+  return codes;
+}
+
+int dispatch(const std::vector<Command>& commands, int argc, const char* const* argv) {
+  CLI::App program("A Salt minion that stays connected.", "holdfast");
+  program.set_version_flag("--version", cat("holdfast ", version()), "Print the version and exit");
+  program.require_subcommand(0, 1);
+  program.footer("Each command has a --help of its own, with an example and its exit codes.");
+  std::string config_dir(config::kDefaultDirectory);
+  Arguments arguments;
+  add_common_options(program, config_dir, arguments.json);
+
+  std::vector<Bound> bound;
+  for (const Command& command : commands) {
+    const std::size_t space = command.name.find(' ');
+    CLI::App* parent = space == std::string::npos
+                           ? &program
+                           : program.get_subcommand(command.name.substr(0, space));
+    CLI::App* app = parent->add_subcommand(command.name.substr(space + 1), command.summary);
+    app->footer(footer_of(command));
+    Bound& entry = bound.emplace_back(Bound{&command, app});
+    for (const Parameter& parameter : command.parameters) {
+      entry.options[parameter.name] = add_parameter(*app, parameter);
+    }
+    add_common_options(*app, config_dir, arguments.json);
+  }
+
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    return program.exit(help_or_version);
+  } catch (const CLI::ParseError& error) {
+    return report_failure(arguments, cat(error.what(), "\nRun it with --help for its usage."),
+                          kExitUsage);
+  }
+
+  // A subcommand comes after its parent.
+  const auto chosen = std::find_if(bound.rbegin(), bound.rend(),
+                                   [](const Bound& entry) { return entry.app->parsed(); });
+  if (chosen == bound.rend() || !chosen->command->run) {
+    std::cerr << program.help();
+    return kExitUsage;
+  }
+  if (config_dir.empty()) return report_failure(arguments, "-c needs a directory", kExitUsage);
+  arguments.config_dir = config_dir;
+  for (const auto& [name, option] : chosen->options) {
+    if (option->count() > 0) arguments.given[name] = option->results();
+  }
+  return chosen->command->run(arguments);
+}
+
+}  // namespace holdfast::cli

@@ -1,0 +1,13 @@
+holdfast_part(config
+  SOURCES
+    coerce.cpp config.cpp findings.cpp groups.cpp identity.cpp node.cpp option.cpp paths.cpp
+    report.cpp rules.cpp salt_options.cpp settings.cpp sources.cpp text_file.cpp words.cpp yaml_scalar.cpp
+  APART toml.cpp yaml.cpp
+  USES base config_options PkgConfig::yaml tomlplusplus::tomlplusplus)
+
+# By themselves, so that a new row does not rebuild the readers.
+holdfast_part(config_options
+  SOURCES
+    options/hooks.cpp options/jobs.cpp options/link.cpp options/masters.cpp options/metrics.cpp
+    options/network.cpp options/process.cpp options/salt_jobs.cpp options/spool.cpp
+    options/trust.cpp options/worker.cpp)

@@ -1,0 +1,246 @@
+#include "agent/config/coerce.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "agent/config/words.h"
+#include "agent/config/yaml.h"
+
+namespace holdfast::config {
+namespace {
+
+// Far above any use, and low enough that sums and multiples of it cannot overflow.
+constexpr Duration kLongestDuration = std::chrono::days(3650);
+constexpr double kLargestInteger = 0x1p53;
+constexpr std::string_view kNoSdb =
+    "holdfast reads this option itself and cannot ask sdb for it; write the value";
+
+struct Suffix {
+  std::string_view spellings;
+  double factor;
+};
+constexpr std::array<Suffix, 5> kTimeSuffixes = {{{"ms msec millisecond milliseconds", 0.001},
+                                                  {"s sec secs second seconds", 1},
+                                                  {"m min mins minute minutes", 60},
+                                                  {"h hour hours", 3600},
+                                                  {"d day days", 86400}}};
+constexpr std::array<Suffix, 7> kSizeSuffixes = {{{"b bytes", 1},
+                                                  {"k kib", 0x1p10},
+                                                  {"m mib", 0x1p20},
+                                                  {"g gib", 0x1p30},
+                                                  {"kb", 1e3},
+                                                  {"mb", 1e6},
+                                                  {"gb", 1e9}}};
+
+class Coercion {
+ public:
+  Coercion(const Option& option, const Node& node, Findings& findings)
+      : option_(option), node_(node), findings_(findings) {}
+
+  Value result() {
+    if (node_.kind == Node::Kind::kNull) return {};
+    if (node_.kind == Node::Kind::kText && node_.text.starts_with("sdb://")) {
+      return refuse(kNoSdb);
+    }
+    switch (option_.type) {
+      case Type::kFlag:
+        return as_flag();
+      case Type::kInteger:
+      case Type::kBytes:
+      case Type::kMilliseconds:
+      case Type::kSeconds:
+      case Type::kMinutes:
+        return as_number();
+      case Type::kOctal:
+        return as_octal();
+      case Type::kText:
+      case Type::kPath:
+        return as_text();
+      case Type::kTextList:
+        return as_texts();
+      case Type::kMap:
+        return node_.kind == Node::Kind::kMap ? node_.to_value() : expected("a map");
+      case Type::kAny:
+        break;
+    }
+    return node_.to_value();
+  }
+
+ private:
+  Value refuse(std::string_view cause) {
+    findings_.error(node_.origin, option_.key, cause);
+    return {};
+  }
+
+  Value expected(std::string_view what) {
+    return refuse(cat("expected ", what, ", not ", node_.describe()));
+  }
+
+  [[nodiscard]] bool is_false() const {
+    return node_.kind == Node::Kind::kBool && node_.integer == 0;
+  }
+
+  Value as_flag() {
+    if (node_.kind == Node::Kind::kBool) return node_.integer != 0;
+    const std::string word = to_lower(trim(node_.text));
+    // -1 leaves it to the system, which sends none.
+    if (option_.key == "tcp_keepalive" && word == "-1") return false;
+    const bool yes = is_one_of(word, "true yes y on 1");
+    if (!yes && !is_one_of(word, "false no n off 0")) return expected("True or False");
+
+    // To Salt any text is true, but open_mode needs the very value True.
+    const bool to_salt = option_.key != "open_mode" && (yes || node_.kind == Node::Kind::kText);
+    if (to_salt != yes) {
+      const std::string cause =
+          cat("Salt takes ", quote(node_.text), " as written here for ", to_salt ? "True" : "False",
+              "; write True or False, without quotes");
+      if (option_.guard) return refuse(cause);
+      findings_.warn(node_.origin, option_.key, cause);
+    }
+    return yes;
+  }
+
+  // "30", "30s", "1.5 GiB"
+  [[nodiscard]] std::optional<double> number_from_text() const {
+    const std::string text = to_lower(trim(node_.text));
+    const std::size_t end = text.find_last_of("0123456789.") + 1;
+    const std::optional<double> number = parse_number(std::string_view(text).substr(0, end));
+    const std::string_view suffix = trim(std::string_view(text).substr(end));
+    if (!number || suffix.empty()) return number;
+    if (const Duration unit = unit_of(option_.type); unit != 0s) {
+      for (const auto& [spellings, factor] : kTimeSuffixes) {
+        if (is_one_of(suffix, spellings)) return *number * factor / to_seconds(unit);
+      }
+    } else if (option_.type == Type::kBytes) {
+      for (const auto& [spellings, factor] : kSizeSuffixes) {
+        if (is_one_of(suffix, spellings)) return std::floor(*number * factor);
+      }
+    }
+    return std::nullopt;
+  }
+
+  Value as_number() {
+    const Duration unit = unit_of(option_.type);
+    std::optional<double> number;
+    if (node_.kind == Node::Kind::kInteger) number = static_cast<double>(node_.integer);
+    if (node_.kind == Node::Kind::kFloat && std::isfinite(node_.real)) number = node_.real;
+    if (node_.kind == Node::Kind::kText) number = number_from_text();
+    // Salt sleeps for `retry_dns: True` as for 1, and takes any False for "never".
+    if (node_.kind == Node::Kind::kBool && unit != 0s &&
+        (is_false() || option_.key == "retry_dns")) {
+      number = static_cast<double>(node_.integer);
+    }
+    const bool whole = number && *number == std::floor(*number);
+    if (!number || (unit == 0s && !whole)) {
+      return expected(option_.type == Type::kInteger
+                          ? "a whole number"
+                          : cat("a number of ", type_name(option_.type)));
+    }
+    const double most =
+        std::min(option_.max,
+                 unit == 0s ? kLargestInteger : to_seconds(kLongestDuration) / to_seconds(unit));
+    if (*number < option_.min) return expected(cat("at least ", option_.min));
+    if (*number > most) return expected(cat("at most ", static_cast<std::int64_t>(most)));
+    if (unit != 0s && *number > 0 && *number * to_seconds(unit) < 0.001) {
+      return expected("at least a millisecond");
+    }
+    return whole ? Value(static_cast<std::int64_t>(*number)) : Value(*number);
+  }
+
+  Value as_octal() {
+    std::string_view digits = trim(node_.text);
+    if (digits.starts_with("0o")) digits.remove_prefix(2);
+    const std::optional<std::int64_t> number = parse_digits(digits, 8);
+    if (!number || static_cast<double>(*number) > option_.max) {
+      return expected("octal digits such as 022");
+    }
+    return *number;
+  }
+
+  Value as_text() {
+    if (!node_.is_scalar() || node_.kind == Node::Kind::kBinary) return expected("one value");
+    if (node_.text.find('\0') != std::string::npos) return expected("text without a zero byte");
+    if (option_.choices.empty()) return is_false() ? Value() : Value(node_.text);
+    std::string word = to_lower(trim(node_.text));
+    // Spellings that Salt's sample files and Python's logging once taught.
+    if (option_.key == "master_type" && word == "standard") word = "str";
+    if (option_.key.starts_with("log_level") && word == "warn") word = "warning";
+    for (const std::string_view choice : split(option_.choices, " ")) {
+      if (to_lower(choice) == word) return choice;
+    }
+    return expected(list_in_words(option_.choices));
+  }
+
+  Value as_texts() {
+    if (is_false() || (node_.is_scalar() && node_.text.empty())) return Value::list();
+    Value texts = Value::list();
+    for (const Node& item : node_.kind == Node::Kind::kList ? node_.items : std::vector{node_}) {
+      if (!item.is_scalar() || item.kind == Node::Kind::kNull || item.kind == Node::Kind::kBinary) {
+        findings_.error(item.origin, option_.key,
+                        "expected a name or a list of names, not " + item.describe());
+        return {};
+      }
+      if (option_.guard && item.text.starts_with("sdb://")) {
+        return refuse(kNoSdb);
+      }
+      texts.push(item.text);
+    }
+    return texts;
+  }
+
+  const Option& option_;
+  const Node& node_;
+  Findings& findings_;
+};
+
+}  // namespace
+
+Value coerce(const Option& option, const Node& node, Findings& findings) {
+  return Coercion(option, node, findings).result();
+}
+
+Value default_value(const Option& option) {
+  Findings findings;
+  Value value = coerce(option, plain_scalar(std::string(option.fallback)), findings);
+  HOLDFAST_CHECK(findings.errors().empty());
+  return value;
+}
+
+Duration unit_of(Type type) {
+  if (type == Type::kMilliseconds) return 1ms;
+  if (type == Type::kSeconds) return 1s;
+  return type == Type::kMinutes ? 1min : 0min;
+}
+
+std::string_view type_name(Type type) {
+  switch (type) {
+    case Type::kFlag:
+      return "flag";
+    case Type::kInteger:
+      return "integer";
+    case Type::kBytes:
+      return "bytes";
+    case Type::kOctal:
+      return "octal";
+    case Type::kMilliseconds:
+      return "milliseconds";
+    case Type::kSeconds:
+      return "seconds";
+    case Type::kMinutes:
+      return "minutes";
+    case Type::kText:
+      return "text";
+    case Type::kPath:
+      return "path";
+    case Type::kTextList:
+      return "list";
+    case Type::kMap:
+      return "map";
+    case Type::kAny:
+      break;
+  }
+  return "mixed";
+}
+
+}  // namespace holdfast::config

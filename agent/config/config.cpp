@@ -1,0 +1,164 @@
+#include "agent/config/config.h"
+
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+
+#include "agent/config/coerce.h"
+#include "agent/config/groups.h"
+#include "agent/config/identity.h"
+#include "agent/config/paths.h"
+#include "agent/config/rules.h"
+#include "agent/config/settings.h"
+#include "agent/config/sources.h"
+#include "agent/config/text_file.h"
+#include "agent/config/yaml.h"
+#include "base/file.h"
+
+namespace holdfast::config {
+namespace {
+
+const Option& row_of(std::string_view key) {
+  const Option* option = find_option(key);
+  HOLDFAST_CHECK(option != nullptr);
+  return *option;
+}
+
+void expect_type(std::string_view key, std::initializer_list<Type> types) {
+  HOLDFAST_CHECK(std::ranges::count(types, row_of(key).type) == 1);
+}
+
+}  // namespace
+
+Result<Config> Config::load(const std::filesystem::path& directory, std::string_view id_in_use) {
+  Findings findings;
+  const std::filesystem::path config_dir = tidy_path(directory);
+  Sources sources = read_sources(config_dir, findings);
+  // With a file left out, the rest would only be judged wrongly.
+  if (!findings.errors().empty()) return fail(join(findings.errors(), "\n"));
+
+  Config config(read_settings(sources, findings));
+  normalize_trust(config.settings_, findings);
+  config.groups_ = read_groups(config, sources.toml, findings);
+  config.id_ = find_identity(config, config_dir, id_in_use, findings);
+  config.paths_ = resolve_paths(config, config_dir, config.id());
+  check_rules(config, findings);
+  if (!findings.errors().empty()) return fail(join(findings.errors(), "\n"));
+
+  if (const Node* tables = sources.toml.find("group")) {
+    Value names = Value::list();
+    for (const Group& group : config.groups_) {
+      for (const Master& master : group.masters) names.push(master.name);
+    }
+    config.settings_["master"] = {std::move(names), tables->origin};
+  }
+  config.warnings_ = findings.warnings();
+  config.files_ = std::move(sources.files);
+  return config;
+}
+
+Paths Config::locate(const std::filesystem::path& directory) {
+  Findings ignored;
+  const std::filesystem::path config_dir = tidy_path(directory);
+  const Config config(read_settings(read_sources(config_dir, ignored), ignored));
+  return resolve_paths(config, config_dir,
+                       find_identity(config, config_dir, "unknown", ignored).value);
+}
+
+Value Config::value(std::string_view key) const {
+  const Option& option = row_of(key);
+  const auto setting = settings_.find(key);
+  return setting != settings_.end() ? setting->second.value : default_value(option);
+}
+
+bool Config::flag(std::string_view key) const {
+  expect_type(key, {Type::kFlag});
+  return value(key).truthy();
+}
+
+std::int64_t Config::integer(std::string_view key) const {
+  expect_type(key, {Type::kInteger, Type::kBytes, Type::kOctal});
+  return value(key).as_int().value_or(0);
+}
+
+Duration Config::duration(std::string_view key) const {
+  expect_type(key, {Type::kMilliseconds, Type::kSeconds, Type::kMinutes});
+  const auto unit = static_cast<double>(unit_of(row_of(key).type).count());
+  return Duration(std::llround(value(key).as_double().value_or(0) * unit));
+}
+
+std::string Config::text(std::string_view key) const {
+  expect_type(key, {Type::kText, Type::kPath});
+  return std::string(value(key).text());
+}
+
+std::filesystem::path Config::path(std::string_view key) const {
+  expect_type(key, {Type::kPath});
+  const std::string written = text(key);
+  return written.empty() ? "" : under_root(*this, written);
+}
+
+std::vector<std::string> Config::texts(std::string_view key) const {
+  expect_type(key, {Type::kTextList});
+  const Value list = value(key);
+  std::vector<std::string> all;
+  for (const Value& item : list.items()) all.emplace_back(item.text());
+  return all;
+}
+
+bool Config::is_set(std::string_view key) const { return settings_.contains(key); }
+
+Origin Config::origin(std::string_view key) const {
+  const auto setting = settings_.find(key);
+  return setting != settings_.end() ? setting->second.origin : Origin{};
+}
+
+Value Config::values() const {
+  Value::Map entries;
+  for (const auto& [key, setting] : settings_) {
+    if (is_own_option(key) || key == "id") continue;
+    // Salt's modules and templates expect a single master as text.
+    const bool single = key == "master" && setting.value.items().size() == 1;
+    entries.emplace_back(key, single ? setting.value.items().front() : setting.value);
+  }
+  entries.emplace_back("id", id());
+  return entries;
+}
+
+std::optional<std::string> Config::master_function() const {
+  if (text("master_type") != "func") return std::nullopt;
+  return texts("master").front();
+}
+
+Result<std::vector<Group>> Config::groups_from(const Value& answer) const {
+  std::vector<std::string> names;
+  for (const Value& name : answer.as_list() != nullptr ? answer.items() : Value::List{answer}) {
+    if (name.as_string() == nullptr) {
+      return fail("expected a master's name or a list of them, not ", answer.describe());
+    }
+    names.emplace_back(name.text());
+  }
+  Findings findings;
+  std::vector<Group> groups = groups_of_masters(*this, names, findings);
+  if (!findings.errors().empty()) return fail(join(findings.errors(), "\n"));
+  return groups;
+}
+
+Result<void> Config::remember_id() const {
+  if (id_.derived.empty() || id_.derived == "localhost" || !flag("minion_id_caching")) return {};
+  const std::filesystem::path file = id_file(*this);
+  if (auto made = make_directories(file.parent_path(), 0755); !made) return made;
+  return replace_file(file, id_.derived, 0644);
+}
+
+Result<Value> read_yaml_file(const std::filesystem::path& path) {
+  if (!path_exists(path)) return Value::map();
+  Findings findings;
+  std::optional<Node> map;
+  if (auto text = read_text_file(path, findings))
+    map = parse_yaml(std::move(*text), path, findings);
+  if (!map) return fail(join(findings.errors(), "\n"));
+  return map->to_value();
+}
+
+}  // namespace holdfast::config

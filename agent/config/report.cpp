@@ -1,0 +1,80 @@
+#include "agent/config/report.h"
+
+#include <algorithm>
+
+#include "agent/config/coerce.h"
+#include "agent/config/salt_options.h"
+
+namespace holdfast::config {
+namespace {
+
+constexpr std::string_view kHidden = "(hidden)";
+
+bool names_a_secret(std::string_view key) {
+  const std::string name = to_lower(key);
+  return std::ranges::any_of(split("pass pwd secret token credential key auth", " "),
+                             [&name](auto hint) { return name.find(hint) != std::string::npos; });
+}
+
+bool holds_a_secret(std::string_view text) {
+  const bool url_with_user =
+      text.find("://") != std::string_view::npos && text.find('@') != std::string_view::npos;
+  return url_with_user || (text.find('=') != std::string_view::npos && names_a_secret(text));
+}
+
+// People paste this output into tickets.
+Value without_secrets(Value value) {
+  if (holds_a_secret(value.text())) return kHidden;
+  if (Value::List* items = value.as_list()) {
+    for (Value& item : *items) item = without_secrets(std::move(item));
+  }
+  if (Value::Map* entries = value.as_map()) {
+    for (auto& [key, item] : *entries) {
+      item = names_a_secret(key.text()) ? kHidden : without_secrets(std::move(item));
+      if (holds_a_secret(key.text())) key = kHidden;
+    }
+  }
+  return value;
+}
+
+Value effective_value(const Config& config, const Option& option) {
+  const Paths& paths = config.paths();
+  const std::map<std::string_view, std::string> resolved = {
+      {"id", config.id()},          {"root_dir", paths.root_dir}, {"pki_dir", paths.pki_dir},
+      {"cachedir", paths.cachedir}, {"sock_dir", paths.sock_dir}, {"pidfile", paths.pidfile},
+      {"log_file", paths.log_file}};
+  if (const auto found = resolved.find(option.key); found != resolved.end()) return found->second;
+  Value value = config.value(option.key);
+  if (value.is_nil()) return value;
+  if (option.type == Type::kPath) return config.path(option.key).string();
+  if (option.type == Type::kOctal) {
+    const std::int64_t bits = config.integer(option.key);
+    return cat(bits / 64, bits / 8 % 8, bits % 8);
+  }
+  return option.type == Type::kMap ? without_secrets(std::move(value)) : value;
+}
+
+}  // namespace
+
+std::vector<Effective> effective_options(const Config& config) {
+  std::vector<Effective> options;
+  for (const Area& area : areas()) {
+    for (const Option& option : area.options) {
+      const bool has_unit = unit_of(option.type) != 0s || option.type == Type::kBytes;
+      options.push_back({std::string(option.key), effective_value(config, option),
+                         has_unit ? type_name(option.type) : "",
+                         option.key == "id" ? config.id_origin() : config.origin(option.key),
+                         "holdfast"});
+    }
+  }
+  for (const auto& [key, setting] : config.settings()) {
+    if (find_option(key) != nullptr) continue;
+    const bool ignored = find_unsupported(ignored_options(), key, setting.value) != nullptr;
+    const bool secret = setting.value.truthy() && !ignored && names_a_secret(key);
+    options.push_back({key, secret ? kHidden : without_secrets(setting.value), "", setting.origin,
+                       ignored ? "nothing" : "salt"});
+  }
+  return options;
+}
+
+}  // namespace holdfast::config

@@ -1,0 +1,23 @@
+// The config as it takes effect, fit to be shown.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/config/config.h"
+
+namespace holdfast::config {
+
+struct Effective {
+  std::string key;
+  Value value;  // With whatever may be a secret hidden.
+  std::string_view unit;
+  Origin origin;
+  std::string_view read_by;  // "holdfast", "salt" or "nothing"
+};
+
+// Every option that has a row, then every other that is set.
+std::vector<Effective> effective_options(const Config& config);
+
+}  // namespace holdfast::config

@@ -1,0 +1,179 @@
+#include "agent/config/sources.h"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <span>
+#include <system_error>
+#include <utility>
+
+#include "agent/config/text_file.h"
+#include "agent/config/toml.h"
+#include "agent/config/yaml.h"
+
+namespace holdfast::config {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMaxFiles = 2000;
+constexpr std::size_t kMaxIncludeDepth = 16;
+constexpr std::size_t kMaxTotalBytes = 4 * kMaxFileBytes;
+
+// A dangling link, or a file that we may not look at, is there: its options must not be skipped.
+bool may_exist(const fs::path& path) {
+  std::error_code error;
+  return fs::symlink_status(path, error).type() != fs::file_type::not_found;
+}
+
+// Nothing if a directory on the way cannot be listed.
+std::optional<std::vector<std::string>> expand(const std::string& pattern, const fs::path& beside) {
+  std::string full;
+  if (!pattern.starts_with('/') && !pattern.starts_with('~')) {
+    for (const char c : beside.parent_path().string() + "/") {
+      if (std::string_view("*?[\\").find(c) != std::string_view::npos) full += '\\';
+      full += c;
+    }
+  }
+  full += pattern;
+  glob_t found{};
+  const auto is_fatal = [](const char* /*path*/, int error) {
+    return error == ENOENT || error == ENOTDIR ? 0 : 1;
+  };
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only against changes to the environment and the locale.
+  const int status = glob(full.c_str(), GLOB_TILDE | GLOB_NOSORT, is_fatal, &found);
+  const std::span paths(found.gl_pathv, found.gl_pathc);
+  std::vector<std::string> matches(paths.begin(), paths.end());
+  globfree(&found);
+  if (status != 0 && status != GLOB_NOMATCH) return std::nullopt;
+  std::ranges::sort(matches);
+  return matches;
+}
+
+class SourceReader {
+ public:
+  explicit SourceReader(Findings& findings) : findings_(findings) {}
+
+  Sources read(const fs::path& directory) {
+    Sources sources;
+    const fs::path main = directory / "minion";
+    if (may_exist(main)) sources.salt = read_yaml(main);
+
+    // Only the main file can choose these two.
+    const Node* chosen = sources.salt.find("default_include");
+    const Node drop_ins = chosen != nullptr ? *chosen : plain_scalar("minion.d/*.conf");
+    const Node* listed = sources.salt.find("include");
+    const Node includes = listed != nullptr ? *listed : Node{};
+    reading_.push_back(main);
+    replace_keys(sources.salt, read_includes(drop_ins, "default_include"));
+    replace_keys(sources.salt, read_includes(includes, "include"));
+
+    const fs::path own = directory / "holdfast.toml";
+    if (may_exist(own)) {
+      if (const auto text = read_text(own, findings_)) {
+        sources.toml = parse_toml(*text, own, findings_).value_or(Node::empty_map());
+      }
+    }
+    sources.files = std::move(files_);
+    return sources;
+  }
+
+ private:
+  std::optional<std::string> read_text(const fs::path& path, Findings& findings) {
+    files_.push_back(path);
+    std::optional<std::string> text = read_text_file(path, findings);
+    if (text) total_bytes_ += text->size();
+    return text;
+  }
+
+  Node read_yaml(const fs::path& path) {
+    // Salt writes this one file itself, and carries on without it when it is broken.
+    const bool expendable = path.string().ends_with("_schedule.conf");
+    Findings aside;
+    Findings& findings = expendable ? aside : findings_;
+    std::optional<Node> options;
+    if (auto text = read_text(path, findings))
+      options = parse_yaml(std::move(*text), path, findings);
+    for (const std::string& error : aside.errors()) {
+      findings_.warn({}, "", error + "; the file is skipped, as Salt skips it");
+    }
+    return options ? std::move(*options) : Node::empty_map();
+  }
+
+  Node read_includes(const Node& patterns, std::string_view key) {
+    Node combined = Node::empty_map();
+    for (const Node& pattern :
+         patterns.kind == Node::Kind::kList ? patterns.items : std::vector{patterns}) {
+      const bool switched_off = pattern.kind == Node::Kind::kBool && pattern.integer == 0;
+      if (switched_off || (pattern.is_scalar() && pattern.text.empty())) continue;
+      if (!pattern.is_scalar()) {
+        findings_.error(pattern.origin, key, "expected a path, not " + pattern.describe());
+        continue;
+      }
+      const auto matches = expand(pattern.text, reading_.back());
+      if (!matches) {
+        findings_.error(pattern.origin.file.empty() ? Origin{reading_.back()} : pattern.origin, key,
+                        "cannot list the directory of " + quote(pattern.text));
+        continue;
+      }
+      if (matches->empty() && key == "include") {
+        findings_.warn(pattern.origin, key, quote(pattern.text) + " matches no file");
+      }
+      for (const std::string& path : *matches) {
+        if (!may_include(path, pattern.origin, key)) break;
+        merge_keys(combined, read_included(path));
+      }
+    }
+    return combined;
+  }
+
+  Node read_included(const fs::path& path) {
+    Node options = read_yaml(path);
+    if (const Node* nested = options.find("include")) {
+      reading_.push_back(path);
+      Node included = read_includes(*nested, "include");
+      reading_.pop_back();
+      replace_keys(options, std::move(included));
+    }
+    return options;
+  }
+
+  bool may_include(const fs::path& path, const Origin& origin, std::string_view key) {
+    std::string cause;
+    std::error_code error;
+    if (std::ranges::any_of(
+            reading_, [&](const fs::path& open) { return fs::equivalent(open, path, error); })) {
+      cause = path.string() + " includes itself";
+    } else if (reading_.size() > kMaxIncludeDepth) {
+      cause = "includes nest deeper than " + std::to_string(kMaxIncludeDepth);
+    } else if (files_.size() >= kMaxFiles || total_bytes_ > kMaxTotalBytes) {
+      cause = "the config has more than " + std::to_string(kMaxFiles) + " files or " +
+              std::to_string(kMaxTotalBytes >> 20U) + " MiB";
+    } else {
+      return true;
+    }
+    findings_.error(origin, key, cause);
+    return false;
+  }
+
+  Findings& findings_;
+  std::vector<fs::path> reading_;  // The chain of files that led here.
+  std::vector<std::string> files_;
+  std::size_t total_bytes_ = 0;
+};
+
+}  // namespace
+
+Sources read_sources(const fs::path& directory, Findings& findings) {
+  Sources sources = SourceReader(findings).read(directory);
+  if (!sources.files.empty()) return sources;
+  std::error_code error;
+  if (fs::is_directory(directory, error) || directory == kDefaultDirectory) {
+    findings.warn({directory}, "", "has no `minion` and no `holdfast.toml`; all is at its default");
+  } else {
+    findings.error({directory}, "", "is not a directory; -c names the one that holds the config");
+  }
+  return sources;
+}
+
+}  // namespace holdfast::config

@@ -1,0 +1,22 @@
+// Finds and combines the config files, in Salt's order.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "agent/config/findings.h"
+#include "agent/config/node.h"
+
+namespace holdfast::config {
+
+struct Sources {
+  Node salt = Node::empty_map();  // `minion`, then `default_include`, then `include`.
+  Node toml = Node::empty_map();
+  std::vector<std::string> files;
+};
+
+// A file that cannot be read is an error and is left out.
+Sources read_sources(const std::filesystem::path& directory, Findings& findings);
+
+}  // namespace holdfast::config

@@ -1,0 +1,90 @@
+#include "agent/config/text_file.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "base/file.h"
+
+namespace holdfast::config {
+namespace {
+
+std::optional<std::string> from_utf16(std::string bytes) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
+  std::string text(bytes.size() * 2, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t in_left = bytes.size();
+  std::size_t out_left = text.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left != 0) return std::nullopt;
+  text.resize(text.size() - out_left);
+  return text;
+}
+
+std::string with_unix_lines(std::string_view text) {
+  std::string lines;
+  lines.reserve(text.size() + 1);
+  bool after_return = false;
+  for (const char c : text) {
+    if (c != '\n' || !after_return) lines += c == '\r' ? '\n' : c;
+    after_return = c == '\r';
+  }
+  if (!lines.empty() && lines.back() != '\n') lines += '\n';
+  return lines;
+}
+
+std::optional<std::string> read_bytes(const std::filesystem::path& path, Findings& findings) {
+  const auto refuse = [&](const std::string& cause) {
+    findings.error({path}, "", cause);
+    return std::nullopt;
+  };
+  std::error_code error;
+  const auto status = std::filesystem::status(path, error);
+  if (error) return refuse("cannot be read: " + error.message());
+  // A link to /dev/null is a common way to switch a drop-in off.
+  if (std::filesystem::canonical(path, error) == "/dev/null") return "";
+  if (!std::filesystem::is_regular_file(status)) return refuse("is not a regular file");
+
+  Result<std::string> bytes = read_file(path, kMaxFileBytes);
+  if (bytes) return std::move(*bytes);
+  if (bytes.error().code == EFBIG)
+    return refuse(cat("is larger than ", kMaxFileBytes >> 20U, " MiB"));
+  return refuse(system_error(bytes.error().code, "cannot be read").message);
+}
+
+}  // namespace
+
+std::optional<std::string> read_text_file(const std::filesystem::path& path, Findings& findings) {
+  std::optional<std::string> bytes = read_bytes(path, findings);
+  if (!bytes) return std::nullopt;
+  if (bytes->starts_with("\xff\xfe") || bytes->starts_with("\xfe\xff")) {
+    bytes = from_utf16(std::move(*bytes));
+    if (!bytes) {
+      findings.error({path}, "", "is damaged UTF-16; save it as UTF-8");
+      return std::nullopt;
+    }
+    findings.warn({path}, "", "is UTF-16, which Salt's own tools refuse; save it as UTF-8");
+  }
+  std::string_view content = *bytes;
+  while (content.starts_with("\xef\xbb\xbf")) content.remove_prefix(3);
+  if (content.ends_with('\x1a')) content.remove_suffix(1);  // DOS's end-of-file mark.
+
+  std::string text = with_unix_lines(content);
+  const auto control = std::ranges::find_if(
+      text, [](unsigned char c) { return (c < 0x20 && c != '\n' && c != '\t') || c == 0x7f; });
+  if (control != text.end()) {
+    const auto line = static_cast<int>(std::count(text.begin(), control, '\n')) + 1;
+    findings.error({path, line}, "",
+                   "holds the control character " + quote(std::string(1, *control)) +
+                       "; save it as plain UTF-8 text");
+    return std::nullopt;
+  }
+  return text;
+}
+
+}  // namespace holdfast::config

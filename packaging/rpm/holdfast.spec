@@ -1,0 +1,112 @@
+# The defaults serve an rpmbuild that lacks a distribution's macros.
+%{!?_unitdir: %global _unitdir %{_prefix}/lib/systemd/system}
+%{!?build_ldflags: %global build_ldflags -Wl,-z,relro -Wl,-z,now}
+%bcond_without check
+
+Name:           holdfast
+Version:        @VERSION@
+Release:        1%{?dist}
+Summary:        Salt minion that stays connected
+License:        Apache-2.0
+Source0:        %{name}-%{version}.tar.gz
+
+BuildRequires:  cmake >= 3.25
+BuildRequires:  gcc-c++ >= 12
+BuildRequires:  ninja-build
+BuildRequires:  cmake(CLI11)
+BuildRequires:  cmake(msgpack-cxx)
+BuildRequires:  cmake(nlohmann_json)
+BuildRequires:  cmake(spdlog)
+BuildRequires:  cmake(tl-expected)
+BuildRequires:  cmake(tomlplusplus)
+BuildRequires:  cmake(yaml-cpp)
+BuildRequires:  pkgconfig(libcares)
+BuildRequires:  pkgconfig(libpcre2-8)
+BuildRequires:  pkgconfig(libsodium)
+BuildRequires:  pkgconfig(libsystemd)
+BuildRequires:  pkgconfig(libuv)
+BuildRequires:  pkgconfig(openssl) >= 3
+BuildRequires:  pkgconfig(sqlite3)
+%if %{with check}
+BuildRequires:  cmake(GTest)
+BuildRequires:  cmake(rapidcheck)
+%endif
+Requires(preun): findutils
+Suggests:       logrotate
+Suggests:       salt
+
+%description
+holdfast is a small daemon that takes the place of salt-minion, with the same
+configuration and keys. It notices a dead or moved master within seconds,
+fails over between masters, and keeps results on disk until they are delivered.
+
+It answers pings and runs commands by itself. Every other function runs in the
+Salt that is installed on the machine.
+
+%prep
+%autosetup
+
+%build
+export CXXFLAGS="%{optflags}" LDFLAGS="%{build_ldflags}"
+cmake -S . -B build -G Ninja \
+    -DCMAKE_BUILD_TYPE=None \
+    -DCMAKE_INSTALL_PREFIX=%{_prefix} \
+    -DCMAKE_INSTALL_SYSCONFDIR=%{_sysconfdir} \
+    -DCMAKE_INSTALL_DOCDIR=%{_docdir}/%{name} \
+    -DHOLDFAST_UNIT_DIR=%{_unitdir} \
+    -DBUILD_TESTING=%{?with_check:ON}%{!?with_check:OFF}
+cmake --build build %{?_smp_mflags}
+
+%install
+DESTDIR=%{buildroot} cmake --install build
+install -d -m 0700 %{buildroot}%{_sharedstatedir}/%{name}
+%if 0%{?rhel} && 0%{?rhel} < 10
+# This logrotate cannot ignore a duplicate of Salt's own rule, so that rule alone must do.
+echo '# /var/log/salt/minion is rotated by the rule of the salt package.' \
+    > %{buildroot}%{_sysconfdir}/logrotate.d/%{name}
+%endif
+
+%check
+%if %{with check}
+ctest --test-dir build --output-on-failure
+%endif
+
+%post
+if [ "$1" -eq 1 ] && command -v systemctl >/dev/null; then
+    systemctl --no-reload preset %{name}.service || :
+fi
+
+%preun
+if [ "$1" -eq 0 ] && command -v systemctl >/dev/null; then
+    systemctl --no-reload disable %{name}.service || :
+    if [ -d /run/systemd/system ]; then
+        systemctl stop %{name}.service || :
+    fi
+fi
+# Salt's Python, whose version we cannot know, compiles the worker when it first runs it.
+find %{_datadir}/%{name} -depth -path '*/__pycache__*' -delete || :
+
+%postun
+if [ -d /run/systemd/system ]; then
+    systemctl daemon-reload || :
+    if [ "$1" -ge 1 ]; then
+        systemctl try-restart %{name}.service || :
+    fi
+fi
+
+%files
+%license LICENSE
+%doc %{_docdir}/%{name}
+%{_bindir}/%{name}
+%{_datadir}/%{name}
+%{_datadir}/bash-completion/completions/%{name}
+%{_mandir}/man5/%{name}.toml.5*
+%{_mandir}/man8/%{name}.8*
+%{_unitdir}/%{name}.service
+%config(noreplace) %{_sysconfdir}/salt/%{name}.toml
+%config(noreplace) %{_sysconfdir}/logrotate.d/%{name}
+%dir %attr(0700,root,root) %{_sharedstatedir}/%{name}
+
+%changelog
+* @RPM_DATE@ @MAINTAINER@ - @VERSION@-1
+- Build of version @VERSION@.
