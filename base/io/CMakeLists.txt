@@ -1,4 +1,6 @@
 holdfast_part(io
-  SOURCES loop.cpp mailbox.cpp process.cpp stream.cpp watchers.cpp
+  SOURCES damper.cpp file_watch.cpp loop.cpp mailbox.cpp process.cpp stream.cpp system_watch.cpp
+          watchers.cpp
   USES base PkgConfig::uv
+  TESTS system_watch_test.cpp
 )
