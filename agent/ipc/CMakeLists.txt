@@ -3,3 +3,9 @@ holdfast_part(job_ipc
   USES api base io msgpack
   TESTS event_bus_test.cpp frames_test.cpp job_requests_test.cpp
 )
+
+holdfast_part(control
+  SOURCES control.cpp
+  USES base io msgpack
+  TESTS control_test.cpp
+)
