@@ -4,3 +4,8 @@ endforeach()
 
 add_executable(holdfast main.cpp)
 target_link_libraries(holdfast PRIVATE cli)
+
+holdfast_part(job_layer
+  SOURCES job_layer.cpp job_options.cpp spool_options.cpp supervisor_options.cpp
+  USES config jobs spool supervisor
+)

@@ -2,6 +2,18 @@
 
 namespace holdfast::config {
 
-Options jobs_options() { return {}; }
+Options jobs_options() {
+  return {
+      {"jobs.max_output_bytes", Type::kBytes, "64MiB",
+       "The most output that a native `cmd` function returns. A job that writes more fails.", 1024,
+       200 << 20},
+      {"jobs.max_waiting", Type::kInteger, "10000",
+       "The most jobs that wait for their turn. Further ones fail at once.", 1},
+      {"jobs.refresh_timeout", Type::kSeconds, "60",
+       "How long jobs wait for Salt's Python to bring grains and pillar, before the daemon fetches "
+       "pillar itself.",
+       0.1},
+  };
+}
 
 }  // namespace holdfast::config

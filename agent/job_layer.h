@@ -1,0 +1,44 @@
+// Builds the spool, dispatch and Salt's Python, and joins them to each other and to the masters.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "agent/api/masters.h"
+#include "agent/config/config.h"
+#include "base/io/loop.h"
+#include "base/result.h"
+#include "base/value.h"
+
+namespace holdfast {
+
+class JobLayer {
+ public:
+  // `log_level` is the command line's, or empty. Build this before any master connects.
+  JobLayer(io::Loop& loop, const config::Config& config, api::Masters& masters,
+           std::string log_level = "");
+  JobLayer(const JobLayer&) = delete;
+  JobLayer& operator=(const JobLayer&) = delete;
+  ~JobLayer();
+
+  // Call after the masters have been reconfigured.
+  void reconfigure(const config::Config& config);
+  // Commits the spool and lets go of everything. Running jobs are left alone.
+  void stop();
+
+  // A map of `jobs`, `spool` and `workers`, for `holdfast status`. Empty once stopped.
+  [[nodiscard]] Value status() const;
+  // Serves the control requests "spool.*".
+  void control(std::string_view command, const Value& arguments,
+               std::function<void(Result<Value>)> reply);
+
+ private:
+  struct Parts;
+
+  std::string log_level_;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace holdfast

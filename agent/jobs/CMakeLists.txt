@@ -1,0 +1,17 @@
+holdfast_part(jobs
+  SOURCES announcer.cpp command.cpp courier.cpp dispatcher.cpp executor.cpp executor_processes.cpp
+          group.cpp groups.cpp inbox.cpp intake.cpp job_control.cpp load.cpp plan.cpp policy.cpp
+          processes.cpp profile.cpp profile_store.cpp
+  USES api base io match msgpack spool
+)
+
+add_executable(holdfast-salt-job runner/main.cpp runner/output.cpp runner/shell.cpp)
+target_include_directories(holdfast-salt-job PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(holdfast-salt-job SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIR})
+target_compile_definitions(holdfast-salt-job PRIVATE MSGPACK_NO_BOOST)
+set_target_properties(holdfast-salt-job PROPERTIES UNITY_BUILD ON)
+# Loading the C++ library would cost more than all else that this program does.
+if(NOT HOLDFAST_SANITIZE)
+  target_link_options(holdfast-salt-job PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+add_dependencies(jobs holdfast-salt-job)

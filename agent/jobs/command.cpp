@@ -1,0 +1,111 @@
+#include "agent/jobs/command.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "agent/jobs/load.h"
+#include "agent/jobs/runner/order.h"
+#include "agent/spool/types.h"
+#include "agent/wire/msgpack.h"
+
+namespace holdfast::jobs {
+namespace {
+
+// Salt sets these to C, and leaves LANG and LC_ALL alone.
+constexpr auto kLocaleVariables = std::to_array<std::string_view>(
+    {"LC_CTYPE", "LC_NUMERIC", "LC_TIME", "LC_COLLATE", "LC_MONETARY", "LC_MESSAGES", "LC_PAPER",
+     "LC_NAME", "LC_ADDRESS", "LC_TELEPHONE", "LC_MEASUREMENT", "LC_IDENTIFICATION", "LANGUAGE"});
+
+std::vector<std::string> command_environment(const Profile& profile) {
+  std::vector<std::string> environment = profile.environment;
+  if (environment.empty()) {
+    for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
+  }
+  std::erase_if(environment, [](std::string_view entry) {
+    const std::string_view name = entry.substr(0, entry.find('='));
+    return name == "NOTIFY_SOCKET" || std::ranges::count(kLocaleVariables, name) != 0;
+  });
+  for (const std::string_view name : kLocaleVariables) environment.push_back(cat(name, "=C"));
+  return environment;
+}
+
+// A file in memory: it needs no room on disk, and is whole even if the daemon dies at once.
+Result<UniqueFd> write_order(const Command::Order& order, const std::string& uid,
+                             const Options& options) {
+  const Value content = Value::map({
+      {"version", kOrderVersion},
+      {"function", order.load["fun"]},
+      {"command", order.load["arg"].items().front()},
+      {"output_limit", options.max_output_bytes},
+      {"proc_file", cat(options.cachedir, "/proc/", order.load["jid"].text())},
+      {"published", order.load},
+      {"result_file", cat(results_directory(options), '/', uid)},
+      {"job", order.key},
+      {"master", order.master},
+      {"load", return_header(order.load)},
+  });
+  UniqueFd file(memfd_create("order", MFD_CLOEXEC));
+  if (!file) return fail_errno("cannot make the job's order");
+  if (auto written = write_all(file.get(), wire::pack(content)); !written) return pass_on(written);
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+}  // namespace
+
+std::string results_directory(const Options& options) { return options.state_dir + "/results"; }
+
+Result<std::unique_ptr<Command>> Command::start(io::Loop& loop, const Order& order,
+                                                const Profile& profile, const Options& options,
+                                                std::function<void(End)> on_end) {
+  auto command = std::make_unique<Command>();
+  command->on_end_ = std::move(on_end);
+  command->end_.uid = spool::new_uid();
+  const Result<UniqueFd> order_file = write_order(order, command->end_.uid, options);
+  if (!order_file) return pass_on(order_file);
+  Result<io::FdPair> pipe = io::make_pipe();
+  if (!pipe) return pass_on(pipe);
+  // People wipe cachedir. If this fails, the job only goes without its proc file.
+  if (const std::string proc = options.cachedir + "/proc"; !path_exists(proc)) {
+    static_cast<void>(make_directories(proc, 0700));
+  }
+
+  std::vector<int> descriptors(kHandoverFd + 1, -1);
+  descriptors[kOrderFd] = order_file->get();
+  descriptors[kHandoverFd] = pipe->second.get();
+  Command* self = command.get();
+  Result<io::Process> process =
+      io::Process::spawn(loop,
+                         {.program = options.runner,
+                          .arguments = {kRunnerName, std::string(order.load["jid"].text())},
+                          .environment = command_environment(profile),
+                          .descriptors = std::move(descriptors),
+                          .new_session = true},
+                         [self](io::ExitStatus status) {
+                           self->end_.status = status;
+                           self->process_.reset();
+                           self->report_if_ended();
+                         });
+  if (!process) return pass_on(process);
+  command->pid_ = process->pid();
+  command->process_.emplace(std::move(*process));
+  command->handover_.emplace(
+      loop, std::move(pipe->first),
+      io::Stream::Callbacks{
+          .on_data = [self](std::string_view bytes) { self->end_.handed_over += bytes; },
+          .on_end =
+              [self](const std::optional<Error>&) {
+                self->handover_.reset();
+                self->report_if_ended();
+              }});
+  return command;
+}
+
+void Command::report_if_ended() {
+  if (!process_ && !handover_) std::exchange(on_end_, nullptr)(std::move(end_));
+}
+
+}  // namespace holdfast::jobs

@@ -1,0 +1,137 @@
+#include "agent/jobs/inbox.h"
+
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <memory>
+
+#include "agent/jobs/runner/order.h"
+#include "agent/wire/msgpack.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+namespace holdfast::jobs {
+namespace {
+
+// A smaller file is read sooner than a thread is started.
+constexpr off_t kLargeResultBytes = 256 << 10;
+// Only while the directory cannot be watched.
+constexpr Duration kRescanInterval = 2s;
+constexpr Duration kDraftLifetime = 24h;
+
+Result<Value> read_result(const std::string& path) {
+  return read_file(path, wire::Limits().max_bytes).and_then([](const std::string& bytes) {
+    return wire::unpack(bytes);
+  });
+}
+
+struct stat file_status(const std::string& path) {
+  struct stat status {};
+  stat(path.c_str(), &status);
+  return status;
+}
+
+}  // namespace
+
+Inbox::Inbox(io::Loop& loop, std::string directory, OnResult on_result)
+    : directory_(std::move(directory)),
+      on_result_(std::move(on_result)),
+      mailbox_(loop),
+      inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)),
+      rescan_(loop, [this] { collect(); }) {
+  if (const Result<> made = make_directories(directory_, 0700); !made) {
+    log::error("results cannot outlive the daemon: ", made.error().message);
+  }
+  remove_abandoned_drafts();
+  if (!inotify_) return;
+  poll_.emplace(loop, inotify_.get(), [this](bool, bool) {
+    // An event is only a prompt to look.
+    std::array<char, 4096> events{};
+    while (::read(inotify_.get(), events.data(), events.size()) > 0) {
+    }
+    collect();
+  });
+  poll_->watch(true, false);
+}
+
+// Asked again at each look, since someone may have removed the directory.
+void Inbox::watch() {
+  const auto add = [this] {
+    return inotify_add_watch(inotify_.get(), directory_.c_str(), IN_MOVED_TO | IN_ONLYDIR) >= 0;
+  };
+  if (!add() && !(make_directories(directory_, 0700) && add())) rescan_.start(kRescanInterval);
+}
+
+void Inbox::collect(std::function<void()> then) {
+  if (then) waiters_.push_back(std::move(then));
+  watch();
+  for (std::string& name : list_directory(directory_).value_or(std::vector<std::string>())) {
+    if (!name.ends_with(kResultSuffix)) continue;
+    name.resize(name.size() - std::string_view(kResultSuffix).size());
+    if (!taken_.contains(name)) read(name);
+  }
+  if (reading_) return;
+  for (const auto& waiter : std::exchange(waiters_, {})) waiter();
+}
+
+void Inbox::read(const std::string& uid) {
+  const std::string path = path_of(uid);
+  if (file_status(path).st_size < kLargeResultBytes) return pass_on_result(uid, read_result(path));
+  if (std::exchange(reading_, true)) return;
+  const auto content = std::make_shared<Result<Value>>();
+  mailbox_.run_off_loop([content, path] { *content = read_result(path); },
+                        [this, content, uid] {
+                          reading_ = false;
+                          pass_on_result(uid, std::move(*content));
+                          collect();
+                        });
+}
+
+void Inbox::pass_on_result(const std::string& uid, Result<Value> content) {
+  const int code = content ? 0 : content.error().code;
+  if (code == ENOENT) return;
+  const std::string path = path_of(uid);
+  const int64_t version = content ? (*content)["version"].as_int().value_or(0) : 0;
+  taken_.insert(uid);
+  if (version == kResultVersion) {
+    on_result_(uid, std::move(*content));
+  } else if (version > kResultVersion) {
+    log::error("leaving ", path, " alone: a newer release of holdfast wrote it");
+  } else if (code != 0 && code != EFBIG) {
+    log::error("leaving a result for the next start: ", content.error().message);
+  } else {
+    log::error("setting ", path,
+               " aside: ", content ? "it has no version" : content.error().message);
+    static_cast<void>(std::rename(path.c_str(), cat(path, ".damaged").c_str()));
+  }
+}
+
+void Inbox::release(const std::string& uid, bool durable) {
+  if (taken_.contains(uid)) awaiting_disk_.push_back(uid);
+  // The spool writes in order, so one durable change vouches for all before it.
+  if (!durable) return;
+  for (const std::string& stored : std::exchange(awaiting_disk_, {})) discard(stored);
+}
+
+void Inbox::discard(const std::string& uid) {
+  if (unlink(path_of(uid).c_str()) == 0 || errno == ENOENT) taken_.erase(uid);
+}
+
+void Inbox::remove_abandoned_drafts() const {
+  const int64_t oldest = to_unix_seconds(wall_now() - kDraftLifetime);
+  for (const std::string& name : list_directory(directory_).value_or(std::vector<std::string>())) {
+    const std::string path = cat(directory_, '/', name);
+    if (name.ends_with(kUnfinishedSuffix) && file_status(path).st_mtime < oldest) {
+      unlink(path.c_str());
+    }
+  }
+}
+
+std::string Inbox::path_of(const std::string& uid) const {
+  return cat(directory_, '/', uid, kResultSuffix);
+}
+
+}  // namespace holdfast::jobs

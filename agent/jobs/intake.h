@@ -1,0 +1,47 @@
+// Decides whether a published job is for this minion, and acknowledges it.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <set>
+#include <string_view>
+
+#include "agent/jobs/executor.h"
+
+namespace holdfast::jobs {
+
+class Intake {
+ public:
+  // Probes whose repeats are recognised.
+  static constexpr size_t kRememberedProbes = 512;
+
+  Intake(const Services& services, Executor& executor);
+
+  void take(api::Publish publish);
+  // For when a group has become ready.
+  void advance();
+  // Jobs whose target cannot be judged yet.
+  [[nodiscard]] size_t undecided() const { return undecided_.size() + with_python_; }
+
+ private:
+  struct Offer {
+    spool::Job job;  // Its load has the target that the job was first published to.
+    bool redelivered = false;
+    std::optional<int64_t> deadline;
+  };
+
+  void judge(Offer offer);
+  void ask_python(Offer offer);
+  void admit(Offer offer);
+  void admit_probe(Offer offer);
+  void turn_down(const Offer& offer, const char* state, std::string_view reason);
+
+  Services services_;
+  Executor& executor_;
+  std::deque<Offer> undecided_;
+  size_t with_python_ = 0;
+  std::set<spool::JobKey> probes_;
+  std::deque<spool::JobKey> probe_order_;
+};
+
+}  // namespace holdfast::jobs
