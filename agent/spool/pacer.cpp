@@ -13,6 +13,8 @@ constexpr Uptime kHarmlessWait = std::chrono::milliseconds(100);
 // A large message on a 1 Mbit/s link is slow through no fault of the master.
 constexpr std::int64_t kSlowLinkBytesPerMs = 125;
 constexpr int kRestPerWait = 9;
+constexpr int kSmoothing = 4;
+constexpr Duration kShortestRest = 50ms;
 
 }  // namespace
 
@@ -27,13 +29,17 @@ void Pacer::answered(Uptime now, Uptime took, std::int64_t bytes) {
   failures_.reset();
   quickest_ = std::min({quickest_, took, kLongestPath});
   const Uptime wait = took - quickest_ - kHarmlessWait - Uptime(bytes / kSlowLinkBytesPerMs);
-  if (wait <= Uptime(0)) {
+  const Duration wanted = std::clamp(wait * kRestPerWait, Uptime(0), kLongestRest * 2 / 3);
+  // News of the queue is as old as the rest is long. Following it at once would make a fleet swing
+  // between a stampede and silence.
+  rest_ += (wanted - rest_) / kSmoothing;
+  if (rest_ < kShortestRest) {
+    rest_ = {};
     window_ = std::min(window_ + 1, kMaxWindow);
     return;
   }
   window_ = 1;
-  const Duration rest = std::min(wait * kRestPerWait, kLongestRest * 2 / 3);
-  ready_at_ = std::max(ready_at_, now + random_.between(rest / 2, rest * 3 / 2));
+  ready_at_ = std::max(ready_at_, now + random_.between(rest_ / 2, rest_ * 3 / 2));
 }
 
 void Pacer::failed(Uptime now) {

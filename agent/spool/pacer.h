@@ -4,7 +4,7 @@
 // But each sees how long its answers take, and that is the length of the master's queue. While
 // answers are quick, a few messages are kept in flight and the master sets the speed. Once they are
 // slow, one is, followed by a rest several times as long as the wait: a fleet that would have kept
-// a master's queue half a minute long keeps it at three seconds, and live work gets through.
+// a master's queue half a minute long keeps it at a few seconds, and live work gets through.
 #pragma once
 
 #include <chrono>
@@ -36,6 +36,7 @@ class Pacer {
   std::size_t window_ = 1;
   Uptime quickest_ = Uptime::max();
   Backoff failures_{{.first = 500ms, .cap = 15s, .jitter = 0.5}};
+  Duration rest_{0};
   Duration ready_at_{0};
 };
 
