@@ -19,6 +19,10 @@ GroupWorker::GroupWorker(io::Loop& loop, api::Masters& masters, const Options& o
       backoff_(kPillarBackoff),
       random_(static_cast<uint64_t>(wall_now().time_since_epoch().count())),
       retry_(loop, [this] { refresh_if_owed(); }),
+      parked_jobs_(loop,
+                   [this] {
+                     server_.request(Value::map({{"type", "wake"}}), [](const Result<Value>&) {});
+                   }),
       server_(loop, options,
               {.prepare = [this](Value& start) { return prepare(start); },
                .on_bus = callbacks_.on_bus,
@@ -62,7 +66,7 @@ void GroupWorker::reload() {
 
 void GroupWorker::request(Value message, Server::OnDone on_done) {
   // Salt may have been installed or mended since the refresh failed.
-  if (!has_pillar_ && !server_.resident() && find_installation(options_)) refresh_if_owed();
+  if (!has_pillar_ && find_installation(options_)) refresh_if_owed();
   // A move to another address of the same master fires no hook.
   if (Value master = describe_master(); server_.resident() && master != master_as_told_) {
     master_as_told_ = master;
@@ -123,6 +127,10 @@ void GroupWorker::end_refresh(const Result<Value>& answer) {
 
 void GroupWorker::take_snapshot(Snapshot snapshot) {
   has_pillar_ = snapshot.has_pillar;
+  if (const std::string queue(snapshot.report["state_queue_dir"].text()); !queue.empty()) {
+    const auto watched = parked_jobs_.watch(queue);
+    if (!watched) log::warning("queued state runs may start late: ", watched.error().message);
+  }
   held_ = std::move(snapshot);
   if (refreshes_ == 0) pass_snapshot_on();
 }

@@ -8,6 +8,7 @@
 
 #include "agent/api/masters.h"
 #include "agent/supervisor/server.h"
+#include "base/io/file_watch.h"
 
 namespace holdfast::supervisor {
 
@@ -73,6 +74,7 @@ class GroupWorker {
   Backoff backoff_;
   Random random_;
   io::Timer retry_;
+  io::DirectoryWatch parked_jobs_;
   Server server_;
 };
 

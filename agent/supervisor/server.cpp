@@ -131,7 +131,7 @@ void Server::receive(Value message) {
     let_go();
     backoff_.reset();
     status_.state = WorkerState::kIdle;
-    requests_.empty() ? plan_wake() : wake();
+    requests_.empty() && !message["outdated"].truthy() ? plan_wake() : wake();
   }
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable
 from typing import Any
@@ -40,6 +41,10 @@ class WorkerMinion(salt.minion.Minion):  # type: ignore[misc]
             self.opts["cachedir"], uid=salt.utils.user.get_uid(user=self.opts.get("user"))
         )
         self.state_queue_dir = compat.pin_state_queue(self.opts, start.group)
+        if self.state_queue_dir:
+            # The daemon watches it, for salt-call parks jobs there too.
+            with contextlib.suppress(OSError):
+                os.makedirs(self.state_queue_dir, exist_ok=True)
 
     def load_modules(
         self, *, grains: bool = False, force: bool = False, notify: bool = False

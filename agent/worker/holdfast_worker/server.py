@@ -1,7 +1,7 @@
 """The server: forks jobs, runs the schedule, refreshes grains and pillar, and leaves when idle.
 
-The daemon sends requests, each with an id: run, match, event, refresh, address, startup, retire.
-Each is answered by "done". The server also sends:
+The daemon sends requests, each with an id: run, match, event, refresh, address, startup, wake and
+retire. Each is answered by "done". The server also sends:
 
     salt       its release and the bus's address, once, before anything slow
     snapshot   at its start and after whatever can change it, ahead of that request's "done"
@@ -50,6 +50,7 @@ class Server:
         self._awaiting_next_pillar: list[int] = []
         self._clean_pillar_cache = False
         self._reported_timetable: tuple[bytes, float | None] | None = None
+        self._why_no_pillar = "no master has been asked"
         self._resumed_pid = 0
         self._grains_are_new = not minion.from_snapshot
         self._next_tick = time.monotonic()
@@ -68,7 +69,7 @@ class Server:
             if time.monotonic() >= self._next_tick and not self._leaving:
                 self._tick()
         self._report_timetable()
-        self._link.send({"type": "leaving"})
+        self._link.send({"type": "leaving", "outdated": self._salt_has_changed()})
         self._link.wait_for_close()
 
     def _begin_afresh(self) -> None:
@@ -124,6 +125,8 @@ class Server:
 
     def _on_run(self, request: dict[str, Any]) -> dict[str, Any]:
         self._stay_warm()
+        if not self.minion.has_pillar:
+            return {"error": f"the minion has no pillar yet: {self._why_no_pillar}"}
         if request["load"]["fun"] == "sys.reload_modules":
             self.minion.load_modules(grains=True)
             self._send_snapshot()
@@ -137,7 +140,9 @@ class Server:
     def _on_event(self, request: dict[str, Any]) -> None:
         self._stay_warm()
         events.handle(self, request["tag"], request["data"])
-        if self._request_id not in self._awaiting_next_pillar:
+        if request["tag"].startswith("manage_schedule"):
+            self._report_timetable()
+        elif self._request_id not in self._awaiting_next_pillar:
             self._send_snapshot()
 
     def _on_refresh(self, request: dict[str, Any]) -> None:
@@ -159,6 +164,9 @@ class Server:
         load = jobs.startup_load(self.minion.opts)
         if load:
             jobs.launch(self.minion, load, Origin(master=request["master"] or None))
+
+    def _on_wake(self, _request: dict[str, Any]) -> None:
+        """A job was parked. The next tick finds it."""
 
     def _on_retire(self, _request: dict[str, Any]) -> None:
         self._leaving = True
@@ -198,6 +206,7 @@ class Server:
         pillar.adopt(self.minion, new)
 
     def _finish_pillar(self, error: Exception | None) -> None:
+        self._why_no_pillar = str(error)
         answer = {"pillar": "failed", "reason": str(error)} if error else {"pillar": "fetched"}
         self._send_snapshot()
         for request_id in self._awaiting_this_pillar:

@@ -61,8 +61,11 @@ def _break_stale_lock(minion: WorkerMinion) -> None:
 
 
 def waiting(minion: WorkerMinion) -> list[str]:
-    """The files of the parked jobs, named queued_<time>_<jid>.p, the lowest jid first."""
-    if not minion.state_queue_dir:
+    """The files of the parked jobs, named queued_<time>_<jid>.p, the lowest jid first.
+
+    None counts until there is a pillar to run it with.
+    """
+    if not minion.state_queue_dir or not minion.has_pillar:
         return []
     try:
         names = os.listdir(minion.state_queue_dir)
