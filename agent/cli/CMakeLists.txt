@@ -7,5 +7,6 @@ holdfast_part(cli
   SOURCES
     check_command.cpp
     commands.cpp
+    daemon_client.cpp
     generate_command.cpp
-  USES cli_frame)
+  USES cli_frame control)

@@ -149,7 +149,7 @@ Result<Value> call_daemon(const std::string& path, std::string_view command, Val
   }
 
   // A daemon that refuses us closes the socket, perhaps before we have written.
-  std::signal(SIGPIPE, SIG_IGN);
+  const auto on_sigpipe = std::signal(SIGPIPE, SIG_IGN);
   io::Loop loop;
   wire::MessageSplitter splitter;
   std::optional<Result<Value>> outcome;
@@ -168,6 +168,7 @@ Result<Value> call_daemon(const std::string& path, std::string_view command, Val
   io::Stream stream(loop, std::move(*socket), {.on_data = on_data, .on_end = on_end});
   stream.write(std::move(bytes));
   loop.run_until([&] { return outcome.has_value(); }, limit);
+  std::signal(SIGPIPE, on_sigpipe);
   if (!outcome) return fail("the daemon did not answer in ", seconds_text(limit));
   return std::move(*outcome);
 }
