@@ -1,7 +1,8 @@
 holdfast_part(cli_frame
   SOURCES commands_page.cpp options_page.cpp output.cpp reference.cpp
   APART command.cpp json.cpp
-  USES base config CLI11::CLI11 nlohmann_json::nlohmann_json)
+  USES base config CLI11::CLI11 nlohmann_json::nlohmann_json
+  TESTS command_test.cpp output_test.cpp)
 
 holdfast_part(cli
   SOURCES

@@ -36,7 +36,7 @@ CLI::Option* add_parameter(CLI::App& app, const Parameter& parameter) {
   }
   CLI::Option* option = app.add_option(parameter.name, parameter.help);
   if (parameter.kind == Kind::kRequired) option->required();
-  if (parameter.kind == Kind::kRest) option->expected(0, -1)->take_all();
+  if (parameter.kind == Kind::kRest) option->expected(0, -1)->allow_extra_args()->take_all();
   return option;
 }
 

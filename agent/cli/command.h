@@ -22,7 +22,7 @@ struct Parameter {
     kValue,     // --master NAME
     kRequired,  // JID
     kOptional,  // [DATA]
-    kRest,      // [OPTION...]
+    kRest,      // [OPTION...]; a word that is wholly in brackets, [a,b], counts as its items
   };
 
   Kind kind;

@@ -40,6 +40,8 @@ class Coercion {
 
   Value result() {
     if (node_.kind == Node::Kind::kNull) return {};
+    // Salt's manual shows unset options as Python does.
+    if (node_.text == "None" && is_one_of(option_.key, "ipv6 ssl log_level_logfile")) return {};
     if (node_.kind == Node::Kind::kText && node_.text.starts_with("sdb://")) {
       return refuse(kNoSdb);
     }
@@ -174,6 +176,7 @@ class Coercion {
 
   Value as_texts() {
     if (is_false() || (node_.is_scalar() && node_.text.empty())) return Value::list();
+    if (node_.kind == Node::Kind::kBool) return expected("a name or a list of names");
     Value texts = Value::list();
     for (const Node& item : node_.kind == Node::Kind::kList ? node_.items : std::vector{node_}) {
       if (!item.is_scalar() || item.kind == Node::Kind::kNull || item.kind == Node::Kind::kBinary) {

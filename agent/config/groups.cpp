@@ -35,7 +35,7 @@ std::vector<Master> parse_masters(const Config& config, const std::vector<std::s
     const bool is_address = IpAddress::parse(parsed->host).has_value();
     if (!is_address && config.text("master_uri_format") == "ip_only") {
       findings.error(origin, key, quote(name) + " is no address, as `master_uri_format` demands");
-    } else if (name == "-") {
+    } else if (name.starts_with('-')) {
       findings.error(origin, key,
                      "a list has one `- name` on each line, with a space after the dash");
     }
@@ -88,7 +88,8 @@ Group read_group(const Config& config, const Node& table, Findings& findings) {
                                 "group.masters", findings);
   group.name = values["name"].text();
   if (group.name.empty() && !group.masters.empty()) group.name = group.masters.front().name;
-  if (printable(group.name, 300) != group.name || group.name.find('/') != std::string::npos) {
+  if (printable(group.name, 300) != group.name || group.name.find('/') != std::string::npos ||
+      group.name.starts_with('.')) {
     findings.error(table.origin, "group.name",
                    "expected a short plain name, not " + quote(group.name));
   }

@@ -41,6 +41,16 @@ Value split_names(const Value& names) {
   return pieces;
 }
 
+// The table of holdfast's own that `table` was meant to be, going by the keys in it.
+std::string misspelt_table(const std::string& name, const Node& table) {
+  if (is_one_of(to_lower(name), "group groups")) return "[[group]]";
+  for (const Node& key : table.keys) {
+    const std::string_view right = suggest_option(cat(name, ".", key.text));
+    if (is_own_option(right)) return cat("[", right.substr(0, right.find('.')), "]");
+  }
+  return "";
+}
+
 class SettingsReader {
  public:
   explicit SettingsReader(Findings& findings) : findings_(findings) {}
@@ -84,6 +94,8 @@ class SettingsReader {
         read_option(name, item);
       } else if (is_one_of(name, "include default_include")) {
         findings_.error(item.origin, name, "only Salt's own files can include others");
+      } else if (const std::string right = misspelt_table(name, item); !right.empty()) {
+        findings_.error(item.origin, name, "there is no such table; did you mean " + right + "?");
       } else {
         warn_of_swallowed_options(name, item);
         rest.keys.push_back(toml.keys[i]);

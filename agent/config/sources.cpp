@@ -9,6 +9,7 @@
 
 #include "agent/config/text_file.h"
 #include "agent/config/toml.h"
+#include "agent/config/words.h"
 #include "agent/config/yaml.h"
 
 namespace holdfast::config {
@@ -50,6 +51,22 @@ std::optional<std::vector<std::string>> expand(const std::string& pattern, const
   return matches;
 }
 
+// What a broken file still says about where the daemon is. Without it, `holdfast reload` would
+// take the default place, and might find another minion's daemon there.
+std::string lines_that_locate(std::string_view text) {
+  std::string kept;
+  for (const std::string_view line : split(text, "\n")) {
+    const std::string_view word = trim(line.substr(0, line.find_first_of(":=#")));
+    if (is_one_of(word, "root_dir [paths] run_dir state_dir paths.run_dir paths.state_dir")) {
+      kept += cat(trim(line), "\n");
+    }
+  }
+  return kept;
+}
+
+using Parser = std::optional<Node> (*)(const std::string& text, const std::string& file,
+                                       Findings& findings);
+
 class SourceReader {
  public:
   explicit SourceReader(Findings& findings) : findings_(findings) {}
@@ -69,35 +86,30 @@ class SourceReader {
     replace_keys(sources.salt, read_includes(includes, "include"));
 
     const fs::path own = directory / "holdfast.toml";
-    if (may_exist(own)) {
-      if (const auto text = read_text(own, findings_)) {
-        sources.toml = parse_toml(*text, own, findings_).value_or(Node::empty_map());
-      }
-    }
+    if (may_exist(own)) sources.toml = read_options(own, parse_toml, findings_);
     sources.files = std::move(files_);
     return sources;
   }
 
  private:
-  std::optional<std::string> read_text(const fs::path& path, Findings& findings) {
+  Node read_options(const fs::path& path, Parser parse, Findings& findings) {
     files_.push_back(path);
-    std::optional<std::string> text = read_text_file(path, findings);
-    if (text) total_bytes_ += text->size();
-    return text;
+    const std::string text = read_text_file(path, findings).value_or("");
+    total_bytes_ += text.size();
+    if (std::optional<Node> options = parse(text, path, findings)) return std::move(*options);
+    Findings already_reported;
+    return parse(lines_that_locate(text), path, already_reported).value_or(Node::empty_map());
   }
 
   Node read_yaml(const fs::path& path) {
     // Salt writes this one file itself, and carries on without it when it is broken.
     const bool expendable = path.string().ends_with("_schedule.conf");
     Findings aside;
-    Findings& findings = expendable ? aside : findings_;
-    std::optional<Node> options;
-    if (auto text = read_text(path, findings))
-      options = parse_yaml(std::move(*text), path, findings);
+    Node options = read_options(path, parse_yaml, expendable ? aside : findings_);
     for (const std::string& error : aside.errors()) {
       findings_.warn({}, "", error + "; the file is skipped, as Salt skips it");
     }
-    return options ? std::move(*options) : Node::empty_map();
+    return options;
   }
 
   Node read_includes(const Node& patterns, std::string_view key) {

@@ -16,7 +16,7 @@ struct Sources {
   std::vector<std::string> files;
 };
 
-// A file that cannot be read is an error and is left out.
+// A file that cannot be read is an error, and gives no more than its paths to the daemon.
 Sources read_sources(const std::filesystem::path& directory, Findings& findings);
 
 }  // namespace holdfast::config

@@ -22,6 +22,7 @@ namespace {
 constexpr std::size_t kMaxTreeBytes = std::size_t{128} << 20U;
 constexpr int kMaxRepairs = 8;
 constexpr std::string_view kStandardTag = "tag:yaml.org,2002:";
+constexpr const char* kNotAnOption = "expected `option: value`, with a space after the colon";
 
 struct YamlFault {
   int line = 0;
@@ -34,7 +35,7 @@ struct YamlFault {
 // ones and let us stop at a limit. Throws YAML::ParserException.
 class TreeBuilder : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(std::string file) : file_(std::move(file)) {}
+  TreeBuilder(std::string_view text, std::string file) : text_(text), file_(std::move(file)) {}
 
   Node take_document() { return std::exchange(document_, {}); }
   [[nodiscard]] const Node& last_option() const { return last_option_; }
@@ -43,6 +44,7 @@ class TreeBuilder : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (!open_.empty()) demand_colon(open_.back());
     add_scalar({}, mark, anchor);
   }
 
@@ -64,8 +66,9 @@ class TreeBuilder : public YAML::EventHandler {
     begin(Node::Kind::kList, mark, tag, anchor);
   }
   void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value /*style*/) override {
+                  YAML::EmitterStyle::value style) override {
     begin(Node::Kind::kMap, mark, tag, anchor);
+    open_.back().in_braces = style == YAML::EmitterStyle::Flow;
   }
   void OnSequenceEnd() override { end(); }
   void OnMapEnd() override { end(); }
@@ -75,7 +78,9 @@ class TreeBuilder : public YAML::EventHandler {
     Node node;
     YAML::Mark mark;
     YAML::anchor_t anchor = 0;
+    bool in_braces = false;
     std::optional<Node> key{};
+    YAML::Mark key_mark{};
     std::unordered_map<std::string, int> key_lines{};
     Node inherited = Node::empty_map();  // Through `<<`.
   };
@@ -85,7 +90,11 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   [[noreturn]] static void refuse_tag(const YAML::Mark& mark, const std::string& tag) {
-    throw YAML::ParserException(mark, "the tag " + quote(tag) + " is not allowed here");
+    // Any other tag may be a password that starts with "!".
+    throw YAML::ParserException(
+        mark, standard_name(tag).empty()
+                  ? "a value that starts with ! needs quotes"
+                  : "the tag " + quote(standard_name(tag)) + " is not allowed here");
   }
 
   static Node tagged_scalar(const YAML::Mark& mark, const std::string& tag, std::string value) {
@@ -105,6 +114,20 @@ class TreeBuilder : public YAML::EventHandler {
     node.kind = Node::Kind::kText;
     node.text = std::move(value);
     return node;
+  }
+
+  // yaml-cpp takes a last line such as `user:salt` for a key that has no value.
+  void demand_colon(const Open& map) const {
+    if (!map.key || map.in_braces) return;
+    std::string_view line =
+        text_.substr(std::min(static_cast<std::size_t>(map.key_mark.pos), text_.size()));
+    line = line.substr(0, line.find('\n'));
+    const std::size_t key = line.find(map.key->text);
+    const std::size_t next = key == std::string_view::npos
+                                 ? key
+                                 : line.find_first_not_of("'\" \t", key + map.key->text.size());
+    if (next == std::string_view::npos || line[next] != ':')
+      throw YAML::ParserException(map.key_mark, kNotAnOption);
   }
 
   void charge(const Node& node, std::size_t depth, const YAML::Mark& mark) {
@@ -174,6 +197,7 @@ class TreeBuilder : public YAML::EventHandler {
           mark, quote(key.text) + " is already set on line " + std::to_string(first->second));
     }
     open_.back().key = std::move(key);
+    open_.back().key_mark = mark;
   }
 
   void add_entry(Node key, Node value, const YAML::Mark& mark) {
@@ -197,6 +221,7 @@ class TreeBuilder : public YAML::EventHandler {
     }
   }
 
+  std::string_view text_;
   std::string file_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Node> anchors_;
@@ -209,17 +234,19 @@ class TreeBuilder : public YAML::EventHandler {
 std::optional<YamlFault> build_tree(const std::string& text, const std::string& file, Node& root) {
   // yaml-cpp lets the end of its input close a quote, which would swallow the options after it.
   std::istringstream stream(text + "...\n");
-  TreeBuilder builder(file);
+  TreeBuilder builder(text, file);
   const auto fault = [&builder](int line, std::string cause) {
     const Node& key = builder.last_option();
-    return YamlFault{line, key.text, key.origin.line, std::move(cause)};
+    // With its colon missing, a key runs on into its value.
+    return YamlFault{line, key.text.substr(0, key.text.find_first_of(":= ")), key.origin.line,
+                     std::move(cause)};
   };
   try {
     YAML::Parser parser(stream);
     parser.HandleNextDocument(builder);
     root = builder.take_document();
     if (root.kind != Node::Kind::kNull && root.kind != Node::Kind::kMap) {
-      return fault(root.origin.line, "expected `option: value`, with a space after the colon");
+      return fault(root.origin.line, kNotAnOption);
     }
     // yaml-cpp also starts a document wherever the indentation falls below the first line's, and
     // finds empty ones without end where it meets a stray comma.
@@ -290,16 +317,18 @@ void report_fault(const YamlFault& fault, std::string_view text, const std::stri
 
 }  // namespace
 
-std::optional<Node> parse_yaml(std::string text, const std::string& file, Findings& findings) {
+std::optional<Node> parse_yaml(const std::string& text, const std::string& file,
+                               Findings& findings) {
+  std::string mended = text;
   for (int repairs = 0;; ++repairs) {
     Node root;
-    const std::optional<YamlFault> fault = build_tree(text, file, root);
+    const std::optional<YamlFault> fault = build_tree(mended, file, root);
     if (!fault) return root.kind == Node::Kind::kMap ? std::move(root) : Node::empty_map({file});
     const bool repaired =
-        repairs < kMaxRepairs && (remove_stray_space(text, fault->line, file, findings) ||
-                                  remove_stray_space(text, root.origin.line, file, findings));
+        repairs < kMaxRepairs && (remove_stray_space(mended, fault->line, file, findings) ||
+                                  remove_stray_space(mended, root.origin.line, file, findings));
     if (!repaired) {
-      report_fault(*fault, text, file, findings);
+      report_fault(*fault, mended, file, findings);
       return std::nullopt;
     }
   }

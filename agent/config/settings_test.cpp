@@ -1,0 +1,179 @@
+#include <gmock/gmock.h>
+
+#include "agent/config/coerce.h"
+#include "agent/config/report.h"
+#include "agent/config/testing.h"
+
+namespace holdfast::config {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+using Settings = ConfigTest;
+
+TEST(OptionTable, EveryRowIsUniqueExplainedAndHasAValidDefault) {
+  for (const Area& area : areas()) {
+    for (const Option& option : area.options) {
+      EXPECT_EQ(find_option(option.key), &option) << option.key;
+      EXPECT_THAT(std::string(option.help), testing::EndsWith(".")) << option.key;
+      EXPECT_EQ(default_value(option).is_nil(), option.fallback.empty()) << option.key;
+    }
+  }
+}
+
+TEST_F(Settings, DefaultsKeepAMinionConnected) {
+  const Config config = yaml("# nothing\n");
+  EXPECT_EQ(config.duration("master_alive_interval"), 5s);
+  EXPECT_EQ(config.integer("master_tries"), -1);
+  EXPECT_TRUE(config.flag("sign_pub_messages"));
+  EXPECT_FALSE(config.is_set("ipv6"));
+  EXPECT_THAT(config.warnings(), testing::IsEmpty());
+}
+
+TEST_F(Settings, TimesAreInSaltsUnits) {
+  const std::vector<std::tuple<std::string, std::string, Duration>> cases = {
+      {"master_alive_interval", "30", 30s},
+      {"master_alive_interval", "0.25", 250ms},
+      {"master_alive_interval", "'30'", 30s},
+      {"master_alive_interval", "250ms", 250ms},
+      {"master_alive_interval", "2 min", 120s},
+      {"master_alive_interval", "False", 0s},
+      {"master_alive_interval", "", 5s},
+      {"ping_interval", "2", 120s},
+      {"ping_interval", "30s", 30s},
+      {"recon_default", "300000", 300s},
+      {"retry_dns", "0", 0s},
+      {"retry_dns", "True", 1s},
+      {"random_reauth_delay", "300", 300s},
+      {"auth_timeout", "060", 60s}};
+  for (const auto& [key, text, expected] : cases) {
+    EXPECT_EQ(yaml(cat(key, ": ", text)).duration(key), expected) << key << ": " << text;
+  }
+  EXPECT_EQ(yaml("ping_interval: 30s").values()["ping_interval"], Value(0.5));
+}
+
+TEST_F(Settings, FlagsAndNumbersAreReadAsMeant) {
+  for (const std::string text : {"1", "true", "True", "yes", "'True'"}) {
+    EXPECT_TRUE(yaml("tcp_keepalive: " + text).flag("tcp_keepalive")) << text;
+  }
+  for (const std::string text : {"0", "False", "off", "-1", "'false'"}) {
+    EXPECT_FALSE(yaml("tcp_keepalive: " + text).flag("tcp_keepalive")) << text;
+  }
+  EXPECT_EQ(yaml("master_tries: 10").integer("master_tries"), 10);
+  EXPECT_EQ(yaml("master_port: '443'").integer("master_port"), 443);
+  EXPECT_EQ(yaml("umask: 027").integer("umask"), 027);
+  EXPECT_EQ(yaml("hash_type: SHA512").text("hash_type"), "sha512");
+  EXPECT_EQ(yaml("log_level: WARN").text("log_level"), "warning");
+  EXPECT_FALSE(yaml("ipv6: None").is_set("ipv6"));
+}
+
+TEST_F(Settings, AValueOfTheWrongKindIsRefusedWithItsKey) {
+  for (const std::string line : {"master_alive_interval: soon",
+                                 "master_alive_interval: -1",
+                                 "master_alive_interval: 0,25",
+                                 "master_alive_interval: True",
+                                 "master_alive_interval: .nan",
+                                 "master_alive_interval: 1e300",
+                                 "master_alive_interval: 1e-9",
+                                 "master_port: 65536",
+                                 "master_port: 1.5",
+                                 "master_tries: -2",
+                                 "tcp_pub_port: [4514]",
+                                 "rejected_retry: maybe",
+                                 "umask: 089",
+                                 "grains: [a]",
+                                 "keysize: 512",
+                                 "transport: ws",
+                                 "user: [a]",
+                                 "source_address: eth0",
+                                 "pki_dir: ''",
+                                 "root_dir: sdb://a/b"}) {
+    EXPECT_THAT(refusal("id: a\n" + line),
+                StartsWith("minion:2: " + line.substr(0, line.find(':') + 1)));
+  }
+  EXPECT_EQ(split(refusal("keysize: 1\nmaster_port: 0"), "\n").size(), 2U);
+}
+
+TEST_F(Settings, OtherKeysPassThroughUntouched) {
+  EXPECT_EQ(warnings("schedule:\nmysql.host: db\nreturn: [a, b]\nengines: [x]\nvault: "
+                     "sdb://a/b\ngitfs_base: x"),
+            "");
+  EXPECT_EQ(loaded().values(), Value::map({{"engines", Value::list({"x"})},
+                                           {"gitfs_base", "x"},
+                                           {"mysql.host", "db"},
+                                           {"return", Value::list({"a", "b"})},
+                                           {"schedule", {}},
+                                           {"vault", "sdb://a/b"},
+                                           {"id", "in-use"}}));
+}
+
+TEST_F(Settings, WhatNarrowsIsHonoured) {
+  const std::string finger = join(std::vector<std::string>(32, "ab"), ":");
+  EXPECT_EQ(
+      yaml("master_finger: " + join(std::vector<std::string>(32, "AB"), "")).text("master_finger"),
+      finger);
+  EXPECT_EQ(yaml("master_finger: ''").text("master_finger"), "");
+  EXPECT_EQ(yaml("disable_modules: cmd, service").values()["disable_modules"],
+            Value::list({"cmd", "service"}));
+  EXPECT_EQ(yaml("cmd_blacklist_glob: rm *").values()["cmd_blacklist_glob"], Value::list({"rm *"}));
+  EXPECT_EQ(yaml("transport: tcp\nssl: {}").value("ssl"), Value(true));
+  EXPECT_EQ(yaml("transport: tcp\nssl: {cert_reqs: CERT_REQUIRED, ciphers: }").value("ssl"),
+            Value::map({{"cert_reqs", "CERT_REQUIRED"}}));
+  EXPECT_EQ(
+      warnings("ssl: False\nsource_ret_port: 0\ndiscovery: False\nkeys.cache_driver: localfs_key"),
+      "");
+}
+
+TEST_F(Settings, WhatNarrowsAndCannotBeHonouredStopsTheStart) {
+  for (const std::string text : {"ssl: True",
+                                 "ssl: {}",
+                                 "ssl: {verify_flags: [X]}\ntransport: tcp",
+                                 "ssl: on please\ntransport: tcp",
+                                 "ssl: {cert_reqs: required}\ntransport: tcp",
+                                 "ssl: {ssl_version: PROTOCOL_TLSv1}\ntransport: tcp",
+                                 "source_ret_port: 49017",
+                                 "source_publish_port: 49018",
+                                 "master_finger: ab:cd",
+                                 "master_finger: salt",
+                                 "master_fingerprint: ab",
+                                 "Master-Finger: ab",
+                                 "disable_module: [cmd]",
+                                 "open_mode: 'True'",
+                                 "open_mode: 1",
+                                 "open_mode: True\nverify_master_pubkey_sign: True",
+                                 "verify_master_pubkey_sign: 'False'",
+                                 "fips_mode: True",
+                                 "disable_modules: [sdb://a/b]",
+                                 "keys.cache_driver: redis",
+                                 "discovery: True"}) {
+    EXPECT_THAT(refusal(text), StartsWith("minion:1: " + text.substr(0, text.find(':'))));
+  }
+}
+
+TEST_F(Settings, LikelyMistakesGetAdvice) {
+  EXPECT_EQ(warnings("master_alive_check: 30"),
+            "minion:1: master_alive_check: is not an option; did you mean master_alive_interval?");
+  EXPECT_THAT(warnings("mastre: a"), HasSubstr("did you mean master?"));
+  EXPECT_THAT(warnings("startup_state: highstate"), HasSubstr("did you mean startup_states?"));
+  EXPECT_THAT(warnings("ping_interval: 60"), HasSubstr("is in minutes"));
+  EXPECT_THAT(warnings("recon_max: 10"), HasSubstr("is in milliseconds"));
+  EXPECT_THAT(warnings("master_alive_interval: 30000"), HasSubstr("not milliseconds"));
+  EXPECT_THAT(warnings("restart_on_error: True"), HasSubstr("is not acted on"));
+  EXPECT_THAT(warnings("retry_dns_count: 3"), HasSubstr("is not acted on"));
+  EXPECT_THAT(warnings("log_file: udp://logs:514"), HasSubstr("is not acted on"));
+  EXPECT_EQ(warnings("ping_interval: 2\nrecon_max: 350000\nmaster_alive_interval: 600\nroles: [a]"),
+            "");
+}
+
+TEST_F(Settings, TheReportHidesSecrets) {
+  const Config config = yaml(
+      "mysql.pass: s3cret\nvault: {auth: {id: s3cret}, url: v}\n"
+      "grains: {api_token: s3cret}\ndb: ['postgres://u:s3cret@h/d', 'password=s3cret']\n");
+  std::string shown;
+  for (const Effective& option : effective_options(config)) shown += option.value.describe(1000);
+  EXPECT_THAT(shown, testing::Not(HasSubstr("s3cret")));
+  EXPECT_THAT(shown, HasSubstr(R"("url": "v")"));
+}
+
+}  // namespace
+}  // namespace holdfast::config
