@@ -1,0 +1,41 @@
+#!/bin/bash
+# Unit tests and everyday scenarios. One part alone: test unit|python|scenarios [ARGUMENTS]
+source scripts/setup.sh
+
+test_unit() {
+  need_packages "${BUILD_PACKAGES[@]}" "${UNIT_TEST_PACKAGES[@]}"
+  build debug
+  step "C++ unit tests, under ASan and UBSan"
+  ctest --preset debug --parallel "$CORES" --no-tests=error "$@"
+}
+
+test_python() {
+  need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" "${SCENARIO_PACKAGES[@]}"
+  need_salt "${SALT_RELEASES[0]}"
+  step "Python unit tests"
+  (($#)) || set -- scripts agent/worker saltext
+  PYTHONPATH=$PWD/saltext/src:$PWD/agent/worker \
+    "$CACHE/salt-${SALT_RELEASES[0]}/bin/python" -m pytest -c pyproject.toml -q "$@"
+}
+
+test_scenarios() {
+  need_packages "${SCENARIO_PACKAGES[@]}"
+  need_lab "${SALT_RELEASES[@]}"
+  step "Scenarios, with real masters"
+  run_scenarios "not long" "$@"
+}
+
+case ${1:-all} in
+  unit | python | scenarios) "test_$1" "${@:2}" ;;
+  all)
+    need_packages "${BUILD_PACKAGES[@]}" "${UNIT_TEST_PACKAGES[@]}" "${LAB_PACKAGES[@]}" \
+      "${SCENARIO_PACKAGES[@]}"
+    test_unit
+    test_python
+    test_scenarios
+    ;;
+  *)
+    echo "usage: ./dev test [unit|python|scenarios [ARGUMENTS FOR CTEST OR PYTEST]]" >&2
+    exit 2
+    ;;
+esac

@@ -1,0 +1,123 @@
+# shellcheck shell=bash
+# What the commands of ./dev share: installing, building, and becoming root.
+# Sourced from the root of the repository. Every step is quick when it has nothing to do.
+set -euo pipefail
+
+export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}
+export PYTHONDONTWRITEBYTECODE=1
+CACHE=$XDG_CACHE_HOME/holdfast
+TOOLS=$CACHE/tools/bin
+SALT_RELEASES=(3008.4 3007.16 3006.29) # the first is the default
+CORES=$(nproc)
+
+BUILD_PACKAGES=(
+  build-essential ccache cmake mold ninja-build pkg-config
+  libc-ares-dev libcli11-dev libexpected-dev libmsgpack-cxx-dev libpcre2-dev libsodium-dev
+  libspdlog-dev libsqlite3-dev libssl-dev libsystemd-dev libtomlplusplus-dev libuv1-dev
+  libyaml-cpp-dev nlohmann-json3-dev
+)
+UNIT_TEST_PACKAGES=(libgmock-dev libgtest-dev librapidcheck-dev)
+LAB_PACKAGES=(dnsmasq-base iproute2 mount nftables procps python3-dev python3-venv util-linux)
+SCENARIO_PACKAGES=(
+  git
+  libfaketime
+  openssl
+  postgresql
+)
+
+step() {
+  echo "==> $*" >&2
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo env "${ROOT_ENVIRONMENT[@]}" "$@"
+  else
+    echo "./dev: running $(basename "$1") needs root, and sudo is not installed" >&2
+    return 1
+  fi
+}
+mapfile -t ROOT_ENVIRONMENT < <(env | grep -E '^(CI|HOLDFAST_\w+|NO_COLOR|PYTHONDONTWRITEBYTECODE|XDG_CACHE_HOME)=')
+
+# need_packages NAME...: Debian packages.
+need_packages() {
+  local package missing=()
+  if ! command -v dpkg-query >/dev/null; then
+    step "Not a Debian system. Going on as if it had the equivalents of: $*"
+    return
+  fi
+  for package; do
+    if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]})) || return 0
+  step "Installing Debian packages, as root: ${missing[*]}"
+  as_root apt-get -qq update || step "The package lists could not be updated; trying the old ones"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 -q -y \
+    --no-install-recommends install "${missing[@]}"
+}
+
+# need_environment NAME FILE [REQUIREMENT...]: a virtual environment in the cache.
+# Its stamp is written last, so an install that was interrupted is finished next time.
+need_environment() (
+  local name=$1 file=$2 directory=$CACHE/$1 wanted
+  shift 2
+  wanted=$(/usr/bin/python3 --version && echo "$@" && cat "$file")
+  mkdir -p "$CACHE/test-keys" # now, so that it belongs to the user and not to root
+  exec 9>"$directory.lock"
+  flock 9
+  [[ $(cat "$directory/.installed" 2>/dev/null) != "$wanted" ]] || return 0
+  step "Installing $name into $directory"
+  "$directory/bin/python" -m pip --version &>/dev/null || /usr/bin/python3 -m venv --clear "$directory"
+  "$directory/bin/python" -m pip install --quiet --disable-pip-version-check -r "$file" "$@"
+  echo "$wanted" >"$directory/.installed"
+)
+
+need_tools() {
+  need_packages python3-venv
+  need_environment tools scripts/requirements/tools.txt
+}
+
+# need_salt [RELEASE...]
+need_salt() {
+  local release
+  for release in "${@:-${SALT_RELEASES[0]}}"; do
+    need_environment "salt-$release" scripts/requirements/salt.txt "salt==$release"
+  done
+}
+
+# configure PRESET
+configure() {
+  [[ -f build/$1/build.ninja ]] || cmake --preset "$1" --log-level=WARNING >/dev/null
+}
+
+# build PRESET [TARGET...]
+build() {
+  step "Building build/$1"
+  configure "$1"
+  cmake --build --preset "$1" --parallel "$CORES" -- "${@:2}"
+}
+
+# need_lab [RELEASE...]: all that the harness needs. HOLDFAST_BINARY stands in for the build.
+need_lab() {
+  need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}"
+  need_tools
+  need_salt "$@"
+  [[ -n ${HOLDFAST_BINARY:-} ]] || build release
+}
+
+# run_in_lab MODULE [ARGUMENT...]: a Python module, as root, which making namespaces takes.
+run_in_lab() {
+  ((EUID == 0)) || step "Running $1 as root, to make its private namespaces"
+  as_root "$TOOLS/python" -m "$@"
+}
+
+# run_scenarios MARKERS [PYTEST ARGUMENT...]
+# Scenarios mostly wait, so twice as many run as there are cores. A file's tests share masters.
+run_scenarios() {
+  run_in_lab pytest -p no:cacheprovider -n $((CORES > 4 ? 8 : CORES * 2)) --dist loadfile \
+    --durations 10 -m "$@"
+}
