@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the variables are for the scripts that source this
 # What the commands of ./dev share: installing, building, and becoming root.
 # Sourced from the root of the repository. Every step is quick when it has nothing to do.
 set -euo pipefail

@@ -30,9 +30,7 @@ case ${1:-all} in
   all)
     need_packages "${BUILD_PACKAGES[@]}" "${UNIT_TEST_PACKAGES[@]}" "${LAB_PACKAGES[@]}" \
       "${SCENARIO_PACKAGES[@]}"
-    test_unit
-    test_python
-    test_scenarios
+    for part in unit python scenarios; do "test_$part"; done
     ;;
   *)
     echo "usage: ./dev test [unit|python|scenarios [ARGUMENTS FOR CTEST OR PYTEST]]" >&2
