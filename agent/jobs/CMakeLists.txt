@@ -3,6 +3,8 @@ holdfast_part(jobs
           group.cpp groups.cpp inbox.cpp intake.cpp job_control.cpp load.cpp plan.cpp policy.cpp
           processes.cpp profile.cpp profile_store.cpp
   USES api base io match msgpack spool
+  TESTS dispatcher_test.cpp plan_test.cpp processes_test.cpp runner/output.cpp
+        runner/output_test.cpp
 )
 
 add_executable(holdfast-salt-job runner/main.cpp runner/output.cpp runner/shell.cpp)

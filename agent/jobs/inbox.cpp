@@ -1,16 +1,15 @@
 #include "agent/jobs/inbox.h"
 
-#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdio>
 #include <memory>
 
 #include "agent/jobs/runner/order.h"
 #include "agent/wire/msgpack.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 
 namespace holdfast::jobs {
@@ -40,29 +39,20 @@ Inbox::Inbox(io::Loop& loop, std::string directory, OnResult on_result)
     : directory_(std::move(directory)),
       on_result_(std::move(on_result)),
       mailbox_(loop),
-      inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)),
+      arrivals_(loop, [this] { collect(); }),
       rescan_(loop, [this] { collect(); }) {
   if (const Result<> made = make_directories(directory_, 0700); !made) {
     log::error("results cannot outlive the daemon: ", made.error().message);
   }
   remove_abandoned_drafts();
-  if (!inotify_) return;
-  poll_.emplace(loop, inotify_.get(), [this](bool, bool) {
-    // An event is only a prompt to look.
-    std::array<char, 4096> events{};
-    while (::read(inotify_.get(), events.data(), events.size()) > 0) {
-    }
-    collect();
-  });
-  poll_->watch(true, false);
 }
 
 // Asked again at each look, since someone may have removed the directory.
 void Inbox::watch() {
-  const auto add = [this] {
-    return inotify_add_watch(inotify_.get(), directory_.c_str(), IN_MOVED_TO | IN_ONLYDIR) >= 0;
-  };
-  if (!add() && !(make_directories(directory_, 0700) && add())) rescan_.start(kRescanInterval);
+  if (arrivals_.watch(directory_)) return;
+  if (!make_directories(directory_, 0700) || !arrivals_.watch(directory_)) {
+    rescan_.start(kRescanInterval);
+  }
 }
 
 void Inbox::collect(std::function<void()> then) {

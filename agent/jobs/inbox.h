@@ -6,14 +6,13 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "base/file.h"
+#include "base/io/file_watch.h"
 #include "base/io/mailbox.h"
-#include "base/io/watchers.h"
+#include "base/result.h"
 #include "base/value.h"
 
 namespace holdfast::jobs {
@@ -43,8 +42,7 @@ class Inbox {
   std::string directory_;
   OnResult on_result_;
   io::Mailbox mailbox_;
-  UniqueFd inotify_;
-  std::optional<io::Poll> poll_;
+  io::DirectoryWatch arrivals_;
   io::Timer rescan_;
   std::set<std::string> taken_;
   std::vector<std::string> awaiting_disk_;
