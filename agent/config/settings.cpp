@@ -4,6 +4,7 @@
 
 #include "agent/config/coerce.h"
 #include "agent/config/salt_options.h"
+#include "agent/config/text_file.h"
 #include "agent/config/words.h"
 
 namespace holdfast::config {
@@ -181,6 +182,10 @@ class SettingsReader {
 
   // Any key may be a module's setting, so only one that looks like a slip is worth a word.
   void review_unknown(const std::string& key, const Origin& origin) {
+    if (const std::string_view hint = pasting_hint(key); !hint.empty()) {
+      findings_.error(origin, key, hint);
+      return;
+    }
     const std::string_view right = suggest_option(key);
     if (right.empty()) return;
     const std::string advice = cat("is not an option; did you mean ", right, "?");

@@ -87,4 +87,12 @@ std::optional<std::string> read_text_file(const std::filesystem::path& path, Fin
   return text;
 }
 
+std::string_view pasting_hint(std::string_view line) {
+  if (line.find("\xc2\xa0") != std::string_view::npos)
+    return "a no-break space stands for a plain one";
+  if (trim(line).starts_with("```")) return "remove the ``` lines";
+  if (trim(line).starts_with("//")) return "a comment starts with #";
+  return {};
+}
+
 }  // namespace holdfast::config

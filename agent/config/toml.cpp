@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "agent/config/text_file.h"
 #include "base/text.h"
 
 namespace holdfast::config {
@@ -84,7 +85,9 @@ void report_toml_error(const toml::parse_error& error, std::string_view text,
   if (key.find_first_of(" \t\"'#") != std::string_view::npos) key = {};
 
   std::string cause(error.description());
-  if (!key.empty() && line[sign] == ':') {
+  if (!pasting_hint(line).empty()) {
+    cause = pasting_hint(line);
+  } else if (!key.empty() && line[sign] == ':') {
     cause += "; TOML writes `option = value`";
   } else if (!key.empty() && cause.find("redefine") == std::string::npos) {
     cause += "; in TOML, text goes in straight quotes, and true and false are lower case";

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "agent/config/option.h"
+#include "agent/config/text_file.h"
 #include "agent/config/words.h"
 
 namespace holdfast::config {
@@ -298,14 +299,20 @@ void report_fault(const YamlFault& fault, std::string_view text, const std::stri
                    "a quote or a bracket is never closed, or a colon is missing");
     return;
   }
+  // A line that lacks its colon is noticed only on the next.
+  for (const int number : {fault.line, std::max(fault.line - 1, 1)}) {
+    const std::string_view suspect = line_at(text, number);
+    if (pasting_hint(suspect).empty()) continue;
+    findings.error({file, number}, key_of_line(suspect), pasting_hint(suspect));
+    return;
+  }
   const std::string_view line = line_at(text, fault.line);
   std::string cause = fault.cause;
   if (line.find('\t') < line.find_first_not_of(" \t")) {
     cause += "; indent with spaces, not tabs";
   } else if (line.find("]:") != std::string_view::npos) {
     cause += "; put an address in brackets in quotes, as in '[::1]:4506'";
-  } else if (line.find("\xc2\xa0") != std::string_view::npos) {
-    cause += "; the line holds a no-break space";
+
   } else if (cause == YAML::ErrorMsg::MAP_VALUE || cause == YAML::ErrorMsg::END_OF_MAP) {
     cause += "; check the indentation, and the space after each colon, here and on the line above";
   }

@@ -82,6 +82,16 @@ TEST_F(Yaml, FaultsNameFileLineAndKey) {
   EXPECT_THAT(refusal("grains:\n\trole: web\n"), HasSubstr("not tabs"));
 }
 
+TEST_F(Yaml, WhatPastingLeavesBehindIsNamed) {
+  EXPECT_EQ(refusal("a: 1\nid:\u00a0x\nmaster: m"),
+            "minion:2: id: a no-break space stands for a plain one");
+  EXPECT_THAT(refusal("grains:\n\u00a0\u00a0role: web"), HasSubstr("no-break space"));
+  EXPECT_EQ(refusal("```yaml\nid: x\n```"), "minion:1: remove the ``` lines");
+  EXPECT_EQ(refusal("// web\n{\"id\": \"x\"}"), "minion:1: a comment starts with #");
+  EXPECT_THAT(refusal("id =\u00a0'x'", "holdfast.toml"),
+              HasSubstr("holdfast.toml:1: id: a no-break space"));
+}
+
 TEST_F(Yaml, NoFaultSwallowsTheOptionsAfterIt) {
   EXPECT_THAT(refusal("id: x\nnote: 'oops\nuser: salt\n"), StartsWith("minion:2: note: a quote"));
   EXPECT_THAT(refusal("id: x\n---\nuser: salt\n"), StartsWith("minion:3: user: starts a second"));
