@@ -275,6 +275,19 @@ TEST_F(Dispatch, JobsPastTheLimitOfWaitingOnesFail) {
   EXPECT_EQ(answer_to("1"), "first");
 }
 
+TEST_F(Dispatch, AQueuedJobIsFoundEvenThroughPython) {
+  options.max_processes = 1;
+  start_fresh();
+  publish("1", "state.apply");
+  publish("2", "state.apply");
+  settle();
+  publish("3", "saltutil.find_job", {"2"});
+  ASSERT_EQ(handed.size(), 2U);
+  const Value load = Value::map({{"jid", "3"}, {"return", Value::map()}});
+  leave_file("f", Value::map({{"version", 1}, {"job", handed[1].job.key}, {"load", load}}));
+  EXPECT_EQ(answer_to("3")["queued"], true);
+}
+
 TEST_F(Dispatch, AStopLosesNoJobThatHasNotBegun) {
   start_fresh();
   publish("1", "state.apply");

@@ -176,6 +176,7 @@ void Executor::launch_command(Run& run) {
 }
 
 void Executor::launch_python(Run& run) {
+  log::debug("handing ", describe_job(run.load), " to Salt's Python");
   services_.python.run(
       {.group = run.origin.group,
        .master = run.origin.master,
@@ -196,17 +197,29 @@ void Executor::launch_python(Run& run) {
       });
 }
 
+void Executor::answer_probe(Run& run, Value result) {
+  if (run.load["fun"].text() == "test.ping") {
+    // An orchestration step trusts only a signed result. One that cannot be signed goes anyway.
+    if (result["metadata"].find("holdfast") != nullptr) {
+      static_cast<void>(services_.spool.sign_return(result));
+    }
+  } else if (result["return"] == Value::map() && !run.load["arg"].items().empty()) {
+    // Python's find_job cannot see the jobs that wait here, and the caller would give them up.
+    const std::string_view jid = run.load["arg"].items().front().text();
+    if (Value::List jobs = jid.empty() ? Value::List() : own_jobs(jid); !jobs.empty()) {
+      result.set("return", std::move(jobs.front()));
+    }
+  }
+  if (!result.is_nil()) run.before_answer.emplace_back(std::move(result));
+  if (!run.before_answer.empty()) {
+    services_.courier.send(run.origin.master, std::move(run.before_answer));
+  }
+}
+
 void Executor::end(Run& run, Value result, const std::string& uid, bool lost) {
   ++(lost ? lost_ : finished_);
   if (run.probe) {
-    // An orchestration step trusts only a signed result. One that cannot be signed goes anyway.
-    if (result["metadata"].find("holdfast") != nullptr && result["fun"].text() == "test.ping") {
-      static_cast<void>(services_.spool.sign_return(result));
-    }
-    if (!result.is_nil()) run.before_answer.emplace_back(std::move(result));
-    if (!run.before_answer.empty()) {
-      services_.courier.send(run.origin.master, std::move(run.before_answer));
-    }
+    answer_probe(run, std::move(result));
     if (!uid.empty()) inbox_.discard(uid);
   } else {
     services_.spool.finish(

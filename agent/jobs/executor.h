@@ -98,6 +98,7 @@ class Executor {
   void announce_start(Run& run);
   void launch_command(Run& run);
   void launch_python(Run& run);
+  void answer_probe(Run& run, Value result);
   void end(Run& run, Value result, const std::string& uid = "", bool lost = false);
   [[nodiscard]] Value::List own_jobs(std::string_view jid) const;
 
