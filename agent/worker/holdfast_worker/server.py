@@ -42,8 +42,8 @@ _SHORTEST_REST_SECONDS = 20.0
 class Server:
     def __init__(self, link: Link, minion: WorkerMinion) -> None:
         self._link = link
-        self.minion = minion
-        self.timetable = timetable.Timetable(minion)
+        self.minion: WorkerMinion = minion
+        self.timetable: timetable.Timetable = timetable.Timetable(minion)
         self._request_id = _NO_REQUEST
         self._pillar_request: socket.socket | None = None
         self._awaiting_this_pillar: list[int] = []
