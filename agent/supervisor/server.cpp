@@ -13,6 +13,8 @@ namespace {
 constexpr Duration kWakeAhead = 15s;
 // The schedule follows the wall clock, which can step, and runs on while the machine sleeps.
 constexpr Duration kWallClockCheck = 10s;
+// A failure after this long is not part of a crash loop.
+constexpr Duration kHealthyRun = 10min;
 constexpr BackoffOptions kRestartBackoff{.first = 2s, .cap = 10min, .jitter = 0.5};
 
 }  // namespace
@@ -82,7 +84,8 @@ Result<std::unique_ptr<PythonProcess>> Server::start_python(const std::string& r
 void Server::start() {
   wake_timer_.stop();
   if (const auto installation = find_installation(options_); !installation) {
-    // No timer is left: the next request looks again.
+    // Where Salt has never run, only a request looks again. Elsewhere it may be in mid-upgrade.
+    if (options_.enabled && !snapshot_.is_nil()) start_timer_.start(backoff_.next(random_));
     const std::string& problem = installation.error().message;
     if (problem != std::exchange(status_.problem, problem)) {
       log::at(options_.enabled ? log::Level::kWarning : log::Level::kInfo, problem,
@@ -98,6 +101,7 @@ void Server::start() {
        .on_exit = [this](const std::string& how) { failed("the Python worker " + how); }});
   if (!process) return failed(process.error().message);
   process_ = std::move(*process);
+  started_at_ = mono_now();
   reloads_at_start_ = reloads_;
   status_.state = WorkerState::kStarting;
   watchdog_.start(options_.start_timeout);
@@ -177,6 +181,7 @@ void Server::watch_expired() {
 
 void Server::failed(const std::string& reason) {
   if (reason != status_.problem) log::error(reason);
+  if (is_ready() && mono_now() - started_at_ > kHealthyRun) backoff_.reset();
   status_.state = WorkerState::kFailed;
   status_.problem = status_.last_failure = reason;
   ++status_.failures;

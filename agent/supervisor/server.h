@@ -86,6 +86,7 @@ class Server {
   uint64_t reloads_in_snapshot_ = 0;
 
   WorkerStatus status_;
+  MonoTime started_at_;
   Backoff backoff_;
   Random random_;
   io::Timer start_timer_;

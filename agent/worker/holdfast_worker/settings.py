@@ -11,6 +11,7 @@ from typing import Any
 import salt._logging
 import salt.config
 import salt.features
+import salt.utils.network
 from salt.exceptions import LoggingRuntimeError
 
 from holdfast_worker import compat
@@ -23,6 +24,14 @@ _OWN_MODULES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__fi
 
 def _config_file(start: Start) -> str:
     return os.path.join(start.config_dir, "minion")
+
+
+def _host_of(name: str) -> str:
+    """Modules expect the master's name without the port that may be configured with it."""
+    try:
+        return str(salt.utils.network.parse_host_port(name)[0])
+    except ValueError:
+        return name
 
 
 def guard_rereading(start: Start) -> None:
@@ -67,7 +76,7 @@ def read(start: Start) -> Any:
     if start.log_level:
         opts["log_level"] = start.log_level
     if start.masters:
-        opts["master"] = start.group
+        opts["master"] = _host_of(start.group)
     if len(start.masters) > 1:
         opts["master_list"] = start.masters
     return opts
@@ -92,7 +101,7 @@ def activate(opts: Any) -> None:
 
 
 def set_master(opts: Any, master: Master) -> None:
-    opts["master"] = master.name
+    opts["master"] = _host_of(master.name)
     opts["master_ip"] = master.ip
     opts["master_port"] = master.port
     opts["master_uri"] = master.uri
