@@ -21,6 +21,7 @@ LAB_PACKAGES=(dnsmasq-base iproute2 mount nftables procps python3-dev python3-ve
 SCENARIO_PACKAGES=(
   git
   libfaketime
+  logrotate
   openssl
   postgresql
 )
@@ -81,6 +82,18 @@ need_tools() {
   need_environment tools scripts/requirements/tools.txt
 }
 
+# promtool comes out of Debian's package, which would start a server if it were installed.
+need_promtool() (
+  [[ ! -x $TOOLS/promtool ]] || return 0
+  step "Unpacking promtool into $TOOLS"
+  scratch=$(mktemp -d -p "$CACHE")
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch"
+  apt-get -qq download prometheus || { as_root apt-get -qq update && apt-get -qq download prometheus; }
+  dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool
+  mv usr/bin/promtool "$TOOLS/promtool"
+)
+
 # need_salt [RELEASE...]
 need_salt() {
   local release
@@ -118,6 +131,10 @@ run_in_lab() {
 # run_scenarios MARKERS [PYTEST ARGUMENT...]
 # Scenarios mostly wait, so twice as many run as there are cores. A file's tests share masters.
 run_scenarios() {
+  need_packages "${SCENARIO_PACKAGES[@]}"
+  need_lab "${SALT_RELEASES[@]}"
+  need_promtool
+  step "Scenarios, with real masters"
   run_in_lab pytest -p no:cacheprovider -n $((CORES > 4 ? 8 : CORES * 2)) --dist loadfile \
     --durations 10 -m "$@"
 }

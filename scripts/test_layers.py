@@ -11,7 +11,7 @@ PURE = {"base"}
 SERVICE = {"agent/api", "agent/wire", "base", "base/io"}
 LINK = SERVICE | {"resolver", "failover"}
 JOBS = SERVICE | {"agent/spool", "agent/supervisor", "agent/ipc", "agent/match"}
-DAEMON = LINK | JOBS | {"agent/link", "agent/jobs", "agent/config"}
+DAEMON = LINK | JOBS | {"agent/link", "agent/jobs", "agent/config", "agent/monitor"}
 MAY_USE = {
     "base": set(),
     "base/io": PURE,
@@ -23,11 +23,14 @@ MAY_USE = {
     "agent/wire": PURE,
     "agent/link": LINK,
     "agent/ipc": SERVICE,
+    "agent/monitor": SERVICE,
     "agent/spool": SERVICE,
     "agent/supervisor": SERVICE | {"agent/ipc"},
     "agent/jobs": JOBS,
     "agent": DAEMON,
-    "agent/cli": DAEMON | {"agent"},
+    "agent/adopt": DAEMON | {"agent"},
+    "agent/doctor": DAEMON | {"agent"},
+    "agent/cli": DAEMON | {"agent", "agent/adopt", "agent/doctor"},
 }
 # main() belongs to the command line, wherever its file is.
 PART_OF_FILE = {"agent/main.cpp": "agent/cli"}

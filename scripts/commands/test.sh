@@ -19,9 +19,6 @@ test_python() {
 }
 
 test_scenarios() {
-  need_packages "${SCENARIO_PACKAGES[@]}"
-  need_lab "${SALT_RELEASES[@]}"
-  step "Scenarios, with real masters"
   run_scenarios "not long" "$@"
 }
 
