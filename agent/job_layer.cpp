@@ -8,6 +8,7 @@
 #include "agent/jobs/dispatcher.h"
 #include "agent/spool/spool.h"
 #include "agent/spool_options.h"
+#include "agent/supervisor/residents.h"
 #include "agent/supervisor/workers.h"
 #include "agent/supervisor_options.h"
 
@@ -41,7 +42,15 @@ struct JobLayer::Parts {
         const std::string& log_level)
       : spool(loop, masters, spool_options(config)),
         dispatcher(loop, masters, spool, python(), job_options(config)),
-        workers(loop, masters, supervisor_options(config, log_level), worker_callbacks()) {
+        workers(loop, masters, supervisor_options(config, log_level), worker_callbacks()),
+        residents(loop,
+                  {.added_engines_file = config.paths().state_dir / "engines",
+                   .stop_timeout = config.duration("worker.stop_timeout")},
+                  {.start_host =
+                       [this](auto callbacks) {
+                         return workers.start_python("residents", std::move(callbacks));
+                       },
+                   .start_message = [this] { return workers.first_message(); }}) {
     subscriptions.push_back(masters.on_connect([this](const api::ConnectEvent& event) {
       dispatcher.connected(event, workers.connected(event.master));
     }));
@@ -70,6 +79,7 @@ struct JobLayer::Parts {
         .on_snapshot =
             [this](const auto& group, const auto& snapshot) {
               dispatcher.group(group).take_snapshot(snapshot);
+              if (workers.status().front().group == group) residents.take_snapshot(snapshot);
             },
         .on_failure = [this](const auto& group,
                              const auto& reason) { dispatcher.group(group).python_failed(reason); },
@@ -86,6 +96,7 @@ struct JobLayer::Parts {
   spool::Spool spool;
   jobs::Dispatcher dispatcher;
   supervisor::Workers workers;
+  supervisor::Residents residents;
   std::vector<api::Handle> subscriptions;
 };
 
@@ -102,6 +113,7 @@ void JobLayer::reconfigure(const config::Config& config) {
   if (!parts_) return;
   parts_->spool.reconfigure(spool_options(config));
   parts_->dispatcher.reconfigure(job_options(config));
+  parts_->residents.set_stop_timeout(config.duration("worker.stop_timeout"));
   parts_->workers.reconfigure(supervisor_options(config, log_level_));
 }
 
@@ -112,14 +124,19 @@ void JobLayer::stop() {
 
 Value JobLayer::status() const {
   if (!parts_) return Value::map();
+  Value residents = parts_->residents.status();
   return Value::map({{"jobs", parts_->dispatcher.status()},
                      {"spool", spool::to_value(parts_->spool.status())},
-                     {"workers", supervisor::to_value(parts_->workers.status())}});
+                     {"workers", supervisor::to_value(parts_->workers.status())},
+                     {"engines", residents.take("engines")},
+                     {"beacons", residents.take("beacons")}});
 }
 
 void JobLayer::control(std::string_view command, const Value& arguments,
                        std::function<void(Result<Value>)> reply) {
   if (!parts_) return reply(fail("the daemon is stopping"));
+  if (command.starts_with("engines."))
+    return parts_->residents.control(command, arguments, std::move(reply));
   parts_->spool.control(command, arguments, std::move(reply));
 }
 

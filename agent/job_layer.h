@@ -1,6 +1,7 @@
 // Builds the spool, dispatch and Salt's Python, and joins them to each other and to the masters.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <string>
@@ -16,6 +17,10 @@ namespace holdfast {
 
 class JobLayer {
  public:
+  static constexpr std::array kCommands{"spool.list",         "spool.show",    "spool.drop",
+                                        "spool.event",        "spool.collect", "engines.list",
+                                        "engines.definition", "engines.put",   "engines.restart"};
+
   // `log_level` is the command line's, or empty. Build this before any master connects.
   JobLayer(io::Loop& loop, const config::Config& config, api::Masters& masters,
            std::string log_level = "");
@@ -28,9 +33,10 @@ class JobLayer {
   // Commits the spool and lets go of everything. Running jobs are left alone.
   void stop();
 
-  // A map of `jobs`, `spool` and `workers`, for `holdfast status`. Empty once stopped.
+  // A map of `jobs`, `spool`, `workers`, `engines` and `beacons`, for `holdfast status`. Empty once
+  // stopped.
   [[nodiscard]] Value status() const;
-  // Serves the control requests "spool.*".
+  // Serves the control requests in kCommands.
   void control(std::string_view command, const Value& arguments,
                std::function<void(Result<Value>)> reply);
 

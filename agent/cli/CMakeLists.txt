@@ -9,5 +9,8 @@ holdfast_part(cli
     check_command.cpp
     commands.cpp
     daemon_client.cpp
+    engines_command.cpp
+    event_command.cpp
     generate_command.cpp
-  USES cli_frame control)
+    spool_command.cpp
+  USES cli_frame control spool)

@@ -5,6 +5,9 @@ namespace holdfast::cli {
 std::vector<Command> commands() {
   std::vector<Command> all;
   all.push_back(check_command());
+  for (const Command& command : spool_commands()) all.push_back(command);
+  all.push_back(event_command());
+  all.push_back(engines_command());
   all.push_back(generate_command());
   return all;
 }

@@ -9,6 +9,9 @@ namespace holdfast::cli {
 
 Command run_command();
 Command check_command();
+std::vector<Command> spool_commands();
+Command event_command();
+Command engines_command();
 Command generate_command();
 
 // All of them, in the order of --help.

@@ -73,12 +73,18 @@ Result<std::unique_ptr<PythonProcess>> Server::start_python(const std::string& r
   const auto installation = find_installation(options_);
   if (!installation) return pass_on(installation);
   status_.python = installation->python;
+  const Result<Value> message = first_message();
+  if (!message) return pass_on(message);
+  return PythonProcess::start(loop_, *installation, role, *message, std::move(callbacks));
+}
+
+Result<Value> Server::first_message() {
   Value message = start_message(options_);
   message.set("snapshot", snapshot_);
   message.set("timetable", timetable_);
   message.set("reload", reloads_in_snapshot_ != reloads_);
   if (const auto prepared = callbacks_.prepare(message); !prepared) return pass_on(prepared);
-  return PythonProcess::start(loop_, *installation, role, message, std::move(callbacks));
+  return message;
 }
 
 void Server::start() {

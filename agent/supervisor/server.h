@@ -51,6 +51,7 @@ class Server {
   [[nodiscard]] bool resident() const { return process_ != nullptr; }
   [[nodiscard]] Result<std::unique_ptr<PythonProcess>> start_python(
       const std::string& role, PythonProcess::Callbacks callbacks);
+  [[nodiscard]] Result<Value> first_message();
   [[nodiscard]] WorkerStatus status() const;
 
  private:

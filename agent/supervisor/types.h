@@ -42,7 +42,7 @@ struct Snapshot {
   // For each native function, whether Salt would run its own in the plain way.
   std::map<std::string, bool> verdicts;
   bool native_matching = false;
-  // Both from the configuration and pillar, merged: maps by name.
+  // Both as holdfast_worker/wanted.py describes them.
   Value beacons;
   Value engines;
   Value report;  // The other entries of the Python side's description.

@@ -160,6 +160,11 @@ Result<std::unique_ptr<PythonProcess>> Workers::start_python(const std::string& 
   return workers_.front()->server().start_python(role, std::move(callbacks));
 }
 
+Result<Value> Workers::first_message() {
+  if (workers_.empty()) return fail("the masters are not known yet");
+  return workers_.front()->server().first_message();
+}
+
 void Workers::take_snapshot(const std::string& group, const Snapshot& snapshot) {
   callbacks_.on_snapshot(group, snapshot);
   GroupWorker* worker = worker_of_group(group);

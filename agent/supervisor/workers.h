@@ -62,6 +62,8 @@ class Workers {
   // Starts another role of the worker from the first group's snapshot.
   [[nodiscard]] Result<std::unique_ptr<PythonProcess>> start_python(
       const std::string& role, PythonProcess::Callbacks callbacks);
+  // What such a process would be told first, if it started now.
+  [[nodiscard]] Result<Value> first_message();
 
   [[nodiscard]] std::vector<WorkerStatus> status() const;
 

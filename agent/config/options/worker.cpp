@@ -14,6 +14,8 @@ Options worker_options() {
       {"worker.hang_timeout", Type::kSeconds, "120",
        "How long the running worker may be silent before it is killed. Jobs have no time limit.",
        2},
+      {"worker.stop_timeout", Type::kSeconds, "10",
+       "How long an engine or beacon has to stop before it is killed.", 0, 86400},
   };
 }
 

@@ -27,6 +27,16 @@ class Patience(NamedTuple):
     seconds_a_try: float = 60.0
 
 
+def connect(connection: socket.socket, path: str) -> None:
+    # Going through the directory's descriptor lifts the limit of 107 bytes on the path.
+    directory, name = os.path.split(path)
+    fd = os.open(directory, os.O_PATH | os.O_DIRECTORY)
+    try:
+        connection.connect(f"/proc/self/fd/{fd}/{name}")
+    finally:
+        os.close(fd)
+
+
 class Daemon:
     """The daemon's request socket, and on whose behalf this process uses it."""
 
@@ -44,7 +54,7 @@ class Daemon:
         connection = socket.socket(socket.AF_UNIX)
         try:
             connection.settimeout(patience.seconds + _ANSWER_MARGIN_SECONDS)
-            self._connect(connection)
+            connect(connection, self._path)
             request = {
                 "version": framing.PROTOCOL_VERSION,
                 "kind": kind,
@@ -61,15 +71,6 @@ class Daemon:
             connection.close()
             raise
         return connection
-
-    def _connect(self, connection: socket.socket) -> None:
-        # Going through the directory's descriptor lifts the limit of 107 bytes on the path.
-        directory, name = os.path.split(self._path)
-        fd = os.open(directory, os.O_PATH | os.O_DIRECTORY)
-        try:
-            connection.connect(f"/proc/self/fd/{fd}/{name}")
-        finally:
-            os.close(fd)
 
     @staticmethod
     def finish(connection: socket.socket) -> bytes:

@@ -10,6 +10,7 @@ import os
 from types import ModuleType
 from typing import Any
 
+import salt.loader.context
 import salt.minion
 import salt.transport.frame
 import salt.utils.state
@@ -54,6 +55,11 @@ def hide_pillar(pillar: Any) -> Any:
 
 def expose_pillar(pillar: Any) -> Any:
     return _SECRET.expose(pillar) if _SECRET else pillar
+
+
+def unwrap(dunder: Any) -> Any:
+    """A module's dunder may be a stand-in, which means something else inside another loader."""
+    return dunder.value() if isinstance(dunder, salt.loader.context.NamedLoaderContext) else dunder
 
 
 def use_system_trust_store(opts: Any) -> None:

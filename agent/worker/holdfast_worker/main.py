@@ -13,6 +13,7 @@ from holdfast_worker.start import Start
 # Each module has a function serve(link, start).
 ROLES = {
     "server": "holdfast_worker.server",
+    "residents": "holdfast_worker.resident_host",
     "masters": "holdfast_worker.master_func",
 }
 

@@ -72,6 +72,7 @@ def read(start: Start) -> Any:
     opts["multiprocessing"] = True
     opts["run_schedule_jobs_in_background"] = True
     opts["module_dirs"] = [*opts["module_dirs"], _OWN_MODULES]
+    opts["holdfast_run_dir"] = os.path.dirname(start.request_socket)
     opts["schedule"] = dict(opts.get("schedule") or {})
     if start.log_level:
         opts["log_level"] = start.log_level

@@ -6,7 +6,7 @@ import hashlib
 import os
 from typing import Any
 
-from holdfast_worker import compat
+from holdfast_worker import compat, wanted
 from holdfast_worker.memory import plain
 from holdfast_worker.minion import WorkerMinion
 
@@ -43,16 +43,17 @@ _CALL_OPTIONS = ("sudo_user", "return", "cache_jobs", "grains_refresh_pre_exec")
 
 def describe(minion: WorkerMinion) -> dict[str, Any]:
     opts = minion.opts
+    grains, pillar = plain(opts["grains"]), plain(opts["pillar"])
     beacons = minion.merged_option("beacons", plain(opts["beacons"]), omit_opts=True)
     return {
         "has_pillar": minion.has_pillar,
-        "grains": plain(opts["grains"]),
-        "pillar": plain(opts["pillar"]),
+        "grains": grains,
+        "pillar": pillar,
         "environment": dict(os.environb),
         "verdicts": _verdicts(minion),
         "native_matching": _matches_natively(minion),
-        "beacons": plain(beacons),
-        "engines": {**_engines(opts.get("engines")), **_engines(opts["pillar"].get("engines"))},
+        "beacons": wanted.beacons(plain(beacons), grains, pillar),
+        "engines": wanted.engines(plain(opts.get("engines")), pillar),
         "startup_states": bool(opts["startup_states"]),
         "state_queue_dir": minion.state_queue_dir,
     }
@@ -101,15 +102,3 @@ def _matches_natively(minion: WorkerMinion) -> bool:
     if minion.opts.get("resources"):
         return False
     return all(_is_stock(minion.matchers, f"{kind}_match.match") for kind in _NATIVE_MATCHERS)
-
-
-def _engines(configured: Any) -> dict[str, Any]:
-    """Name to options, from any of the shapes that Salt accepts."""
-    configured = plain(configured)
-    engines: dict[str, Any] = {}
-    for entry in configured if isinstance(configured, list) else [configured]:
-        if isinstance(entry, dict):
-            engines.update({str(name): options or {} for name, options in entry.items()})
-        elif isinstance(entry, str):
-            engines[entry] = {}
-    return engines

@@ -1,0 +1,82 @@
+"""Which engines and beacons the configuration and pillar ask for.
+
+The daemon restarts one when its fingerprint changes, so that must not depend on the order of keys.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any
+
+# These change without meaning anything to a beacon, or are its own definition.
+_PASSING_GRAINS = ("pid", "master")
+_UNRELATED_PILLAR = ("beacons", "engines", "schedule")
+
+
+def _in_order(value: Any) -> Any:
+    if isinstance(value, dict):
+        return sorted((repr(key), _in_order(item)) for key, item in value.items())
+    if isinstance(value, (list, tuple)):
+        return repr([_in_order(item) for item in value])
+    return repr(sorted(map(repr, value)) if isinstance(value, (set, frozenset)) else value)
+
+
+def fingerprint(value: Any) -> str:
+    return hashlib.sha256(repr(_in_order(value)).encode()).hexdigest()
+
+
+def _engines_in(configured: Any) -> dict[str, Any]:
+    """From any of the shapes that Salt accepts."""
+    options: dict[str, Any] = {}
+    for entry in configured if isinstance(configured, list) else [configured]:
+        if isinstance(entry, dict):
+            options.update({str(name): given or {} for name, given in entry.items()})
+        elif isinstance(entry, str):
+            options[entry] = {}
+    return {
+        name: {"options": given, "fingerprint": fingerprint(given)}
+        for name, given in options.items()
+    }
+
+
+def engines(configured: Any, pillar: dict[str, Any]) -> dict[str, Any]:
+    """A pillar that failed to render gives None, on which the daemon keeps the last good set."""
+    return {
+        "config": _engines_in(configured),
+        "pillar": None if pillar.get("_errors") else _engines_in(pillar.get("engines")),
+    }
+
+
+def settings_of(beacon: Any) -> dict[str, Any]:
+    """A beacon is configured by a list of small maps."""
+    entries = beacon if isinstance(beacon, list) else [beacon]
+    return {key: value for each in entries if isinstance(each, dict) for key, value in each.items()}
+
+
+def _without_enabled(beacon: Any) -> Any:
+    """Salt takes the key out only after the beacon's first run has seen it."""
+    if not isinstance(beacon, list):
+        return beacon
+    return [each for each in beacon if not (isinstance(each, dict) and list(each) == ["enabled"])]
+
+
+def beacons(merged: Any, grains: dict[str, Any], pillar: dict[str, Any]) -> dict[str, Any]:
+    """Those that are enabled. As in Salt, each starts afresh when grains or pillar change."""
+    if not isinstance(merged, dict) or not merged or not merged.get("enabled", True):
+        return {}
+    surroundings = fingerprint(
+        [
+            {key: value for key, value in grains.items() if key not in _PASSING_GRAINS},
+            {key: value for key, value in pillar.items() if key not in _UNRELATED_PILLAR},
+        ]
+    )
+    in_pillar = pillar["beacons"] if isinstance(pillar.get("beacons"), dict) else {}
+    return {
+        str(name): {
+            "source": "pillar" if name in in_pillar else "config",
+            "options": _without_enabled(beacon),
+            "fingerprint": fingerprint([_without_enabled(beacon), surroundings]),
+        }
+        for name, beacon in merged.items()
+        if name != "enabled" and settings_of(beacon).get("enabled", True)
+    }
