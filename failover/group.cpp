@@ -228,8 +228,6 @@ MonoTime Group::holds_others_until(const Master& master) const {
     return master.signing_in_since + options_.sign_in_grace + 2 * dial_took;
   }
   if (master.attempt != Attempt::kDialing) return {};
-  // A master that keeps failing must not delay the others each time that it is tried.
-  if (master.redial.failures() > 0 && &master != &masters_[lost_.value_or(0)]) return {};
   return master.dialed_at + (lost_ ? std::max(kShortestDialGrace, 3 * dial_took) : kFirstDialGrace);
 }
 

@@ -39,6 +39,8 @@ struct GroupOptions {
   Duration reconnect_spread{};
   // How long a sign-in may hold up a less preferred master.
   Duration sign_in_grace = 5s;
+
+  bool operator==(const GroupOptions&) const = default;
 };
 
 struct Action {

@@ -40,7 +40,7 @@ void Health::handle_congestion(MonoTime now) {
   next_step_ = now + timeout() / 2;
 }
 
-void Health::check_now(MonoTime now) { check_at_ = std::min(check_at_, now); }
+void Health::check_at(MonoTime time) { check_at_ = std::min(check_at_, time); }
 
 Lanes Health::handle_timeout(MonoTime now) {
   if (now < next_deadline()) return 0;

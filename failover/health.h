@@ -15,7 +15,7 @@
 namespace holdfast::failover {
 
 struct HealthOptions {
-  Duration interval = 5s;  // 0 schedules no rounds; check_now still begins one
+  Duration interval = 5s;  // 0 schedules no rounds; check_at still begins one
   Duration shortest_timeout = 1s;
 
   bool operator==(const HealthOptions&) const = default;
@@ -41,7 +41,8 @@ class Health {
   void handle_round_trip(Duration sample);
   // A large transfer is making progress on this path, so probes may be queued behind it.
   void handle_congestion(MonoTime now);
-  void check_now(MonoTime now);
+  // Begins a round at that time, or after the one that is running.
+  void check_at(MonoTime time);
   // Gives the lanes to probe.
   [[nodiscard]] Lanes handle_timeout(MonoTime now);
 

@@ -27,6 +27,8 @@ class [[nodiscard]] Handle {
   }
   // Lets the thing run its course without an owner.
   void detach() { on_end_ = nullptr; }
+  // For a handle that is built on another: what would have ended it.
+  [[nodiscard]] std::function<void()> release() { return std::exchange(on_end_, nullptr); }
   explicit operator bool() const { return static_cast<bool>(on_end_); }
 
  private:

@@ -5,16 +5,18 @@
 namespace holdfast::wire {
 namespace {
 
-tl::unexpected<BadReply> bad_reply(BadReply::Kind kind, std::string detail) {
-  return tl::unexpected(BadReply{kind, std::move(detail)});
+tl::unexpected<BadReply> final_refusal(std::string detail) {
+  return tl::unexpected(BadReply{false, std::move(detail)});
+}
+
+tl::unexpected<BadReply> worth_a_retry(std::string detail) {
+  return tl::unexpected(BadReply{true, std::move(detail)});
 }
 
 tl::expected<std::string, BadReply> open_pillar(const Value& reply, std::string_view nonce,
                                                 const Identity& identity,
                                                 const PublicKey& master_key) {
-  const auto refuse = [](std::string_view why) {
-    return bad_reply(BadReply::Kind::kFinal, cat("the pillar ", why));
-  };
+  const auto refuse = [](std::string_view why) { return final_refusal(cat("the pillar ", why)); };
   const auto key_text = identity.key.decrypt(reply["key"].text(), identity.algorithms.encryption);
   const auto key = SealKey::parse(key_text.value_or(""));
   const auto opened = key ? key->open(reply["pillar"].text()) : std::nullopt;
@@ -71,22 +73,22 @@ Value id_message(const Identity& identity, const SealKey& shared) {
 }
 
 tl::expected<std::string, BadReply> open_reply(const Value& reply, std::string_view nonce,
-                                               const Identity& identity,
-                                               const Credentials& credentials) {
+                                               const Identity& identity, const SealKey& session,
+                                               const PublicKey& master_key) {
   if (reply.find("key") != nullptr) {
-    return open_pillar(reply, nonce, identity, credentials.master_key);
+    return open_pillar(reply, nonce, identity, master_key);
   }
   if (reply["load"]["cluster_retry"].truthy()) {
-    return bad_reply(BadReply::Kind::kNotReady, "the master has not joined its cluster yet");
+    return worth_a_retry("the master has not joined its cluster yet");
   }
-  if (auto opened = credentials.session.open(reply.text(), nonce)) return std::move(*opened);
+  if (auto opened = session.open(reply.text(), nonce)) return std::move(*opened);
   if (reply.text() == "bad load") {
-    return bad_reply(BadReply::Kind::kStaleKey, "the master answered \"bad load\"");
+    return worth_a_retry("the master answered \"bad load\"");
   }
   if (!is_utf8(reply.text())) {
-    return bad_reply(BadReply::Kind::kStaleKey, "the master's reply cannot be opened");
+    return worth_a_retry("the master's reply cannot be opened");
   }
-  return bad_reply(BadReply::Kind::kFinal, cat("the master answered ", reply.describe()));
+  return final_refusal(cat("the master answered ", reply.describe()));
 }
 
 Result<> verify_publish(const Value& envelope, const PublicKey& master_key, bool allow_sha1) {

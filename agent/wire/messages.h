@@ -22,12 +22,7 @@ struct SealedRequest {
 [[nodiscard]] Value id_message(const Identity& identity, const SealKey& shared);
 
 struct BadReply {
-  enum class Kind {
-    kStaleKey,  // worth another try after a sign-in
-    kNotReady,  // worth another try as it is
-    kFinal,
-  };
-  Kind kind = Kind::kFinal;
+  bool retry = false;  // worth another try after a sign-in
   std::string detail;
 };
 
@@ -35,7 +30,8 @@ struct BadReply {
 [[nodiscard]] tl::expected<std::string, BadReply> open_reply(const Value& reply,
                                                              std::string_view nonce,
                                                              const Identity& identity,
-                                                             const Credentials& credentials);
+                                                             const SealKey& session,
+                                                             const PublicKey& master_key);
 
 // Every minion holds the shared key, so only this proves that a publish is the master's.
 [[nodiscard]] Result<> verify_publish(const Value& envelope, const PublicKey& master_key,

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+
+#include "agent/link/key_store.h"
+#include "agent/link/options.h"
+#include "agent/link/tls.h"
+#include "base/backoff.h"
+#include "base/io/loop.h"
+
+namespace holdfast::link {
+
+// What all connections to masters share. It outlives them.
+struct Context {
+  Context(io::Loop& event_loop, const Options& options, uint64_t seed)
+      : loop(event_loop),
+        sockets(options.sockets),
+        key_options(options.keys),
+        timing(options.timing),
+        keys(event_loop, options.keys),
+        random(seed) {}
+
+  io::Loop& loop;
+  const SocketOptions sockets;
+  const KeyOptions key_options;
+  Timing timing;
+  KeyStore keys;
+  Random random;
+  // Made when needed, and dropped after a failure so that renewed certificates are read.
+  TlsContext tls;
+  // The map to send with a sign-in; may be unset.
+  std::function<Value()> autosign_grains;
+
+  [[nodiscard]] bool zeromq() const { return sockets.transport == wire::Transport::kZeromq; }
+};
+
+// One port of a master, and the name that it was reached by.
+struct Peer {
+  std::string host;
+  Endpoint endpoint;
+};
+
+}  // namespace holdfast::link

@@ -1,0 +1,106 @@
+#include "agent/link/inbox.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+namespace holdfast::link {
+
+Inbox::Inbox(const Context& context, Session& session, std::string master,
+             wire::SerialWindow& serials, std::function<void(Value)> on_job)
+    : context_(context),
+      session_(session),
+      master_(std::move(master)),
+      serials_(serials),
+      on_job_(std::move(on_job)) {}
+
+void Inbox::take(Result<Value> envelope) {
+  if (!envelope) return drop(envelope.error().message);
+  Value* sealed = envelope->find("load");
+  if ((*envelope)["enc"].text() != "aes" || sealed == nullptr || sealed->as_string() == nullptr) {
+    return drop("it is not sealed");
+  }
+  if (const KeyOptions& options = context_.key_options; options.verify_publishes) {
+    const auto verified =
+        wire::verify_publish(*envelope, session_.credentials()->master_key, options.allow_sha1);
+    if (!verified) return drop(verified.error().message);
+  }
+  if (held_.size() >= kMostHeld || (!held_.empty() && held_bytes_ > kMostHeldBytes)) {
+    return drop(cat(held_.size(), " others are waiting for a sign-in"));
+  }
+  held_bytes_ += sealed->text().size();
+  held_.push_back({std::move(*sealed->as_string()), session_.sign_ins_sent()});
+  drain();
+}
+
+void Inbox::handle_signed_in() {
+  constexpr Duration kPreviousKeyLife = 10s;
+  const wire::SealKey& shared = session_.credentials()->shared;
+  if (key_ && key_->id() != shared.id()) {
+    log::info("Master ", master_, " has changed its shared key");
+    previous_key_ = key_;
+    previous_key_until_ = mono_now() + kPreviousKeyLife;
+  }
+  key_ = shared;
+  drain();
+}
+
+void Inbox::open() {
+  open_ = true;
+  drain();
+}
+
+void Inbox::close() {
+  open_ = false;
+  if (!held_.empty())
+    log::warning("Lost ", held_.size(), " unopened publishes from master ", master_);
+  held_.clear();
+}
+
+void Inbox::drain() {
+  if (previous_key_ && mono_now() > previous_key_until_) previous_key_.reset();
+  while (open_ && key_ && !held_.empty()) {
+    wire::SealKey key = *key_;
+    auto packed = key.open(held_.front().sealed);
+    if (!packed && previous_key_) {
+      key = *previous_key_;
+      packed = key.open(held_.front().sealed);
+    }
+    // Only a sign-in sent after the publish came is sure to bring its key.
+    if (!packed && session_.generation() <= held_.front().sign_ins_before)
+      return session_.sign_in();
+    held_bytes_ -= held_.front().sealed.size();
+    held_.pop_front();
+    if (packed) {
+      deliver(*packed, key);
+    } else {
+      drop(
+          "it cannot be decrypted, even after a new sign-in. Does a load balancer send the two "
+          "ports to different masters?");
+    }
+  }
+}
+
+void Inbox::deliver(std::string_view packed, const wire::SealKey& key) {
+  auto load = wire::unpack(packed);
+  if (!load) return drop(load.error().message);
+  if (load->as_map() == nullptr) return drop("it holds no job");
+  // Clusters count no serials; there the ledger alone stops a replay.
+  if (const auto serial = (*load)["serial"].as_uint();
+      serial && !serials_.admit(key.id(), *serial)) {
+    return log::debug("Dropped a repeat of publish ", *serial, " from master ", master_);
+  }
+  on_job_(std::move(*load));
+}
+
+void Inbox::drop(std::string_view why) {
+  constexpr int kMostLinesAMinute = 20;
+  if (const MonoTime now = mono_now(); drops_ == 0 || now - drops_since_ > 1min) {
+    drops_since_ = now;
+    drops_ = 0;
+  }
+  if (++drops_ > kMostLinesAMinute) return;
+  log::error("Dropped a publish from master ", master_, ": ", why,
+             drops_ == kMostLinesAMinute ? " (no more of these are logged this minute)" : "");
+}
+
+}  // namespace holdfast::link

@@ -1,0 +1,140 @@
+#include "agent/link/key_store.h"
+
+#include "agent/wire/crypto.h"
+#include "base/file.h"
+#include "base/log.h"
+
+namespace holdfast::link {
+namespace {
+
+constexpr size_t kLargestKeyFile = 65536;
+constexpr std::string_view kPrivateFile = "minion.pem";
+constexpr std::string_view kPublicFile = "minion.pub";
+constexpr std::string_view kPinFile = "minion_master.pub";
+
+Result<std::optional<wire::PublicKey>> read_public_key(const std::string& path) {
+  const auto pem = read_file(path, kLargestKeyFile);
+  if (!pem && pem.error().code == ENOENT) return std::nullopt;
+  if (!pem) return pass_on(pem);
+  auto key = wire::PublicKey::from_pem(*pem);
+  if (!key) return fail(path, " is damaged: ", key.error().message, ". Restore it, or remove it");
+  return std::move(*key);
+}
+
+Result<> make_key_pair(const std::string& private_path, const std::string& public_path,
+                       unsigned bits) {
+  if (auto made = make_directories(parent_directory(private_path), 0700); !made) return made;
+  const auto key = wire::PrivateKey::generate(bits);
+  if (!key) return pass_on(key);
+  const auto created = create_file(private_path, key->pem(), 0400);
+  // salt-call may have made one meanwhile, and may have sent it to the master already.
+  if (!created) return created.error().code == EEXIST ? Result<>() : created;
+  log::info("Made a new minion key: ", private_path);
+  return replace_file(public_path, key->public_key().pem(), 0644);
+}
+
+}  // namespace
+
+KeyStore::KeyStore(io::Loop& loop, KeyOptions options)
+    : options_(std::move(options)), mailbox_(loop) {}
+
+std::string KeyStore::path_of(std::string_view name) const {
+  return cat(options_.pki_dir, '/', name);
+}
+
+api::Handle KeyStore::load_identity(std::function<void(const IdentityResult&)> done) {
+  if (!std::exchange(loading_, true)) mailbox_.post([this] { load_or_make(); });
+  return waiting_.subscribe(std::move(done));
+}
+
+void KeyStore::load_or_make() {
+  const IdentityResult found = read_identity();
+  if (found || found.error().code != ENOENT || options_.read_only) return finish_loading(found);
+  const auto made = std::make_shared<Result<>>();
+  mailbox_.run_off_loop(
+      [made, private_path = path_of(kPrivateFile), public_path = path_of(kPublicFile),
+       bits = options_.key_bits] { *made = make_key_pair(private_path, public_path, bits); },
+      [this, made] { finish_loading(*made ? read_identity() : pass_on(*made)); });
+}
+
+void KeyStore::finish_loading(const IdentityResult& result) {
+  loading_ = false;
+  std::exchange(waiting_, {}).fire(result);
+}
+
+KeyStore::IdentityResult KeyStore::read_identity() {
+  const std::string path = path_of(kPrivateFile);
+  const auto pem = read_file(path, kLargestKeyFile);
+  if (!pem) return pass_on(pem);
+  std::string pem_digest = wire::sha256(*pem);
+  if (identity_ && pem_digest == identity_digest_) return *identity_;
+
+  const auto key = wire::PrivateKey::from_pem(*pem);
+  if (!key) {
+    return fail(path, " is damaged: ", key.error().message,
+                ". Restore it, or remove it and accept the new key on the master");
+  }
+  // The master compares texts, so the file's own is sent as long as it is this key's.
+  std::string public_pem = read_file(path_of(kPublicFile), kLargestKeyFile).value_or("");
+  if (wire::PublicKey::from_pem(public_pem) != key->public_key()) {
+    public_pem = key->public_key().pem();
+    if (!options_.read_only) {
+      mailbox_.run_off_loop([public_path = path_of(kPublicFile), public_pem] {
+        const auto written = replace_file(public_path, public_pem, 0644);
+        if (!written) log::warning(written.error().message);
+      });
+    }
+  }
+  IdentityResult made =
+      wire::Identity::make(options_.minion_id, *key, public_pem, options_.algorithms);
+  if (made) {
+    identity_ = *made;
+    identity_digest_ = std::move(pem_digest);
+  }
+  return made;
+}
+
+Result<wire::Trust> KeyStore::load_trust() const {
+  wire::Trust trust{.pinned = unwritten_pin_,
+                    .pinned_path = path_of(kPinFile),
+                    .always_verify_signature = options_.always_verify_signature,
+                    .fingerprint = options_.fingerprint,
+                    .fingerprint_hash = options_.fingerprint_hash,
+                    .open_mode = options_.open_mode};
+  if (!trust.pinned) {
+    auto pinned = read_public_key(trust.pinned_path);
+    if (!pinned) return pass_on(pinned);
+    trust.pinned = std::move(*pinned);
+  }
+  if (!options_.signer_name.empty()) {
+    const std::string path = path_of(options_.signer_name + ".pub");
+    auto signer = read_public_key(path);
+    if (!signer) return pass_on(signer);
+    if (!*signer)
+      return fail("verify_master_pubkey_sign needs ", path, "; copy it from the master");
+    trust.signer = std::move(*signer);
+  }
+  return trust;
+}
+
+void KeyStore::pin(const wire::Credentials& credentials, const wire::Trust& trust) {
+  const bool pinned = trust.pinned == credentials.master_key;
+  if (options_.read_only || (pinned && !unwritten_pin_)) return;
+  // open_mode believes any key, but only a signature lets one replace another.
+  if (trust.pinned && !pinned && !trust.signer) return;
+  unwritten_pin_ = credentials.master_key;
+  const auto written = std::make_shared<Result<>>();
+  mailbox_.run_off_loop(
+      [written, path = trust.pinned_path, pem = credentials.master_pem] {
+        *written = replace_file(path, pem, 0644);
+      },
+      [this, written, key = credentials.master_key] {
+        if (!*written) {
+          log::error("The master's key is pinned in memory only: ", written->error().message);
+        } else if (unwritten_pin_ == key) {
+          unwritten_pin_.reset();
+        }
+      });
+}
+
+}  // namespace holdfast::link

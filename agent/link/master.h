@@ -1,0 +1,116 @@
+// One configured master: its name's addresses, its paths, and what is known of it. It has at most
+// one active path and one attempt, and any number that are on their way out. It decides nothing:
+// it reports to its group and does as told.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+
+#include "agent/api/masters.h"
+#include "agent/link/path.h"
+#include "base/io/mailbox.h"
+
+namespace holdfast::link {
+
+class Master {
+ public:
+  enum class News {
+    kAnswered,       // the attempt
+    kUp,             // the attempt
+    kAttemptFailed,  // see fault()
+    kSuspicion,      // see suspect()
+    kLost,           // the active path; see fault()
+    kGap,            // the path that the active one replaced had failed; see fault()
+    kAddresses,      // the name has new ones
+    kStanding,       // see address_gone()
+  };
+  struct Callbacks {
+    std::function<void(News)> on_news;
+    std::function<void(Value load)> on_job;
+  };
+
+  Master(Context& context, MasterSpec spec, const resolver::Options& resolver);
+  Master(const Master&) = delete;
+  Master& operator=(const Master&) = delete;
+  ~Master();
+
+  void set_callbacks(Callbacks callbacks) { callbacks_ = std::move(callbacks); }
+  void apply_timing(const resolver::Policy& policy);
+
+  void dial();
+  void sign_in();
+  void abandon();
+  void promote(Reason why);
+  // Lets the active path's jobs through.
+  void open();
+  // Gives up the active path, which drains.
+  void retire(Reason why);
+  // Ends the active path, and reports it as lost.
+  void drop(const Fault& fault);
+  void check_now();
+  // Its name needs watching closely only while its group has no working master.
+  void set_needed(bool needed) { name_.set_healthy(!needed); }
+
+  // Errors go to `done` too, perhaps inside the call.
+  api::Handle request(api::Request request, const std::function<void(api::Reply)>& done);
+  api::Handle hold();
+
+  [[nodiscard]] const MasterSpec& spec() const { return spec_; }
+  [[nodiscard]] bool active() const { return active_ != nullptr; }
+  [[nodiscard]] bool suspect() const { return active_ && active_->suspect(); }
+  [[nodiscard]] bool address_gone() const;
+  [[nodiscard]] const Fault& fault() const { return fault_; }
+  // Of the active path, or the last.
+  [[nodiscard]] const std::optional<Endpoint>& address() const { return address_; }
+  [[nodiscard]] MonoTime last_well() const { return last_well_; }
+  [[nodiscard]] bool signing_in() const;
+  // All but the group's name and the next attempt.
+  [[nodiscard]] api::MasterStatus status() const;
+
+ private:
+  struct Leaving {
+    std::shared_ptr<Path> path;
+    bool replaced = false;  // by another path to this master, and not yet known to have had no gap
+  };
+
+  void name_changed();
+  void path_changed(Path& path);
+  void attempt_changed();
+  void leaving_changed(Leaving& leaving);
+  void note_failure(const Fault& fault);
+  void let_go(std::shared_ptr<Path> path, bool replaced);
+  void sweep();
+  void bury(std::shared_ptr<Path> path, const Fault& fault);
+
+  Context& context_;
+  MasterSpec spec_;
+  Callbacks callbacks_;
+  resolver::Name name_;
+  std::vector<IpAddress> addresses_;
+  wire::SerialWindow serials_;
+
+  std::shared_ptr<Path> attempt_;
+  std::shared_ptr<Path> active_;
+  std::list<Leaving> leaving_;
+  std::shared_ptr<int> holds_ = std::make_shared<int>();  // one owner for each hold
+  io::Timer sweep_timer_;
+  io::Mailbox graveyard_;
+
+  std::optional<Endpoint> address_;
+  std::optional<Endpoint> last_tried_;
+  std::optional<IpAddress> shunned_;
+  std::optional<uint16_t> publish_port_;
+  int publish_port_misses_ = 0;
+  bool doubted_ = false;
+
+  Reason chosen_for_ = Reason::kStartup;
+  Fault fault_{Reason::kStartup};
+  std::optional<Reason> logged_;
+  MonoTime since_;
+  MonoTime last_well_;
+  uint64_t sign_ins_ = 0;
+  uint64_t failed_attempts_ = 0;
+};
+
+}  // namespace holdfast::link

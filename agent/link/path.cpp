@@ -1,0 +1,237 @@
+#include "agent/link/path.h"
+
+#include "base/clock.h"
+
+namespace holdfast::link {
+namespace {
+
+constexpr failover::Lanes kRequestLane = 1;
+constexpr failover::Lanes kPublisherLane = 2;
+// TCP only: that our own publish connection is acknowledged.
+constexpr failover::Lanes kFlowLane = 4;
+
+}  // namespace
+
+Path::Path(Context& context, std::string master, DialPlan plan, wire::SerialWindow& serials,
+           Callbacks callbacks)
+    : context_(context),
+      master_(std::move(master)),
+      serials_(serials),
+      callbacks_(std::move(callbacks)),
+      health_(context.timing.health, 0, mono_now()),
+      workers_(context.timing.workers, context.random.next(), mono_now()),
+      timer_(context.loop, [this] { tick(); }) {
+  dial_.emplace(context, std::move(plan),
+                [this](Dial::Outcome outcome) { dialed(std::move(outcome)); });
+}
+
+void Path::follow(const resolver::Name& name) {
+  if (dial_) dial_->follow(name);
+}
+
+void Path::dialed(Dial::Outcome outcome) {
+  if (!outcome) return fail(outcome.error());
+  peer_ = (*outcome)->peer();
+  dial_.reset();
+  health_ = failover::Health(context_.timing.health, kRequestLane, mono_now());
+  pool_.emplace(context_, std::move(*outcome),
+                RequestPool::Callbacks{
+                    .on_heard = [this] { heard(kRequestLane); },
+                    .on_round_trip = [this](Duration sample) { health_.handle_round_trip(sample); },
+                    .on_congestion = [this] { health_.handle_congestion(mono_now()); },
+                    .on_trouble = [this] { check_now(); },
+                    .on_lost = [this](const Fault& fault) { fail(fault); },
+                    .patience = [this] { return 2 * health_.timeout(); }});
+  session_.emplace(context_, *pool_,
+                   Session::Callbacks{.on_signed_in = [this] { signed_in(); },
+                                      .on_failed = [this](const Fault& fault) { fail(fault); },
+                                      .on_answer = [this] { workers_.handle_answer(mono_now()); }});
+  inbox_.emplace(context_, *session_, master_, serials_, callbacks_.on_job);
+  enter(Stage::kAnswered);
+}
+
+void Path::sign_in() {
+  // The path may have failed since its owner decided this.
+  if (stage_ != Stage::kAnswered || !session_) return;
+  stage_ = Stage::kSigningIn;
+  session_->sign_in();
+}
+
+void Path::signed_in() {
+  if (inbox_) inbox_->handle_signed_in();
+  if (stage_ != Stage::kSigningIn) return;
+  subscribe();
+  // On TCP a master can sign us in with every worker stopped.
+  probe_workers();
+  // Not every schedule has rounds, and the subscription needs a time limit.
+  health_.check_at(mono_now() + context_.timing.connect_timeout());
+  enter(Stage::kProving);
+}
+
+void Path::subscribe() {
+  HOLDFAST_CHECK(peer_ && session_ && credentials() != nullptr);
+  const Peer publisher{peer_->host, {peer_->endpoint.address, publish_port().value_or(0)}};
+  const auto on_live = [this] {
+    subscribed_ = true;
+    prove();
+  };
+  const auto on_lost = [this](const Fault& fault) {
+    const bool usual = subscribed_ || fault.reason == Reason::kTlsFailed;
+    fail(usual ? fault : Fault{Reason::kPublishUnreachable, fault.detail});
+  };
+  subscription_.emplace(
+      context_, publisher, *session_->identity(), credentials()->shared,
+      Subscription::Callbacks{
+          .on_live = on_live,
+          .on_envelope = [this](Result<Value> envelope) { inbox_->take(std::move(envelope)); },
+          .on_publisher_heard = [this] { heard(stage_ == Stage::kRetiring ? 0 : kPublisherLane); },
+          .on_round_trip = [this](Duration sample) { health_.handle_round_trip(sample); },
+          .on_finished = [this] { enter(Stage::kDraining); },
+          .on_lost = on_lost});
+}
+
+// With no arguments, _mine_get makes a worker check our key and do nothing else.
+void Path::probe_workers() {
+  const auto done = [this](const api::Reply& reply) {
+    using Kind = api::RequestError::Kind;
+    if (reply) {
+      worker_answered_ = true;
+      return prove();
+    }
+    if (reply.error().kind == Kind::kRefused) {
+      return fail({Reason::kRequestsRefused,
+                   cat(reply.error().message,
+                       ", although it signs us in. Is this machine's clock further behind than the "
+                       "master's request_server_ttl allows?")});
+    }
+    if (stage_ != Stage::kProving) return;
+    fail({reply.error().kind == Kind::kTimedOut ? Reason::kSignInTimeout : Reason::kClosed,
+          cat("first request: ", reply.error().message)});
+  };
+  const Duration timeout = context_.timing.workers.timeout * 4 / 3;
+  HOLDFAST_CHECK(session_ &&
+                 session_->request({.load = Value::map({{"cmd", "_mine_get"}}), .timeout = timeout},
+                                   true, done));
+}
+
+void Path::prove() {
+  if (stage_ == Stage::kProving && subscribed_ && worker_answered_) enter(Stage::kUp);
+}
+
+void Path::open() {
+  if (stage_ == Stage::kUp && inbox_) inbox_->open();
+}
+
+void Path::retire() {
+  if (stage_ != Stage::kUp || !subscription_) return;
+  stage_ = Stage::kRetiring;
+  subscription_->finish();
+  check_now();
+}
+
+void Path::close(Fault fault) {
+  if (stage_ == Stage::kFailed) return;
+  stage_ = Stage::kFailed;
+  fault_ = std::move(fault);
+  timer_.stop();
+  if (dial_ && dial_->last_tried()) peer_ = Peer{{}, *dial_->last_tried()};
+  dial_.reset();
+  if (subscription_) subscription_->close();
+  if (inbox_) inbox_->close();
+  if (pool_) pool_->close();
+  if (session_) session_->close(fault_);
+}
+
+void Path::fail(Fault fault) {
+  if (stage_ == Stage::kFailed) return;
+  close(std::move(fault));
+  callbacks_.on_change(*this);
+}
+
+void Path::enter(Stage stage) {
+  stage_ = stage;
+  health_.set_lanes(lanes());
+  settle();
+  if (stage_ == stage) callbacks_.on_change(*this);
+}
+
+failover::Lanes Path::lanes() const {
+  if (stage_ < Stage::kProving || stage_ > Stage::kRetiring) return kRequestLane;
+  return kRequestLane | kPublisherLane | (context_.zeromq() ? 0 : kFlowLane);
+}
+
+void Path::check_now() {
+  if (stage_ == Stage::kDialing || stage_ == Stage::kFailed) return;
+  health_.check_at(mono_now());
+  timer_.start(0s);
+}
+
+void Path::apply_timing() {
+  health_.set_options(context_.timing.health);
+  workers_.set_options(context_.timing.workers, mono_now());
+  check_now();
+}
+
+void Path::heard(failover::Lanes lanes) {
+  if (health_.silent() == 0) return;
+  if (flow_probed_ && subscription_ && subscription_->flow_acknowledged()) lanes |= kFlowLane;
+  health_.handle_heard(lanes, mono_now());
+  settle();
+}
+
+void Path::tick() {
+  // No event tells of an acknowledgement, so it is looked for before the lane is judged.
+  heard(0);
+  if (stage_ == Stage::kFailed) return;
+  const MonoTime now = mono_now();
+  const failover::Lanes due = health_.handle_timeout(now);
+  if ((due & kRequestLane) != 0 && pool_) pool_->probe();
+  if ((due & kPublisherLane) != 0 && subscription_) subscription_->probe_publisher();
+  if ((due & kFlowLane) != 0 && subscription_) {
+    subscription_->probe_flow();
+    flow_probed_ = true;
+  }
+  if (stage_ == Stage::kUp && workers_.handle_timeout(now)) probe_workers();
+  settle();
+}
+
+void Path::settle() {
+  if (stage_ == Stage::kFailed) return;
+  if (health_.verdict() == failover::Verdict::kDead) return fail(silence());
+  if (workers_.stuck()) {
+    return fail({Reason::kWorkersStuck, "the master's workers have stopped answering"});
+  }
+  timer_.start_at(
+      std::min(health_.next_deadline(), stage_ == Stage::kUp ? workers_.next_deadline() : kNever));
+  const bool suspect = health_.verdict() == failover::Verdict::kSuspect;
+  if (std::exchange(suspect_, suspect) != suspect && stage_ == Stage::kUp)
+    callbacks_.on_change(*this);
+}
+
+Fault Path::silence() const {
+  const bool requests = (health_.silent() & kRequestLane) != 0;
+  const bool publishes = (health_.silent() & (kPublisherLane | kFlowLane)) != 0;
+  const std::string_view which = !publishes  ? "the request port"
+                                 : !requests ? "the publish port"
+                                             : "either port";
+  return {!requests && !subscribed_ ? Reason::kPublishUnreachable : Reason::kSilent,
+          cat("no answer on ", which, " for ", seconds_text(2 * health_.timeout()))};
+}
+
+std::optional<Endpoint> Path::address() const {
+  if (peer_) return peer_->endpoint;
+  return dial_ ? dial_->last_tried() : std::nullopt;
+}
+
+const wire::Credentials* Path::credentials() const {
+  return session_ ? session_->credentials() : nullptr;
+}
+
+std::optional<uint16_t> Path::publish_port() const {
+  if (credentials() == nullptr) return std::nullopt;
+  return context_.sockets.publish_port.value_or(credentials()->publish_port);
+}
+
+bool Path::idle() const { return !session_ || !inbox_ || (session_->idle() && inbox_->empty()); }
+
+}  // namespace holdfast::link

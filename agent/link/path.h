@@ -1,0 +1,108 @@
+// All connections to one master at one address, from the dial to the end.
+//
+//   dialing -> answered -> signing in -> proving -> up -> retiring -> draining
+//
+// It waits at "answered" for sign_in(). It is up once the subscription is live and a worker has
+// answered a sealed request. A retiring path takes in its last publishes; a draining one only
+// carries requests. Any stage can end in "failed", after which the path does nothing.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "agent/link/dial.h"
+#include "agent/link/inbox.h"
+#include "agent/link/subscription.h"
+#include "failover/health.h"
+#include "failover/worker_watch.h"
+
+namespace holdfast::link {
+
+class Path {
+ public:
+  enum class Stage {
+    kDialing,
+    kAnswered,
+    kSigningIn,
+    kProving,
+    kUp,
+    kRetiring,
+    kDraining,
+    kFailed
+  };
+
+  // A callback may call close(), but must leave destroying the path to a later turn.
+  struct Callbacks {
+    // The stage, or suspect(), has changed by itself.
+    std::function<void(Path&)> on_change;
+    std::function<void(Value load)> on_job;
+  };
+
+  Path(Context& context, std::string master, DialPlan plan, wire::SerialWindow& serials,
+       Callbacks callbacks);
+  Path(const Path&) = delete;
+  Path& operator=(const Path&) = delete;
+
+  // Call it at the start, and whenever the name changes while dialing.
+  void follow(const resolver::Name& name);
+  void sign_in();
+  // Lets jobs through.
+  void open();
+  void retire();
+  // Ends it without a callback; its requests fail.
+  void close(Fault fault);
+  void check_now();
+  void apply_timing();
+
+  [[nodiscard]] Stage stage() const { return stage_; }
+  [[nodiscard]] bool suspect() const { return suspect_; }
+  [[nodiscard]] const Fault& fault() const { return fault_; }
+  // The request port in use, or the one last tried.
+  [[nodiscard]] std::optional<Endpoint> address() const;
+  [[nodiscard]] std::optional<uint16_t> publish_port() const;
+  [[nodiscard]] std::optional<Duration> round_trip() const { return health_.round_trip(); }
+  [[nodiscard]] MonoTime last_well() const { return health_.last_well(); }
+  // Null until the master has answered.
+  [[nodiscard]] Session* session() { return session_ ? &*session_ : nullptr; }
+  [[nodiscard]] const wire::Credentials* credentials() const;
+  // No request and no publish is waiting.
+  [[nodiscard]] bool idle() const;
+
+ private:
+  void dialed(Dial::Outcome outcome);
+  void signed_in();
+  void subscribe();
+  void probe_workers();
+  void prove();
+  void heard(failover::Lanes lanes);
+  void tick();
+  void settle();
+  void enter(Stage stage);
+  void fail(Fault fault);
+  [[nodiscard]] failover::Lanes lanes() const;
+  [[nodiscard]] Fault silence() const;
+
+  Context& context_;
+  std::string master_;
+  wire::SerialWindow& serials_;
+  Callbacks callbacks_;
+  Stage stage_ = Stage::kDialing;
+  Fault fault_;
+  std::optional<Peer> peer_;
+
+  std::optional<Dial> dial_;
+  std::optional<RequestPool> pool_;
+  std::optional<Session> session_;
+  std::optional<Inbox> inbox_;
+  std::optional<Subscription> subscription_;
+  bool subscribed_ = false;
+  bool worker_answered_ = false;
+
+  failover::Health health_;
+  failover::WorkerWatch workers_;
+  bool suspect_ = false;
+  bool flow_probed_ = false;
+  io::Timer timer_;
+};
+
+}  // namespace holdfast::link

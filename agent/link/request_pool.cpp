@@ -1,0 +1,223 @@
+#include "agent/link/request_pool.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+
+namespace holdfast::link {
+namespace {
+
+constexpr Duration kLongestIdle = 1s;
+// Starting a large upload again costs more than waiting for it.
+constexpr Duration kBulkPatience = 30s;
+// Less than this in flight delays no probe.
+constexpr size_t kCongestingBytes = 8192;
+
+api::RequestError no_reply_in(Duration timeout) {
+  return {api::RequestError::Kind::kTimedOut, cat("no reply in ", seconds_text(timeout))};
+}
+
+}  // namespace
+
+RequestPool::RequestPool(Context& context, std::unique_ptr<Connection> first, Callbacks callbacks)
+    : context_(context),
+      peer_(first->peer()),
+      callbacks_(std::move(callbacks)),
+      sweep_timer_(context.loop, [this] { sweep(); }) {
+  add_slot(std::move(first));
+  schedule_sweep();
+}
+
+RequestPool::Slots::iterator RequestPool::add_slot(std::unique_ptr<Connection> connection) {
+  if (!connection) {
+    connection = std::make_unique<Connection>(context_, peer_, wire::Channel::kRequest,
+                                              Connection::Callbacks{});
+  }
+  const auto slot =
+      slots_.insert(slots_.end(), {.connection = std::move(connection), .active_at = mono_now()});
+  const auto heard = [this, slot](size_t bytes) {
+    slot->received += bytes;
+    if (!context_.zeromq() || slot == slots_.begin()) callbacks_.on_heard();
+  };
+  slot->connection->set_callbacks(
+      {.on_ready = [heard] { heard(0); },
+       .on_bytes = heard,
+       .on_message = [this, slot](Result<Value> message) { replied(slot, std::move(message)); },
+       .on_pong = callbacks_.on_round_trip,
+       .on_end = [this, slot](const Fault& fault) { ended(slot, fault); }});
+  return slot;
+}
+
+void RequestPool::submit(const std::shared_ptr<Exchange>& exchange) {
+  const Waiting waiting{exchange, mono_now() + exchange->timeout};
+  exchange->urgent ? waiting_.push_front(waiting) : waiting_.push_back(waiting);
+  dispatch();
+}
+
+std::optional<RequestPool::Slots::iterator> RequestPool::slot_for(const Exchange& exchange) {
+  // The kept connection never carries bulk, so that its pings stay quick.
+  if (slots_.empty() && context_.zeromq()) add_slot(nullptr);
+  size_t alike = 0;
+  for (auto slot = slots_.begin(); slot != slots_.end(); ++slot) {
+    if (slot->bulk != exchange.bulk) continue;
+    if (!slot->carrying) return slot;
+    ++alike;
+  }
+  const size_t most = exchange.bulk ? 1 : kMostConnections + (exchange.urgent ? 3 : 0);
+  if (alike >= most) return std::nullopt;
+  const auto slot = add_slot(nullptr);
+  slot->bulk = exchange.bulk;
+  return slot;
+}
+
+void RequestPool::dispatch() {
+  bool bulk_is_full = false;
+  bool rest_is_full = false;
+  for (size_t i = 0; i < waiting_.size() && !(bulk_is_full && rest_is_full);) {
+    const Waiting waiting = waiting_[i];
+    const auto exchange = waiting.exchange.lock();
+    if (exchange) {
+      bool& is_full = exchange->bulk ? bulk_is_full : rest_is_full;
+      const auto slot = is_full ? std::nullopt : slot_for(*exchange);
+      if (!slot) {
+        is_full = true;
+        ++i;
+        continue;
+      }
+      (*slot)->carrying = waiting;
+      (*slot)->active_at = mono_now();
+      (*slot)->connection->send(exchange->make_envelope());
+    }
+    waiting_.erase(waiting_.begin() + static_cast<ptrdiff_t>(i));
+  }
+  schedule_sweep();
+}
+
+void RequestPool::replied(Slots::iterator slot, Result<Value> message) {
+  const auto carried = std::exchange(slot->carrying, std::nullopt);
+  slot->active_at = mono_now();
+  const auto exchange = carried ? carried->exchange.lock() : nullptr;
+  if (exchange && message) {
+    exchange->done(std::move(*message));
+  } else if (exchange) {
+    exchange->done(
+        tl::unexpected(api::RequestError{api::RequestError::Kind::kRefused,
+                                         cat("the reply was dropped: ", message.error().message)}));
+  }
+  dispatch();
+}
+
+void RequestPool::ended(Slots::iterator slot, const Fault& fault) {
+  if (is_kept(slot)) return callbacks_.on_lost(fault);
+  callbacks_.on_trouble();
+  remove(slot, {api::RequestError::Kind::kInterrupted, fault.detail});
+  dispatch();
+}
+
+// Closing the connection keeps a late reply from being taken for the next request's.
+void RequestPool::remove(Slots::iterator slot, api::RequestError error) {
+  const auto exchange = slot->carrying ? slot->carrying->exchange.lock() : nullptr;
+  slots_.erase(slot);
+  if (exchange) exchange->done(tl::unexpected(std::move(error)));
+}
+
+bool RequestPool::is_kept(Slots::const_iterator slot) const {
+  return context_.zeromq() && slot == slots_.begin();
+}
+
+void RequestPool::probe() {
+  if (context_.zeromq()) {
+    if (slots_.empty()) add_slot(nullptr);
+    // Only the first one's answer counts. The others' keep middleboxes awake during a slow request.
+    for (const Slot& slot : slots_) {
+      if (!slot.bulk) slot.connection->ping();
+    }
+    return;
+  }
+  constexpr size_t kMostChecks = 4;
+  if (checks_.size() == kMostChecks) checks_.pop_front();
+  checks_.emplace_back(context_, peer_.endpoint, false, [this](const std::optional<Fault>& fault) {
+    if (fault && fault->reason == Reason::kRefused) return callbacks_.on_lost(*fault);
+    if (fault) return;
+    checks_.clear();
+    callbacks_.on_heard();
+  });
+}
+
+void RequestPool::close() {
+  slots_.clear();
+  waiting_.clear();
+  checks_.clear();
+  sweep_timer_.stop();
+}
+
+// True if the slot is moving a large message.
+bool RequestPool::note_progress(Slot& slot, MonoTime now) {
+  const size_t backlog = slot.connection->backlog();
+  const uint64_t acknowledged = slot.connection->acknowledged();
+  const bool sent = acknowledged > std::exchange(slot.acknowledged, acknowledged);
+  const bool uploading = std::max(backlog, std::exchange(slot.backlog, backlog)) > kCongestingBytes;
+  const bool downloading = std::exchange(slot.received, 0) > kCongestingBytes;
+  if (!slot.carrying) return false;
+  if (sent || backlog == 0) slot.active_at = now;
+  if (!(sent && uploading) && !downloading) return false;
+  if (const auto exchange = slot.carrying->exchange.lock()) {
+    slot.carrying->deadline = now + exchange->timeout;
+  }
+  return true;
+}
+
+// One at a time, because an exchange's callback may change both lists.
+bool RequestPool::remove_one_overdue(MonoTime now, bool congested) {
+  for (auto slot = slots_.begin(); slot != slots_.end(); ++slot) {
+    const Duration quiet = now - slot->active_at;
+    if (!slot->carrying) {
+      if (is_kept(slot) || quiet < kLongestIdle) continue;
+      slots_.erase(slot);
+      return true;
+    }
+    if (now >= slot->carrying->deadline) {
+      const auto exchange = slot->carrying->exchange.lock();
+      remove(slot, no_reply_in(exchange ? exchange->timeout : 0s));
+      return true;
+    }
+    if (!is_kept(slot) && !congested &&
+        quiet > (slot->bulk ? kBulkPatience : callbacks_.patience()) &&
+        slot->connection->retransmitting()) {
+      callbacks_.on_trouble();
+      remove(slot, {api::RequestError::Kind::kInterrupted, "the connection has gone silent"});
+      return true;
+    }
+  }
+  const auto overdue =
+      std::find_if(waiting_.begin(), waiting_.end(),
+                   [now](const Waiting& waiting) { return now >= waiting.deadline; });
+  if (overdue == waiting_.end()) return false;
+  const auto exchange = overdue->exchange.lock();
+  waiting_.erase(overdue);
+  if (exchange) exchange->done(tl::unexpected(no_reply_in(exchange->timeout)));
+  return true;
+}
+
+void RequestPool::sweep() {
+  const MonoTime now = mono_now();
+  bool congested = false;
+  for (Slot& slot : slots_) congested = note_progress(slot, now) || congested;
+  if (congested) callbacks_.on_congestion();
+  while (remove_one_overdue(now, congested)) {
+  }
+  dispatch();
+}
+
+void RequestPool::schedule_sweep() {
+  const bool at_rest =
+      waiting_.empty() && (slots_.empty() || (slots_.size() == 1 && is_kept(slots_.begin()) &&
+                                              !slots_.front().carrying));
+  if (at_rest) {
+    sweep_timer_.stop();
+  } else if (!sweep_timer_.running()) {
+    sweep_timer_.start(std::min<Duration>(250ms, context_.timing.health.shortest_timeout / 2));
+  }
+}
+
+}  // namespace holdfast::link

@@ -1,0 +1,21 @@
+// TCP sockets towards a master, and what the kernel knows of them.
+#pragma once
+
+#include "agent/link/options.h"
+#include "base/file.h"
+#include "base/reason.h"
+
+namespace holdfast::link {
+
+// Bound to the configured source and tuned, but not connected. It never uses another source.
+[[nodiscard]] tl::expected<UniqueFd, Fault> open_socket(const SocketOptions& options,
+                                                        Family family);
+
+[[nodiscard]] Fault connect_fault(const Error& error, const Endpoint& peer);
+
+// Written to the kernel and not yet acknowledged by the peer.
+[[nodiscard]] size_t unacknowledged_bytes(int fd);
+// The kernel is resending, as against waiting for a peer that has stopped reading.
+[[nodiscard]] bool is_retransmitting(int fd);
+
+}  // namespace holdfast::link

@@ -1,0 +1,75 @@
+#include "agent/link/subscription.h"
+
+#include "agent/wire/messages.h"
+#include "base/clock.h"
+
+namespace holdfast::link {
+
+Subscription::Subscription(Context& context, const Peer& peer, const wire::Identity& identity,
+                           const wire::SealKey& shared, Callbacks callbacks)
+    : context_(context), callbacks_(std::move(callbacks)) {
+  const auto on_end = [this](const Fault& fault) {
+    if (!finishing_since_ || context_.zeromq()) return callbacks_.on_lost(fault);
+    close();
+    callbacks_.on_finished();
+  };
+  connection_.emplace(
+      context, peer, wire::Channel::kPublish,
+      Connection::Callbacks{.on_ready = [this] { probe_publisher(); },
+                            .on_bytes = [this](size_t) { callbacks_.on_publisher_heard(); },
+                            .on_message = callbacks_.on_envelope,
+                            .on_pong = [this](Duration round_trip) { answered(round_trip); },
+                            .on_end = on_end});
+  if (context.zeromq()) {
+    connection_->send_bytes(wire::zmtp_subscriptions(identity.id));
+  } else {
+    connection_->send(wire::id_message(identity, shared));
+  }
+}
+
+void Subscription::probe_publisher() {
+  if (!connection_ || !connection_->ready()) return;
+  if (context_.zeromq()) return connection_->ping();
+  // Once our side is closed, only the end of this very connection will do.
+  if (finishing_since_) return;
+  constexpr size_t kMostChecks = 4;
+  if (checks_.size() == kMostChecks) checks_.pop_front();
+  checks_.emplace_back(context_, connection_->peer().endpoint, true,
+                       [this, began = mono_now()](const std::optional<Fault>& fault) {
+                         if (fault && fault->reason == Reason::kRefused)
+                           return callbacks_.on_lost(*fault);
+                         if (fault) return;
+                         checks_.clear();
+                         callbacks_.on_publisher_heard();
+                         answered(mono_now() - began);
+                       });
+}
+
+void Subscription::answered(Duration round_trip) {
+  callbacks_.on_round_trip(round_trip);
+  if (!std::exchange(live_, true)) return callbacks_.on_live();
+  // An earlier ping says nothing of what was published after it.
+  if (finishing_since_ && mono_now() - round_trip >= *finishing_since_) {
+    close();
+    callbacks_.on_finished();
+  }
+}
+
+void Subscription::probe_flow() {
+  if (connection_ && !finishing_since_ && flow_acknowledged()) connection_->ping();
+}
+
+bool Subscription::flow_acknowledged() const { return !connection_ || connection_->backlog() == 0; }
+
+void Subscription::finish() {
+  finishing_since_ = mono_now();
+  checks_.clear();
+  if (connection_) context_.zeromq() ? connection_->ping() : connection_->half_close();
+}
+
+void Subscription::close() {
+  connection_.reset();
+  checks_.clear();
+}
+
+}  // namespace holdfast::link

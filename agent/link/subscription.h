@@ -1,0 +1,53 @@
+// The publish connection to one master, and each transport's way to tell that it works.
+//
+// ZeroMQ: the stream is ordered, so the answer to a ping shows that all before it was taken in.
+// TCP: nothing is ever answered. A spare connection shows that the publisher's loop runs, and the
+// acknowledgement of an ignored frame that this flow still reaches the other side.
+#pragma once
+
+#include <functional>
+#include <list>
+
+#include "agent/link/connection.h"
+
+namespace holdfast::link {
+
+class Subscription {
+ public:
+  // None may destroy the subscription.
+  struct Callbacks {
+    std::function<void()> on_live;
+    std::function<void(Result<Value>)> on_envelope;
+    std::function<void()> on_publisher_heard;
+    std::function<void(Duration)> on_round_trip;
+    // After finish(): nothing more is on its way.
+    std::function<void()> on_finished;
+    std::function<void(const Fault&)> on_lost;
+  };
+
+  Subscription(Context& context, const Peer& peer, const wire::Identity& identity,
+               const wire::SealKey& shared, Callbacks callbacks);
+  Subscription(const Subscription&) = delete;
+  Subscription& operator=(const Subscription&) = delete;
+
+  void probe_publisher();
+  // For TCP.
+  void probe_flow();
+  [[nodiscard]] bool flow_acknowledged() const;
+  // Ends the subscription without losing a publish that is on its way.
+  void finish();
+  // No callback comes after it.
+  void close();
+
+ private:
+  void answered(Duration round_trip);
+
+  Context& context_;
+  Callbacks callbacks_;
+  std::optional<Connection> connection_;
+  std::list<PortCheck> checks_;
+  bool live_ = false;
+  std::optional<MonoTime> finishing_since_;
+};
+
+}  // namespace holdfast::link

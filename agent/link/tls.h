@@ -1,0 +1,43 @@
+// TLS for the TCP transport, on bytes alone: the connection moves them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "agent/link/options.h"
+#include "base/result.h"
+
+struct ssl_ctx_st;
+struct ssl_st;
+
+namespace holdfast::link {
+
+using TlsContext = std::shared_ptr<ssl_ctx_st>;
+
+// Reads the files.
+[[nodiscard]] Result<TlsContext> make_tls_context(const TlsOptions& options);
+
+class Tls {
+ public:
+  // The certificate must name the host, or the address, which is all that salt-minion checks.
+  Tls(const TlsContext& context, std::string host, const IpAddress& address);
+
+  // Takes what came from the peer, moves the handshake on, and gives the plain text.
+  [[nodiscard]] Result<std::string> receive(std::string_view bytes);
+  // Only once established.
+  [[nodiscard]] Result<> send(std::string_view plain);
+  // What is to go to the peer.
+  [[nodiscard]] std::string take_output();
+  [[nodiscard]] bool established() const { return established_; }
+
+ private:
+  [[nodiscard]] Result<> shake_hands();
+
+  std::unique_ptr<ssl_st, void (*)(ssl_st*)> ssl_;
+  std::string host_;
+  IpAddress address_;
+  bool established_ = false;
+};
+
+}  // namespace holdfast::link
