@@ -9,3 +9,11 @@ holdfast_part(job_layer
   SOURCES job_layer.cpp job_options.cpp spool_options.cpp supervisor_options.cpp
   USES config jobs spool supervisor
 )
+
+holdfast_part(link_options
+  SOURCES link_options.cpp
+  USES config link)
+
+holdfast_part(daemon
+  SOURCES daemon.cpp identity_claim.cpp run_as.cpp
+  USES job_layer link_options operator_tools)

@@ -12,5 +12,6 @@ holdfast_part(cli
     engines_command.cpp
     event_command.cpp
     generate_command.cpp
+    run_command.cpp
     spool_command.cpp
-  USES cli_frame control spool)
+  USES cli_frame control daemon spool)

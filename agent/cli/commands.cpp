@@ -4,6 +4,7 @@ namespace holdfast::cli {
 
 std::vector<Command> commands() {
   std::vector<Command> all;
+  all.push_back(run_command());
   all.push_back(check_command());
   for (const Command& command : spool_commands()) all.push_back(command);
   all.push_back(event_command());

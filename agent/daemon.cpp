@@ -1,0 +1,221 @@
+// Builds the parts of the daemon, joins them, and takes them down in order.
+#include "agent/daemon.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "agent/identity_claim.h"
+#include "agent/job_layer.h"
+#include "agent/link/link.h"
+#include "agent/link_options.h"
+#include "agent/operator_tools.h"
+#include "agent/run_as.h"
+#include "agent/supervisor/master_function.h"
+#include "agent/supervisor_options.h"
+#include "base/io/system_watch.h"
+#include "base/io/watchers.h"
+#include "base/log.h"
+#include "base/version.h"
+
+namespace holdfast {
+namespace {
+
+void prepare_process() {
+  // If a standard descriptor is closed, a socket would take its number and receive the log.
+  for (int fd = 0; fd <= STDERR_FILENO;) {
+    fd = open("/dev/null", O_RDWR);
+    if (fd < 0) break;
+    if (fd > STDERR_FILENO) close(fd);
+  }
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  // Left to itself, glibc keeps a heap for each thread, and the memory of every large result.
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+}
+
+void configure_log(const config::Config& config, const RunOptions& run) {
+  const auto level = [](const std::string& name) {
+    return log::parse_level(name).value_or(log::Level::kWarning);
+  };
+  const std::string file_level = config.text("log_level_logfile");
+  const auto configured = log::configure(
+      {.stderr_level = level(run.log_level.value_or(config.text("log_level"))),
+       .file = config.paths().log_file,
+       .file_level = level(file_level.empty() ? config.text("log_level") : file_level)});
+  if (!configured) log::warning(configured.error().message);
+}
+
+// Whatever hangs, a disk for one, the process ends in time. All that it promised is on disk
+// already.
+void exit_soon_regardless(int exit_code) {
+  (void)std::signal(
+      SIGALRM, exit_code == EXIT_SUCCESS ? +[](int) { _exit(EXIT_SUCCESS); }
+                                         : +[](int) { _exit(EXIT_FAILURE); });
+  const itimerval limit{.it_value = {.tv_sec = 1, .tv_usec = 700'000}};
+  setitimer(ITIMER_REAL, &limit, nullptr);
+}
+
+Result<> check_reloadable(const config::Config& running, const config::Config& next) {
+  config::Paths paths = next.paths();
+  paths.log_file = running.paths().log_file;
+  if (next.id() != running.id())
+    return fail(next.id_origin().describe(), ": id: a change needs a restart");
+  if (paths != running.paths())
+    return fail("a change of root_dir, or of a directory in it, needs a restart");
+  for (const std::string_view key : {"user", "umask"}) {
+    if (next.value(key) != running.value(key)) {
+      return fail(next.origin(key).describe(), ": ", key, ": a change needs a restart");
+    }
+  }
+  return {};
+}
+
+class Daemon {
+ public:
+  Daemon(RunOptions run, config::Config config, IdentityClaim claim)
+      : run_(std::move(run)),
+        config_(std::move(config)),
+        claim_(std::move(claim)),
+        groups_(config_.groups()),
+        link_(loop_, link_options(config_, groups_),
+              {.on_give_up = [this](const std::string& why) { give_up(why); },
+               .autosign_grains = [this] { return autosign_grains(); }}),
+        jobs_(loop_, config_, link_, run_.log_level.value_or("")),
+        tools_(loop_, config_, link_, [this] { return reload(); }),
+        system_(loop_, [this](io::SystemChange change) { system_changed(change); }) {
+    tools_.add_status([this] { return jobs_.status(); });
+    for (const char* command : {"spool.list", "spool.show", "spool.drop", "spool.event"}) {
+      tools_.add_command(command, [this, command](const Value& arguments, ipc::ControlReply reply) {
+        jobs_.control(command, arguments, std::move(reply));
+      });
+    }
+    ask_master_function();
+    tools_.start();
+  }
+
+  int run() {
+    loop_.run();
+    claim_.withdraw();
+    return exit_code_.value_or(EXIT_FAILURE);
+  }
+
+ private:
+  void ask_master_function() {
+    master_function_.reset();
+    if (!config_.master_function()) return;
+    master_function_.emplace(loop_, supervisor_options(config_),
+                             [this](const Value& names) -> Result<> {
+                               auto groups = config_.groups_from(names);
+                               if (!groups) return pass_on(groups);
+                               groups_ = std::move(*groups);
+                               apply_config();
+                               return {};
+                             });
+  }
+
+  [[nodiscard]] Value autosign_grains() const {
+    const std::vector<std::string> names = config_.texts("autosign_grains");
+    if (names.empty()) return {};
+    const Value grains = config_.value("grains");
+    Value chosen;
+    for (const std::string& name : names) chosen.set(name, grains[name]);
+    return chosen;
+  }
+
+  Result<std::vector<std::string>> reload() {
+    if (exit_code_) return fail("the daemon is stopping");
+    auto next = config::Config::load(run_.config_dir, config_.id());
+    if (!next) return pass_on(next);
+    if (auto allowed = check_reloadable(config_, *next); !allowed) return pass_on(allowed);
+    config_ = std::move(*next);
+    configure_log(config_, run_);
+    // A master function's last answer holds until its next.
+    if (!config_.master_function()) groups_ = config_.groups();
+    apply_config();
+    ask_master_function();
+    return config_.warnings();
+  }
+
+  void apply_config() {
+    link_.reconfigure(link_options(config_, groups_));
+    jobs_.reconfigure(config_);
+    tools_.reconfigure(config_);
+  }
+
+  void system_changed(io::SystemChange change) {
+    log::debug("Checking the masters: ", io::describe(change));
+    if (change == io::SystemChange::kClock) claim_.announce();
+    link_.check_now();
+  }
+
+  void give_up(const std::string& why) {
+    log::error("Giving up, as master_tries says (", why, ")");
+    stop(EXIT_FAILURE);
+  }
+
+  void stop(int exit_code) {
+    if (exit_code_) return;
+    exit_code_ = exit_code;
+    exit_soon_regardless(exit_code);
+    log::info("Stopping");
+    master_function_.reset();
+    link_.shut_down();
+    jobs_.stop();
+    tools_.stop([this] { loop_.stop(); });
+  }
+
+  RunOptions run_;
+  config::Config config_;
+  IdentityClaim claim_;
+  std::vector<config::Group> groups_;
+  std::optional<int> exit_code_;
+
+  io::Loop loop_;
+  io::Signal terminated_{loop_, SIGTERM, [this] { stop(EXIT_SUCCESS); }};
+  io::Signal interrupted_{loop_, SIGINT, [this] { stop(EXIT_SUCCESS); }};
+  io::Signal continued_{loop_, SIGCONT, [this] { link_.check_now(); }};
+  link::Link link_;
+  JobLayer jobs_;
+  OperatorTools tools_;
+  io::SystemWatch system_;
+  std::optional<supervisor::MasterFunction> master_function_;
+};
+
+int refuse_to_start(const Error& error) {
+  for (const std::string_view line : split(error.message, "\n")) {
+    log::at(log::Level::kCritical, "Cannot start: ", line);
+  }
+  return EXIT_FAILURE;
+}
+
+}  // namespace
+
+int run_daemon(const RunOptions& options) {
+  prepare_process();
+  auto config = config::Config::load(options.config_dir);
+  if (!config) return refuse_to_start(config.error());
+  auto claim = IdentityClaim::take(config->paths());
+  if (!claim) return refuse_to_start(claim.error());
+  claim->announce();
+  configure_log(*config, options);
+  log::info("holdfast ", version(), " is starting as minion ", config->id());
+  for (const std::string& warning : config->warnings()) log::warning(warning);
+  if (const auto remembered = config->remember_id(); !remembered)
+    log::warning(remembered.error().message);
+  if (const auto switched = run_as_configured(*config); !switched) {
+    claim->withdraw();
+    return refuse_to_start(switched.error());
+  }
+
+  Daemon daemon(options, std::move(*config), std::move(*claim));
+  // Not by return: a thread may be stuck in a name look-up or on a disk, and nothing is left to do.
+  std::_Exit(daemon.run());
+}
+
+}  // namespace holdfast

@@ -1,0 +1,122 @@
+#include "agent/link_options.h"
+
+#include <algorithm>
+
+namespace holdfast {
+namespace {
+
+link::GroupSpec group_spec(const config::Group& group) {
+  using Order = link::GroupSpec::Order;
+  link::GroupSpec spec{.name = group.name,
+                       .order = group.order == config::Order::kShuffled      ? Order::kShuffled
+                                : group.order == config::Order::kDistributed ? Order::kDistributed
+                                                                             : Order::kAsListed,
+                       .failback = group.failback,
+                       .failback_interval = group.failback_interval};
+  for (const config::Master& master : group.masters) {
+    spec.masters.push_back({master.name, master.host, master.port});
+  }
+  return spec;
+}
+
+link::SocketOptions socket_options(const config::Config& config) {
+  const auto number = [&](std::string_view key) { return static_cast<int>(config.integer(key)); };
+  link::SocketOptions options{
+      .transport =
+          config.text("transport") == "tcp" ? wire::Transport::kTcp : wire::Transport::kZeromq,
+      .source_address = IpAddress::parse(config.text("source_address")),
+      .source_interface = config.text("source_interface_name"),
+      .keepalive = {config.flag("tcp_keepalive"), number("tcp_keepalive_idle"),
+                    number("tcp_keepalive_intvl"), number("tcp_keepalive_cnt")},
+      .max_message_bytes = static_cast<size_t>(config.integer("link.max_message_bytes"))};
+  if (const Value ssl = config.value("ssl"); ssl.truthy()) {
+    options.tls = {.certificate_file = std::string(ssl["certfile"].text()),
+                   .key_file = std::string(ssl["keyfile"].text()),
+                   .authorities = std::string(ssl["ca_certs"].text()),
+                   .ciphers = std::string(ssl["ciphers"].text()),
+                   .verify = ssl["cert_reqs"].text() != "CERT_NONE"};
+  }
+  constexpr int kUsualPublishPort = 4505;
+  if (number("publish_port") != kUsualPublishPort) options.publish_port = number("publish_port");
+  return options;
+}
+
+link::KeyOptions key_options(const config::Config& config) {
+  const auto hash_in = [&](std::string_view key) {
+    return config.text(key).ends_with("SHA224") ? wire::Hash::kSha224 : wire::Hash::kSha1;
+  };
+  return {.minion_id = config.id(),
+          .pki_dir = config.paths().pki_dir,
+          .key_bits = static_cast<unsigned>(config.integer("keysize")),
+          .algorithms = {hash_in("encryption_algorithm"), hash_in("signing_algorithm")},
+          .fingerprint = config.text("master_finger"),
+          .fingerprint_hash = config.text("hash_type"),
+          .signer_name =
+              config.flag("verify_master_pubkey_sign") ? config.text("master_sign_key_name") : "",
+          .always_verify_signature = config.flag("always_verify_signature"),
+          .open_mode = config.flag("open_mode"),
+          .verify_publishes = config.flag("sign_pub_messages"),
+          .allow_sha1 = !config.flag("fips_mode"),
+          .sign_returns = config.flag("minion_sign_messages")};
+}
+
+BackoffOptions redial_backoff(const config::Config& config) {
+  // Unless told otherwise, a master that comes back is found within one probe interval.
+  const Duration interval = config.duration("master_alive_interval");
+  BackoffOptions backoff{.cap = interval > 0s ? std::clamp<Duration>(interval, 1s, 10s) : 5s,
+                         .jitter = config.flag("recon_randomize") ? 1.0 : 0.0};
+  if (config.is_set("recon_default"))
+    backoff.first = std::max(backoff.first, config.duration("recon_default"));
+  if (config.is_set("recon_max")) backoff.cap = config.duration("recon_max");
+  backoff.cap = std::max(backoff.cap, backoff.first);
+  return backoff;
+}
+
+link::Timing timing(const config::Config& config) {
+  const Duration interval = config.duration("master_alive_interval");
+  const Duration acceptance = std::max<Duration>(100ms, config.duration("acceptance_wait_time"));
+  // Salt sends a sign-in again at each timeout. One that is waited for just as long costs less.
+  const Duration all_tries =
+      config.duration("auth_timeout") * std::max<int64_t>(1, config.integer("auth_tries"));
+  const bool renews = config.text("transport") == "tcp" && interval > 0s;
+
+  link::Timing timing{
+      .health = {interval, config.duration("link.probe_timeout")},
+      .workers = {interval > 0s ? config.duration("link.worker_probe_interval") : 0s,
+                  config.duration("link.worker_probe_timeout")},
+      .reauth_spread = config.duration("random_reauth_delay"),
+      .group = {.renew_interval = renews ? config.duration("link.renew_interval") : 0s,
+                .redial = redial_backoff(config),
+                .acceptance = {acceptance,
+                               std::max(acceptance, config.duration("acceptance_wait_time_max")),
+                               0.2},
+                .startup_spread = config.duration("random_startup_delay"),
+                .reconnect_spread = config.duration("random_reauth_delay"),
+                .sign_in_grace = config.duration("auth_timeout")},
+      .wait_out_sign_ins = config.flag("auth_safemode")};
+  if (config.is_set("auth_timeout") || config.is_set("auth_tries"))
+    timing.sign_in_timeout = all_tries;
+  if (const int64_t tries = config.integer("master_tries"); tries >= 0) {
+    constexpr double kYear = 365 * 86400;
+    const double seconds = to_seconds(all_tries) * static_cast<double>(std::max<int64_t>(1, tries));
+    timing.give_up_after = from_seconds(std::min(seconds, kYear)) + timing.group.startup_spread;
+  }
+  return timing;
+}
+
+}  // namespace
+
+link::Options link_options(const config::Config& config, const std::vector<config::Group>& groups) {
+  link::Options options{
+      .sockets = socket_options(config),
+      .keys = key_options(config),
+      .timing = timing(config),
+      .resolver = {.policy = {.prefer_ipv6 = config.flag("ipv6"),
+                              .probe_interval = config.duration("master_alive_interval"),
+                              .retry_dns = config.duration("retry_dns")},
+                   .directory = config.paths().state_dir / "addresses"}};
+  for (const config::Group& group : groups) options.groups.push_back(group_spec(group));
+  return options;
+}
+
+}  // namespace holdfast
