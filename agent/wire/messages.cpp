@@ -20,7 +20,7 @@ tl::expected<std::string, BadReply> open_pillar(const Value& reply, std::string_
   const auto key_text = identity.key.decrypt(reply["key"].text(), identity.algorithms.encryption);
   const auto key = SealKey::parse(key_text.value_or(""));
   const auto opened = key ? key->open(reply["pillar"].text()) : std::nullopt;
-  if (!key_text || !opened) return refuse("cannot be decrypted");
+  if (!opened) return refuse("cannot be decrypted");
   const auto signed_data = unpack(*opened);
   if (!signed_data) return refuse(cat("is unreadable: ", signed_data.error().message));
   const std::string_view data = (*signed_data)["data"].text();
@@ -29,7 +29,7 @@ tl::expected<std::string, BadReply> open_pillar(const Value& reply, std::string_
   }
   const auto content = unpack(data);
   if (!content) return refuse(cat("is unreadable: ", content.error().message));
-  if ((*content)["key"].text() != *key_text || (*content)["nonce"].text() != nonce) {
+  if ((*content)["key"].text() != reply["key"].text() || (*content)["nonce"].text() != nonce) {
     return refuse("answers another request");
   }
   return pack((*content)["pillar"]);

@@ -1,5 +1,7 @@
 #include "agent/wire/rsa.h"
 
+#include <openssl/bn.h>
+#include <openssl/core_names.h>
 #include <openssl/decoder.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -46,14 +48,14 @@ std::string written_to_memory(Write write) {
   return {data, static_cast<size_t>(size)};
 }
 
-// One RSA operation on a whole block: OAEP with the given hash, else X9.31.
+// One RSA operation on a whole block: OAEP with the given hash, else no padding.
 Result<std::string> transform(EVP_PKEY* key, Begin begin, Apply apply, std::optional<Hash> oaep,
                               std::string_view input) {
   const std::unique_ptr<EVP_PKEY_CTX, decltype(&EVP_PKEY_CTX_free)> context(
       EVP_PKEY_CTX_new(key, nullptr), &EVP_PKEY_CTX_free);
   std::string output(static_cast<size_t>(EVP_PKEY_get_size(key)), '\0');
   size_t size = output.size();
-  const int padding = oaep ? RSA_PKCS1_OAEP_PADDING : RSA_X931_PADDING;
+  const int padding = oaep ? RSA_PKCS1_OAEP_PADDING : RSA_NO_PADDING;
   if (!context || begin(context.get()) != 1 ||
       EVP_PKEY_CTX_set_rsa_padding(context.get(), padding) != 1 ||
       (oaep && EVP_PKEY_CTX_set_rsa_oaep_md(context.get(), digest_for(*oaep)) != 1) ||
@@ -62,6 +64,24 @@ Result<std::string> transform(EVP_PKEY* key, Begin begin, Apply apply, std::opti
   }
   output.resize(size);
   return output;
+}
+
+// X9.31 is done by hand: OpenSSL 3 offers it only with a digest, and Salt uses none.
+std::string x931_block(std::string_view message, size_t size) {
+  return cat('\x6B', std::string(size - message.size() - 3, '\xBB'), '\xBA', message, '\xCC');
+}
+
+std::string modulus_minus(EVP_PKEY* key, std::string_view number) {
+  using Number = std::unique_ptr<BIGNUM, decltype(&BN_free)>;
+  BIGNUM* raw = nullptr;
+  HOLDFAST_CHECK(EVP_PKEY_get_bn_param(key, OSSL_PKEY_PARAM_RSA_N, &raw) == 1);
+  const Number modulus(raw, &BN_free);
+  const int size = static_cast<int>(number.size());
+  const Number subtrahend(BN_bin2bn(as_bytes(number), size, nullptr), &BN_free);
+  std::string difference(number.size(), '\0');
+  HOLDFAST_CHECK(subtrahend && BN_sub(raw, raw, subtrahend.get()) == 1 &&
+                 BN_bn2binpad(raw, as_bytes(difference), size) == size);
+  return difference;
 }
 
 std::optional<std::string> if_done(Result<std::string> result) {
@@ -111,8 +131,15 @@ bool PublicKey::verify(std::string_view message, std::string_view signature, Has
 }
 
 std::optional<std::string> PublicKey::recover_x931(std::string_view signature) const {
-  return if_done(transform(key_.get(), &EVP_PKEY_verify_recover_init, &EVP_PKEY_verify_recover,
-                           std::nullopt, signature));
+  auto block = transform(key_.get(), &EVP_PKEY_verify_recover_init, &EVP_PKEY_verify_recover,
+                         std::nullopt, signature);
+  if (!block || block->empty()) return std::nullopt;
+  if ((block->back() & 0xF) != 0xC) *block = modulus_minus(key_.get(), *block);
+  const size_t start = block->find('\xBA') + 1;
+  if (start < 2 || start >= block->size()) return std::nullopt;
+  std::string message = block->substr(start, block->size() - start - 1);
+  if (*block != x931_block(message, block->size())) return std::nullopt;
+  return message;
 }
 
 bool PublicKey::operator==(const PublicKey& other) const {
@@ -161,7 +188,12 @@ Result<std::string> PrivateKey::sign(std::string_view message, Hash hash) const 
 }
 
 Result<std::string> PrivateKey::sign_x931(std::string_view message) const {
-  return transform(key_.get(), &EVP_PKEY_sign_init, &EVP_PKEY_sign, std::nullopt, message);
+  const auto size = static_cast<size_t>(EVP_PKEY_get_size(key_.get()));
+  if (message.size() + 3 > size) return fail("the RSA key is too short");
+  auto signature = transform(key_.get(), &EVP_PKEY_sign_init, &EVP_PKEY_sign, std::nullopt,
+                             x931_block(message, size));
+  if (!signature) return signature;
+  return std::min(*signature, modulus_minus(key_.get(), *signature));
 }
 
 }  // namespace holdfast::wire
