@@ -173,7 +173,8 @@ void GroupDriver::announce_disconnect(const Master& master, const Endpoint& addr
     outage_since_ = master.last_well();
     outage_cause_ = reason;
   }
-  log::at(draining ? log::Level::kInfo : log::Level::kWarning, "Disconnected from master ",
+  const bool planned = draining || reason == Reason::kShutdown;
+  log::at(planned ? log::Level::kInfo : log::Level::kWarning, "Disconnected from master ",
           master.spec().name, " (", name_of(reason), "): ", master.fault().detail);
   callbacks_.on_disconnect({spec_.name, master.spec().name, address, reason, master.fault().detail,
                             mono_now() - master.last_well(), draining});
