@@ -1,0 +1,160 @@
+"""From a fault, or a move of the master, until the minion answers a ping again."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from netns_tests.bench import Row, first_answers, progress, quiet_master, quiet_minion
+from netns_tests.harness import PUBLISH_PORT, REQUEST_PORT, Fault, Lab, Minion
+
+CAP_SECONDS = 120
+# A trial has the machine to itself for this long. After that, only its deaf minions wait on.
+ALONE_SECONDS = 9
+INTERVAL = 5
+QUICK_INTERVAL = 0.25
+NAME = "salt.example.test"
+
+TUNED = {
+    "master_alive_interval": INTERVAL,
+    "master_tries": -1,
+    "tcp_keepalive_idle": INTERVAL,
+    "tcp_keepalive_intvl": 1,
+    "tcp_keepalive_cnt": 2,
+    "auth_timeout": 2,
+    "auth_tries": 1,
+    "acceptance_wait_time": 1,
+    "random_reauth_delay": 1,
+    "recon_default": 100,
+    "recon_max": 500,
+    "request_channel_timeout": 2,
+    "return_retry_timer": 2,
+    "return_retry_timer_max": 2,
+    "ping_interval": 1,
+}
+CONTENDERS: dict[str, dict[str, Any]] = {
+    "holdfast": {"config": {"master_alive_interval": INTERVAL}},
+    "quick": {
+        "config": {"master_alive_interval": QUICK_INTERVAL},
+        "toml": {"link": {"probe_timeout": QUICK_INTERVAL}},
+    },
+    "tuned": {"kind": "salt", "config": TUNED},
+    "default": {"kind": "salt", "config": {"master_alive_interval": INTERVAL}},
+}
+
+Route = Literal["direct", "failover", "proxy", "hosts", "dns"]
+
+
+class Trial:
+    """A lab with every contender in it, connected by one kind of route."""
+
+    def __init__(self, lab: Lab, route: Route, repeats: int) -> None:
+        self.lab = lab
+        self.master = self.survivor = quiet_master(lab)
+        config: dict[str, Any] = {}
+        hosts = {NAME: self.master.address} if route == "hosts" else None
+        if route == "failover":
+            self.survivor = quiet_master(lab, "standby")
+            config = {"master_type": "failover", "retry_dns": 0}
+        elif route == "proxy":
+            self.relay = lab.relay(self.master)
+            config = {"master": self.relay.address}
+        elif route in ("hosts", "dns"):
+            self.dns = lab.dns(ttl=300)
+            self.dns.set(NAME, self.master.address)
+            config = {"master": NAME}
+
+        # The repeats stand side by side, and start spread over the interval: when a fault comes
+        # in a minion's round of probes decides how long it goes unnoticed.
+        self.minions: list[Minion] = []
+        began = time.monotonic()
+        for repeat in range(repeats):
+            time.sleep(max(0, began + INTERVAL * repeat / repeats - time.monotonic()))
+            for name, options in CONTENDERS.items():
+                if name != "default" or repeat == 0:
+                    options = options | {"config": options["config"] | config, "hosts": hosts}
+                    self.minions.append(quiet_minion(lab, f"{name}-{repeat}", **options))
+        for minion in self.minions:
+            self.master.wait_start(minion)
+            assert self.master.ping(minion), f"{minion} was not well before the fault"
+
+    def move_by_hosts_file(self) -> None:
+        address = self.master.renumber()
+        for minion in self.minions:
+            minion.host.set_hosts({NAME: address})
+
+    def renumber_minions(self) -> None:
+        for minion in self.minions:
+            minion.host.renumber()
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    route: Route
+    strike: Callable[[Trial], object]
+    limit: Callable[[float], float] = lambda interval: interval + 3
+    chart: bool = False
+
+
+CASES = [
+    Case("workers frozen", "failover", lambda t: t.master.freeze("workers"), lambda _: CAP_SECONDS),
+    Case("master frozen", "failover", lambda t: t.master.freeze(), chart=True),
+    Case("master in a black hole", "failover", lambda t: t.lab.blackhole(t.master), chart=True),
+    Case("proxy swallows", "proxy", lambda t: t.relay.swallow()),
+    Case("firewall forgets", "direct", lambda t: t.lab.drop_established(t.master)),
+    Case(
+        "publishes dropped", "direct", lambda t: t.lab.drop_established(t.master, port=PUBLISH_PORT)
+    ),
+    Case(
+        "requests dropped", "direct", lambda t: t.lab.drop_established(t.master, port=REQUEST_PORT)
+    ),
+    Case("minion renumbered", "direct", Trial.renumber_minions),
+    Case("master moves, by DNS", "dns", lambda t: t.dns.set(NAME, t.master.renumber()), chart=True),
+    Case("master moves, by hosts file", "hosts", Trial.move_by_hosts_file, lambda i: i + 1),
+    Case("master killed", "failover", lambda t: t.master.kill(), lambda _: 1),
+]
+
+
+def measure(repeats: int) -> Iterator[Row]:
+    turns = [threading.Event() for _ in range(len(CASES) + 1)]
+    turns[0].set()
+    pool = ThreadPoolExecutor(len(CASES))
+    trials = [pool.submit(run, case, repeats, *turns[n : n + 2]) for n, case in enumerate(CASES)]
+    results = [trial.result() for trial in trials]
+
+    for case, times in zip(CASES, results, strict=True):
+        peers = {"salt-minion, tuned": times["tuned"], "salt-minion": times["default"]}
+        yield Row(
+            case.name, "s", times["holdfast"], peers, 1, case.limit(INTERVAL), chart=case.chart
+        )
+    for case, times in zip(CASES, results, strict=True):
+        name = f"{case.name}, interval {QUICK_INTERVAL}"
+        yield Row(name, "s", times["quick"], limit=case.limit(QUICK_INTERVAL))
+
+
+def run(
+    case: Case, repeats: int, my_turn: threading.Event, next_turn: threading.Event
+) -> dict[str, list[float]]:
+    my_turn.wait()
+    try:
+        progress(case.name)
+        with Lab() as lab:
+            trial = Trial(lab, case.route, repeats)
+            began = time.monotonic()
+            fault = case.strike(trial)
+            threading.Timer(ALONE_SECONDS, next_turn.set).start()
+            # A minion that has answered is switched off, so that it disturbs no other.
+            times = first_answers(
+                trial.survivor, trial.minions, began, CAP_SECONDS, lambda one: one.host.kill_all()
+            )
+            if isinstance(fault, Fault):
+                assert fault.packets(), f"{case.name}: the fault struck no packet"
+    finally:
+        next_turn.set()
+    return {
+        name: [seconds for minion, seconds in times.items() if minion.startswith(f"{name}-")]
+        for name in CONTENDERS
+    }
