@@ -19,7 +19,7 @@ namespace {
 // of the next large result for good.
 void return_large_blocks_to_the_system() {
 #ifdef M_MMAP_THRESHOLD
-  mallopt(M_MMAP_THRESHOLD, 256 << 10);  // NOLINT(concurrency-mt-unsafe): it takes malloc's lock
+  mallopt(M_MMAP_THRESHOLD, 256 << 10);
 #endif
 }
 

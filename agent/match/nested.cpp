@@ -25,7 +25,6 @@ std::optional<std::string> python_text(const Value& value) {
   return std::nullopt;
 }
 
-// NOLINTBEGIN(misc-no-recursion): bounded by kMaxSearchDepth.
 class NestedSearch {
  public:
   explicit NestedSearch(Comparison comparison) : comparison_(comparison) {}
@@ -113,7 +112,6 @@ class NestedSearch {
   Comparison comparison_;
   int budget_ = kMaxComparisons;
 };
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 

@@ -85,7 +85,6 @@ bool means_the_same_in_python(std::string_view pattern, bool ascii_text) {
 }
 
 PCRE2_SPTR code_units(std::string_view text) {
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-reinterpret-cast): char to unsigned char
   return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
 }
 

@@ -128,7 +128,6 @@ Answer word_matches(std::string_view word, const Facts& facts) {
 }
 
 // Salt hands the words to Python's eval(). What is not a plain boolean expression is left to it.
-// NOLINTBEGIN(misc-no-recursion): bounded by kMaxParentheses.
 class Compound {
  public:
   Compound(std::vector<std::string_view> words, const Facts& facts)
@@ -182,7 +181,6 @@ class Compound {
   size_t next_ = 0;
   bool doubt_ = false;
 };
-// NOLINTEND(misc-no-recursion)
 
 Answer compound_matches(const Value& target, const Facts& facts) {
   std::vector<std::string_view> words = split(target.text(), " \t\n\r\v\f\x1c\x1d\x1e\x1f");

@@ -66,7 +66,7 @@ void seal_descriptors() {
   if (syscall(SYS_close_range, kHandoverFd + 1, ~0U, 0) == 0) return;
   DIR* open_files = opendir("/proc/self/fd");  // Linux before 5.9
   if (open_files == nullptr) return;
-  while (const dirent* entry = readdir(open_files)) {  // NOLINT(concurrency-mt-unsafe)
+  while (const dirent* entry = readdir(open_files)) {
     const auto fd = static_cast<int>(std::strtol(entry->d_name, nullptr, 10));
     if (fd > kHandoverFd && fd != dirfd(open_files)) close(fd);
   }
@@ -149,13 +149,13 @@ bool deliver(const std::string& stem, const msgpack::sbuffer& result) {
   // The command has run. A polite signal, as at shutdown, must not cost its result now.
   sigset_t signals;
   sigfillset(&signals);
-  sigprocmask(SIG_SETMASK, &signals, nullptr);  // NOLINT(concurrency-mt-unsafe)
+  sigprocmask(SIG_SETMASK, &signals, nullptr);
   if (store() || write_all(kHandoverFd, result)) return true;
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
-  sigprocmask(SIG_UNBLOCK, &signals, nullptr);  // NOLINT(concurrency-mt-unsafe)
+  sigprocmask(SIG_UNBLOCK, &signals, nullptr);
   for (unsigned attempt = 0; attempt < kRetries; ++attempt) {
-    sleep(kRetrySeconds);  // NOLINT(concurrency-mt-unsafe)
+    sleep(kRetrySeconds);
     if (store()) return true;
   }
   return false;

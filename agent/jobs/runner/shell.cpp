@@ -15,7 +15,6 @@
 
 #include "agent/jobs/runner/output.h"
 
-// NOLINTBEGIN(concurrency-mt-unsafe): this program has one thread.
 namespace holdfast::jobs {
 namespace {
 
@@ -113,4 +112,3 @@ ShellOutcome run_in_shell(std::string command, Capture capture, size_t output_li
 }
 
 }  // namespace holdfast::jobs
-// NOLINTEND(concurrency-mt-unsafe)
