@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <memory>
 #include <utility>
 
 #include "base/clock.h"
@@ -34,7 +33,7 @@ std::string file_name_for(std::string_view host) {
 AddressFile::AddressFile(io::Loop& loop, const std::string& directory, std::string_view host)
     : path_(cat(directory, '/', file_name_for(host))),
       rest_(loop, [this] { write_if_due(); }),
-      mailbox_(loop) {}
+      writer_(loop, "a master's addresses will not outlast a restart") {}
 
 std::vector<IpAddress> AddressFile::load() {
   const std::string text = read_file(path_, kMaxAddressFileBytes).value_or("");
@@ -56,31 +55,20 @@ void AddressFile::store(std::vector<IpAddress> addresses) {
 }
 
 void AddressFile::write_if_due() {
-  if (newer_format_ || writing_ || std::ranges::is_permutation(wanted_, written_)) return;
+  const bool stored = !writer_.failing() && std::ranges::is_permutation(wanted_, written_);
+  if (newer_format_ || stored) return;
   const MonoTime now = mono_now();
   const MonoTime allowed = credit_spent_until_ - (kWritesAtOnce - 1) * kRestBetweenWrites;
   if (now < allowed) return rest_.start_at(allowed);
   credit_spent_until_ = std::max(credit_spent_until_, now) + kRestBetweenWrites;
-  writing_ = true;
+  written_ = wanted_;
 
   std::string text = cat(kAddressFileMagic, kAddressFileVersion, '\n');
   for (const IpAddress& address : wanted_) text += cat(address.to_string(), '\n');
-  const auto outcome = std::make_shared<Result<>>();
-  mailbox_.run_off_loop(
-      [outcome, path = path_, text] {
-        *outcome = make_directories(parent_directory(path), 0700);
-        if (*outcome) *outcome = replace_file(path, text, 0600);
-      },
-      [this, outcome, addresses = wanted_] {
-        writing_ = false;
-        if (*outcome) {
-          written_ = addresses;
-          write_if_due();
-        } else if (!std::exchange(failure_logged_, true)) {
-          log::warning("a master's addresses will not outlast a restart: ",
-                       outcome->error().message);
-        }
-      });
+  writer_.submit([path = path_, text] {
+    const auto made = make_directories(parent_directory(path), 0700);
+    return made ? replace_file(path, text, 0600) : made;
+  });
 }
 
 }  // namespace holdfast::resolver

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/address.h"
-#include "base/io/mailbox.h"
+#include "base/io/background_writer.h"
 
 namespace holdfast::resolver {
 
@@ -26,11 +26,9 @@ class AddressFile {
   std::vector<IpAddress> wanted_;
   std::vector<IpAddress> written_;
   bool newer_format_ = false;
-  bool writing_ = false;
   MonoTime credit_spent_until_;
-  bool failure_logged_ = false;
   io::Timer rest_;
-  io::Mailbox mailbox_;
+  io::BackgroundWriter writer_;
 };
 
 }  // namespace holdfast::resolver
