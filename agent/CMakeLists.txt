@@ -1,4 +1,4 @@
-foreach(part IN ITEMS api wire link match config spool ipc supervisor jobs worker cli)
+foreach(part IN ITEMS api wire link match config spool ipc supervisor monitor jobs worker cli)
   holdfast_add_subdirectory(${part})
 endforeach()
 
@@ -8,6 +8,11 @@ target_link_libraries(holdfast PRIVATE cli)
 holdfast_part(job_layer
   SOURCES job_layer.cpp job_options.cpp spool_options.cpp supervisor_options.cpp
   USES config jobs spool supervisor
+)
+
+holdfast_part(operator_tools
+  SOURCES operator_tools.cpp
+  USES config control hooks monitor
 )
 
 holdfast_part(link_options

@@ -12,6 +12,10 @@ holdfast_part(cli
     engines_command.cpp
     event_command.cpp
     generate_command.cpp
+    history_command.cpp
+    reload_command.cpp
     run_command.cpp
     spool_command.cpp
-  USES cli_frame control daemon spool)
+    status_command.cpp
+    status_text.cpp
+  USES cli_frame control daemon monitor spool)

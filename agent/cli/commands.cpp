@@ -6,6 +6,9 @@ std::vector<Command> commands() {
   std::vector<Command> all;
   all.push_back(run_command());
   all.push_back(check_command());
+  all.push_back(status_command());
+  all.push_back(reload_command());
+  all.push_back(history_command());
   for (const Command& command : spool_commands()) all.push_back(command);
   all.push_back(event_command());
   all.push_back(engines_command());

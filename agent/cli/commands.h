@@ -9,6 +9,9 @@ namespace holdfast::cli {
 
 Command run_command();
 Command check_command();
+Command status_command();
+Command reload_command();
+Command history_command();
 std::vector<Command> spool_commands();
 Command event_command();
 Command engines_command();

@@ -1,0 +1,34 @@
+#include "agent/cli/commands.h"
+#include "agent/cli/daemon_client.h"
+#include "agent/cli/output.h"
+
+namespace holdfast::cli {
+namespace {
+
+int run_reload(const Arguments& arguments) {
+  const Result<Value> reloaded = ask_daemon(arguments, "reload");
+  if (!reloaded) return fail_to_ask(arguments, reloaded.error());
+  if (arguments.json) {
+    print_json(Value::map({{"ok", true}, {"warnings", (*reloaded)["warnings"]}}));
+    return kExitOk;
+  }
+  for (const Value& warning : (*reloaded)["warnings"].items()) {
+    print(cat(paint("warning:", Colour::kYellow), ' ', paint(warning.text()), '\n'));
+  }
+  print(paint("ok:", Colour::kGreen) + " the config is reloaded\n");
+  return kExitOk;
+}
+
+}  // namespace
+
+Command reload_command() {
+  return {.name = "reload",
+          .summary = "Apply the config without a restart, as SIGHUP does, and say how that went",
+          .example = "holdfast reload",
+          .exit_codes = {{kExitOk, "the new config is in use"},
+                         {kExitFailed, "it is refused, and the old one stays"},
+                         {kExitNoDaemon, "no daemon runs"}},
+          .run = run_reload};
+}
+
+}  // namespace holdfast::cli

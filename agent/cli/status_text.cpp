@@ -1,0 +1,135 @@
+#include "agent/cli/status_text.h"
+
+#include <cmath>
+#include <set>
+
+namespace holdfast::cli {
+namespace {
+
+Cell state_cell(const Value& master) {
+  const std::string state(master["state"].text());
+  if (state == "connected") return {state, Colour::kGreen};
+  if (state == "standby") return {state, Colour::kDim};
+  return {state, state == "waiting" ? Colour::kRed : Colour::kYellow};
+}
+
+std::string address_in_words(const Value& master) {
+  const std::string_view address = master["address"].text();
+  if (address.empty()) return "-";
+  const bool v6 = address.find(':') != std::string_view::npos;
+  return cat(v6 ? "[" : "", address, v6 ? "]:" : ":", master["port"].describe());
+}
+
+std::string round_trip_in_words(const Value& seconds) {
+  const auto known = seconds.as_double();
+  return known ? cat(std::round(*known * 10'000) / 10, " ms") : "-";
+}
+
+std::string masters_table(const Value::List& masters) {
+  std::set<std::string_view> groups;
+  for (const Value& master : masters) groups.insert(master["group"].text());
+  // Plain hot/hot and plain failover need no word about groups.
+  const bool show_groups = groups.size() > 1 && groups.size() < masters.size();
+
+  std::vector<std::string> headings{"MASTER", "STATE",  "ADDRESS",     "ROUND TRIP",
+                                    "FOR",    "REASON", "NEXT ATTEMPT"};
+  if (show_groups) headings.insert(headings.begin(), "GROUP");
+  std::vector<Row> rows;
+  std::string notes;
+  for (const Value& master : masters) {
+    const std::string name(master["name"].text());
+    const Value& next = master["next_attempt_seconds"];
+    Row row{name,
+            state_cell(master),
+            address_in_words(master),
+            round_trip_in_words(master["round_trip_seconds"]),
+            seconds_in_words(master["for_seconds"]),
+            std::string(master["reason"].text()),
+            next.is_nil() ? "-" : "in " + seconds_in_words(next)};
+    if (show_groups) row.insert(row.begin(), std::string(master["group"].text()));
+    rows.push_back(std::move(row));
+    if (master["state"].text() != "connected" && !master["detail"].text().empty()) {
+      notes += paint(cat(name, ": ", master["detail"].text())) + '\n';
+    }
+  }
+  return format_table(headings, rows) + (notes.empty() ? "" : '\n' + notes);
+}
+
+void describe_jobs(const Value& jobs, std::vector<Row>& rows) {
+  if (jobs.is_nil()) return;
+  std::string line = cat(jobs["running"].describe(), " running");
+  for (const char* phase : {"held", "queued", "parked", "finished", "lost"}) {
+    if (jobs[phase].truthy()) line += cat(", ", jobs[phase].describe(), ' ', phase);
+  }
+  rows.push_back({"jobs", line});
+}
+
+void describe_spool(const Value& spool, std::vector<Row>& rows) {
+  if (spool.is_nil()) return;
+  std::string line = "empty";
+  if (spool["messages"].truthy()) {
+    line = cat(spool["messages"].describe(), " waiting (",
+               size_in_words(spool["bytes"].as_uint().value_or(0)), "), the oldest for ",
+               seconds_in_words(spool["oldest_seconds"]));
+  }
+  for (const auto& [reason, count] : spool["dropped"].entries()) {
+    if (count.truthy()) line += cat("; ", count.describe(), " dropped (", reason.text(), ')');
+  }
+  rows.push_back({"spool", line});
+  if (!spool["durable"].truthy()) {
+    rows.push_back({"spool", {cat("not on disk: ", spool["problem"].text()), Colour::kRed}});
+  }
+  for (const Value& file : spool["set_aside"].items()) {
+    rows.push_back({"spool", {cat("damaged and set aside: ", file.text()), Colour::kYellow}});
+  }
+}
+
+void describe_workers(const Value::List& workers, std::vector<Row>& rows) {
+  for (const Value& worker : workers) {
+    std::string line = workers.size() > 1 ? cat(worker["group"].text(), ": ") : "";
+    line += worker["state"].text();
+    if (worker["salt_version"].truthy()) line += cat(", Salt ", worker["salt_version"].text());
+    const bool broken = worker["problem"].truthy() && worker["state"].text() != "disabled";
+    const Value& trouble = worker[broken ? "problem" : "warning"];
+    if (trouble.truthy()) line += cat(": ", trouble.text());
+    const Colour tint = trouble.truthy() ? Colour::kYellow : Colour::kNone;
+    rows.push_back({"worker", {line, broken ? Colour::kRed : tint}});
+  }
+}
+
+}  // namespace
+
+std::string seconds_in_words(const Value& seconds) {
+  const auto known = seconds.as_double();
+  return known ? age_in_words(from_seconds(*known)) : "-";
+}
+
+std::vector<Row> describe_parts(const Value& status) {
+  std::vector<Row> rows;
+  describe_jobs(status["jobs"], rows);
+  describe_spool(status["spool"], rows);
+  describe_workers(status["workers"].items(), rows);
+  if (const Value& hooks = status["hooks"]; hooks["failures"].truthy()) {
+    rows.push_back(
+        {"hooks",
+         {cat(hooks["failures"].describe(), " failed; the last: ", hooks["last_failure"].text()),
+          Colour::kYellow}});
+  }
+  if (const Value& problem = status["config"]["problem"]; problem.truthy()) {
+    const std::string_view first = split(problem.text(), "\n").front();
+    rows.push_back({"config", {cat("the last reload was refused: ", first), Colour::kRed}});
+  }
+  return rows;
+}
+
+std::string format_status(const Value& status) {
+  const Value::List& masters = status["masters"].items();
+  const std::string parts = format_table({}, describe_parts(status));
+  return cat(paint(status["id"].text(), Colour::kBold),
+             paint(cat(": holdfast ", status["version"].text(), ", pid ", status["pid"].describe(),
+                       ", up ", seconds_in_words(status["uptime_seconds"]))),
+             "\n\n", masters.empty() ? "No master is in use.\n" : masters_table(masters),
+             parts.empty() ? "" : "\n", parts);
+}
+
+}  // namespace holdfast::cli
