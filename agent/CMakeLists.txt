@@ -21,4 +21,4 @@ holdfast_part(link_options
 
 holdfast_part(daemon
   SOURCES daemon.cpp identity_claim.cpp run_as.cpp
-  USES job_layer link_options)
+  USES job_layer link_options operator_tools)

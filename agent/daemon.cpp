@@ -13,6 +13,7 @@
 #include "agent/job_layer.h"
 #include "agent/link/link.h"
 #include "agent/link_options.h"
+#include "agent/operator_tools.h"
 #include "agent/run_as.h"
 #include "agent/supervisor/master_function.h"
 #include "agent/supervisor_options.h"
@@ -86,8 +87,17 @@ class Daemon {
               {.on_give_up = [this](const std::string& why) { give_up(why); },
                .autosign_grains = [this] { return autosign_grains(); }}),
         jobs_(loop_, config_, link_, run_.log_level.value_or("")),
+        tools_(loop_, config_, link_, [this] { return reload(); }),
         system_(loop_, [this](io::SystemChange change) { system_changed(change); }) {
+    tools_.add_status([this] { return jobs_.status(); });
+    for (const std::string_view command : JobLayer::kCommands) {
+      tools_.add_command(std::string(command),
+                         [this, command](const Value& arguments, ipc::ControlReply reply) {
+                           jobs_.control(command, arguments, std::move(reply));
+                         });
+    }
     ask_master_function();
+    tools_.start();
   }
 
   int run() {
@@ -136,6 +146,7 @@ class Daemon {
   void apply_config() {
     link_.reconfigure(link_options(config_, groups_));
     jobs_.reconfigure(config_);
+    tools_.reconfigure(config_);
   }
 
   void system_changed(io::SystemChange change) {
@@ -157,7 +168,7 @@ class Daemon {
     master_function_.reset();
     link_.shut_down();
     jobs_.stop();
-    loop_.stop();
+    tools_.stop([this] { loop_.stop(); });
   }
 
   RunOptions run_;
@@ -172,6 +183,7 @@ class Daemon {
   io::Signal continued_{loop_, SIGCONT, [this] { link_.check_now(); }};
   link::Link link_;
   JobLayer jobs_;
+  OperatorTools tools_;
   io::SystemWatch system_;
   std::optional<supervisor::MasterFunction> master_function_;
 };
