@@ -123,7 +123,7 @@ class Daemon {
   [[nodiscard]] Value autosign_grains() const {
     const std::vector<std::string> names = config_.texts("autosign_grains");
     if (names.empty()) return {};
-    const Value grains = config_.value("grains");
+    const Value grains = jobs_.grains();
     Value chosen;
     for (const std::string& name : names) chosen.set(name, grains[name]);
     return chosen;

@@ -132,6 +132,8 @@ Value JobLayer::status() const {
                      {"beacons", residents.take("beacons")}});
 }
 
+Value JobLayer::grains() const { return parts_ ? parts_->dispatcher.first_grains() : Value(); }
+
 void JobLayer::control(std::string_view command, const Value& arguments,
                        std::function<void(Result<Value>)> reply) {
   if (!parts_) return reply(fail("the daemon is stopping"));

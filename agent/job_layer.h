@@ -36,6 +36,8 @@ class JobLayer {
   // A map of `jobs`, `spool`, `workers`, `engines` and `beacons`, for `holdfast status`. Empty once
   // stopped.
   [[nodiscard]] Value status() const;
+  // The first group's latest grains; until Salt has collected any, those that the daemon knows.
+  [[nodiscard]] Value grains() const;
   // Serves the control requests in kCommands.
   void control(std::string_view command, const Value& arguments,
                std::function<void(Result<Value>)> reply);

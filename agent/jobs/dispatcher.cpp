@@ -42,6 +42,11 @@ void Dispatcher::advance() {
   announcer_.advance();
 }
 
+Value Dispatcher::first_grains() {
+  const std::vector<api::GroupNames> groups = services_.masters.groups();
+  return groups.empty() ? options_.configured_grains : groups_[groups[0].name].profile().grains;
+}
+
 Value Dispatcher::status() const {
   Value status = executor_.status();
   status.set("unmatched", intake_.undecided());

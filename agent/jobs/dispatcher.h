@@ -30,6 +30,7 @@ class Dispatcher {
   [[nodiscard]] Group& group(const std::string& name) { return groups_[name]; }
   [[nodiscard]] Executor& executor() { return executor_; }
 
+  [[nodiscard]] Value first_grains();
   // The `jobs` object of `holdfast status --json`.
   [[nodiscard]] Value status() const;
 
