@@ -1,0 +1,1 @@
+"""The master's side of holdfast. `site.py` is the map of its parts."""

@@ -1,0 +1,281 @@
+"""Everything that calls into Salt, and so everything that differs between its releases."""
+
+import asyncio
+import contextlib
+import ctypes
+import errno
+import inspect
+import logging
+import os
+import signal
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import Any
+
+import salt.cache
+import salt.client
+import salt.exceptions
+import salt.loader
+import salt.loader.context
+import salt.utils.event
+import salt.utils.minions
+import salt.utils.process
+
+from .errors import HoldfastError, InputError, StoreError, one_line
+from .listener import Receive
+from .settings import real_job_cache
+from .signatures import AcceptedKey
+from .site import Site
+
+log = logging.getLogger(__name__)
+
+_PR_SET_PDEATHSIG = 1
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_BUS_CONNECT_SECONDS = 30
+_PUBLISH_SECONDS = 60
+
+
+def plain(dunder: Any) -> Any:
+    """What a loader's dunder stands for. It works itself only inside that loader's calls."""
+    is_proxy = isinstance(dunder, salt.loader.context.NamedLoaderContext)
+    return dunder.value() if is_proxy else dunder
+
+
+def current_loader() -> Any:
+    return salt.loader.context.loader_ctxvar.get()
+
+
+def own_state_arguments(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """A state's keywords, less those that are Salt's business."""
+    import salt.state
+
+    theirs = salt.state.STATE_INTERNAL_KEYWORDS | {"name", "names", "aggregate"}
+    return {k: v for k, v in keywords.items() if k not in theirs and not k.startswith("__")}
+
+
+@contextlib.contextmanager
+def open_site(opts: Any) -> Iterator[Site]:
+    with contextlib.closing(SaltMaster(dict(plain(opts)))) as master:
+        yield Site(master.opts, master)
+
+
+def run_for_operator(opts: Any, context: Any, action: Callable[[Site], Any]) -> Any:
+    """Run a runner's action. An expected failure becomes a message and an exit status of 1."""
+    try:
+        with open_site(opts) as site:
+            return action(site)
+    except HoldfastError as error:
+        context["retcode"] = 1
+        return {"result": False, "comment": str(error), "retcode": 1}
+
+
+class SaltMaster:
+    """The `site.Master` that a real master is. Each connection is made when it is first needed."""
+
+    def __init__(self, opts: dict[str, Any]) -> None:
+        self.opts = opts
+        self._bus: Any = None
+        self._client: Any = None
+
+    def close(self) -> None:
+        for connection in (self._bus, self._client):
+            if connection is not None:
+                connection.destroy()
+        self._bus = self._client = None
+
+    def accepted_key(self, minion: str) -> AcceptedKey | None:
+        if "/" in minion or "\0" in minion or minion.startswith("."):
+            return None
+        if self.opts.get("keys.cache_driver", "localfs_key") != "localfs_key":  # 3008
+            entry = self._key_cache.fetch("keys", minion)
+            if not entry or entry.get("state") != "accepted":
+                return None
+            return AcceptedKey(entry["pub"], self._key_cache.updated("keys", minion) or 0)
+        root = self.opts["cluster_pki_dir" if self.opts.get("cluster_id") else "pki_dir"]
+        try:
+            with Path(root, "minions", minion).open() as file:
+                # Not mtime, which accepting a key, by moving its file, leaves as it was.
+                return AcceptedKey(file.read(), os.fstat(file.fileno()).st_ctime)
+        except (FileNotFoundError, IsADirectoryError, UnicodeError):
+            return None
+        except OSError as error:
+            if error.errno == errno.ENAMETOOLONG:
+                return None
+            raise StoreError(f"cannot read the key of {minion}: {error.strerror}") from None
+
+    @cached_property
+    def _key_cache(self) -> Any:
+        return salt.cache.Cache(self.opts, driver=self.opts["keys.cache_driver"])
+
+    def fire(self, tag: str, data: dict[str, Any]) -> None:
+        try:
+            if self._bus is None:
+                self._bus = salt.utils.event.get_master_event(
+                    self.opts, self.opts["sock_dir"], listen=False
+                )
+            self._bus.fire_event(data, tag)
+        except Exception as error:  # what the event tells of has happened all the same
+            log.warning("holdfast: cannot fire %s: %s", tag, error)
+            self._bus = None
+
+    def subscribe(self) -> Receive:
+        """Receiving raises if the bus goes away, so that the journal shows the hole."""
+        bus = salt.utils.event.get_master_event(
+            self.opts, self.opts["sock_dir"], listen=False, raise_errors=True
+        )
+        if not bus.connect_pub(timeout=_BUS_CONNECT_SECONDS):
+            raise HoldfastError("cannot connect to the master's event bus")
+
+        def receive(seconds: float) -> tuple[str, Any] | None:
+            try:
+                event = bus.get_event(wait=seconds, full=True)
+            except (salt.exceptions.SaltDeserializationError, UnicodeError):
+                return None
+            return (event["tag"], event["data"]) if event else None
+
+        return receive
+
+    @cached_property
+    def _publishers(self) -> tuple[asyncio.AbstractEventLoop, list[Any]]:
+        # Internal API, but LocalClient would overwrite the cached job and announce it as new.
+        import salt.master  # isort: skip (first, or Salt's imports go round in a circle)
+        import salt.channel.server
+        import salt.utils.channel
+
+        loop = asyncio.new_event_loop()
+        asyncio.set_event_loop(loop)
+        return loop, [
+            salt.channel.server.PubServerChannel.factory(opts)
+            for _, opts in salt.utils.channel.iter_transport_opts(self.opts)
+        ]
+
+    def prepare_to_publish(self) -> None:
+        _ = self._publishers, self._job_cache
+
+    def republish(self, load: dict[str, Any]) -> None:
+        loop, channels = self._publishers
+        if "master_id" in self.opts:
+            load = {"master_id": self.opts["master_id"], **load}
+        for channel in channels:
+            outcome = channel.publish(dict(load))
+            if inspect.isawaitable(outcome):  # from 3007
+                loop.run_until_complete(asyncio.wait_for(outcome, _PUBLISH_SECONDS))
+
+    @cached_property
+    def _job_cache(self) -> Callable[[str], Callable[..., Any]]:
+        functions = salt.loader.minion_mods(self.opts, utils=salt.loader.utils(self.opts))
+        returners = salt.loader.returners(self.opts, functions)
+        return lambda name: returners[f"{real_job_cache(self.opts)}.{name}"]
+
+    def restore_in_cache(self, load: dict[str, Any], minions: list[str]) -> None:
+        if not self._job_cache("get_load")(load["jid"]):
+            self._job_cache("prep_jid")(passed_jid=load["jid"])
+            self._job_cache("save_load")(load["jid"], dict(load), minions)
+
+    def cache_runner_result(self, jid: str, result: dict[str, Any]) -> None:
+        load = {"id": self.opts["id"], "jid": jid, "fun": result["fun"], "return": result}
+        self.restore_in_cache({**load, "tgt": self.opts["id"]}, [self.opts["id"]])
+        self._job_cache("returner")(load)
+
+    def resolve(self, tgt: object, tgt_type: str) -> list[str]:
+        found = salt.utils.minions.CkMinions(self.opts).check_minions(tgt, tgt_type)
+        return sorted(found["minions"])
+
+    def publish(self, request: dict[str, Any]) -> tuple[str, list[str]]:
+        try:
+            if self._client is None:
+                # From the file: an orchestration's own options are a mixture with a minion's.
+                self._client = salt.client.get_local_client(self.opts["conf_file"])
+            answer = self._client.run_job(**request, timeout=_PUBLISH_SECONDS, listen=False)
+        except salt.exceptions.SaltException as error:
+            raise HoldfastError(f"the master did not publish the job: {one_line(error)}") from None
+        if not answer:
+            raise HoldfastError("the master did not publish the job: no minion matches 'tgt'")
+        return str(answer["jid"]), sorted(answer["minions"])
+
+
+def _function(loader: Any, kind: str, name: str) -> Any:
+    if name not in loader:
+        raise InputError(f"{kind} {one_line(loader.missing_fun_string(name))}")
+    return loader[name]
+
+
+class Returner:
+    """A stock returner module, loaded at its first use as `event_return` would load it."""
+
+    def __init__(self, opts: Mapping[str, Any], module: str) -> None:
+        self._opts = dict(opts)
+        self._module = module
+
+    @cached_property
+    def _minion(self) -> Any:
+        import salt.minion
+
+        return salt.minion.MasterMinion(self._opts, states=False, rend=False, matcher=False)
+
+    def lookup(self, name: str) -> Callable[..., Any]:
+        loader = self._minion.returners
+        try:
+            function = _function(loader, "returner", f"{self._module}.{name}")
+        except InputError:
+            loader.clear()  # so that a library installed later is found
+            raise
+
+        def call(*arguments: object) -> object:
+            return function(*arguments)
+
+        call.__module__ = function.func.__module__  # the name of its logger
+        return call
+
+
+def find_engine_start(opts: Mapping[str, Any], module: str) -> Callable[..., Any]:
+    loader = salt.loader.engines(dict(opts), {}, {}, salt.loader.utils(dict(opts)))
+    start: Callable[..., Any] = _function(loader, "engine", f"{module}.start").func
+    return start
+
+
+def run_engine(opts: dict[str, Any], module: str, arguments: dict[str, Any]) -> None:
+    """Be that engine, with the dunders that Salt gives one. New loaders pick up edited code."""
+    utils = salt.loader.utils(opts)
+    runners = salt.loader.runner(opts, utils=utils)
+    functions = salt.loader.minion_mods(opts, utils=utils)
+    loader = salt.loader.engines(opts, functions, runners, utils)
+    start = _function(loader, "engine", f"{module}.start")
+
+    def on_signal(*_: object) -> None:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        try:
+            if f"{module}.stop" in loader:
+                loader[f"{module}.stop"]()
+        except Exception:
+            log.exception("holdfast: stop() of engine module %s failed", module)
+        raise SystemExit(0)  # lets the engine's `finally` blocks run
+
+    for number in _STOP_SIGNALS:
+        signal.signal(number, on_signal)
+    start(**arguments)
+
+
+def fork(title: str, body: Callable[[], None]) -> BaseProcess:
+    """Run `body` in a child that has Salt's logging and a title, and cannot outlive us."""
+    parent = os.getpid()
+
+    def tied() -> None:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+        if os.getppid() == parent:
+            body()
+
+    process: BaseProcess = salt.utils.process.Process(target=tied, name=title)
+    # Held back until the child has dropped our handlers.
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        process.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+    return process

@@ -1,0 +1,204 @@
+"""Sends waiting jobs to minions that are back, and expires those that waited too long.
+
+An agent gets its first open job again and again, with backoff, until it answers; its ledger makes
+that safe. A stock minion gets only functions listed as safe to repeat, once for each start event.
+"""
+
+import logging
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from . import bell, intake
+from .errors import SealError, StoreError
+from .settings import matches_any
+from .site import Site
+from .store import deliveries as states
+from .store.deliveries import Delivery, Job
+from .store.minions import MAX_TRIES, Minion
+
+log = logging.getLogger(__name__)
+
+_FIRST_RETRY_SECONDS = 2.0
+_LAST_RETRY_SECONDS = 300.0
+_RECHECK_SECONDS = 60.0  # between asking about a job that is running, in case its end was missed
+_IDLE_SECONDS = 5.0
+_SHARED_IDLE_SECONDS = 1.0  # other masters cannot ring our bell
+_GATHER_SECONDS = 0.05  # under load, notes are taken in by the batch
+_BATCH_MINIONS = 200
+
+
+@dataclass
+class _Round:
+    """What one transaction decided. Nothing leaves the process before it has committed."""
+
+    now: float
+    jobs: dict[int, Job] = field(default_factory=dict)
+    sends: dict[int, list[Delivery]] = field(default_factory=lambda: defaultdict(list))
+    cancelled: list[tuple[Delivery, str]] = field(default_factory=list)
+
+
+class Courier:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._rules = site.settings.delivery
+        self._allowance = self._rules.rate  # deliveries that may go now
+        self._allowance_time = 0.0
+        self._has_started = False
+
+    def run(self) -> None:
+        doorbell = self._site.bells.install(bell.COURIER)
+        is_failing = False
+        while True:
+            began = time.monotonic()
+            try:
+                pause = self.step()
+                if is_failing:
+                    log.warning("holdfast: %s is back", self._site.deliveries.db.label)
+                is_failing = False
+            except StoreError as error:
+                if not is_failing:
+                    log.error("holdfast: delivery waits for its database: %s", error)
+                is_failing, self._has_started = True, False
+                time.sleep(pause := _SHARED_IDLE_SECONDS)
+            if pause > 0:
+                doorbell.wait(pause)
+                time.sleep(max(began + _GATHER_SECONDS - time.monotonic(), 0))
+
+    def step(self, now: float | None = None) -> float:
+        """Do what is due. Returns how long there is nothing more to do."""
+        site = self._site
+        if not intake.take_in(site, _IDLE_SECONDS):
+            return 0  # what is still to come may settle what looks overdue
+        now = time.time() if now is None else now
+        if not self._has_started:
+            site.deliveries.check_key()
+            with site.deliveries.db.transaction():
+                site.minions.rouse(site.id, now)
+            self._has_started = True
+        pause = _SHARED_IDLE_SECONDS if site.settings.database else _IDLE_SECONDS
+        deadline = site.deliveries.next_deadline()
+        if deadline is not None:
+            site.master.prepare_to_publish()
+            pause = min(pause, deadline - now)
+            if deadline <= now:
+                self._expire(now)
+        due = site.minions.next_due(site.id)
+        if due is not None and not site.deliveries.paused:
+            pause = min(pause, due - now if due > now else self._deliver(now))
+        return max(pause, 0)
+
+    def _expire(self, now: float) -> None:
+        with self._site.deliveries.db.transaction():
+            overdue = self._site.deliveries.overdue(now)
+            for delivery in overdue:
+                self._site.deliveries.move(delivery, states.EXPIRED, None, now)
+        for delivery in overdue:
+            intake.announce(self._site, "expired", delivery, attempts=delivery.attempts)
+
+    def _deliver(self, now: float) -> float:
+        """Returns how long the rate limit holds back the next round."""
+        site, rate = self._site, self._rules.rate
+        self._allowance = min(rate, self._allowance + max(now - self._allowance_time, 0) * rate)
+        self._allowance_time = now
+        round_ = _Round(now)
+        with site.deliveries.db.transaction():
+            if site.deliveries.paused:
+                return 0
+            for minion in site.minions.due(site.id, now, _BATCH_MINIONS):
+                if self._allowance < 1:
+                    break
+                serve = self._serve_agent if minion.is_agent else self._serve_stock
+                site.minions.put(serve(minion, round_))
+        for job_id, batch in round_.sends.items():
+            self._send(round_.jobs[job_id], batch)
+        for delivery, reason in round_.cancelled:
+            intake.announce(site, "cancelled", delivery, reason=reason, attempts=delivery.attempts)
+        return max(1 - self._allowance, 0) / rate
+
+    def _serve_agent(self, minion: Minion, round_: _Round) -> Minion:
+        now, store = round_.now, self._site.deliveries
+        head = store.next_for(minion.id, states.WAITING, 0, now)
+        if head is None:
+            return replace(minion, due=None)
+        running = store.next_for(minion.id, states.ACKNOWLEDGED, 0, now)
+        if self._rules.serial and running and running.place < head.place:
+            # Marked as sent, so that its return lets the next job go at once.
+            if running.attempts and now < running.updated + _RECHECK_SECONDS:
+                return replace(minion, due=running.updated + _RECHECK_SECONDS)
+            head = running
+        if not self._take(head, round_):
+            return minion
+        tries = minion.tries + 1
+        pause = min(_FIRST_RETRY_SECONDS * 2**minion.tries, _LAST_RETRY_SECONDS)
+        return replace(minion, tries=tries, due=now + pause if tries < MAX_TRIES else None)
+
+    def _serve_stock(self, minion: Minion, round_: _Round) -> Minion:
+        place = 0
+        while head := self._site.deliveries.next_for(minion.id, states.WAITING, place, round_.now):
+            place = head.place
+            if head.published > minion.heard:  # it was there for this publish
+                break
+            if not self._is_safe_to_repeat(head.fun.split(",")):
+                continue
+            if head.sent_at is None or head.sent_at < minion.heard:
+                self._take(head, round_, is_stock=True)
+                return minion
+            if self._rules.serial:  # its return will make the minion due again
+                break
+        return replace(minion, due=None)
+
+    def _is_safe_to_repeat(self, functions: list[str]) -> bool:
+        return all(matches_any(fun, self._rules.stock_minions) for fun in functions)
+
+    def _take(self, delivery: Delivery, round_: _Round, is_stock: bool = False) -> bool:
+        """Put the delivery into this round, or cancel it if it must never go."""
+        site = self._site
+        try:
+            job = site.deliveries.job_of(delivery)
+            # The plain columns chose this delivery, but only what was sealed can be believed.
+            if job.deadline <= round_.now or (
+                is_stock and not self._is_safe_to_repeat(job.functions)
+            ):
+                raise SealError("the record was altered")
+        except SealError as error:
+            site.faults.add("deliver a job", error)
+            self._cancel(delivery, str(error), round_)
+            return False
+        key = site.master.accepted_key(delivery.minion)
+        if key is None or key.fingerprint != delivery.fingerprint:
+            self._cancel(delivery, intake.KEY_CHANGED, round_)
+            return False
+        site.deliveries.mark_sent(delivery, round_.now)
+        round_.jobs[job.id] = job
+        round_.sends[job.id].append(delivery)
+        self._allowance -= 1
+        return True
+
+    def _cancel(self, delivery: Delivery, reason: str, round_: _Round) -> None:
+        self._site.deliveries.move(delivery, states.CANCELLED, reason, round_.now)
+        round_.cancelled.append((delivery, reason))
+
+    def _send(self, job: Job, batch: list[Delivery]) -> None:
+        minions = [delivery.minion for delivery in batch]
+        try:
+            # The job may be older than the cache keeps jobs, or come from another master.
+            self._site.master.restore_in_cache(job.load, minions)
+        except Exception as error:
+            self._site.faults.add("restore a job to the job cache", error)
+        self._site.master.republish(redelivery(job, minions))
+        for delivery in batch:
+            intake.announce(self._site, "redelivered", delivery, attempt=delivery.attempts + 1)
+
+
+def redelivery(job: Job, minions: list[str]) -> dict[str, Any]:
+    """The original load, aimed at these minions, with what they need to check it again."""
+    original = {
+        "tgt": job.load["tgt"],
+        "tgt_type": job.load.get("tgt_type", "glob"),
+        "delimiter": job.load.get("delimiter", ":"),
+        "published": int(job.published),
+        "deadline": int(job.deadline),
+    }
+    return {**job.load, "tgt": minions, "tgt_type": "list", "holdfast": original}

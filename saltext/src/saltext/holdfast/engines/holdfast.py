@@ -1,0 +1,29 @@
+"""The engine behind offline delivery, master-side returners, live engines and waits.
+
+.. code-block:: yaml
+
+    master_job_cache: holdfast
+    engines: [holdfast]
+"""
+
+import logging
+from typing import Any
+
+from saltext.holdfast import compat, engine
+from saltext.holdfast.errors import InputError
+
+log = logging.getLogger(__name__)
+
+__opts__: dict[str, Any]
+
+
+def __virtual__() -> bool | tuple[bool, str]:
+    return __opts__.get("__role") == "master" or (False, "it runs on a master")
+
+
+def start() -> None:
+    """Run until the master stops. The options are under the master config's `holdfast` key."""
+    try:
+        engine.run(dict(compat.plain(__opts__)))
+    except InputError as error:
+        log.critical("holdfast refuses to start: %s", error)

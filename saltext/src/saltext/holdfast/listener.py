@@ -1,0 +1,158 @@
+"""The one subscriber to the master's bus. It keeps the journal, and hears hellos and acks.
+
+Nothing from the bus is ever run, and nothing counts as a minion's word without its signature.
+"""
+
+import datetime
+import re
+import time
+from collections.abc import Callable, Iterable
+from fnmatch import translate
+from typing import Any
+
+from . import bell, intake, signatures
+from .errors import StoreError, one_line
+from .site import Site
+from .store.journal import HEARTBEAT_SECONDS, Event
+
+MAX_TAG_CHARACTERS = 1024
+_GATHER_SECONDS = 0.02
+_BATCH_EVENTS = 500
+_ACK = re.compile(r"salt/job/([^/]+)/ack/(.+)")
+_HELLO = re.compile(r"holdfast/minion/(.+)/(hello|present)")
+_START = re.compile(r"salt/minion/(.+)/start")
+
+# Waits that many seconds for an event, and gives its tag and its load.
+Receive = Callable[[float], tuple[str, Any] | None]
+
+
+def any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    """One expression for several glob patterns. With none, it matches nothing."""
+    return re.compile("|".join(translate(pattern) for pattern in patterns) or "(?!)")
+
+
+def to_event(tag: str, load: Any, now: float) -> Event | None:
+    if not isinstance(load, dict) or len(tag) > MAX_TAG_CHARACTERS or not tag.isprintable():
+        return None
+    try:
+        # The master overwrites this field as it fires, so no sender can choose it.
+        stamp = datetime.datetime.fromisoformat(load["_stamp"])
+        fired = stamp.replace(tzinfo=datetime.timezone.utc).timestamp()
+    except (KeyError, TypeError, ValueError):
+        fired = now
+    return Event(min(fired, now), tag, load)
+
+
+def origin_time(event: Event) -> float:
+    """When it happened, which is long before it was fired if it sat in an agent's spool."""
+    proof, sent = signatures.proof_of(event.load), event.load.get("ts")
+    if proof is None or not isinstance(sent, int):
+        return event.time
+    # Both are whole seconds on the minion's clock, so that clock's error cancels out.
+    return float(event.time - max(sent - proof["time"] - 1, 0))
+
+
+class Listener:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._since = time.time()
+        self._included = any_of(site.settings.journal_include)
+        self._excluded = any_of(site.settings.journal_exclude)
+        self._topics: dict[str, re.Pattern[str]] = {}
+
+    def run(self, receive: Receive) -> None:
+        self.write([], time.time())
+        while True:
+            self.write(self._gather(receive), time.time())
+
+    def _gather(self, receive: Receive) -> list[Event]:
+        events: list[Event] = []
+        deadline = time.monotonic() + HEARTBEAT_SECONDS
+        while len(events) < _BATCH_EVENTS and (left := deadline - time.monotonic()) > 0:
+            received = receive(max(left, 0.001))
+            event = received and to_event(*received, time.time())
+            if event and (self._is_journalled(event.tag) or self._is_contact(event.tag)):
+                events.append(event)
+                deadline = min(deadline, time.monotonic() + _GATHER_SECONDS)
+        return events
+
+    def _is_journalled(self, tag: str) -> bool:
+        return bool(self._included.match(tag)) and not self._excluded.match(tag)
+
+    @staticmethod
+    def _is_contact(tag: str) -> bool:
+        return any(pattern.fullmatch(tag) for pattern in (_ACK, _HELLO, _START))
+
+    def write(self, events: list[Event], now: float) -> None:
+        site = self._site
+        try:
+            self._note_contacts(events)
+        except StoreError as error:
+            site.faults.add("note a hello or an ack", error)
+        try:
+            site.journal.append([e for e in events if self._is_journalled(e.tag)], self._since, now)
+            if events:
+                site.journal.prune(0, site.settings.journal.max_bytes)
+                self._wake_waits({event.tag for event in events})
+        except StoreError as error:
+            site.faults.add("journal events", error)
+            self._since = time.time()  # leaves a hole where those events belong
+
+    def _note_contacts(self, events: list[Event]) -> None:
+        notes = [(note, event.time) for event in events if (note := self._contact(event))]
+        if notes:
+            with self._site.records.db.transaction():
+                for (kind, content), when in notes:
+                    self._site.records.note(kind, content, when)
+            self._site.bells.ring(bell.COURIER)
+
+    def _contact(self, event: Event) -> tuple[str, dict[str, Any]] | None:
+        if match := _ACK.fullmatch(event.tag):
+            jid, minion = match.groups()
+            route = self._site.records.route(jid)
+            may_be_queued = route.queued if route else bool(self._site.settings.database)
+            if may_be_queued and (data := self._signed_data(event, minion)):
+                state, reason = one_line(data.get("state")), one_line(data.get("reason") or "")
+                return intake.ACK, {"jid": jid, "minion": minion, "state": state, "reason": reason}
+        elif match := _HELLO.fullmatch(event.tag):
+            if data := self._signed_data(event, match[1]):
+                return self._hello(event, match[1], data, is_hello=match[2] == "hello")
+        elif (match := _START.fullmatch(event.tag)) and event.load.get("id") == match[1]:
+            key = self._site.master.accepted_key(match[1])
+            if signatures.is_signed_event(key, event.tag, event.load):
+                return intake.HELLO, {"minion": match[1], "outage": None}
+            if key and "holdfast" not in event.load:
+                return intake.STOCK_START, {"minion": match[1]}
+        return None
+
+    def _hello(
+        self, event: Event, minion: str, data: dict[str, Any], is_hello: bool
+    ) -> tuple[str, dict[str, Any]]:
+        outage = data.get("outage") if isinstance(data.get("outage"), int | float) else None
+        if data.get("boot_id"):
+            is_first = is_hello and outage is None
+            try:
+                self._site.journal.note_boot(
+                    minion, one_line(data["boot_id"]), origin_time(event), is_first
+                )
+            except StoreError as error:
+                self._site.faults.add("journal events", error)
+        return intake.HELLO, {"minion": minion, "outage": outage if is_hello else None}
+
+    def _signed_data(self, event: Event, minion: str) -> dict[str, Any] | None:
+        data = event.load.get("data")
+        if event.load.get("id") != minion or not isinstance(data, dict):
+            return None
+        key = self._site.master.accepted_key(minion)
+        return data if signatures.is_signed_event(key, event.tag, event.load) else None
+
+    def _wake_waits(self, tags: set[str]) -> None:
+        """Ring only the waits that care, so that a hundred of them sleep through a busy bus."""
+        self._topics = {
+            name: self._topics.get(name)
+            or any_of(self._site.runs.topics(int(name.removeprefix(bell.EVENT_WAIT))))
+            for name in self._site.bells.of_waits(bell.EVENT_WAIT)
+        }
+        for name, topics in self._topics.items():
+            if any(map(topics.match, tags)):
+                self._site.bells.ring(name)

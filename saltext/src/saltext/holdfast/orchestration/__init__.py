@@ -1,0 +1,1 @@
+"""Starting jobs and waiting for them, or for events, inside an orchestration."""

@@ -1,0 +1,181 @@
+"""One state's view of the orchestration that it is part of, and the loop that every wait runs."""
+
+import contextlib
+import datetime
+import os
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import bell, liveness, reports
+from ..errors import InputError
+from ..fields import Fields
+from ..settings import LONGEST_TTL
+from ..site import Site
+from ..store import runs
+
+_DEFAULT_TIMEOUT_SECONDS = 300
+_RECHECK_SECONDS = 5.0  # in case a ring was lost
+_NAMES_SHOWN = 20
+_JID_DIGITS = 20
+
+
+@dataclass
+class Outcome:
+    result: bool | None
+    comment: str
+    changes: dict[str, Any] = field(default_factory=dict)
+
+
+def timeout_of(fields: Fields) -> float:
+    return fields.number("timeout", _DEFAULT_TIMEOUT_SECONDS, 0, LONGEST_TTL)
+
+
+def listing(names: list[str]) -> str:
+    """For a line of progress, where ten thousand names would help nobody."""
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more
+
+
+class Context:
+    def __init__(
+        self, site: Site, low: Mapping[str, Any], running: Mapping[str, Any], test: bool
+    ) -> None:
+        self.site = site
+        self.test = test
+        self.step = str(low["__id__"])
+        self.run = str(low.get("__orchestration_jid__") or "")
+        self._low = low
+        self._running = running
+        try:
+            began = datetime.datetime.strptime(self.run[:_JID_DIGITS], "%Y%m%d%H%M%S%f")
+        except ValueError:
+            raise InputError(
+                "this state works only in an orchestration: state.orchestrate"
+            ) from None
+        self.began = began.replace(tzinfo=datetime.timezone.utc).timestamp()
+
+    def enter(self) -> None:
+        """Put the orchestration on record, with the process whose end is its end."""
+        process = liveness.identify(os.getppid() if self._low.get("parallel") else os.getpid())
+        sls = str(self._low.get("__sls__", ""))
+        self.site.runs.enter(runs.Run(self.run, process or "0", runs.RUNNING, sls, self.began))
+
+    def results_of(self, argument: str, step: str) -> dict[str, Mapping[str, Any]]:
+        """The results of the states with that id, by function."""
+        found = {tag: ret for tag, ret in self._running.items() if tag.split("_|-")[1:2] == [step]}
+        is_unfinished = any(ret.get("result") is None for ret in found.values())
+        if not found or (is_unfinished and not self.test):
+            raise InputError(
+                f"'{argument}' names {step!r}, which has not run: is it under 'require'?"
+            )
+        return found
+
+    def jobs_of(self, argument: str, step: str) -> list[runs.Step]:
+        """What that `job_started` state published: nothing, if it failed or did not need to run."""
+        results = self.results_of(argument, step)
+        if not any(tag.endswith("_|-job_started") for tag in results):
+            raise InputError(f"'{argument}' names {step!r}, which is no holdfast.job_started state")
+        jids = {ret.get("changes", {}).get("jid") for ret in results.values()}
+        return [job for job in self.site.runs.steps(self.run) if job.jid in jids]
+
+    def start_of(self, argument: str, step: str) -> float:
+        """When that state began. Salt notes only the local time of day."""
+        now = datetime.datetime.now()
+        starts = []
+        for ret in self.results_of(argument, step).values():
+            clock = datetime.time.fromisoformat(ret.get("start_time") or now.time().isoformat())
+            start = datetime.datetime.combine(now.date(), clock)
+            starts.append(start - datetime.timedelta(days=start > now))
+        jobs = [job.started for job in self.site.runs.steps(self.run) if job.step == step]
+        return min(jobs) if jobs else max(min(starts).timestamp(), self.began)
+
+    def describe_holes(self, since: float) -> str:
+        holes = self.site.journal.holes(since, time.time())
+        if not holes:
+            return "The journal is complete for that time."
+        spans = ", ".join(f"{reports.utc(start)} to {reports.utc(end)}" for start, end in holes)
+        return f"The journal has a hole, so events may have been missed: {spans}."
+
+    @contextlib.contextmanager
+    def waiting(
+        self, what: str, timeout: float, topics: list[str], for_jobs: bool
+    ) -> Iterator["Wait"]:
+        """Look only inside this block: from its start, every piece of news rings the bell."""
+        self.enter()
+        now = time.time()
+        wait_id = self.site.runs.begin_wait(self.run, self.step, what, topics, (now, now + timeout))
+        kinds = [bell.EVENT_WAIT] * bool(topics) + [bell.JOB_WAIT] * for_jobs
+        doorbell = self.site.bells.install(*(f"{kind}{wait_id}" for kind in kinds))
+        wait = Wait(self.site, wait_id, doorbell, timeout)
+        try:
+            yield wait
+        finally:
+            doorbell.close()
+        # Not after an exception: a wait that was cut off stays on show.
+        self.site.runs.end_wait(wait_id, time.time(), wait.events)
+
+
+class Wait:
+    def __init__(self, site: Site, wait_id: int, doorbell: bell.Bell, timeout: float) -> None:
+        self._site = site
+        self._id = wait_id
+        self._doorbell = doorbell
+        self._deadline = time.monotonic() + timeout
+        self._progress = ""
+        self.events: dict[str, Any] | None = None  # by minion, kept for later steps
+
+    def sleep(self, progress: str, at_most: float = _RECHECK_SECONDS) -> bool:
+        """Until there may be news. Returns False, at once, if the time is up."""
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            return False
+        if progress != self._progress:
+            self._progress = progress
+            self._site.runs.set_progress(self._id, progress)
+        self._doorbell.wait(min(left, at_most, _RECHECK_SECONDS))
+        return True
+
+
+class Tally:
+    """Counts minions' answers against the number that must succeed."""
+
+    def __init__(self, minions: list[str], need: int) -> None:
+        if need > len(minions):
+            raise InputError(f"'need' is {need}, but there are only {len(minions)} minions")
+        self._need = need
+        self._silent = dict.fromkeys(minions)
+        self._total = len(minions)
+        self.passed: list[str] = []
+        self.failed: list[str] = []
+
+    def awaits(self, minion: object) -> bool:
+        return isinstance(minion, str) and minion in self._silent
+
+    def add(self, minion: str, has_passed: bool) -> None:
+        del self._silent[minion]
+        (self.passed if has_passed else self.failed).append(minion)
+
+    @property
+    def silent(self) -> list[str]:
+        return list(self._silent)
+
+    @property
+    def is_met(self) -> bool:
+        return len(self.passed) >= self._need
+
+    @property
+    def is_over(self) -> bool:
+        """A failure does not end it early: what follows must not overtake work that still runs."""
+        return self.is_met or not self._silent
+
+    def progress(self) -> str:
+        return f"{len(self.passed)} of {self._need} succeeded; silent: {listing(self.silent)}"
+
+    def summary(self) -> str:
+        lines = [f"{len(self.passed)} of {self._total} succeeded, {self._need} needed."]
+        for title, names in (("Failed", sorted(self.failed)), ("Silent", self.silent)):
+            if names:
+                lines.append(f"{title}: {', '.join(names)}.")
+        return " ".join(lines)

@@ -1,0 +1,221 @@
+"""Starting a job without waiting, and waiting for it later."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .. import selection, signatures
+from ..errors import InputError, one_line
+from ..fields import Fields
+from ..site import Site
+from ..store.runs import Step
+from . import values
+from .context import Context, Outcome, Tally, listing, timeout_of
+
+_FUNCTION = re.compile(r"[\w-]+(\.[\w-]+)+")
+_TARGET_TYPES = (
+    *("glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact"),
+    *("nodegroup", "compound", "ipcidr", "range"),
+)
+UNSIGNED_HINT = "Stock minions do not sign: for them, set 'unsigned: True'."
+
+
+@dataclass(frozen=True)
+class Target:
+    tgt: str | list[str]
+    tgt_type: str
+
+
+def read_target(fields: Fields) -> Target:
+    if not fields.has("tgt"):
+        raise fields.error("tgt", "is required")
+    is_list = isinstance(fields.get("tgt"), list | tuple)
+    tgt_type = fields.text("tgt_type", "list" if is_list else "glob")
+    if tgt_type not in _TARGET_TYPES:
+        raise fields.error("tgt_type", f"must be one of {', '.join(_TARGET_TYPES)}")
+    if is_list and tgt_type != "list":
+        raise fields.error("tgt", "can be a list only if 'tgt_type' is list")
+    names = fields.texts("tgt")
+    return Target(list(names) if is_list else names[0], tgt_type)
+
+
+@dataclass(frozen=True)
+class Work:
+    fun: str
+    arg: list[Any]
+    kwarg: dict[str, Any]
+    wishes: dict[str, Any]
+
+
+def read_work(context: Context, fields: Fields) -> Work:
+    fun, arg, kwarg = fields.text("name"), fields.items("arg"), fields.mapping("kwarg")
+    if fields.has("sls"):
+        fun, kwarg["mods"] = "state.apply", list(fields.texts("sls"))
+        if not kwarg["mods"]:
+            raise fields.error("sls", "must name at least one state file")
+    elif not _FUNCTION.fullmatch(fun):
+        raise fields.error("name", "must be a function such as cmd.run, unless 'sls' is given")
+    if pillar := fields.mapping("pillar") | _read_values(context, fields, "pillar_from"):
+        kwarg["pillar"] = fields.section("kwarg").mapping("pillar") | pillar
+    if env := _read_values(context, fields, "env_from"):
+        for name, value in env.items():
+            if not isinstance(value, str | int | float) or "\0" in str(value):
+                raise fields.error(f"env_from:{name}", "leads to what is neither text nor a number")
+        kwarg["env"] = fields.section("kwarg").mapping("env") | {k: str(v) for k, v in env.items()}
+    wishes: dict[str, Any] = {}
+    if fields.has("ttl"):
+        wishes["ttl"] = fields.number("ttl", 0, 0, context.site.settings.delivery.max_ttl)
+    if returners := fields.texts("returners"):
+        selection.check_returners(returners, context.site.settings)
+        wishes["returners"] = list(returners)
+    return Work(fun, arg, kwarg, wishes)
+
+
+def _read_values(context: Context, fields: Fields, key: str) -> dict[str, Any]:
+    found = {}
+    for name in fields.mapping(key):
+        source = fields.section(key).section(name)
+        step, path = source.text("wait"), source.text("path")
+        minion = source.texts("minion")
+        source.finish()
+        try:
+            found[name] = (
+                ""  # a test run has waited for nothing
+                if context.test
+                else values.from_wait(context.site, context.run, step, path, *minion[:1])
+            )
+        except InputError as error:
+            raise fields.error(f"{key}:{name}", f"has no value: {error}") from None
+    return found
+
+
+def publish(context: Context, work: Work, target: Target) -> Step:
+    context.enter()
+    started = time.time()
+    jid, minions = context.site.master.publish(
+        {
+            "tgt": target.tgt,
+            "tgt_type": target.tgt_type,
+            "fun": work.fun,
+            "arg": work.arg,
+            "kwarg": work.kwarg,
+            "metadata": {"holdfast": {**work.wishes, "orchestration": context.run}},
+        }
+    )
+    job = Step(context.step, jid, work.fun, started, minions)
+    context.site.runs.add_step(context.run, job)
+    return job
+
+
+def _state_results(load: Mapping[str, Any]) -> list[Mapping[str, Any]] | None:
+    """None unless the return is that of a state run."""
+    ret = load.get("return")
+    if isinstance(ret, Mapping) and ret and all("_|-" in str(tag) for tag in ret):
+        return [state for state in ret.values() if isinstance(state, Mapping)]
+    return None
+
+
+def has_succeeded(load: Mapping[str, Any]) -> bool:
+    if load.get("success") is False or load.get("retcode") or load.get("return") is False:
+        return False
+    return all(state.get("result") is not False for state in _state_results(load) or ())
+
+
+def changes_of(returns: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """As `salt.state` and `salt.function` report them. A state run that changed nothing is out."""
+    shown = {}
+    for minion, load in returns.items():
+        states = _state_results(load)
+        if states is None or any(state.get("changes") for state in states):
+            shown[minion] = load.get("return")
+    if not shown:
+        return {}
+    are_states = all(_state_results(returns[minion]) is not None for minion in shown)
+    return {"out": "highstate", "ret": shown} if are_states else {"ret": shown}
+
+
+def describe_failure(load: Mapping[str, Any]) -> str:
+    failed = [state for state in _state_results(load) or () if state.get("result") is False]
+    if failed:
+        return "; ".join(
+            f"{state.get('__id__')}: {one_line(state.get('comment'))}" for state in failed
+        )
+    return f"retcode {load.get('retcode')}: {one_line(load.get('return'))}"
+
+
+class Returns:
+    """The returns of one job, each minion's once, as they arrive."""
+
+    def __init__(self, site: Site, job: Step, accept_unsigned: bool) -> None:
+        self._site = site
+        self._jid = job.jid
+        self._awaited = set(job.minions)
+        self._accept_unsigned = accept_unsigned
+        self._cursor = 0
+        self.refused: set[str] = set()  # for want of a signature
+
+    def read_new(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        for seq, load in self._site.returns.watched(self._jid, self._cursor):
+            self._cursor = seq
+            minion = str(load["id"])
+            if minion not in self._awaited:
+                continue
+            key = None if self._accept_unsigned else self._site.master.accepted_key(minion)
+            if self._accept_unsigned or signatures.is_signed_return(key, load):
+                self._awaited.remove(minion)
+                self.refused.discard(minion)
+                yield minion, load
+            else:
+                self.refused.add(minion)
+
+
+def job_started(context: Context, fields: Fields) -> Outcome:
+    work, target = read_work(context, fields), read_target(fields)
+    fields.finish()
+    if context.test:
+        return Outcome(None, f"Would start {work.fun} on {target.tgt}", {"fun": work.fun})
+    job = publish(context, work, target)
+    return Outcome(
+        True,
+        f"Started {work.fun} as job {job.jid} on {listing(job.minions)}",
+        {"jid": job.jid, "minions": job.minions},
+    )
+
+
+def job_returned(context: Context, fields: Fields) -> Outcome:
+    fields.get("name")
+    step, need, timeout = fields.text("job"), fields.share("need", "all", 1), timeout_of(fields)
+    unsigned = fields.flag("unsigned")
+    fields.finish()
+    jobs = context.jobs_of("job", step)
+    if context.test:
+        return Outcome(None, f"Would wait up to {timeout:g} s for the job of {step}")
+    if not jobs:
+        return no_job(context, step)
+    if len(jobs) > 1:
+        raise fields.error("job", "names a state that started several jobs: give each its own id")
+    tally = Tally(jobs[0].minions, need.at_least(len(jobs[0].minions)))
+    returns, loads = Returns(context.site, jobs[0], unsigned), {}
+    with context.waiting(f"job {jobs[0].jid}", timeout, [], for_jobs=True) as wait:
+        while True:
+            for minion, load in returns.read_new():
+                loads[minion] = load
+                tally.add(minion, has_succeeded(load))
+            if tally.is_over or not wait.sleep(tally.progress()):
+                break
+    lines = [f"Job {jobs[0].jid}: {tally.summary()}"]
+    lines += [f"{minion}: {describe_failure(loads[minion])}" for minion in sorted(tally.failed)]
+    if not tally.is_over:
+        lines.insert(0, f"Timed out after {timeout:g} s.")
+        if returns.refused:
+            lines.append(f"Unsigned returns of {listing(sorted(returns.refused))} did not count.")
+            lines.append(UNSIGNED_HINT)
+    return Outcome(tally.is_met, "\n".join(lines), changes_of(loads))
+
+
+def no_job(context: Context, step: str) -> Outcome:
+    """For a wait whose job was never started, which is fine if it did not need to be."""
+    is_fine = all(ret.get("result") for ret in context.results_of("job", step).values())
+    return Outcome(is_fine, f"State {step} started no job")

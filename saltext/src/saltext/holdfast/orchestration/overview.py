@@ -1,0 +1,80 @@
+"""Shows what orchestrations wait for, and reports those whose process has gone."""
+
+import time
+from typing import Any
+
+from .. import bell, liveness, reports, signatures
+from ..errors import InputError
+from ..site import Site
+from ..store import runs
+from . import jobs
+
+_CUT_OFF = "The orchestration was cut off before its end. The jobs that it had started go on."
+
+
+def describe(site: Site, jid: str | None) -> dict[str, Any]:
+    if jid is None:
+        shown = site.runs.in_state(runs.RUNNING) + site.runs.in_state(runs.INTERRUPTED)
+        return {run.id: _describe_run(site, run, with_returns=False) for run in shown}
+    run = site.runs.get(jid)
+    if run is None:
+        raise InputError(f"no orchestration with jid {jid} has run a holdfast state")
+    return {run.id: _describe_run(site, run, with_returns=True)}
+
+
+def _is_cut_off(run: runs.Run) -> bool:
+    return run.state == runs.INTERRUPTED or (
+        run.state == runs.RUNNING and not liveness.is_alive(run.process)
+    )
+
+
+def _describe_run(site: Site, run: runs.Run, with_returns: bool) -> dict[str, Any]:
+    now, is_cut_off = time.time(), _is_cut_off(run)
+    found: dict[str, Any] = {
+        "state": "failed" if is_cut_off else run.state,
+        "sls": run.sls,
+        "started": reports.utc(run.started),
+        "waits": [
+            {
+                "step": wait.step,
+                "for": wait.what,
+                "since": reports.utc(wait.began),
+                "seconds_left": 0 if is_cut_off else max(round(wait.deadline - now), 0),
+                "progress": wait.progress,
+            }
+            for wait in site.runs.open_waits(run.id)
+        ],
+        "jobs": [_describe_job(site, job, with_returns) for job in site.runs.steps(run.id)],
+    }
+    return found | ({"comment": _CUT_OFF} if is_cut_off else {})
+
+
+def _describe_job(site: Site, job: runs.Step, with_returns: bool) -> dict[str, Any]:
+    minions: dict[str, dict[str, Any]] = {minion: {"state": "silent"} for minion in job.minions}
+    for _, load in site.returns.watched(job.jid, 0):
+        minion = str(load["id"])
+        if minion in minions and not minions[minion].get("signed"):
+            minions[minion] = {
+                "state": "succeeded" if jobs.has_succeeded(load) else "failed",
+                "signed": signatures.is_signed_return(site.master.accepted_key(minion), load),
+            } | ({"return": load["return"]} if with_returns else {})
+    return {"step": job.step, "jid": job.jid, "fun": job.fun, "minions": minions}
+
+
+def report_interrupted(site: Site, _now: float) -> None:
+    for listed in site.runs.in_state(runs.RUNNING):
+        if liveness.is_alive(listed.process):
+            continue
+        run = site.runs.get(listed.id)  # it may have ended properly since it was listed
+        if run is None or run.state != runs.RUNNING:
+            continue
+        site.runs.set_state(run.id, runs.INTERRUPTED)
+        for wait in site.runs.open_waits(run.id):
+            for kind in (bell.EVENT_WAIT, bell.JOB_WAIT):
+                site.bells.remove(f"{kind}{wait.id}")
+        summary = {"jid": run.id, **_describe_run(site, run, with_returns=False)}
+        site.master.fire(f"holdfast/orchestration/{run.id}/failed", summary)
+        # Where the runner's own result would have gone, so `jobs.lookup_jid` has an answer.
+        result = {"fun": "runner.state.orchestrate", "jid": run.id, "success": False, "retcode": 1}
+        result["return"] = _describe_run(site, run, with_returns=True)
+        site.master.cache_runner_result(run.id, result)

@@ -1,0 +1,46 @@
+"""Takes values out of events. They stay data: nothing here renders, parses or quotes them."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from .. import liveness
+from ..errors import InputError
+from ..site import Site
+from ..store import runs
+
+MISSING = object()
+
+
+def at_path(value: Any, path: str) -> Any:
+    """Follow a path such as `data:disks:0:name`. Gives `MISSING` if it leads nowhere."""
+    for key in path.split(":"):
+        if isinstance(value, Mapping) and key in value:
+            value = value[key]
+        elif isinstance(value, list) and key.isdecimal() and int(key) < len(value):
+            value = value[int(key)]
+        else:
+            return MISSING
+    return value
+
+
+def from_wait(site: Site, run: str, step: str, path: str, minion: str | None = None) -> Any:
+    """From the event that this minion sent to that wait, or else from the wait's first event."""
+    events = site.runs.value(run, step) or {}
+    event = next(iter(events.values()), None) if minion is None else events.get(minion)
+    if event is None:
+        raise InputError(f"state {step!r} has received no event: is it under 'require'?")
+    value = at_path(event, path)
+    if value is MISSING:
+        raise InputError(f"the event of state {step!r} has nothing at {path!r}")
+    return value
+
+
+def own_run(site: Site) -> str:
+    """The orchestration that this process runs, or runs a parallel state of."""
+    for pid in (os.getpid(), os.getppid()):
+        process = liveness.identify(pid)
+        for run in reversed(site.runs.in_state(runs.RUNNING)):
+            if run.process == process:
+                return run.id
+    raise InputError("no holdfast state has run in this orchestration yet")

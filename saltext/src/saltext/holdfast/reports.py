@@ -1,0 +1,113 @@
+"""What the runners show. No report holds a job's arguments or an engine's option values."""
+
+import contextlib
+import datetime
+import time
+from typing import Any
+
+import psutil
+
+from . import intake, liveness, supervisor
+from .errors import StoreError
+from .site import Site
+from .store import deliveries as states
+from .store import runs
+from .store.deliveries import Filter
+from .store.processes import RETURNER, SERVICE, Status
+
+_PARKED_SHOWN = 100
+
+
+def utc(seconds: float) -> str:
+    moment = datetime.datetime.fromtimestamp(seconds, datetime.timezone.utc)
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def describe_process(status: Status | None, with_usage: bool = False) -> dict[str, Any]:
+    if status is None or (status.process and not liveness.is_alive(status.process)):
+        return {"state": "stopped"}
+    pid = liveness.pid_of(status.process) if status.process else None
+    found: dict[str, Any] = {
+        "state": status.state,
+        "pid": pid,
+        "since": utc(status.since),
+        "restarts": status.restarts,
+        "last_exit": status.error,
+    }
+    if pid and with_usage:
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(pid)
+            found["memory_bytes"] = process.memory_info().rss
+            found["cpu_seconds"] = round(sum(process.cpu_times()[:2]), 2)
+    return found
+
+
+def status(site: Site) -> dict[str, Any]:
+    now = time.time()
+    problems = []
+    if not supervisor.is_running(site):
+        problems.append("the holdfast engine is not running: is it under 'engines'?")
+    services = {
+        name: describe_process(found) for name, found in site.processes.statuses(SERVICE).items()
+    }
+    problems += [f"the {n} is not running" for n, s in services.items() if s["state"] != "running"]
+    delivery: dict[str, Any] = {
+        "database": "postgresql" if site.settings.database else "sqlite",
+        "intake": site.records.intake_size(),
+    }
+    try:
+        site.deliveries.check_key()
+        delivery.update(site.deliveries.summary(now), reachable=True)
+    except StoreError as error:
+        delivery["reachable"] = False
+        problems.append(str(error))
+    queues = returners(site)
+    problems += [f"returner {name}: {q['error']}" for name, q in queues.items() if q["error"]]
+    return {
+        "problems": problems,
+        "delivery": delivery,
+        "returners": queues,
+        "journal": site.journal.summary(),
+        "orchestrations": len(site.runs.in_state(runs.RUNNING)),
+        "processes": services,
+        "faults": site.faults.summary(),
+    }
+
+
+def returners(site: Site, with_parked: bool = False) -> dict[str, Any]:
+    now, configured = time.time(), site.settings.destinations
+    statuses = site.processes.statuses(RETURNER)
+    found = {}
+    for name in sorted({*configured, *site.returns.names()}):
+        found[name] = {
+            "returner": configured[name].returner if name in configured else None,
+            "process": describe_process(statuses.get(name))["state"],
+            **site.returns.summary(name, now),
+        }
+        if with_parked:
+            found[name]["parked_returns"] = site.returns.parked(name, _PARKED_SHOWN)
+    return found
+
+
+def pending(site: Site, which: Filter, limit: int) -> dict[str, Any]:
+    """Open deliveries by jid and minion. For one jid, the settled ones too."""
+    intake.catch_up(site)
+    wanted = () if which.jid else (states.WAITING, states.ACKNOWLEDGED)
+    deliveries = site.deliveries.find(which, wanted, limit + 1)
+    jobs: dict[str, Any] = {}
+    for delivery in deliveries[:limit]:
+        job = jobs.setdefault(
+            delivery.jid,
+            {
+                "fun": delivery.fun,
+                "user": delivery.user,
+                "published": utc(delivery.published),
+                "deadline": utc(delivery.deadline),
+                "minions": {},
+            },
+        )
+        entry = {"state": delivery.shown_state, "attempts": delivery.attempts}
+        job["minions"][delivery.minion] = entry | (
+            {"detail": delivery.detail} if delivery.detail else {}
+        )
+    return {"jobs": jobs, "truncated": len(deliveries) > limit}

@@ -1,0 +1,128 @@
+"""Look at, and steer, offline delivery, master-side returners and orchestrations."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from saltext.holdfast import compat, control, reports
+from saltext.holdfast import metrics as prometheus
+from saltext.holdfast.fields import Fields
+from saltext.holdfast.orchestration import overview
+from saltext.holdfast.site import Site
+from saltext.holdfast.store.deliveries import Filter
+
+__opts__: dict[str, Any]
+__context__: dict[str, Any]
+
+# Salt's command line turns digits into a number.
+Name = str | int | None
+
+
+def _run(action: Callable[[Site], Any]) -> Any:
+    return compat.run_for_operator(__opts__, __context__, action)
+
+
+def _text(name: Name) -> str | None:
+    return None if name is None else str(name)
+
+
+def _filter(jid: Name, minion: Name, user: Name) -> Filter:
+    return Filter(_text(jid), _text(minion), _text(user))
+
+
+def status() -> Any:
+    """Show problems, the backlog, each returner's lag, the journal and the processes.
+
+    CLI Example: ``salt-run holdfast.status``
+    """
+    return _run(reports.status)
+
+
+def metrics() -> Any:
+    """Give the status in Prometheus's text format.
+
+    CLI Example: ``salt-run holdfast.metrics``
+    """
+    return _run(lambda site: prometheus.render(reports.status(site), time.time()))
+
+
+def pending(jid: Name = None, minion: Name = None, user: Name = None, limit: int = 10000) -> Any:
+    """List the jobs that wait for minions. With a jid, show the state of each of its minions.
+
+    CLI Example: ``salt-run holdfast.pending minion=web01``
+    """
+
+    def action(site: Site) -> Any:
+        most = int(Fields({"limit": limit}).number("limit", 0, 1, 1_000_000))
+        return reports.pending(site, _filter(jid, minion, user), most)
+
+    return _run(action)
+
+
+def cancel(jid: Name = None, minion: Name = None, user: Name = None) -> Any:
+    """Cancel the waiting deliveries that match. A job that has reached its minion runs on.
+
+    CLI Example: ``salt-run holdfast.cancel user=alice``
+    """
+    return _run(lambda site: control.cancel(site, _filter(jid, minion, user), "by the operator"))
+
+
+def redeliver(jid: Name = None, minion: Name = None, user: Name = None) -> Any:
+    """Try the minions of the waiting deliveries that match now, from this master.
+
+    CLI Example: ``salt-run holdfast.redeliver minion=web01``
+    """
+    return _run(lambda site: control.redeliver(site, _filter(jid, minion, user)))
+
+
+def pause() -> Any:
+    """Stop sending waiting jobs, on every master that shares the database. Lifetimes run on.
+
+    CLI Example: ``salt-run holdfast.pause``
+    """
+    return _run(lambda site: control.set_paused(site, True))
+
+
+def resume() -> Any:
+    """End a pause.
+
+    CLI Example: ``salt-run holdfast.resume``
+    """
+    return _run(lambda site: control.set_paused(site, False))
+
+
+def returners() -> Any:
+    """Show each master-side returner's queue, with the returns that are parked.
+
+    CLI Example: ``salt-run holdfast.returners``
+    """
+    return _run(lambda site: reports.returners(site, with_parked=True))
+
+
+def returner_retry(name: str, jid: Name = None) -> Any:
+    """Offer a returner its parked and failing returns again.
+
+    CLI Example: ``salt-run holdfast.returner_retry audit``
+    """
+    return _run(lambda site: control.retry_returns(site, str(name), _text(jid)))
+
+
+def returner_purge(name: str, jid: Name = None, queued: bool = False) -> Any:
+    """Drop a returner's parked returns, and with ``queued=True`` the rest of its queue.
+
+    CLI Example: ``salt-run holdfast.returner_purge audit jid=20260102030405000006``
+    """
+
+    def action(site: Site) -> Any:
+        queued_too = Fields({"queued": queued}).flag("queued")
+        return control.purge_returns(site, str(name), _text(jid), queued_too)
+
+    return _run(action)
+
+
+def orchestrations(jid: Name = None) -> Any:
+    """Show what running orchestrations wait for, and those that were cut off. Or show one, in full.
+
+    CLI Example: ``salt-run holdfast.orchestrations``
+    """
+    return _run(lambda site: overview.describe(site, _text(jid)))

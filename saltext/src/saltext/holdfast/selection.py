@@ -1,0 +1,66 @@
+"""Decides, for one job, whether it waits for absent minions and which returners get its results."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .errors import InputError
+from .fields import Fields
+from .settings import Settings, matches_any
+from .store.deliveries import functions_of
+
+# Questions about the present moment. Salt's CLI copies a job's metadata onto its find_job calls, so
+# no opt-in may override this.
+NEVER_QUEUED = frozenset({"saltutil.find_job", "saltutil.running", "test.ping"})
+_NEVER_FORWARDED = frozenset({"saltutil.find_job"})
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The `holdfast` part of a job's metadata."""
+
+    ttl: float | None = None
+    returners: tuple[str, ...] = ()
+    orchestration: str = ""
+
+
+def wishes_of(metadata: object) -> Wishes:
+    if not isinstance(metadata, Mapping) or "holdfast" not in metadata:
+        return Wishes()
+    fields = Fields(metadata["holdfast"], "metadata:holdfast")
+    wishes = Wishes(
+        ttl=fields.number("ttl", 0, 0) if fields.has("ttl") else None,
+        returners=fields.texts("returners"),
+        orchestration=fields.text("orchestration", ""),
+    )
+    fields.finish()
+    return wishes
+
+
+def check_returners(names: tuple[str, ...], settings: Settings) -> None:
+    for name in names:
+        if name not in settings.destinations:
+            raise InputError(f"'returners' names {name!r}, which is not under holdfast:returners")
+
+
+def lifetime(load: dict[str, Any], wishes: Wishes, settings: Settings) -> float:
+    """How long the job may wait. Zero means that it does not."""
+    rules, functions = settings.delivery, functions_of(load)
+    if any(fun in NEVER_QUEUED or matches_any(fun, rules.exclude) for fun in functions):
+        return 0
+    if wishes.ttl is not None:
+        return min(wishes.ttl, rules.max_ttl)
+    opted_in = functions and all(matches_any(fun, rules.functions) for fun in functions)
+    return rules.ttl if opted_in else 0
+
+
+def destinations(load: dict[str, Any], wishes: Wishes, settings: Settings) -> tuple[str, ...]:
+    functions = [fun for fun in functions_of(load) if fun not in _NEVER_FORWARDED]
+    if not functions:
+        return ()
+    return tuple(
+        name
+        for name, destination in settings.destinations.items()
+        if name in wishes.returners
+        or any(matches_any(fun, destination.functions) for fun in functions)
+    )

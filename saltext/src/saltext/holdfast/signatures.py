@@ -1,0 +1,89 @@
+"""Checks the `holdfast` field that an agent adds to its events and returns.
+
+Nothing else proves a sender: any accepted minion can put any envelope on the master's bus, and can
+file a return under any id.
+"""
+
+import base64
+import functools
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
+
+from . import codec
+
+_VERSION = 1
+_MAX_FIELD = 2048  # holds the signature of an 8,192-bit key
+
+
+@dataclass(frozen=True)
+class AcceptedKey:
+    pem: str
+    changed: float  # when it was last written or accepted
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256("".join(self.pem.split()).encode()).hexdigest()[:32]
+
+
+def proof_of(load: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The signature field, if it is well formed. That says nothing yet about its truth."""
+    field = load.get("holdfast")
+    if not isinstance(field, Mapping) or field.get("version") != _VERSION:
+        return None
+    texts = {key: field.get(key) for key in ("uid", "digest", "sig")}
+    for text in texts.values():
+        if not isinstance(text, str) or len(text) > _MAX_FIELD or not text.isprintable():
+            return None
+    return {**texts, "time": field["time"]} if isinstance(field.get("time"), int) else None
+
+
+def vouches(
+    key: AcceptedKey | None, proof: Mapping[str, Any] | None, kind: str, minion: str, subject: str
+) -> bool:
+    """Whether the minion signed a message about `subject`, whatever that message held."""
+    public = _parse(key.pem) if key else None
+    if public is None or proof is None:
+        return False
+    signed = ["holdfast-1", kind, minion, subject, proof["uid"], proof["time"], proof["digest"]]
+    try:
+        signature = base64.b64decode(proof["sig"])
+        public.verify(signature, codec.canonical(signed), padding.PKCS1v15(), hashes.SHA256())
+    except (InvalidSignature, ValueError):
+        return False
+    return True
+
+
+def is_signed_event(key: AcceptedKey | None, tag: str, load: Mapping[str, Any]) -> bool:
+    return _is_signed(key, load, "event", tag, load.get("data"))
+
+
+def is_signed_return(key: AcceptedKey | None, load: Mapping[str, Any]) -> bool:
+    content = [load.get("return"), load.get("retcode"), load.get("success")]
+    return _is_signed(key, load, "return", str(load.get("jid")), content)
+
+
+def _is_signed(
+    key: AcceptedKey | None, load: Mapping[str, Any], kind: str, subject: str, content: object
+) -> bool:
+    proof = proof_of(load)
+    if proof is None or not vouches(key, proof, kind, str(load.get("id")), subject):
+        return False
+    try:
+        return bool(hashlib.sha256(codec.canonical(content)).hexdigest() == proof["digest"])
+    except (RecursionError, ValueError):
+        return False
+
+
+@functools.lru_cache(maxsize=4096)
+def _parse(pem: str) -> rsa.RSAPublicKey | None:
+    try:
+        key = serialization.load_pem_public_key(pem.encode())
+    except (UnsupportedAlgorithm, ValueError):
+        return None
+    return key if isinstance(key, rsa.RSAPublicKey) else None

@@ -1,0 +1,112 @@
+"""One master's installation: its settings, stores and bells, handed to every other part.
+
+    master's workers -- recorder --> records --+-- intake --> deliveries -- courier --> minions
+    event bus -------- listener --> journal    +-- forwarder, one for each --> returners
+                                       \\       +-- orchestration's waits
+                                        +----------/
+
+The supervisor runs the listener, the courier, the forwarders, the keeper (bounds and metrics) and
+the operator's engines, each in a process of its own. All that touches Salt is in `compat`.
+"""
+
+import secrets
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+from . import settings
+from .bell import Bells
+from .faults import Faults
+from .signatures import AcceptedKey
+from .store import schema
+from .store.database import PATIENCE_SECONDS, Postgres, Sqlite
+from .store.deliveries import Deliveries
+from .store.journal import Journal
+from .store.minions import Minions
+from .store.processes import Processes
+from .store.records import Records
+from .store.returns import Returns
+from .store.runs import Runs
+from .vault import Vault
+
+
+class Master(Protocol):
+    """What the extension needs from Salt."""
+
+    def accepted_key(self, minion: str) -> AcceptedKey | None: ...
+
+    def fire(self, tag: str, data: dict[str, Any]) -> None: ...
+
+    def prepare_to_publish(self) -> None:
+        """Do the slow part of the first `republish` now."""
+
+    def republish(self, load: dict[str, Any]) -> None:
+        """Send a job to minions, with no event and no entry in the job cache."""
+
+    def restore_in_cache(self, load: dict[str, Any], minions: list[str]) -> None:
+        """Give the job cache this job, unless it has it."""
+
+    def cache_runner_result(self, jid: str, result: dict[str, Any]) -> None: ...
+
+    def resolve(self, tgt: object, tgt_type: str) -> list[str]: ...
+
+    def publish(self, request: dict[str, Any]) -> tuple[str, list[str]]:
+        """Start a new job. Returns its jid and its minions."""
+
+
+class Site:
+    """Opens each store when it is first used."""
+
+    def __init__(
+        self, opts: Mapping[str, Any], master: Master, patience: float = PATIENCE_SECONDS
+    ) -> None:
+        self.settings = settings.parse(opts)
+        self.master = master
+        self.bells = Bells(Path(opts["sock_dir"]) / "holdfast")
+        self.faults = Faults(Path(opts["cachedir"]))
+        self._pki_dir = Path(opts["pki_dir"])
+        self._db = Sqlite(
+            self.settings.state_dir, schema.RECORDS, self.settings.storage.max_bytes, patience
+        )
+
+    @cached_property
+    def vault(self) -> Vault:
+        return Vault.load(self._pki_dir)
+
+    @cached_property
+    def id(self) -> str:
+        """Tells this master from the others that share a database."""
+        return self._db.settle_fact("master", secrets.token_hex(8))
+
+    @cached_property
+    def records(self) -> Records:
+        return Records(self._db, self.vault)
+
+    @cached_property
+    def returns(self) -> Returns:
+        return Returns(self._db, self.vault)
+
+    @cached_property
+    def runs(self) -> Runs:
+        return Runs(self._db, self.vault)
+
+    @cached_property
+    def processes(self) -> Processes:
+        return Processes(self._db, self.vault)
+
+    @cached_property
+    def journal(self) -> Journal:
+        db = Sqlite(self.settings.state_dir, schema.JOURNAL, self.settings.journal.max_bytes)
+        return Journal(db, self.vault)
+
+    @cached_property
+    def deliveries(self) -> Deliveries:
+        if self.settings.database:
+            return Deliveries(Postgres(self.settings.database, schema.DELIVERIES), self.vault)
+        db = Sqlite(self.settings.state_dir, schema.DELIVERIES, self.settings.storage.max_bytes)
+        return Deliveries(db, self.vault)
+
+    @cached_property
+    def minions(self) -> Minions:
+        return Minions(self.deliveries.db)

@@ -1,0 +1,1 @@
+"""The databases. Only this package holds SQL."""

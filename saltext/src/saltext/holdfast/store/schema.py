@@ -1,0 +1,96 @@
+"""The tables. To change one, append a migration.
+
+There are three databases, so that no writer waits for another's bulk work:
+
+- records: local. What the master's workers write, and this master's own state.
+- deliveries: local, or shared by several masters. Who is owed which job.
+- journal: local. Recent events.
+
+Columns named `sealed` are encrypted. Times are Unix seconds.
+"""
+
+from .database import Schema
+
+RECORDS = Schema(
+    "records",
+    (
+        (
+            # Where a job's returns must go. It holds no arguments.
+            "CREATE TABLE routes (jid TEXT PRIMARY KEY, published {real} NOT NULL,"
+            " queued INTEGER NOT NULL, watched INTEGER NOT NULL, destinations TEXT NOT NULL)",
+            "CREATE INDEX routes_by_age ON routes (published)",
+            # Jobs, returns, acks and hellos on their way to the deliveries database.
+            "CREATE TABLE intake (seq INTEGER PRIMARY KEY AUTOINCREMENT, time {real} NOT NULL,"
+            " kind TEXT NOT NULL, sealed {blob} NOT NULL)",
+            # A row outlives its content, so that a repeat is still recognised.
+            "CREATE TABLE returns (seq INTEGER PRIMARY KEY AUTOINCREMENT, identity TEXT UNIQUE,"
+            " time {real} NOT NULL, jid TEXT NOT NULL, minion TEXT NOT NULL,"
+            " watched INTEGER NOT NULL, sealed {blob})",
+            "CREATE INDEX watched_returns ON returns (jid, seq) WHERE watched = 1",
+            "CREATE TABLE queue (destination TEXT NOT NULL, seq INTEGER NOT NULL,"
+            " parked INTEGER NOT NULL DEFAULT 0, attempts INTEGER NOT NULL DEFAULT 0,"
+            " strikes INTEGER NOT NULL DEFAULT 0, failed_at {real}, retry_at {real}, error TEXT,"
+            " PRIMARY KEY (seq, destination)) WITHOUT ROWID",
+            "CREATE INDEX queue_in_order ON queue (destination, parked, seq)",
+            "CREATE TABLE destinations (name TEXT PRIMARY KEY, passed INTEGER NOT NULL DEFAULT 0,"
+            " dropped INTEGER NOT NULL DEFAULT 0, passed_at {real}, error TEXT)",
+            "CREATE TABLE engines (name TEXT PRIMARY KEY, revision TEXT NOT NULL,"
+            " sealed {blob} NOT NULL)",
+            "CREATE TABLE processes (kind TEXT NOT NULL, name TEXT NOT NULL, revision TEXT,"
+            " state TEXT NOT NULL, process TEXT, since {real}, restarts INTEGER, error TEXT,"
+            " PRIMARY KEY (kind, name))",
+            "CREATE TABLE runs (run TEXT PRIMARY KEY, process TEXT NOT NULL, state TEXT NOT NULL,"
+            " sls TEXT NOT NULL, started {real} NOT NULL)",
+            "CREATE TABLE steps (run TEXT NOT NULL, step TEXT NOT NULL, jid TEXT NOT NULL,"
+            " fun TEXT NOT NULL, started {real} NOT NULL, minions {blob} NOT NULL)",
+            "CREATE INDEX steps_by_run ON steps (run)",
+            "CREATE TABLE waits (id INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL,"
+            " step TEXT NOT NULL, what TEXT NOT NULL, topics {blob} NOT NULL,"
+            " began {real} NOT NULL, deadline {real} NOT NULL, progress TEXT, ended {real},"
+            " sealed {blob})",
+            "CREATE INDEX waits_by_run ON waits (run)",
+        ),
+    ),
+)
+
+# These may share a database with other tables, hence the prefix.
+DELIVERIES = Schema(
+    "deliveries",
+    (
+        (
+            "CREATE TABLE holdfast_jobs (id BIGINT PRIMARY KEY, jid TEXT NOT NULL,"
+            " fun TEXT NOT NULL, publisher TEXT NOT NULL, published {real} NOT NULL,"
+            " deadline {real} NOT NULL, size BIGINT NOT NULL, sealed {blob})",
+            "CREATE INDEX holdfast_jobs_by_jid ON holdfast_jobs (jid)",
+            "CREATE INDEX holdfast_jobs_by_age ON holdfast_jobs (published)",
+            "CREATE INDEX holdfast_open_jobs ON holdfast_jobs (deadline) WHERE sealed IS NOT NULL",
+            "CREATE TABLE holdfast_deliveries (job BIGINT NOT NULL, minion TEXT NOT NULL,"
+            " place BIGINT NOT NULL, fingerprint TEXT NOT NULL, mac TEXT NOT NULL,"
+            " state TEXT NOT NULL, updated {real} NOT NULL, detail TEXT,"
+            " attempts INTEGER NOT NULL DEFAULT 0, sent_at {real}, PRIMARY KEY (job, minion))",
+            "CREATE INDEX holdfast_deliveries_by_job ON holdfast_deliveries (job, state)",
+            "CREATE INDEX holdfast_deliveries_in_order"
+            " ON holdfast_deliveries (minion, state, place)",
+            "CREATE TABLE holdfast_minions (id TEXT PRIMARY KEY, is_agent INTEGER NOT NULL,"
+            " has_signed INTEGER NOT NULL, master TEXT NOT NULL, heard {real} NOT NULL,"
+            " tries INTEGER NOT NULL, due {real})",
+            "CREATE INDEX holdfast_minions_due ON holdfast_minions (master, due)"
+            " WHERE due IS NOT NULL",
+        ),
+    ),
+)
+
+JOURNAL = Schema(
+    "journal",
+    (
+        (
+            "CREATE TABLE events (seq INTEGER PRIMARY KEY AUTOINCREMENT, time {real} NOT NULL,"
+            " tag TEXT NOT NULL, sealed {blob} NOT NULL)",
+            "CREATE INDEX events_by_time ON events (time)",
+            # The spans of time in which the listener was on the bus.
+            "CREATE TABLE coverage (since {real} PRIMARY KEY, until {real} NOT NULL)",
+            "CREATE TABLE boots (minion TEXT PRIMARY KEY, boot_id TEXT NOT NULL,"
+            " changed {real}, heard {real} NOT NULL)",
+        ),
+    ),
+)

@@ -1,0 +1,145 @@
+"""The extension's plain modules on real databases, with a stand-in for the calls into Salt.
+
+What Salt itself does is proved by the scenarios in netns_tests/saltext.
+"""
+
+import base64
+import functools
+import hashlib
+import itertools
+import time
+import uuid
+
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
+
+from saltext.holdfast import codec, reports
+from saltext.holdfast.courier import Courier
+from saltext.holdfast.listener import Listener
+from saltext.holdfast.recorder import Recorder
+from saltext.holdfast.signatures import AcceptedKey
+from saltext.holdfast.site import Site
+from saltext.holdfast.store.deliveries import Filter
+from saltext.holdfast.store.journal import Event
+
+_JIDS = itertools.count(20260101000000000000)
+
+
+@functools.cache
+def private_key(name):
+    return rsa.generate_private_key(65537, 1024)
+
+
+def accepted(name, changed=0):
+    form = serialization.PublicFormat.SubjectPublicKeyInfo
+    pem = private_key(name).public_key().public_bytes(serialization.Encoding.PEM, form)
+    return AcceptedKey(pem.decode(), changed)
+
+
+def sign(signer, kind, minion, subject, content, uid=None):
+    uid, now = uid or uuid.uuid4().hex, int(time.time())
+    digest = hashlib.sha256(codec.canonical(content)).hexdigest()
+    text = codec.canonical(["holdfast-1", kind, minion, subject, uid, now, digest])
+    signature = private_key(signer).sign(text, padding.PKCS1v15(), hashes.SHA256())
+    sig = base64.b64encode(signature).decode()
+    return {"version": 1, "uid": uid, "time": now, "digest": digest, "sig": sig}
+
+
+class Rig:
+    def __init__(self, directory, section, peer):
+        directory.mkdir()
+        (directory / "master.pem").write_text("the key that the group shares")
+        self.directory = directory
+        self.opts = dict.fromkeys(("cachedir", "pki_dir", "sock_dir"), str(directory))
+        self.opts.update(master_job_cache="holdfast", holdfast=section)
+        self.keys = peer.keys if peer else {name: accepted(name) for name in ("a", "b", "c")}
+        self.fired, self.sent, self.started, self.cached = [], [], [], {}
+        self.on_publish = lambda jid, request: None
+        self.restart()
+
+    def restart(self):
+        self.site = Site(self.opts, self)
+        self.recorder = Recorder(self.opts, self)
+        self.courier = Courier(self.site)
+        self.listener = Listener(self.site)
+
+    # In place of Salt
+
+    def accepted_key(self, minion):
+        return self.keys.get(minion)
+
+    def fire(self, tag, data):
+        self.fired.append(tag)
+
+    def prepare_to_publish(self):
+        pass
+
+    def republish(self, load):
+        self.sent.append(load)
+
+    def restore_in_cache(self, load, minions):
+        self.cached.setdefault(load["jid"], load)
+
+    def cache_runner_result(self, jid, result):
+        self.cached[jid] = result
+
+    def resolve(self, tgt, tgt_type):
+        return sorted(self.keys) if tgt == "*" else [m for m in self.keys if m in tgt]
+
+    def publish(self, request):
+        minions = self.resolve(request["tgt"], request["tgt_type"])
+        jid = self.job(minions, request["fun"], metadata=request["metadata"])
+        self.started.append(request)
+        self.on_publish(jid, request)
+        return jid, minions
+
+    # What happens to a master
+
+    def job(self, minions, fun="cmd.run", arg=(), user="root", jid=None, **options):
+        jid = jid or str(next(_JIDS))
+        request = {"cmd": "publish", "fun": fun, "arg": list(arg), "tgt": "*", "tgt_type": "glob"}
+        request.update(ret="", user=user, key="root-key", kwargs=options)
+        self.recorder.job_published(jid, request, minions)
+        return jid
+
+    def answer(self, jid, minion, value="done", signer="", uid=None, **fields):
+        """`signer` is the minion unless given. None means no signature."""
+        load = {"jid": jid, "id": minion, "fun": "cmd.run", "return": value, "retcode": 0}
+        load.update(success=True, **fields)
+        if signer is not None:
+            content = [value, load["retcode"], True]
+            load["holdfast"] = sign(signer or minion, "return", minion, jid, content, uid)
+        self.recorder.job_returned(load)
+
+    def event(self, minion, tag, data, signer="", at=None, spooled_for=0):
+        load = {"id": minion, "tag": tag, "data": data}
+        if signer is not None:
+            load["holdfast"] = sign(signer or minion, "event", minion, tag, data)
+            load["ts"] = load["holdfast"]["time"] + spooled_for
+        self.listener.write([Event(at or time.time(), tag, load)], time.time())
+
+    def hello(self, minion, signer="", outage=None, boot_id="first", kind="hello"):
+        data = {"id": minion, "outage": outage, "boot_id": boot_id}
+        self.event(minion, f"holdfast/minion/{minion}/{kind}", data, signer)
+
+    def ack(self, jid, minion, state="started", signer=""):
+        self.event(minion, f"salt/job/{jid}/ack/{minion}", {"jid": jid, "state": state}, signer)
+
+    def stock_start(self, minion):
+        self.event(minion, f"salt/minion/{minion}/start", "started", signer=None)
+
+    def deliver(self, later=0):
+        """Let the courier work, that many seconds from now. Gives the jids and targets it sent."""
+        self.sent.clear()
+        now = time.time() + later
+        for _ in range(1000):
+            if self.courier.step(now) > 0:
+                return [(load["jid"], load["tgt"]) for load in self.sent]
+        raise AssertionError("the courier never rests")
+
+    def states(self, jid):
+        job = reports.pending(self.site, Filter(jid=jid), 1000)["jobs"].get(jid, {"minions": {}})
+        return {minion: entry["state"] for minion, entry in job["minions"].items()}
+
+    def stored_bytes(self):
+        return b"".join(path.read_bytes() for path in self.site.settings.state_dir.iterdir())
