@@ -270,6 +270,10 @@ class Master:
         """As `salt-run` does, without its start-up. One at a time: it holds up publish()."""
         return self._ask("runner", fun=fun, arg=args, kwarg=kwargs)
 
+    def start_runner(self, fun: str, /, **kwargs: Any) -> str:
+        """Have the master itself run it, as it does for salt-api. Returns the jid at once."""
+        return str(self._ask("start_runner", fun=fun, kwarg=kwargs)["jid"])
+
     def fire(self, tag: str, data: Mapping[str, Any]) -> None:
         self._ask("fire", tag=tag, data=data)
 

@@ -47,6 +47,9 @@ class Client:
     def runner(self, fun: str, arg: list[Any], kwarg: dict[str, Any]) -> Any:
         return self._runners.cmd(fun, arg, kwarg=kwarg, print_event=False)
 
+    def start_runner(self, fun: str, kwarg: dict[str, Any]) -> Any:
+        return self._runners.master_call(fun=fun, kwarg=kwarg, key=self._local.key)
+
     def key(self, action: str, name: str, options: dict[str, Any]) -> Any:
         from salt.key import get_key
 
