@@ -1,12 +1,13 @@
 """Waiting on conditions. Deadlines are generous: they end a failed test and measure nothing."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
 T = TypeVar("T")
 
-DEADLINE = 120.0
+DEADLINE = float(os.environ.get("HOLDFAST_DEADLINE", 120))
 
 
 def wait_until(
