@@ -20,10 +20,12 @@ UNIT_TEST_PACKAGES=(libgmock-dev libgtest-dev librapidcheck-dev)
 LAB_PACKAGES=(dnsmasq-base iproute2 mount nftables procps python3-dev python3-venv util-linux)
 SCENARIO_PACKAGES=(
   git
+  groff-base
   libfaketime
   logrotate
   openssl
   postgresql
+  systemd
 )
 
 step() {

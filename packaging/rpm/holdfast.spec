@@ -8,18 +8,19 @@ Version:        @VERSION@
 Release:        1%{?dist}
 Summary:        Salt minion that stays connected
 License:        Apache-2.0
+Group:          System/Management
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  cmake >= 3.25
+BuildRequires:  cmake >= 3.20
 BuildRequires:  gcc-c++ >= 12
 BuildRequires:  ninja-build
 BuildRequires:  cmake(CLI11)
-BuildRequires:  cmake(msgpack-cxx)
+BuildRequires:  msgpack-devel
 BuildRequires:  cmake(nlohmann_json)
 BuildRequires:  cmake(spdlog)
 BuildRequires:  cmake(tl-expected)
 BuildRequires:  cmake(tomlplusplus)
-BuildRequires:  cmake(yaml-cpp)
+BuildRequires:  pkgconfig(yaml-cpp)
 BuildRequires:  pkgconfig(libcares)
 BuildRequires:  pkgconfig(libpcre2-8)
 BuildRequires:  pkgconfig(libsodium)
@@ -51,7 +52,6 @@ export CXXFLAGS="%{optflags}" LDFLAGS="%{build_ldflags}"
 cmake -S . -B build -G Ninja \
     -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_INSTALL_PREFIX=%{_prefix} \
-    -DCMAKE_INSTALL_SYSCONFDIR=%{_sysconfdir} \
     -DCMAKE_INSTALL_DOCDIR=%{_docdir}/%{name} \
     -DHOLDFAST_UNIT_DIR=%{_unitdir} \
     -DBUILD_TESTING=%{?with_check:ON}%{!?with_check:OFF}
@@ -59,7 +59,9 @@ cmake --build build %{?_smp_mflags}
 
 %install
 DESTDIR=%{buildroot} cmake --install build
-install -d -m 0700 %{buildroot}%{_sharedstatedir}/%{name}
+gzip -9n %{buildroot}%{_mandir}/man?/*
+install -D -m 0644 packaging/%{name}.toml %{buildroot}%{_sysconfdir}/salt/%{name}.toml
+install -D -m 0644 packaging/%{name}.logrotate %{buildroot}%{_sysconfdir}/logrotate.d/%{name}
 %if 0%{?rhel} && 0%{?rhel} < 10
 # This logrotate cannot ignore a duplicate of Salt's own rule, so that rule alone must do.
 echo '# /var/log/salt/minion is rotated by the rule of the salt package.' \
@@ -98,6 +100,7 @@ fi
 %license LICENSE
 %doc %{_docdir}/%{name}
 %{_bindir}/%{name}
+%{_prefix}/libexec/%{name}
 %{_datadir}/%{name}
 %{_datadir}/bash-completion/completions/%{name}
 %{_mandir}/man5/%{name}.toml.5*
@@ -105,7 +108,6 @@ fi
 %{_unitdir}/%{name}.service
 %config(noreplace) %{_sysconfdir}/salt/%{name}.toml
 %config(noreplace) %{_sysconfdir}/logrotate.d/%{name}
-%dir %attr(0700,root,root) %{_sharedstatedir}/%{name}
 
 %changelog
 * @RPM_DATE@ @MAINTAINER@ - @VERSION@-1

@@ -1,0 +1,64 @@
+#!/bin/bash
+# The deb, the rpm and the extension's wheel, into dist/. [deb|rpm|wheel...] or --test [ARGUMENTS]
+source scripts/setup.sh
+
+build_packages() {
+  local kind log
+  need_packages "${BUILD_PACKAGES[@]}" debhelper dpkg-dev git rpm
+  need_tools
+  mkdir -p build/package dist
+  for kind; do
+    log=build/package/$kind.log
+    step "Building the $kind (log: $log)"
+    rm -f dist/*."${kind/wheel/whl}"
+    if ! PYTHON=$TOOLS/python packaging/build.sh "$kind" build/package dist &>"$log"; then
+      tail -n 40 "$log" >&2
+      exit 1
+    fi
+  done
+  ls -1 dist/*
+}
+
+# A minimal Debian with systemd, and what the deb depends on. The tests never change it.
+need_clean_root() {
+  local suite
+  export HOLDFAST_CLEAN_ROOT=$CACHE/clean-root
+  ROOT_ENVIRONMENT+=("HOLDFAST_CLEAN_ROOT=$HOLDFAST_CLEAN_ROOT")
+  if [[ ! -f $HOLDFAST_CLEAN_ROOT/.installed ]]; then
+    suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    step "Making a clean Debian $suite in $HOLDFAST_CLEAN_ROOT, as root"
+    as_root rm -rf --one-file-system "$HOLDFAST_CLEAN_ROOT"
+    as_root debootstrap --variant=minbase --include=systemd,systemd-sysv,dbus "$suite" \
+      "$HOLDFAST_CLEAN_ROOT" >build/package/debootstrap.log
+    as_root touch "$HOLDFAST_CLEAN_ROOT/.installed"
+  fi
+  as_root chroot "$HOLDFAST_CLEAN_ROOT" env DEBIAN_FRONTEND=noninteractive apt-get -qq satisfy \
+    --no-install-recommends "$(dpkg-deb --field dist/holdfast_*.deb Depends)" \
+    "logrotate, procps, python3, rpm" &>build/package/clean-root.log
+}
+
+need_newest_libraries() {
+  local prefix=$CACHE/conda-libraries
+  if [[ ! -d $prefix/conda-meta ]] && command -v micromamba >/dev/null; then
+    step "Installing c-ares and libuv from conda-forge into $prefix"
+    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge c-ares libuv
+  fi
+}
+
+test_packages() {
+  build_packages deb rpm wheel
+  need_packages "${LAB_PACKAGES[@]}" clang debootstrap lintian rpmlint systemd-container
+  need_salt "${SALT_RELEASES[0]}"
+  need_clean_root
+  need_newest_libraries
+  step "Testing the packages"
+  run_in_lab pytest -p no:cacheprovider --timeout 3600 packaging/tests "$@"
+}
+
+if [[ ${1:-} == --test ]]; then
+  test_packages "${@:2}"
+elif (($#)); then
+  build_packages "$@"
+else
+  build_packages deb rpm wheel
+fi
