@@ -79,6 +79,10 @@ if [ "$1" -eq 1 ] && command -v systemctl >/dev/null; then
 fi
 
 %preun
+# Give salt-minion back, or the machine would be left with no minion.
+if [ "$1" -eq 0 ] && [ -e %{_sysconfdir}/systemd/system/%{name}.service.d/adopted.conf ]; then
+    %{name} adopt --revert || :
+fi
 if [ "$1" -eq 0 ] && command -v systemctl >/dev/null; then
     systemctl --no-reload disable %{name}.service || :
     if [ -d /run/systemd/system ]; then
