@@ -8,8 +8,6 @@
 namespace holdfast::failover {
 namespace {
 
-// How long a dial may hold up a less preferred master. Start-up knows no round trip yet.
-constexpr Duration kFirstDialGrace = 1s;
 constexpr Duration kShortestDialGrace = 250ms;
 // However often the network changes, a master is dialed no more often than this because of it.
 constexpr Duration kProspectSpacing = 500ms;
@@ -58,7 +56,7 @@ void Group::handle_answered(size_t master, MonoTime now) {
   Master& answered = masters_[master];
   HOLDFAST_CHECK(answered.attempt == Attempt::kDialing);
   answered.attempt = Attempt::kAnswered;
-  answered.dial_took = now - answered.dialed_at;
+
   decide(now);
 }
 
@@ -114,12 +112,13 @@ void Group::handle_suspect(bool suspect, MonoTime now) {
   decide(now);
 }
 
-void Group::handle_lost(Reason reason, MonoTime now) {
+void Group::handle_lost(Reason reason, Duration round_trip, MonoTime now) {
   HOLDFAST_CHECK(active_.has_value());
   lost_ = std::exchange(active_, std::nullopt);
   actions_.push_back({Action::Kind::kDisconnected, *lost_, reason});
   // Its handshake would be answered, and would prove nothing.
   shun_lost_ = reason == Reason::kWorkersStuck;
+  dial_grace_ = std::max(kShortestDialGrace, 4 * round_trip);
   suspect_ = address_gone_ = false;
 
   Master& lost = masters_[*lost_];
@@ -223,12 +222,11 @@ void Group::let_best_sign_in(MonoTime now) {
 }
 
 MonoTime Group::holds_others_until(const Master& master) const {
-  const Duration dial_took = master.dial_took.value_or(0s);
   if (master.attempt == Attempt::kSigningIn) {
-    return master.signing_in_since + options_.sign_in_grace + 2 * dial_took;
+    return master.signing_in_since + options_.sign_in_grace;
   }
   if (master.attempt != Attempt::kDialing) return {};
-  return master.dialed_at + (lost_ ? std::max(kShortestDialGrace, 3 * dial_took) : kFirstDialGrace);
+  return master.dialed_at + dial_grace_;
 }
 
 std::vector<size_t> Group::ranking() const {

@@ -80,7 +80,7 @@ class Group {
 
   // About the active connection.
   void handle_suspect(bool suspect, MonoTime now);
-  void handle_lost(Reason reason, MonoTime now);
+  void handle_lost(Reason reason, Duration round_trip, MonoTime now);
   void handle_address_gone(bool gone, MonoTime now);
   // The connection that it replaced had stopped working, so something may have been missed.
   void handle_gap(Reason reason);
@@ -104,7 +104,7 @@ class Group {
     Attempt attempt = Attempt::kNone;
     MonoTime dialed_at{};
     MonoTime signing_in_since{};
-    std::optional<Duration> dial_took;
+
     MonoTime not_before{};
     MonoTime soonest{};  // how far a prospect may shorten the wait
     Backoff redial;
@@ -142,6 +142,8 @@ class Group {
 
   std::optional<size_t> lost_;  // the master that was active last
   bool shun_lost_ = false;
+  // How long a dial may hold up a less preferred master. Start-up knows no round trip yet.
+  Duration dial_grace_ = 1s;
 };
 
 }  // namespace holdfast::failover

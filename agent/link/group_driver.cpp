@@ -105,7 +105,7 @@ void GroupDriver::handle(size_t index, Master::News news) {
       policy_->handle_suspect(master.suspect(), now);
       break;
     case Master::News::kLost:
-      policy_->handle_lost(master.fault().reason, now);
+      policy_->handle_lost(master.fault().reason, master.last_round_trip(), now);
       break;
     case Master::News::kGap:
       policy_->handle_gap(master.fault().reason);

@@ -148,6 +148,7 @@ void Master::path_changed(Path& path) {
   }
   fault_ = path.fault();
   logged_ = fault_.reason;
+  last_round_trip_ = path.round_trip().value_or(0s);
   since_ = mono_now();
   last_well_ = fault_.reason == Reason::kSilent ? path.last_well() : since_;
   if (fault_.reason == Reason::kWorkersStuck && address_) shunned_ = address_->address;

@@ -64,6 +64,7 @@ class Master {
   // Of the active path, or the last.
   [[nodiscard]] const std::optional<Endpoint>& address() const { return address_; }
   [[nodiscard]] MonoTime last_well() const { return last_well_; }
+  [[nodiscard]] Duration last_round_trip() const { return last_round_trip_; }
   [[nodiscard]] bool signing_in() const;
   // All but the group's name and the next attempt.
   [[nodiscard]] api::MasterStatus status() const;
@@ -109,6 +110,7 @@ class Master {
   std::optional<Reason> logged_;
   MonoTime since_;
   MonoTime last_well_;
+  Duration last_round_trip_{};
   uint64_t sign_ins_ = 0;
   uint64_t failed_attempts_ = 0;
 };

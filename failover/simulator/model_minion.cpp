@@ -1,0 +1,281 @@
+#include "failover/simulator/model_minion.h"
+
+#include <algorithm>
+
+namespace holdfast::failover::simulator {
+namespace {
+
+constexpr Lanes kRequests = 1;
+constexpr Lanes kPublishes = 2;
+constexpr Lanes kBothLanes = kRequests | kPublishes;
+
+}  // namespace
+
+ModelMinion::ModelMinion(World& world, HealthOptions health, const GroupOptions& group)
+    : world_(world),
+      health_(health),
+      group_(world.masters.size(), group, world.random.next(), world.now()) {
+  for (size_t i = 0; i < world.masters.size(); ++i) {
+    masters_.push_back(
+        {resolver::Belief({.probe_interval = health.interval}, world.random.next(), world.now())});
+  }
+  step();
+}
+
+void ModelMinion::later(Duration delay, std::function<void()> event) {
+  world_.after(delay, [this, event = std::move(event)] {
+    if (world_.stall_left() > 0s) return later(world_.stall_left() + 1ms, event);
+    event();
+    step();
+  });
+}
+
+void ModelMinion::later(Duration delay, const PathPtr& path,
+                        std::function<void(const PathPtr&)> event) {
+  later(delay, [this, path, event = std::move(event)] {
+    if (path == active_ || path == masters_[path->master].attempt) event(path);
+  });
+}
+
+void ModelMinion::act() {
+  while (const auto action = group_.poll_action()) perform(*action);
+}
+
+void ModelMinion::step() {
+  if (group_.next_deadline() <= world_.now()) group_.handle_timeout(world_.now());
+  act();
+  for (size_t index = 0; index < masters_.size(); ++index) {
+    resolve(index);
+    if (const PathPtr attempt = masters_[index].attempt)
+      attempt->address ? watch(attempt) : dial(attempt);
+    act();
+  }
+  if (active_) watch(PathPtr(active_));
+  act();
+
+  const auto announced = std::count_if(masters_.begin(), masters_.end(),
+                                       [](const Master& master) { return master.announced; });
+  require(announced == (active_ ? 1 : 0), "exactly the active master is announced");
+  for (Master& master : masters_) master.belief.set_healthy(active_ != nullptr, world_.now());
+  arm();
+}
+
+void ModelMinion::arm() {
+  MonoTime deadline = group_.next_deadline();
+  const auto include = [&](const PathPtr& path) {
+    if (!path) return;
+    deadline = std::min(deadline,
+                        path->health ? path->health->next_deadline() : path->race.next_deadline());
+    if (path->workers) deadline = std::min(deadline, path->workers->next_deadline());
+  };
+  include(active_);
+  for (const Master& master : masters_) {
+    include(master.attempt);
+    deadline = std::min(deadline, master.belief.next_deadline());
+  }
+  if (deadline >= armed_for_) return;
+  armed_for_ = deadline =
+      std::max(deadline, world_.now() + std::max<Duration>(1ms, world_.stall_left()));
+  world_.after(deadline - world_.now(), [this, deadline] {
+    if (armed_for_ != deadline) return;
+    armed_for_ = kNever;
+    world_.stall_left() > 0s ? arm() : step();
+  });
+}
+
+void ModelMinion::perform(const Action& action) {
+  Master& master = masters_[action.master];
+  switch (action.kind) {
+    case Action::Kind::kDial:
+      world_.note("dial ", action.master);
+      require(!master.attempt, "a master has one attempt at a time");
+      count(master.dials, kMostDialsAMinute, "dials");
+      master.belief.ask_now();
+      master.attempt = std::make_shared<Path>(Path{action.master, AddressRace({}, {})});
+      return master.attempt->race.handle_addresses(master.addresses);
+    case Action::Kind::kSignIn:
+      world_.note("sign in to ", action.master);
+      count(master.sign_ins, kMostSignInsAMinute, "sign-ins");
+      return later(4 * world_.round_trip, master.attempt,
+                   [this, deadline = world_.now() + world_.random.between(30s, 60s)](
+                       const PathPtr& path) { sign_in(path, deadline); });
+    case Action::Kind::kAbandon:
+      return master.attempt.reset();
+    case Action::Kind::kPromote:
+      active_ = std::move(master.attempt);
+      active_->health->set_lanes(kBothLanes);
+      active_->workers.emplace(WorkerWatchOptions{}, world_.random.next(), world_.now());
+      return;
+    case Action::Kind::kConnected:
+    case Action::Kind::kDisconnected:
+      return announce(action);
+  }
+}
+
+void ModelMinion::announce(const Action& action) {
+  const bool connected = action.kind == Action::Kind::kConnected;
+  world_.note(connected ? "CONNECTED to " : "DISCONNECTED from ", action.master, ": ",
+              name_of(action.reason));
+  require(std::exchange(masters_[action.master].announced, connected) != connected,
+          "connect and disconnect alternate");
+  if (connected && action.reason == Reason::kFailback) ++failbacks_;
+}
+
+void ModelMinion::resolve(size_t index) {
+  Master& master = masters_[index];
+  if (const auto round = master.belief.poll(world_.now()).start) {
+    const ModelMaster& model = world_.masters[index];
+    master.belief.handle_hosts(
+        *round, model.in_hosts_file ? std::vector{model.record} : std::vector<IpAddress>{});
+    if (!model.in_hosts_file && !world_.dns_down) {
+      later(world_.round_trip, [this, &master, round, record = model.record] {
+        master.belief.handle_answer(*round, Family::kV4, {{record}, world_.ttl}, world_.now());
+        master.belief.handle_answer(*round, Family::kV6, {}, world_.now());
+      });
+    }
+  }
+  const auto before = std::exchange(master.addresses, master.belief.addresses());
+  if (master.addresses == before) return;
+  if (master.attempt) master.attempt->race.handle_addresses(master.addresses);
+  if (active_ && active_->master == index) {
+    const resolver::Standing standing = master.belief.standing(*active_->address);
+    if (standing != resolver::Standing::kListed) active_->health->check_at(world_.now());
+    group_.handle_address_gone(standing == resolver::Standing::kGone, world_.now());
+  }
+  group_.handle_prospect(index, world_.now());
+  act();
+}
+
+void ModelMinion::dial(const PathPtr& path) {
+  while (const auto address = path->race.poll_attempt(world_.now())) connect(path, *address, 3);
+  const Master& master = masters_[path->master];
+  if (path->race.lost() && (!master.addresses.empty() || !master.belief.looking()))
+    fail(path, Reason::kConnectTimeout);
+}
+
+// A SYN goes out at 0, 1 and 3 s, and is given up at 3.5 s.
+void ModelMinion::connect(const PathPtr& path, const IpAddress& address, int tries_left) {
+  const ModelMaster& model = world_.masters[path->master];
+  const bool refused = model.reachable_at(address) && model.ailment == Ailment::kStopped;
+  if (refused || tries_left == 0) {
+    return later(refused ? world_.round_trip : 0s, path,
+                 [](const PathPtr& same) { same->race.handle_failure(); });
+  }
+  if (working_lanes({.master = path->master,
+                     .race = path->race,
+                     .address = address,
+                     .connected_at = world_.now()}) != kBothLanes) {
+    const Duration wait = tries_left == 3 ? 1000ms : tries_left == 2 ? 2000ms : 500ms;
+    return later(wait, path, [this, address, tries_left](const PathPtr& same) {
+      if (!same->address) connect(same, address, tries_left - 1);
+    });
+  }
+  later(2 * world_.round_trip, path, [this, address, began = world_.now()](const PathPtr& same) {
+    if (same->address) return;
+    same->address = address;
+    same->connected_at = began;
+    same->health.emplace(health_, kRequests, world_.now());
+    group_.handle_answered(same->master, world_.now());
+  });
+}
+
+void ModelMinion::sign_in(const PathPtr& path, MonoTime deadline) {
+  const Ailment ailment = world_.masters[path->master].ailment;
+  const Lanes lanes = working_lanes(*path);
+  if ((lanes & kRequests) == 0 || ailment == Ailment::kWorkersStuck) {
+    if (world_.now() >= deadline) return fail(path, Reason::kSignInTimeout);
+    return later(500ms, path, [this, deadline](const PathPtr& same) { sign_in(same, deadline); });
+  }
+  if (ailment == Ailment::kKeyPending) return fail(path, Reason::kKeyPending);
+  if (lanes != kBothLanes) return fail(path, Reason::kPublishUnreachable);
+  group_.handle_up(path->master, world_.now());
+  act();
+  if (masters_[path->master].belief.standing(*path->address) == resolver::Standing::kGone) {
+    group_.handle_address_gone(true, world_.now());
+  }
+}
+
+void ModelMinion::watch(const PathPtr& path) {
+  const ModelMaster& model = world_.masters[path->master];
+  if (path->connected_at < model.closed_before && model.reachable_at(*path->address))
+    return fail(path, Reason::kClosed);
+  if (const Lanes probed = path->health->handle_timeout(world_.now()) & working_lanes(*path)) {
+    later(world_.round_trip, path, [this, probed](const PathPtr& same) {
+      same->health->handle_round_trip(world_.round_trip);
+      same->health->handle_heard(probed, world_.now());
+    });
+  }
+  if (path->workers && path->workers->handle_timeout(world_.now()) &&
+      model.ailment != Ailment::kWorkersStuck) {
+    path->workers->handle_answer(world_.now());
+  }
+  if (path->health->verdict() == Verdict::kDead) return fail(path, Reason::kSilent);
+  if (path->workers && path->workers->stuck()) return fail(path, Reason::kWorkersStuck);
+  const bool suspect = path->health->verdict() == Verdict::kSuspect;
+  if (path == active_ && std::exchange(path->suspect, suspect) != suspect)
+    group_.handle_suspect(suspect, world_.now());
+}
+
+void ModelMinion::fail(const PathPtr& path, Reason reason) {
+  world_.note(path == active_ ? "connection to " : "attempt at ", path->master,
+              " failed: ", name_of(reason));
+  if (path != active_) {
+    masters_[path->master].attempt.reset();
+    return group_.handle_failed(path->master, reason, world_.now());
+  }
+  const ModelMaster& model = world_.masters[path->master];
+  require(model.ailment != Ailment::kNone || model.troubled_at >= path->connected_at,
+          "a healthy master is never left");
+  active_.reset();
+  group_.handle_lost(reason, path->health->round_trip().value_or(0s), world_.now());
+}
+
+Lanes ModelMinion::working_lanes(const Path& path) const {
+  const ModelMaster& model = world_.masters[path.master];
+  if (!model.reachable_at(*path.address) ||
+      path.connected_at < std::max(model.forgotten_before, model.closed_before) ||
+      model.ailment == Ailment::kStopped || model.ailment == Ailment::kFrozen) {
+    return 0;
+  }
+  return model.ailment == Ailment::kPublisherFrozen ? kRequests : kBothLanes;
+}
+
+void ModelMinion::check_now() {
+  later(50ms, [this] {
+    for (size_t index = 0; index < masters_.size(); ++index) {
+      masters_[index].belief.ask_now();
+      group_.handle_prospect(index, world_.now());
+      act();
+    }
+    if (active_) active_->health->check_at(world_.now());
+  });
+}
+
+void ModelMinion::notice_closed_sockets() {
+  later(world_.round_trip / 2, [] {});
+}
+
+std::optional<size_t> ModelMinion::answering() const {
+  if (!active_ || working_lanes(*active_) != kBothLanes ||
+      world_.masters[active_->master].ailment == Ailment::kWorkersStuck) {
+    return std::nullopt;
+  }
+  return active_->master;
+}
+
+std::optional<IpAddress> ModelMinion::address() const {
+  return active_ ? active_->address : std::nullopt;
+}
+
+void ModelMinion::count(std::deque<MonoTime>& times, size_t most, std::string_view what) {
+  times.push_back(world_.now());
+  while (times.front() <= world_.now() - 1min) times.pop_front();
+  if (times.size() > most)
+    require(false, cat("a master sees at most ", most, " ", what, " a minute"));
+}
+
+void ModelMinion::require(bool condition, std::string_view promise) {
+  if (!condition && violation_.empty()) violation_ = promise;
+}
+
+}  // namespace holdfast::failover::simulator

@@ -1,0 +1,72 @@
+// A seeded model of masters, the network between, DNS and time.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/address.h"
+#include "base/backoff.h"
+
+namespace holdfast::failover::simulator {
+
+enum class Ailment {
+  kNone,
+  kStopped,
+  kBlackHole,
+  kFrozen,
+  kPublisherFrozen,
+  kWorkersStuck,
+  kKeyPending
+};
+
+struct ModelMaster {
+  Ailment ailment = Ailment::kNone;
+  std::vector<IpAddress> addresses;  // where it can be reached; the last is the newest
+  IpAddress record;                  // what its name says
+  bool in_hosts_file = false;
+  // Connections made before these times have been closed, or silently forgotten on the way.
+  MonoTime closed_before{};
+  MonoTime forgotten_before{};
+  // When anything last kept a connection from working.
+  MonoTime troubled_at{};
+
+  [[nodiscard]] bool reachable_at(const IpAddress& address) const;
+};
+
+class World {
+ public:
+  explicit World(uint64_t seed);
+
+  [[nodiscard]] MonoTime now() const { return now_; }
+  void after(Duration delay, std::function<void()> event);
+  // Runs events until the condition holds, which is true, or the time is up.
+  bool run_until(MonoTime limit, const std::function<bool()>& done = {});
+  // The minion's process stands still: whatever falls due meanwhile comes afterwards, timers first.
+  void stall(Duration length) { stalled_until_ = now_ + length; }
+  [[nodiscard]] Duration stall_left() const;
+  [[nodiscard]] IpAddress new_address();
+
+  template <typename... Parts>
+  void note(const Parts&... parts) {
+    if (tracing) trace += cat(to_seconds(now_ - kStart), "\t", parts..., "\n");
+  }
+
+  static constexpr MonoTime kStart{1h};
+  Random random;
+  std::vector<ModelMaster> masters;
+  Duration round_trip;
+  Duration ttl;
+  bool dns_down = false;
+  bool tracing = false;
+  std::string trace;
+
+ private:
+  MonoTime now_ = kStart;
+  MonoTime stalled_until_{};
+  std::multimap<MonoTime, std::function<void()>> events_;
+  uint32_t addresses_made_ = 0;
+};
+
+}  // namespace holdfast::failover::simulator
