@@ -10,6 +10,7 @@
 #include "agent/jobs/runner/order.h"
 #include "agent/spool/types.h"
 #include "agent/wire/msgpack.h"
+#include "base/io/environment.h"
 
 namespace holdfast::jobs {
 namespace {
@@ -20,10 +21,8 @@ constexpr auto kLocaleVariables = std::to_array<std::string_view>(
      "LC_NAME", "LC_ADDRESS", "LC_TELEPHONE", "LC_MEASUREMENT", "LC_IDENTIFICATION", "LANGUAGE"});
 
 std::vector<std::string> command_environment(const Profile& profile) {
-  std::vector<std::string> environment = profile.environment;
-  if (environment.empty()) {
-    for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
-  }
+  std::vector<std::string> environment =
+      profile.environment.empty() ? io::child_environment() : profile.environment;
   std::erase_if(environment, [](std::string_view entry) {
     const std::string_view name = entry.substr(0, entry.find('='));
     return name == "NOTIFY_SOCKET" || std::ranges::count(kLocaleVariables, name) != 0;

@@ -67,8 +67,11 @@ Plan plan_echo(const Call& call) { return plan_value(call, call.arguments[0]); }
 
 Plan plan_command(const Call& call) {
   const std::string_view command = call.arguments[0].text();
-  if (!is_text(call.arguments[0]) || command.size() > kMaxCommandBytes || !is_utf8(command) ||
-      command.find('\0') != std::string_view::npos) {
+  // Salt raises an exception for a command of white space alone.
+  const bool has_word =
+      std::ranges::any_of(command, [](unsigned char byte) { return byte > ' ' && byte < 0x80; });
+  if (!is_text(call.arguments[0]) || !has_word || command.size() > kMaxCommandBytes ||
+      !is_utf8(command) || command.find('\0') != std::string_view::npos) {
     return {};
   }
   const match::Answer permitted = is_command_permitted(command, call.profile, call.salt);

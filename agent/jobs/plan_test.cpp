@@ -43,6 +43,7 @@ TEST_F(Planning, KeywordsGoToPython) {
 TEST_F(Planning, OddArgumentsGoToPython) {
   EXPECT_EQ(route("test.ping", {1}), Route::kPython);
   EXPECT_EQ(route("cmd.run"), Route::kPython);
+  EXPECT_EQ(route("cmd.run", {" "}), Route::kPython);
   EXPECT_EQ(route("cmd.run", {"ls", "/tmp"}), Route::kPython);
   EXPECT_EQ(route("cmd.run", {Value::list({"ls"})}), Route::kPython);
   EXPECT_EQ(route("cmd.run", {std::string("ls\0x", 4)}), Route::kPython);

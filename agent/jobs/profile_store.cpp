@@ -13,7 +13,9 @@ constexpr size_t kMaxProfilesBytes = size_t{64} << 20U;
 }  // namespace
 
 ProfileStore::ProfileStore(io::Loop& loop, const std::string& state_dir, std::string id)
-    : mailbox_(loop), path_(state_dir + "/profiles"), id_(std::move(id)) {
+    : writer_(loop, "cannot keep grains for the next start"),
+      path_(state_dir + "/profiles"),
+      id_(std::move(id)) {
   Result<Value> stored = read_file(path_, kMaxProfilesBytes).and_then([](const auto& bytes) {
     return wire::unpack(bytes);
   });
@@ -41,28 +43,13 @@ std::optional<Profile> ProfileStore::recall(const std::string& group) const {
 
 void ProfileStore::remember(const std::string& group, const Profile& profile) {
   Value record = to_record(profile);
-  if (record == records_[group]) return;
+  if (record == records_[group] && !writer_.failing()) return;
   records_.set(group, std::move(record));
-  changed_ = true;
-  write();
-}
-
-void ProfileStore::write() {
-  if (writing_ || !changed_ || from_newer_release_) return;
-  writing_ = true;
-  changed_ = false;
+  if (from_newer_release_) return;
   const Value content =
       Value::map({{"version", kProfilesVersion}, {"id", id_}, {"groups", records_}});
-  mailbox_.run_off_loop(
-      [path = path_, bytes = wire::pack(content)] {
-        if (const Result<> written = replace_file(path, bytes, 0600); !written) {
-          log::warning("cannot keep grains for the next start: ", written.error().message);
-        }
-      },
-      [this] {
-        writing_ = false;
-        write();
-      });
+  writer_.submit(
+      [path = path_, bytes = wire::pack(content)] { return replace_file(path, bytes, 0600); });
 }
 
 }  // namespace holdfast::jobs

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "agent/jobs/profile.h"
-#include "base/io/mailbox.h"
+#include "base/io/background_writer.h"
 
 namespace holdfast::jobs {
 
@@ -18,15 +18,11 @@ class ProfileStore {
   void remember(const std::string& group, const Profile& profile);
 
  private:
-  void write();
-
-  io::Mailbox mailbox_;
+  io::BackgroundWriter writer_;
   std::string path_;
   std::string id_;
   Value records_;
   bool from_newer_release_ = false;
-  bool writing_ = false;
-  bool changed_ = false;
 };
 
 }  // namespace holdfast::jobs

@@ -3,13 +3,15 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pwd.h>
-#include <spawn.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -59,25 +61,34 @@ int wait_for(pid_t pid) {
   return WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-// Returns 0 or an errno value.
-int spawn_shell(std::string& shell, std::string& command, int out_fd, int err_fd, pid_t& pid) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, out_fd, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, err_fd, STDERR_FILENO);
-  std::string flag = "-c";
-  const std::array<char*, 4> arguments{shell.data(), flag.data(), command.data(), nullptr};
-  const int error = posix_spawn(&pid, shell.c_str(), &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  return error;
+// The daemon has reset the ordinary signals. The C library refuses to touch the first two of the
+// rest, and its posix_spawn leaves those ignored, here or in whatever started the daemon.
+void reset_realtime_signals() {
+  constexpr int kFirstRealtimeSignal = 32;
+  const struct sigaction by_default {};  // All zeros, in the kernel's layout too.
+  for (int number = kFirstRealtimeSignal; number < NSIG; ++number) {
+    syscall(SYS_rt_sigaction, number, &by_default, nullptr, (NSIG - 1) / 8);
+  }
+}
+
+// The pid, or -1 with errno set.
+pid_t spawn_shell(const std::string& shell, const std::string& command, int out_fd, int err_fd) {
+  reset_realtime_signals();
+  const pid_t pid = fork();
+  if (pid != 0) return pid;
+  dup2(out_fd, STDOUT_FILENO);
+  dup2(err_fd, STDERR_FILENO);
+  execl(shell.c_str(), shell.c_str(), "-c", command.c_str(), nullptr);
+  std::perror(shell.c_str());
+  _exit(126);  // A shell's own status for what it cannot execute.
 }
 
 }  // namespace
 
-ShellOutcome run_in_shell(std::string command, Capture capture, size_t output_limit) {
+ShellOutcome run_in_shell(const std::string& command, Capture capture, size_t output_limit) {
   ShellOutcome outcome;
   const char* configured = std::getenv("SHELL");
-  std::string shell = configured != nullptr && *configured != '\0' ? configured : "/bin/sh";
+  const std::string shell = configured != nullptr && *configured != '\0' ? configured : "/bin/sh";
   if (!is_program(shell)) {
     outcome.error = "The shell " + shell + " is not available";
     return outcome;
@@ -87,8 +98,9 @@ ShellOutcome run_in_shell(std::string command, Capture capture, size_t output_li
   const bool prepared =
       enter_home() && pipe2(out.data(), O_CLOEXEC) == 0 && pipe2(err.data(), O_CLOEXEC) == 0;
   const int err_fd = capture == Capture::kSeparate ? err[1] : out[1];
-  const int error = prepared ? spawn_shell(shell, command, out[1], err_fd, outcome.pid) : errno;
-  if (error != 0) {
+  outcome.pid = prepared ? spawn_shell(shell, command, out[1], err_fd) : -1;
+  if (outcome.pid < 0) {
+    const int error = errno;
     outcome.error = "Unable to start " + shell + ": " + std::strerror(error);
     return outcome;
   }

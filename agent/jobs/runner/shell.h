@@ -17,6 +17,6 @@ struct ShellOutcome {
 
 // Runs `$SHELL -c command` in the home directory, as Salt's cmd module does, and waits for it and
 // for whatever keeps its output open. Changes this process's working directory.
-ShellOutcome run_in_shell(std::string command, Capture capture, size_t output_limit);
+ShellOutcome run_in_shell(const std::string& command, Capture capture, size_t output_limit);
 
 }  // namespace holdfast::jobs
