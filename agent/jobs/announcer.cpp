@@ -63,7 +63,8 @@ void Announcer::send_start_events(const spool::Destination& to) {
   }
   event.tag = cat("salt/minion/", options.id, "/start");
   events.emplace_back(std::move(event));
-  services_.courier.send(to.master, std::move(events));
+  // The next connection has start events of its own.
+  services_.courier.send(to.master, std::move(events), Courier::Span::kThisConnection);
 }
 
 void Announcer::ping_masters() {

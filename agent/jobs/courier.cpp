@@ -8,7 +8,7 @@ namespace holdfast::jobs {
 Courier::Courier(io::Loop& loop, api::Masters& masters, spool::Spool& spool)
     : masters_(masters), spool_(spool), retry_(loop, [this] { retry(); }) {}
 
-void Courier::send(const std::string& master, std::deque<Message> messages) {
+void Courier::send(const std::string& master, std::deque<Message> messages, Span span) {
   if (deliveries_.size() >= kMaxDeliveries) {
     if (!std::exchange(overflowing_, true)) {
       log::warning("dropping answers to pings: ", kMaxDeliveries, " already wait for a master");
@@ -22,8 +22,19 @@ void Courier::send(const std::string& master, std::deque<Message> messages) {
   }
   attempt(deliveries_.insert(deliveries_.end(), {.master = master,
                                                  .messages = std::move(messages),
+                                                 .span = span,
                                                  .deadline = mono_now() + kLifetime,
                                                  .hold = masters_.hold(master)}));
+}
+
+void Courier::disconnected(const std::string& master) {
+  std::erase_if(deliveries_, [&master](Delivery& delivery) {
+    if (delivery.master != master || delivery.span != Span::kThisConnection) return false;
+    // One in flight stays for its callback, with nothing more to send.
+    delivery.messages.resize(1);
+    delivery.deadline = MonoTime();
+    return !delivery.in_flight;
+  });
 }
 
 void Courier::retry() {

@@ -2,6 +2,7 @@
 // start events. What a dying connection loses is tried again from memory, for a short while.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <list>
 #include <string>
@@ -21,13 +22,16 @@ class Courier {
 
   // A whole load, or an event to be signed.
   using Message = std::variant<Value, spool::Event>;
+  enum class Span : uint8_t { kAnyConnection, kThisConnection };
 
   Courier(io::Loop& loop, api::Masters& masters, spool::Spool& spool);
   Courier(const Courier&) = delete;
   Courier& operator=(const Courier&) = delete;
 
   // Each message goes when the master has confirmed the one before it.
-  void send(const std::string& master, std::deque<Message> messages);
+  void send(const std::string& master, std::deque<Message> messages,
+            Span span = Span::kAnyConnection);
+  void disconnected(const std::string& master);
   // For when a master has connected.
   void retry();
 
@@ -35,6 +39,7 @@ class Courier {
   struct Delivery {
     std::string master;
     std::deque<Message> messages;
+    Span span = Span::kAnyConnection;
     MonoTime deadline;
     api::Handle hold;
     api::Handle request;

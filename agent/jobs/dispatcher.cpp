@@ -34,6 +34,7 @@ void Dispatcher::connected(const api::ConnectEvent& event, bool refreshing) {
 
 void Dispatcher::disconnected(const api::DisconnectEvent& event) {
   groups_[event.group].disconnected(event.master);
+  courier_.disconnected(event.master);
 }
 
 void Dispatcher::advance() {

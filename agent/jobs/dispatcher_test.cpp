@@ -216,6 +216,17 @@ TEST_F(Dispatch, ASwitchOfMasterHoldsJobsButNotPings) {
   EXPECT_FALSE(awaited("tag", "salt/minion/web01/start", 2).is_nil());
 }
 
+TEST_F(Dispatch, AStartEventDoesNotOutliveItsConnection) {
+  start_fresh();
+  awaited("tag", "salt/minion/web01/start");
+  dispatcher->connected({.group = "g", .master = "a"}, false);
+  dispatcher->disconnected({.group = "g", .master = "a"});
+  dispatcher->connected({.group = "g", .master = "a"}, false);
+  awaited("tag", "salt/minion/web01/start", 2);
+  settle();
+  EXPECT_EQ(with("tag", "salt/minion/web01/start").size(), 2U);
+}
+
 TEST_F(Dispatch, AHungPythonEndsTheWaitWithinTheLastVerdicts) {
   options.refresh_timeout = 10ms;
   start_fresh();
