@@ -32,7 +32,6 @@ std::string lines_of_pem(std::string_view pem, bool with_markers) {
   return lines;
 }
 
-// Salt 3008 prints the digest of the whole PEM, its predecessors that of the body.
 bool has_fingerprint(std::string_view pem, const Trust& trust) {
   std::string wanted = to_lower(trim(trust.fingerprint));
   std::erase(wanted, ':');
@@ -52,7 +51,7 @@ std::string how_to_trust_a_new_key(const Trust& trust) {
 std::optional<std::string> distrust(const PublicKey& key, const Value& load, const Trust& trust,
                                     Hash signing) {
   const std::string_view pem = load["pub_key"].text();
-  const auto seen = [&] { return fingerprint(pem, trust.fingerprint_hash); };
+  const auto seen = [&] { return fingerprints_in_words(pem, trust.fingerprint_hash); };
   if (!trust.fingerprint.empty() && !has_fingerprint(pem, trust)) {
     return cat("the master's key has the fingerprint ", seen(),
                ", which is not master_finger. Compare with `salt-key -F master` on the master, and "
@@ -67,8 +66,8 @@ std::optional<std::string> distrust(const PublicKey& key, const Value& load, con
     const auto signature = from_base64(load["pub_sig"].text());
     if (pinned && !trust.always_verify_signature && !trust.open_mode) return std::nullopt;
     if (signature && trust.signer->verify(pem, *signature, signing)) return std::nullopt;
-    return cat("the master's key (", seen(),
-               ") is not signed by the signing key that this minion has. Copy the master's "
+    return cat("the master's key, ", seen(),
+               ", is not signed by the signing key that this minion has. Copy the master's "
                "master_sign.pub to pki_dir; otherwise this is not your master");
   }
   if (pinned || !trust.pinned || trust.open_mode) return std::nullopt;
@@ -96,6 +95,11 @@ Result<Identity> Identity::make(std::string id, const PrivateKey& key, std::stri
 
 std::string fingerprint(std::string_view pem, std::string_view hash) {
   return with_colons(to_hex(digest(hash, lines_of_pem(pem, false)).value_or("")));
+}
+
+std::string fingerprints_in_words(std::string_view pem, std::string_view hash) {
+  return cat(with_colons(to_hex(digest(hash, lines_of_pem(pem, true)).value_or(""))),
+             " (before Salt 3008: ", fingerprint(pem, hash), ")");
 }
 
 SignIn::SignIn(Identity identity, const std::optional<PublicKey>& pinned, Value autosign_grains)

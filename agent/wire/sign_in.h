@@ -58,6 +58,9 @@ struct Credentials {
 // As `salt-key -F` prints it on 3006 and 3007: the digest of the PEM's body, as "ab:cd:...".
 [[nodiscard]] std::string fingerprint(std::string_view pem, std::string_view hash);
 
+// Salt 3008 prints the digest of the whole PEM instead; this gives both, for a person to compare.
+[[nodiscard]] std::string fingerprints_in_words(std::string_view pem, std::string_view hash);
+
 class SignIn {
  public:
   // `autosign_grains` is a map, or nil.

@@ -2,5 +2,5 @@ holdfast_part(io
   SOURCES background_writer.cpp damper.cpp environment.cpp file_watch.cpp loop.cpp mailbox.cpp
           process.cpp stream.cpp system_watch.cpp watchers.cpp
   USES base PkgConfig::uv
-  TESTS system_watch_test.cpp
+  TESTS io_test.cpp system_watch_test.cpp
 )

@@ -1,0 +1,50 @@
+#include "agent/link/key_store.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/file.h"
+#include "base/testing.h"
+
+namespace holdfast::link {
+namespace {
+
+using testing::HasSubstr;
+
+class KeyStoreTest : public testing::Test {
+ protected:
+  // The public key, or the error.
+  std::string load() {
+    std::string outcome;
+    const api::Handle loading = keys.load_identity([&](const KeyStore::IdentityResult& identity) {
+      outcome = identity ? identity->public_pem : identity.error().message;
+    });
+    EXPECT_TRUE(loop.run_until([&] { return !outcome.empty(); }, 60s));
+    return outcome;
+  }
+
+  io::Loop loop;
+  TemporaryDirectory directory;
+  KeyStore keys{loop, {.minion_id = "web1", .pki_dir = directory.path(), .key_bits = 1024}};
+};
+
+TEST_F(KeyStoreTest, AMissingKeyIsMadeAndThenKept) {
+  const std::string first = load();
+  EXPECT_EQ(read_file(directory / "minion.pub", 4096), first + "\n");
+  EXPECT_EQ(load(), first);
+  ASSERT_EQ(unlink((directory / "minion.pem").c_str()), 0);
+  EXPECT_THAT(load(), testing::AllOf(HasSubstr("PUBLIC KEY"), testing::Ne(first)));
+}
+
+TEST_F(KeyStoreTest, DamagedFilesAreReportedAndLeftAlone) {
+  for (const char* name : {"minion.pem", "minion_master.pub"})
+    ASSERT_TRUE(replace_file(directory / name, "", 0600));
+  EXPECT_THAT(load(), HasSubstr("minion.pem is damaged"));
+  EXPECT_EQ(read_file(directory / "minion.pem", 4096), "");
+  const auto trust = keys.load_trust();
+  ASSERT_FALSE(trust);
+  EXPECT_THAT(trust.error().message, HasSubstr("minion_master.pub is damaged"));
+}
+
+}  // namespace
+}  // namespace holdfast::link

@@ -1,0 +1,115 @@
+#include "agent/wire/framing.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "agent/wire/msgpack.h"
+#include "agent/wire/test_generators.h"
+
+namespace holdfast::wire {
+namespace {
+
+using Kind = Frame::Kind;
+using testing::HasSubstr;
+
+std::string zmtp_frame(uint8_t flags, std::string_view body) {
+  if (body.size() < 256) return cat(static_cast<char>(flags), static_cast<char>(body.size()), body);
+  std::string frame(1, static_cast<char>(flags | 2U));
+  for (int shift = 56; shift >= 0; shift -= 8) frame += static_cast<char>(body.size() >> shift);
+  return frame.append(body);
+}
+
+std::string zmtp_handshake(std::string_view type) {
+  std::string greeting = cat('\xFF', std::string(8, '\0'), "\x7F\x03\x01NULL");
+  greeting.resize(64);
+  return greeting + zmtp_frame(4, cat("\x05READY\x0BSocket-Type", std::string(3, '\0'),
+                                      static_cast<char>(type.size()), type));
+}
+
+struct Reading {
+  std::vector<Frame> frames;
+  std::string error;
+
+  bool operator==(const Reading&) const = default;
+};
+
+Reading read_pieces(const std::unique_ptr<Framing>& framing,
+                    const std::vector<std::string_view>& pieces) {
+  Reading reading;
+  for (const std::string_view piece : pieces) {
+    framing->feed(piece);
+    for (;;) {
+      auto frame = framing->next();
+      if (!frame) return {reading.frames, frame.error().message};
+      if (!*frame) break;
+      reading.frames.push_back(std::move(**frame));
+    }
+  }
+  return reading;
+}
+
+TEST(Zmtp, AnswersAPingWithItsContext) {
+  const std::string stream = zmtp_handshake("PUB") + zmtp_frame(4, "\x04PING\x01\x01here");
+  const Reading reading = read_pieces(zmtp_framing(Channel::kPublish, 100), {stream});
+  EXPECT_EQ(reading, (Reading{{{Kind::kReady}, {Kind::kPing, zmtp_frame(4, "\x04PONGhere")}}}));
+}
+
+TEST(Zmtp, DropsWhatItCannotReadAndGoesOn) {
+  const std::string stream = zmtp_handshake("PUB") + zmtp_frame(0, std::string(1001, 'x')) +
+                             zmtp_frame(0, "\x92\x01") + zmtp_frame(0, pack("next"));
+  const Reading reading = read_pieces(zmtp_framing(Channel::kPublish, 1000), {stream});
+  EXPECT_EQ(reading, (Reading{{{Kind::kReady},
+                               {Kind::kDropped, "it has 1001 bytes; the limit is 1000"},
+                               {Kind::kDropped, "MessagePack is truncated"},
+                               {Kind::kMessage, "", "next"}}}));
+}
+
+TEST(Framing, NamesAPeerOfTheWrongKind) {
+  const auto error = [](auto make, const std::string& stream) {
+    return read_pieces(make(Channel::kRequest, 1000), {stream}).error;
+  };
+  EXPECT_THAT(error(zmtp_framing, "SSH-2.0"), HasSubstr("does not speak ZeroMQ"));
+  EXPECT_THAT(error(zmtp_framing, zmtp_handshake("PUB")),
+              HasSubstr("master_port and publish_port"));
+  EXPECT_THAT(error(tcp_framing, zmtp_handshake("ROUTER")), HasSubstr("speaks ZeroMQ"));
+  EXPECT_THAT(error(tcp_framing, "HTTP/1.1 400"), HasSubstr("does not speak Salt"));
+}
+
+RC_GTEST_PROP(FramingProperty, AnySplitOfZmtpReadsTheSame, ()) {
+  std::string stream = zmtp_handshake("PUB");
+  Reading expected{{{Kind::kReady}}};
+  for (int i = 0; i < 3; ++i) {
+    const Value value = any_value();
+    if (*rc::gen::arbitrary<bool>()) stream += zmtp_frame(1, "topic");
+    stream += zmtp_frame(0, pack(value)) + zmtp_frame(4, "\x04PONGcontext");
+    expected.frames.push_back({Kind::kMessage, "", value});
+    expected.frames.push_back({Kind::kPong, "context"});
+  }
+  RC_ASSERT(static_cast<bool>(
+      read_pieces(zmtp_framing(Channel::kPublish, 1U << 26U), any_split(stream)) == expected));
+}
+
+RC_GTEST_PROP(FramingProperty, AnySplitOfTcpReadsTheSame, ()) {
+  std::string stream;
+  Reading expected;
+  for (int i = 0; i < 3; ++i) {
+    const Value envelope = Value::map({{"load", any_value()}});
+    const Value body = *rc::gen::arbitrary<bool>() ? Value::bytes(pack(envelope)) : envelope;
+    stream += pack(Value::map({{"head", Value::map()}, {"body", body}}));
+    expected.frames.push_back({Kind::kMessage, "", envelope});
+  }
+  RC_ASSERT(static_cast<bool>(
+      read_pieces(tcp_framing(Channel::kPublish, 1U << 26U), any_split(stream)) == expected));
+}
+
+RC_GTEST_PROP(FramingProperty, AnySplitOfGarbageReadsTheSame, (const std::string& garbage)) {
+  for (const auto make : {&zmtp_framing, &tcp_framing}) {
+    const std::string stream = (make == &zmtp_framing ? zmtp_handshake("PUB") : "") + garbage;
+    RC_ASSERT(static_cast<bool>(read_pieces(make(Channel::kPublish, 50), any_split(stream)) ==
+                                read_pieces(make(Channel::kPublish, 50), {stream})));
+  }
+}
+
+}  // namespace
+}  // namespace holdfast::wire

@@ -1,0 +1,79 @@
+#include "agent/wire/msgpack.h"
+
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "agent/wire/test_generators.h"
+
+namespace holdfast::wire {
+namespace {
+
+std::string unpack_error(std::string_view bytes, const Limits& limits = {}) {
+  const auto value = unpack(bytes, limits);
+  return value ? "none" : value.error().message;
+}
+
+TEST(MessagePack, IsWrittenAsPythonWritesIt) {
+  EXPECT_EQ(to_hex(pack(Value::list({127, 128, -33, 2.0, Value(), true}))),
+            "967fcc80d0dfcb4000000000000000c0c3");
+  EXPECT_EQ(to_hex(pack(std::string(32, 'a'))).substr(0, 4), "d920");
+}
+
+TEST(MessagePack, StringsTakeTheFormAskedFor) {
+  const Value strings = Value::list({"\xFF", Value::bytes("a")});
+  EXPECT_EQ(to_hex(pack(strings)), "92a1ffc40161");
+  EXPECT_EQ(to_hex(pack(strings, Strings::kByContent)), "92c401ffa161");
+  EXPECT_EQ(to_hex(pack(strings, Strings::kAllBytes)), "92c401ffc40161");
+}
+
+TEST(MessagePack, HoldsItsLimitsExactly) {
+  EXPECT_EQ(unpack_error(std::string(256, '\x91') + '\x01'), "none");
+  EXPECT_EQ(unpack_error(std::string(257, '\x91') + '\x01'),
+            "MessagePack is nested deeper than 256");
+  EXPECT_EQ(unpack_error(std::string(5'000'000, '\x91')), "MessagePack is nested deeper than 256");
+  EXPECT_EQ(unpack_error("\x92\x01\x02", {.max_values = 3}), "none");
+  EXPECT_EQ(unpack_error("\x93\x01\x02\x03", {.max_values = 3}),
+            "MessagePack is made of more than 3 values");
+  EXPECT_EQ(unpack_error("\x92\x01\x02", {.max_bytes = 2}), "MessagePack is larger than 2 bytes");
+}
+
+TEST(MessagePack, BelievesNoHeader) {
+  for (const char* header : {"\xDD\xFF\xFF\xFF\xFF", "\xDF\xFF\xFF\xFF\xFF", "\xDB\xFF\xFF\xFF\xFF",
+                             "\xC9\xFF\xFF\xFF\xFF"}) {
+    EXPECT_FALSE(unpack(header));
+    MessageSplitter splitter;
+    splitter.feed(header);
+    EXPECT_FALSE(splitter.next());
+  }
+  EXPECT_EQ(unpack_error("\x01\x02"), "MessagePack is followed by stray bytes");
+}
+
+RC_GTEST_PROP(MessagePackProperty, ReadsWhatItWroteAndNoPartOfIt, ()) {
+  const Value value = any_value();
+  const std::string bytes = pack(value);
+  RC_ASSERT(static_cast<bool>(unpack(bytes) == value));
+  RC_ASSERT(!unpack(bytes.substr(0, *rc::gen::inRange<size_t>(0, bytes.size()))).has_value());
+}
+
+RC_GTEST_PROP(MessagePackProperty, AnySplitOfAStreamReadsTheSame, ()) {
+  const std::vector<std::string> sent = {pack(any_value()), pack(any_value()), pack(any_value())};
+  const std::string stream = join(sent, "");
+  std::vector<std::string> received;
+  MessageSplitter splitter;
+  for (const std::string_view piece : any_split(stream)) {
+    splitter.feed(piece);
+    while (const auto message = splitter.next().value()) received.push_back(*message);
+  }
+  RC_ASSERT(static_cast<bool>(received == sent));
+}
+
+RC_GTEST_PROP(MessagePackProperty, TheSplitterAgreesWithTheReaderOnAnyBytes,
+              (const std::string& bytes)) {
+  MessageSplitter splitter;
+  splitter.feed(bytes);
+  const auto first = splitter.next();
+  RC_ASSERT((first && *first == bytes) == unpack(bytes).has_value());
+}
+
+}  // namespace
+}  // namespace holdfast::wire

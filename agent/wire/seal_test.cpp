@@ -1,0 +1,57 @@
+#include "agent/wire/seal.h"
+
+#include <gtest/gtest.h>
+
+#include "agent/wire/crypto.h"
+#include "agent/wire/msgpack.h"
+#include "agent/wire/serial_window.h"
+
+namespace holdfast::wire {
+namespace {
+
+SealKey new_seal_key() { return SealKey::parse(to_base64(random_bytes(56))).value(); }
+
+TEST(Seal, OpensOnlyWithItsKeyAndNonce) {
+  const SealKey key = new_seal_key();
+  for (size_t size = 0; size < 40; ++size) {
+    const Value content = std::string(size, 'x');
+    EXPECT_EQ(key.open(key.seal(content, "nonce"), "nonce"), pack(content));
+  }
+  EXPECT_FALSE(key.open(key.seal("x", "nonce"), "other"));
+  EXPECT_FALSE(new_seal_key().open(key.seal("x")));
+}
+
+TEST(Seal, AnyChangedOrMissingByteIsNoticed) {
+  const SealKey key = new_seal_key();
+  const std::string sealed = key.seal("some content of two blocks");
+  for (size_t i = 0; i < sealed.size(); ++i) {
+    std::string changed = sealed;
+    changed[i] = static_cast<char>(changed[i] ^ 1);
+    EXPECT_FALSE(key.open(changed)) << i;
+    EXPECT_FALSE(key.open(sealed.substr(0, i))) << i;
+  }
+}
+
+TEST(Seal, AKeyHasOneLength) {
+  EXPECT_FALSE(SealKey::parse(to_base64(random_bytes(55))));
+  EXPECT_FALSE(SealKey::parse(to_base64(random_bytes(57))));
+}
+
+TEST(SerialWindow, AdmitsEachSerialOnceInAnyOrder) {
+  SerialWindow window;
+  for (const uint64_t serial : {5U, 3U, 9U, 4U}) EXPECT_TRUE(window.admit("key", serial));
+  for (const uint64_t serial : {5U, 3U, 9U, 4U}) EXPECT_FALSE(window.admit("key", serial));
+  EXPECT_TRUE(window.admit("next key", 3));
+  EXPECT_FALSE(window.admit("key", 3));
+}
+
+TEST(SerialWindow, RefusesWhatIsTooFarBehindToTell) {
+  SerialWindow window;
+  EXPECT_TRUE(window.admit("key", SerialWindow::kWidth + 1));
+  EXPECT_TRUE(window.admit("key", 2));
+  EXPECT_FALSE(window.admit("key", 1));
+  EXPECT_TRUE(window.admit("key", UINT64_MAX));
+}
+
+}  // namespace
+}  // namespace holdfast::wire

@@ -1,0 +1,90 @@
+#include "failover/health.h"
+
+#include <gtest/gtest.h>
+
+#include "failover/worker_watch.h"
+
+namespace holdfast::failover {
+namespace {
+
+class HealthTest : public testing::Test {
+ protected:
+  Lanes run_to(Duration time) {
+    Lanes probed = 0;
+    while (health.next_deadline() <= MonoTime(time))
+      probed |= health.handle_timeout(health.next_deadline());
+    return probed;
+  }
+
+  Health health{{}, 0b11, MonoTime()};
+};
+
+TEST_F(HealthTest, OneSilentLaneIsSuspectAfterASecondAndDeadAfterTwo) {
+  EXPECT_EQ(run_to(4999ms), 0);
+  EXPECT_EQ(run_to(5s), 0b11);
+  health.handle_heard(0b01, MonoTime(5001ms));
+  EXPECT_EQ(run_to(5999ms), 0b10);
+  EXPECT_EQ(health.verdict(), Verdict::kWell);
+  run_to(6s);
+  EXPECT_EQ(health.verdict(), Verdict::kSuspect);
+  run_to(7s);
+  health.handle_heard(0b10, MonoTime(7001ms));
+  EXPECT_EQ(health.verdict(), Verdict::kDead);
+}
+
+TEST_F(HealthTest, ALateAnswerClearsTheSuspicion) {
+  run_to(6900ms);
+  health.handle_heard(0b11, MonoTime(6900ms));
+  EXPECT_EQ(health.verdict(), Verdict::kWell);
+  EXPECT_EQ(health.next_deadline(), MonoTime(10s));
+}
+
+TEST_F(HealthTest, OurOwnStallIsNotHeldAgainstTheMaster) {
+  run_to(6900ms);
+  EXPECT_EQ(health.handle_timeout(MonoTime(1h)), 0b11);
+  EXPECT_EQ(health.verdict(), Verdict::kSuspect);
+}
+
+TEST_F(HealthTest, ATransferExcusesSilenceButNotForEver) {
+  Duration time = 5s;
+  for (; health.verdict() == Verdict::kWell; time += 250ms) {
+    run_to(time);
+    health.handle_congestion(MonoTime(time));
+  }
+  EXPECT_NEAR(to_seconds(time), 66, 0.5);
+}
+
+TEST_F(HealthTest, TheTimeoutFollowsASlowPath) {
+  for (int i = 0; i < 100; ++i) health.handle_round_trip(2s);
+  EXPECT_EQ(health.timeout(), 3s);
+  for (int i = 0; i < 100; ++i) health.handle_round_trip(1ms);
+  EXPECT_EQ(health.timeout(), 1s);
+}
+
+TEST_F(HealthTest, AnIntervalOfZeroProbesOnlyOnDemand) {
+  health.set_options({.interval = 0s});
+  EXPECT_EQ(health.next_deadline(), kNever);
+  health.check_at(MonoTime(1min));
+  EXPECT_EQ(run_to(1min), 0b11);
+}
+
+TEST(WorkerWatch, GivesStuckWorkersAtLeastThirtySecondsAndAtMostTwoMinutes) {
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    WorkerWatch watch({}, seed, MonoTime());
+    const MonoTime first_probe = watch.next_deadline();
+    MonoTime now = first_probe;
+    while (watch.handle_timeout(now)) now = watch.next_deadline();
+    EXPECT_TRUE(watch.stuck());
+    EXPECT_GE(now - first_probe, 30s);
+    EXPECT_LE(now, MonoTime(116s));
+  }
+}
+
+TEST(WorkerWatch, AnyAnswerPutsOffTheProbe) {
+  WorkerWatch watch({}, 1, MonoTime());
+  watch.handle_answer(MonoTime(1min));
+  EXPECT_GE(watch.next_deadline(), MonoTime(2min));
+}
+
+}  // namespace
+}  // namespace holdfast::failover
