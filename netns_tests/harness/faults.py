@@ -131,8 +131,8 @@ def drop_flows(target: Host, matches: tuple[str, str], flows: Sequence[tuple[str
     rules = []
     for address, port in flows:
         family = "ip6" if ":" in address else "ip"
-        rules.append(f"{inward} {family} saddr {address} tcp sport {port} counter name hits drop")
-        rules.append(f"{outward} {family} daddr {address} tcp dport {port} counter name hits drop")
+        rules.append(f"{inward} {family} saddr {address} th sport {port} counter name hits drop")
+        rules.append(f"{outward} {family} daddr {address} th dport {port} counter name hits drop")
     return Filter(target, rules)
 
 

@@ -1,8 +1,9 @@
 #!/bin/bash
-# Run failover against a seeded model of masters, network and DNS: a million seeds. [ARGUMENTS]
+# Show that the failover simulation finds planted bugs, then run a million seeds. [--seed N]
 source scripts/setup.sh
 
 need_packages "${BUILD_PACKAGES[@]}"
 build release holdfast-simulate
-(($#)) || set -- --seeds 1000000
-build/release/holdfast-simulate "$@"
+if (($#)); then exec build/release/holdfast-simulate "$@"; fi
+python3 failover/simulator/planted_bugs.py build/release
+build/release/holdfast-simulate --seeds 1000000

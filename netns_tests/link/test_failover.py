@@ -1,0 +1,222 @@
+"""One master at a time: leaving a dead one for the next, and going back."""
+
+import time
+import zlib
+
+import pytest
+
+from netns_tests.harness import PUBLISH_PORT, REQUEST_PORT, holds_for, wait_until
+
+from .support import (
+    TCP_IN_THE_MATRIX,
+    Pings,
+    changes,
+    connected_minion,
+    sign_ins,
+    wait_changes,
+)
+
+# A loaded test machine must not make the first master look stuck.
+FAILOVER = {"master_type": "failover", "auth_timeout": 30}
+FAILBACK = {**FAILOVER, "master_failback": True, "master_failback_interval": 1}
+
+
+@pytest.fixture(scope="module", params=TCP_IN_THE_MATRIX)
+def transport(request):
+    return request.param
+
+
+def assert_failed_over(minion, b, reason):
+    history = wait_changes(minion, 3)
+    assert history[1:] == [
+        ("disconnected", history[0][1], reason),
+        ("connected", b.address, "failover"),
+    ]
+    b.wait_start(minion)
+    assert b.call(minion, "cmd.run", "echo here") == "here"
+
+
+@pytest.mark.parametrize("port", [None, PUBLISH_PORT, REQUEST_PORT])
+def test_black_hole(net, a, b, port):
+    minion = connected_minion(net, [a, b], **FAILOVER)
+    assert sign_ins(b, minion) == 0
+    net.blackhole(a, source=minion, port=port).wait_hit()
+    assert_failed_over(minion, b, "silent")
+    assert sign_ins(a, minion) == 1
+    hello = b.events.wait(f"holdfast/minion/{minion}/hello").data["data"]
+    assert (hello["master"], hello["reason"]) == (b.address, "failover")
+    assert hello["outage"] >= 2
+
+
+@pytest.mark.parametrize("role", ["all", pytest.param("publisher", marks=pytest.mark.long)])
+def test_frozen_master(net, a, b, role):
+    minion = connected_minion(net, [a, b], **FAILOVER)
+    a.freeze(role)
+    assert_failed_over(minion, b, "silent")
+
+
+def test_only_the_workers_frozen(net, a, b):
+    link = {"worker_probe_interval": 1, "worker_probe_timeout": 3}
+    minion = connected_minion(net, [a, b], link, **FAILOVER)
+    a.freeze("workers")
+    assert_failed_over(minion, b, "workers_stuck")
+
+
+def test_a_dropped_connection_is_no_reason_to_leave_a_healthy_master(net, a, b):
+    minion = connected_minion(net, [a, b], **FAILOVER)
+    net.drop_established(a, source=minion, port=PUBLISH_PORT).wait_hit()
+    assert wait_changes(minion, 3)[2] == ("connected", a.address, "reconnect")
+    a.wait_ping(minion)
+    assert sign_ins(b, minion) == 0
+
+
+@pytest.mark.long
+def test_a_proxy_that_swallows_and_has_lost_its_master(net, a, b):
+    relay = net.relay(a)
+    minion = connected_minion(net, [a, b], master=[relay.address, b.address], **FAILOVER)
+    net.blackhole(a, source=relay)
+    relay.swallow()
+    assert_failed_over(minion, b, "silent")
+    assert relay.swallowed_bytes
+
+
+def test_a_false_alarm_costs_no_sign_in(net, a, b):
+    minion = connected_minion(net, [a, b], {"probe_timeout": 4}, **FAILOVER)
+    a.freeze()
+    minion.log.wait("is slow to answer")
+    a.thaw()
+    minion.log.wait("answers again")
+    wait_until(lambda: not b.host.connections(), "the spare connections to close")
+    assert a.ping(minion)
+    assert (len(changes(minion)), sign_ins(a, minion), sign_ins(b, minion)) == (1, 1, 0)
+
+
+@pytest.mark.parametrize("fault", ["black hole", "frozen", "unknown name", "rejecting"])
+def test_start_up_does_not_wait_on_the_first_master(net, a, b, fault):
+    # Were it waited for, the test's own deadline would pass first.
+    config = {**FAILOVER, "auth_timeout": 5, "auth_tries": 100}
+    minion = net.minion(masters=[a, b], config=config, start=False)
+    if fault == "black hole":
+        net.blackhole(a, source=minion)
+    elif fault == "frozen":
+        a.freeze()
+    elif fault == "unknown name":
+        minion.config["master"][0] = "nowhere.example"
+    else:
+        (a.pki_dir / "minions" / minion.id).rename(a.pki_dir / "minions_rejected" / minion.id)
+    minion.start()
+    b.wait_start(minion)
+    assert changes(minion) == [("connected", b.address, "startup")]
+
+
+def test_failing_over_works_every_time(net, a, b):
+    minion = connected_minion(net, [a, b], **FAILOVER)
+    for turn, (down, up) in enumerate([(a, b), (b, a)] * 3):
+        with net.refuse(down, source=minion):
+            assert wait_changes(minion, 3 + 2 * turn)[-1] == ("connected", up.address, "failover")
+            assert up.call(minion, "cmd.run", f"echo {turn}") == str(turn)
+
+
+def test_every_master_down_and_then_one_back(net, a, b):
+    minion = connected_minion(net, [a, b], **FAILOVER)
+    pid = minion.pid
+    net.blackhole(a, source=minion)
+    with net.blackhole(b, source=minion) as fault:
+        fault.wait_hit()
+        minion.log.wait(f"Cannot connect to master {b.address} .connect_timeout")
+    assert_failed_over(minion, b, "silent")
+    assert minion.pid == pid
+
+
+def test_failback_loses_no_ping_and_no_running_job(net, a, b):
+    minion = connected_minion(net, [a, b], **FAILBACK)
+    gate = minion.root / "gate"
+    with net.refuse(a, source=minion) as fault:
+        b.wait_start(minion)
+        jid = b.publish(minion, "cmd.run", f"until [ -e {gate} ]; do sleep 0.1; done; echo done")
+        wait_until(lambda: b.call(minion, "saltutil.find_job", jid), "the job to start")
+
+        pings = [b.job(minion, "test.ping")["jid"]]
+        fault.heal()
+        while len(changes(minion)) < 5:
+            pings.append(b.publish(minion, "test.ping"))
+            time.sleep(0.05)
+
+    assert wait_changes(minion, 5)[3:] == [
+        ("connected", a.address, "failback"),
+        ("disconnected", b.address, "failback"),
+    ]
+    assert a.ping(minion)
+    wait_until(lambda: not b.host.connections(PUBLISH_PORT), "the subscription to b to end")
+    gate.touch()
+    assert b.wait_return(jid, minion)["return"] == "done"
+    wait_until(lambda: not b.host.connections(), "the connections to b to close")
+    assert not a.events.matching(f"salt/job/{jid}/ret/*")
+
+    # Up to the moment of leaving, b had every ping answered: none is missing, none came too late.
+    taken = pings[: len(minion.log.lines(f"running test.ping .job ({'|'.join(pings)})"))]
+    assert taken
+    for ping in taken:
+        assert b.wait_return(ping, minion)["return"] is True
+
+
+def test_failback_waits_until_the_preferred_master_is_proven(net, a, b):
+    minion = connected_minion(net, [a, b], **FAILBACK)
+    with net.refuse(a, source=minion):
+        b.wait_start(minion)
+        a.freeze("workers")
+    with Pings(b, minion):
+        wait_until(lambda: a.host.connections(REQUEST_PORT), "an attempt at failing back")
+        holds_for(lambda: len(changes(minion)) == 3, "the minion stays with b", 3)
+    a.thaw()
+    assert wait_changes(minion, 5)[3] == ("connected", a.address, "failback")
+
+
+@pytest.mark.long
+def test_a_flapping_master_is_held_off_for_longer_each_time(net, a, b):
+    minion = connected_minion(net, [a, b], **FAILBACK)
+    waits = []
+    for flap in range(4):
+        with net.refuse(a, source=minion):
+            wait_changes(minion, 3 + 4 * flap)
+            left = b.events.wait(f"holdfast/minion/{minion}/hello", count=flap + 1)
+        back = a.events.wait(f"holdfast/minion/{minion}/hello", count=flap + 2)
+        waits.append(back.time - left.time)
+    assert waits[3] > 6, waits
+
+
+def test_distributed_starts_with_the_master_that_salt_would_choose(net, a, b):
+    config = {"master_type": "distributed", "auth_timeout": 30}
+    names = ["web1", "web2", "web3", "web4", "web5"]
+    chosen = {name: [a, b][zlib.crc32(name.encode()) % 2] for name in names}
+    assert len(set(chosen.values())) == 2
+    for name, master in chosen.items():
+        minion = net.minion(name, config=config)
+        assert wait_changes(minion, 1)[0][1] == master.address
+
+
+def test_random_master_spreads_starts_over_the_list(net, a, b):
+    minion = net.minion(config={**FAILOVER, "random_master": True})
+    seen = set()
+    for start in range(30):
+        seen.add(wait_changes(minion, 2 * start + 1)[-1][1])
+        if len(seen) == 2:
+            break
+        minion.restart()
+    assert seen == {a.address, b.address}
+
+
+def test_a_finite_master_tries_ends_the_daemon(net, a, b):
+    config = {**FAILOVER, "master_tries": 2, "auth_timeout": 1, "auth_tries": 1}
+    minion = net.minion(config=config, start=False)
+    faults = [net.refuse(master, source=minion) for master in (a, b)]
+    minion.start()
+    assert minion.process.wait() == 1
+    assert all(fault.packets() for fault in faults)
+    assert minion.log.lines("Giving up, as master_tries says")
+
+
+def test_disable_contacts_no_master(net, a):
+    minion = net.minion(masters=[a], config={"master_type": "disable"})
+    assert wait_until(minion.status, "the daemon")["masters"] == []
+    holds_for(lambda: not minion.host.connections(), "no connection", 1)
