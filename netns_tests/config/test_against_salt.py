@@ -1,11 +1,12 @@
 """`holdfast check` and Salt's own loader read the same directories."""
 
 import json
+import re
 import subprocess
 
 import pytest
 
-from netns_tests.harness import DEFAULT_RELEASE, RELEASES, holdfast_binary, salt_program
+from netns_tests.harness import DEFAULT_RELEASE, RELEASES, REPOSITORY, holdfast_binary, salt_program
 
 SCALARS = """yes No oN off ~ null None 0 010 -010 089 0o17 0x1F 0b11 1_000 +7 1:30 1:60 0:30 1.5 .5 5.
 -.5 1e3 1.0e3 1.0e+3 1:30.5 2024-01-02 10.0.0.1 'yes' "010" ::1 a:b a#b"""
@@ -84,3 +85,20 @@ def test_no_option_of_salts_is_taken_for_a_slip(tmp_path, release):
     (tmp_path / "minion").write_text(keys.replace("\nmaster:", "").replace("\nid:", "\nid: a"))
     report = subprocess.check_output([holdfast_binary(), "check", "-qc", tmp_path], text=True)
     assert "did you mean" not in report
+
+
+def test_the_manual_lists_every_default_that_differs(tmp_path):
+    (tmp_path / "minion").write_text("id: a\n")
+    report = subprocess.check_output([holdfast_binary(), "check", "--json", "-c", tmp_path])
+    ours = {key: option["value"] for key, option in json.loads(report)["options"].items()}
+    listing = "import json, salt.config as c; print(json.dumps(dict(c.DEFAULT_MINION_OPTS)))"
+    salts = json.loads(subprocess.check_output([salt_program("python"), "-c", listing]))
+
+    def same(mine, theirs):
+        return mine in (theirs, [theirs]) or (mine is None and not theirs)
+
+    shared = ours.keys() & salts.keys() - {"id", "user"}
+    manual = (REPOSITORY / "docs/migrating.md").read_text()
+    table = manual.split("## Defaults that differ")[1].split("##")[0]
+    listed = set(re.findall(r"^\| `(\w+)`", table, re.M))
+    assert {key for key in shared if not same(ours[key], salts[key])} == listed

@@ -18,10 +18,10 @@ directory=$1 image=$2 cgroups=$3
 shift 3
 for cgroup in $cgroups; do echo $$ > "$cgroup/cgroup.procs"; done
 mount -t tmpfs tmpfs /run
-mkdir "$directory/root" "$directory/upper" "$directory/work"
-mount -t overlay overlay "$directory/root" \
+mkdir "$directory/merged" "$directory/upper" "$directory/work"
+mount -t overlay overlay "$directory/merged" \
   -o "lowerdir=$image,upperdir=$directory/upper,workdir=$directory/work"
-exec systemd-nspawn --quiet --boot --directory "$directory/root" --register=no --keep-unit \
+exec systemd-nspawn --quiet --boot --directory "$directory/merged" --register=no --keep-unit \
   --link-journal=no --console=pipe --resolv-conf=off --timezone=off "$@"
 """
 

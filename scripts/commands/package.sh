@@ -34,7 +34,7 @@ need_clean_root() {
   fi
   as_root chroot "$HOLDFAST_CLEAN_ROOT" env DEBIAN_FRONTEND=noninteractive apt-get -qq satisfy \
     --no-install-recommends "$(dpkg-deb --field dist/holdfast_*.deb Depends)" \
-    "logrotate, procps, python3, rpm" &>build/package/clean-root.log
+    "logrotate, man-db, procps, python3, rpm" &>build/package/clean-root.log
 }
 
 need_newest_libraries() {
