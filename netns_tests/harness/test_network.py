@@ -100,7 +100,7 @@ def test_a_renumbered_host_falls_silent_at_its_old_address(client, server):
 
 def test_dropping_established_flows_spares_new_ones(lab, server, connect):
     old = connect()
-    fault = lab.drop_established(server)
+    fault = lab.drop_established(server, port=PORT)
     assert not carries(*old, timeout=0.3)
     fault.wait_hit()
     assert carries(*connect())
