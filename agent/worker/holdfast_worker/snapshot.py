@@ -44,7 +44,6 @@ _CALL_OPTIONS = ("sudo_user", "return", "cache_jobs", "grains_refresh_pre_exec")
 def describe(minion: WorkerMinion) -> dict[str, Any]:
     opts = minion.opts
     grains, pillar = plain(opts["grains"]), plain(opts["pillar"])
-    beacons = minion.merged_option("beacons", plain(opts["beacons"]), omit_opts=True)
     return {
         "has_pillar": minion.has_pillar,
         "grains": grains,
@@ -52,7 +51,7 @@ def describe(minion: WorkerMinion) -> dict[str, Any]:
         "environment": dict(os.environb),
         "verdicts": _verdicts(minion),
         "native_matching": _matches_natively(minion),
-        "beacons": wanted.beacons(plain(beacons), grains, pillar),
+        "beacons": wanted.beacons(plain(opts["beacons"]), grains, pillar),
         "engines": wanted.engines(plain(opts.get("engines")), pillar),
         "startup_states": bool(opts["startup_states"]),
         "state_queue_dir": minion.state_queue_dir,

@@ -60,9 +60,23 @@ def _without_enabled(beacon: Any) -> Any:
     return [each for each in beacon if not (isinstance(each, dict) and list(each) == ["enabled"])]
 
 
-def beacons(merged: Any, grains: dict[str, Any], pillar: dict[str, Any]) -> dict[str, Any]:
-    """Those that are enabled. As in Salt, each starts afresh when grains or pillar change."""
-    if not isinstance(merged, dict) or not merged or not merged.get("enabled", True):
+def _as_map(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def beacons(configured: Any, grains: dict[str, Any], pillar: dict[str, Any]) -> dict[str, Any]:
+    """Those that are enabled. As in Salt, each starts afresh when grains or pillar change.
+
+    Salt lists those of the config beside pillar's, but runs them only if pillar has none.
+    """
+    in_pillar = {
+        **_as_map(_as_map(pillar.get("master")).get("beacons")),
+        **_as_map(pillar.get("beacons")),
+    }
+    merged = {**_as_map(configured), **in_pillar}
+    if not merged or not all(
+        each.get("enabled", True) for each in (_as_map(configured), in_pillar)
+    ):
         return {}
     surroundings = fingerprint(
         [
@@ -70,7 +84,6 @@ def beacons(merged: Any, grains: dict[str, Any], pillar: dict[str, Any]) -> dict
             {key: value for key, value in pillar.items() if key not in _UNRELATED_PILLAR},
         ]
     )
-    in_pillar = pillar["beacons"] if isinstance(pillar.get("beacons"), dict) else {}
     return {
         str(name): {
             "source": "pillar" if name in in_pillar else "config",

@@ -1,0 +1,26 @@
+import pytest
+
+from netns_tests.engines.support import FILES
+from netns_tests.harness import DEFAULT_RELEASE, RELEASES
+
+
+@pytest.fixture(scope="module")
+def shared_master(module_lab):
+    return module_lab.master()
+
+
+@pytest.fixture
+def master(shared_master):
+    shared_master.set_pillar({})
+    shared_master.write_files(FILES)
+    return shared_master
+
+
+@pytest.fixture(
+    params=[
+        pytest.param(name, marks=[] if name == DEFAULT_RELEASE else [pytest.mark.long])
+        for name in RELEASES
+    ]
+)
+def release(request):
+    return request.param
