@@ -47,10 +47,10 @@ BUGS = [
         "other.failback_at = kNever",
     ),
     Bug(
-        "a master with stuck workers stays first choice",
-        "failover/group.cpp",
-        "if (shun_lost_)",
-        "if (false)",
+        "stuck workers are probed for too long",
+        "failover/worker_watch.cpp",
+        "probes_++ == kProbes",
+        "probes_++ == 2 * kProbes",
     ),
     Bug(
         "the next master is taken although the same one answers",
