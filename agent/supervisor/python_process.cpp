@@ -5,23 +5,13 @@
 #include <csignal>
 
 #include "agent/wire/msgpack.h"
+#include "base/io/environment.h"
 
 namespace holdfast::supervisor {
 namespace {
 
 // How long its last messages are awaited, should something that it started hold the socket open.
 constexpr Duration kLastWordsTime = 1s;
-
-std::vector<std::string> python_environment() {
-  std::vector<std::string> environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    // What the service manager says to the daemon is not meant for jobs.
-    const std::string_view text = *entry;
-    if (text.starts_with("NOTIFY_SOCKET=") || text.starts_with("WATCHDOG_")) continue;
-    environment.emplace_back(text);
-  }
-  return environment;
-}
 
 }  // namespace
 
@@ -38,7 +28,7 @@ Result<std::unique_ptr<PythonProcess>> PythonProcess::start(io::Loop& loop,
       io::Process::spawn(loop,
                          {.program = installation.python,
                           .arguments = {installation.python, installation.script, role},
-                          .environment = python_environment(),
+                          .environment = io::child_environment(),
                           .directory = "/",
                           .descriptors = {-1, STDERR_FILENO, STDERR_FILENO, sockets->second.get()}},
                          [self = python.get()](io::ExitStatus status) { self->exited(status); });

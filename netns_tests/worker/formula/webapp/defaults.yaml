@@ -1,0 +1,3 @@
+workers: 2
+log_level: warning
+sites: {}

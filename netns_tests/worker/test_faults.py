@@ -1,0 +1,145 @@
+"""The daemon, the worker or Salt itself is killed, stuck, missing or replaced."""
+
+import os
+import signal
+
+import pytest
+
+from netns_tests.harness import DEFAULT_RELEASE, salt_program, wait_until
+from netns_tests.harness.process import freeze_all
+
+from .support import Gate, assert_succeeded, gated_files, started_minion, unmasked, worker_status
+
+
+@pytest.fixture(scope="module")
+def master(module_lab, release):
+    with module_lab.scope():
+        yield module_lab.master(release=release, pillar={"stage": "one"})
+
+
+def private_salt(minion):
+    """Let this machine alone change its installation of Salt. Gives the package's directory."""
+    environment = salt_program("python", minion.release).parents[1]
+    package = next(environment.glob("lib/*/site-packages/salt"))
+    layers = {name: minion.host.directory / name for name in ("upperdir", "workdir")}
+    for directory in layers.values():
+        directory.mkdir()
+    options = ",".join(f"{name}={path}" for name, path in {"lowerdir": package, **layers}.items())
+    minion.host.run("mount", "-t", "overlay", "overlay", "-o", options, package)
+    return package
+
+
+def test_a_running_and_a_queued_state_outlive_the_daemon(shared_lab, master):
+    minion = started_minion(shared_lab, master)
+    gate = Gate(minion)
+    master.write_files(gated_files(minion, gate))
+    running = master.publish(minion, "state.apply", "gated")
+    gate.wait_reached()
+    second = Gate(minion, "second")
+    second.open()
+    queue = {"kwarg": {"queue": True}}
+    queued = master.publish(minion, "state.single", "cmd.run", second.command, **queue)
+    wait_until(lambda: list(minion.root.glob(f"**/queued_*_{queued}.p")), "the job to be parked")
+
+    minion.kill()
+    gate.open()
+    minion.start()
+    assert_succeeded(master.wait_return(running, minion)["return"], count=2)
+    assert_succeeded(master.wait_return(queued, minion)["return"], count=1)
+    assert (gate.times_reached(), second.times_reached()) == (1, 1)
+
+
+def test_a_crashed_worker_fails_only_the_job_that_waits_for_it(shared_lab, master):
+    minion = started_minion(shared_lab, master)
+    gate = Gate(minion)
+    survivor = master.publish(minion, "state.single", "cmd.run", gate.command)
+    gate.wait_reached()
+    os.kill(worker_status(minion)["pid"], signal.SIGKILL)
+    wait_until(lambda: worker_status(minion)["failures"] == 1, "the crash to be seen")
+    assert worker_status(minion)["last_failure"] == "the Python worker was killed by signal 9"
+    gate.open()
+    assert_succeeded(master.wait_return(survivor, minion)["return"])
+    assert unmasked(master, minion, "stage") == "one"
+
+    freeze_all([worker_status(minion)["pid"]])
+    stuck = master.publish(minion, "test.version")
+    assert master.call(minion, "cmd.run", "echo native") == "native"
+    os.kill(worker_status(minion)["pid"], signal.SIGKILL)
+    failed = master.wait_return(stuck, minion)
+    assert failed["success"] is False
+    assert "the Python worker was killed by signal 9" in failed["return"]
+    assert master.call(minion, "test.version") == master.release
+
+
+@pytest.mark.parametrize(
+    ("python", "state", "words"),
+    [
+        (False, "disabled", "turned off"),
+        ("/nonexistent/python", "missing", "names /nonexistent/python"),
+        ("/usr/bin/python3", "failed", "cannot import Salt"),
+    ],
+)
+def test_without_salt_native_functions_work_and_others_say_why_not(
+    shared_lab, master, python, state, words
+):
+    minion = started_minion(shared_lab, master, toml={"worker": {"python": python}})
+    assert master.call(minion, "cmd.run", "echo native") == "native"
+    failed = master.job(minion, "test.version")
+    assert failed["success"] is False
+    assert words in failed["return"]
+    wait_until(lambda: worker_status(minion)["state"] == state, f"the state {state}")
+    assert words in worker_status(minion)["problem"]
+
+
+def test_a_worker_stuck_in_a_grain_is_killed_and_salt_returns_once_it_is_mended(shared_lab, master):
+    minion = shared_lab.minion(release=master.release, start=False)
+    grain = minion.root / "var/cache/salt/minion/extmods/grains/stuck.py"
+    grain.parent.mkdir(parents=True)
+    grain.write_text("import time\n\ndef stuck():\n    time.sleep(3600)\n")
+    minion.toml["worker"]["start_timeout"] = 3
+    minion.start()
+    master.wait_start(minion)
+    assert master.call(minion, "cmd.run", "echo native") == "native"
+    assert "did not start within 3 s" in master.call(minion, "test.version")
+
+    grain.unlink()
+    del minion.toml["worker"]["start_timeout"]
+    minion.write_config()
+    minion.holdfast("reload")
+    wait_until(lambda: master.call(minion, "test.version") == master.release, "Salt to answer")
+    assert unmasked(master, minion, "stage") == "one"
+
+
+def test_salt_is_upgraded_from_inside_a_state(shared_lab, master):
+    minion = shared_lab.minion(release=master.release, start=False)
+    package = private_salt(minion)
+    minion.start()
+    master.wait_start(minion)
+    # The bus differs between the known releases, so only the latest can pose as a later one.
+    newer = "3009.0" if master.release == DEFAULT_RELEASE else f"{master.release[:4]}.99"
+    upgrade = f"printf {newer} > {package}/_version.txt"
+
+    assert_succeeded(master.call(minion, "state.single", "cmd.run", upgrade))
+    assert master.call(minion, "test.version") == newer
+    assert master.call(minion, "grains.get", "saltversion") == newer
+    assert unmasked(master, minion, "stage") == "one"
+    status = worker_status(minion)
+    assert (status["salt_version"], status["failures"]) == (newer, 0)
+    assert bool(status["warning"]) == (newer == "3009.0")
+
+
+def test_a_blackout_outlasts_a_restart_while_the_master_is_away(shared_lab, master):
+    master.set_pillar({"minion_blackout": True})
+    try:
+        minion = started_minion(shared_lab, master)
+    finally:
+        master.set_pillar({"stage": "one"})
+    minion.stop()
+    touched = minion.root / "touched"
+    job = {"function": "file.touch", "args": [str(touched)], "hours": 1, "run_on_start": True}
+    minion.config["schedule"] = {"touch": job}
+    with shared_lab.blackhole(master, source=minion) as outage:
+        minion.start()
+        outage.wait_hit()
+        minion.log.wait("Minion in blackout mode")
+    assert not touched.exists()
