@@ -350,6 +350,17 @@ TEST_F(Dispatch, ResultFilesThatCannotBeUsedAreKept) {
               ElementsAre("damaged.result.damaged", "newer.result"));
 }
 
+TEST_F(Dispatch, AResultPastTheLimitsFailsItsJobClearly) {
+  start_fresh();
+  publish("1", "state.apply");
+  wait_for([this] { return handed.size() == 1; });
+  Value deep;
+  for (int level = 0; level < 300; ++level) deep = Value::List(1, deep);
+  leave_file("deep", Value::map({{"version", 1}, {"job", handed[0].job.key}, {"load", deep}}));
+  EXPECT_THAT(std::string(answer_to("1").text()), HasSubstr("deep.result.damaged"));
+  EXPECT_TRUE(path_exists(directory / "results/deep.result.damaged"));
+}
+
 TEST_F(Dispatch, AMissingRunnerGivesAClearFailure) {
   options.runner = directory / "gone";
   start_fresh();

@@ -242,6 +242,11 @@ void Executor::take_result(const std::string& uid, Value content) {
                               [this, uid](bool durable) { inbox_.release(uid, durable); });
     return;
   }
+  if (const Value* reason = content.find("unreadable")) {
+    if (run == nullptr) return;
+    const std::string message = cat("The job ran, but its result cannot be sent: ", reason->text());
+    return end(*run, failed_return(run->load, message), uid);
+  }
   Value load = content["load"].as_map() != nullptr ? content.take("load") : Value();
   if (run != nullptr) return end(*run, std::move(load), uid);
   // Nobody published it, or it ended just as an earlier daemon did.

@@ -1,8 +1,10 @@
 #include "agent/jobs/inbox.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <memory>
 
@@ -25,6 +27,25 @@ Result<Value> read_result(const std::string& path) {
   return read_file(path, wire::Limits().max_bytes).and_then([](const std::string& bytes) {
     return wire::unpack(bytes);
   });
+}
+
+// For a file that cannot be read whole: `job` comes before `load`.
+Value job_named_in(const std::string& path) {
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string head(4096, '\0');
+  // Past the one byte that opens a small map, its keys and values lie back to back.
+  head.resize(
+      static_cast<size_t>(std::max<ssize_t>(0, pread(file.get(), head.data(), head.size(), 1))));
+  wire::MessageSplitter entries;
+  entries.feed(head);
+  const auto next = [&entries] {
+    return wire::unpack(entries.next().value_or(std::nullopt).value_or("")).value_or(Value());
+  };
+  for (Value key = next(); !key.is_nil(); key = next()) {
+    Value value = next();
+    if (key.text() == "job") return value;
+  }
+  return {};
 }
 
 struct stat file_status(const std::string& path) {
@@ -93,10 +114,19 @@ void Inbox::pass_on_result(const std::string& uid, Result<Value> content) {
   } else if (code != 0 && code != EFBIG) {
     log::error("leaving a result for the next start: ", content.error().message);
   } else {
-    log::error("setting ", path,
-               " aside: ", content ? "it has no version" : content.error().message);
-    static_cast<void>(std::rename(path.c_str(), cat(path, ".damaged").c_str()));
+    set_aside(uid, content ? "it has no version" : content.error().message);
   }
+}
+
+void Inbox::set_aside(const std::string& uid, const std::string& reason) {
+  const std::string path = path_of(uid);
+  const std::string aside = path + ".damaged";
+  log::error("setting ", path, " aside: ", reason);
+  Value job = job_named_in(path);
+  static_cast<void>(std::rename(path.c_str(), aside.c_str()));
+  if (job.is_nil()) return;
+  on_result_(uid, Value::map({{"job", std::move(job)},
+                              {"unreadable", cat(reason, ". It is kept in ", aside)}}));
 }
 
 void Inbox::release(const std::string& uid, bool durable) {

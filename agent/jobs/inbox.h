@@ -19,6 +19,7 @@ namespace holdfast::jobs {
 
 class Inbox {
  public:
+  // A file that is damaged or past the limits comes as `job` and `unreadable`, which says why.
   using OnResult = std::function<void(const std::string& uid, Value content)>;
 
   Inbox(io::Loop& loop, std::string directory, OnResult on_result);
@@ -36,6 +37,7 @@ class Inbox {
   void watch();
   void read(const std::string& uid);
   void pass_on_result(const std::string& uid, Result<Value> content);
+  void set_aside(const std::string& uid, const std::string& reason);
   void remove_abandoned_drafts() const;
   [[nodiscard]] std::string path_of(const std::string& uid) const;
 

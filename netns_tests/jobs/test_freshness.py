@@ -2,6 +2,8 @@
 
 import sys
 
+import msgpack
+
 from netns_tests.harness import DEFAULT_RELEASE, salt_program, wait_until
 from netns_tests.jobs.support import start_again, started
 
@@ -53,7 +55,8 @@ def test_a_custom_module_replaces_the_native_function_even_without_python(shared
         (master.file_root / "_modules/test.py").unlink()
     wait_until(lambda: master.call(minion, "test.ping") == "custom", "the custom module")
     stored = minion.state_dir / "profiles"
-    wait_until(lambda: b"test.ping\xc2" in stored.read_bytes(), "the verdict to be stored")
+    refusal = msgpack.packb("test.ping") + msgpack.packb(False)
+    wait_until(lambda: stored.exists() and refusal in stored.read_bytes(), "the stored verdict")
     minion.stop()
 
     minion.toml["worker"]["python"] = str(salt_program("python")) + "-removed"

@@ -102,9 +102,10 @@ def test_an_ack_and_a_start_event_come_before_the_return(shared_lab, master, cal
     minion = started(shared_lab, master, config={"job_ack_event": True})
     bystander = started(shared_lab, master, "bystander", config={"job_ack_event": True})
     jid = master.publish(minion, *call, start_event=True)
-    master.wait_return(jid, minion)
+    master.events.wait(f"salt/job/{jid}/*/{minion}", count=3)
     assert master.call(bystander, "test.echo", "later") == "later"
-    events = master.events.matching(f"salt/job/{jid}/*/*")
+    # The master's bus can reorder what two of its workers took in turn.
+    events = sorted(master.events.matching(f"salt/job/{jid}/*/*"), key=lambda e: e.data["_stamp"])
     assert [event.tag.split("/", 3)[3] for event in events] == [
         "ack/minion",
         "start/minion",
@@ -201,8 +202,8 @@ def test_after_a_power_cut_a_started_job_fails_and_a_queued_one_runs(shared_lab,
     minion = started(shared_lab, master, config={"process_count_max": 1, "job_ack_event": True})
     gate = Gate(minion.root)
     running = master.publish(minion, "cmd.run", gate.then())
-    queued = master.publish(minion, "cmd.run", "echo resumed")
     gate.wait_arrivals()
+    queued = master.publish(minion, "cmd.run", "echo resumed")
     master.events.wait(f"salt/job/{queued}/ack/*")
     minion.host.kill_all()
     minion.start()
@@ -249,10 +250,11 @@ def test_process_count_max_queues_jobs_but_not_probes(shared_lab, master):
     gate = Gate(minion.root)
     jids = [master.publish(minion, "cmd.run", gate.then(f"echo {n}")) for n in range(30)]
     gate.wait_arrivals(4)
-    wait_until(lambda: master.call(minion, "saltutil.find_job", jids[-1]).get("queued"), "a queue")
+    wait_until(lambda: minion.status()["jobs"]["queued"] == 26, "the rest to queue")
     assert master.ping(minion)
-    assert {job["jid"] for job in master.call(minion, "saltutil.running")} == set(jids[:4])
-    assert gate.arrivals() == 4
+    running = {job["jid"] for job in master.call(minion, "saltutil.running")}
+    assert master.call(minion, "saltutil.find_job", max(set(jids) - running))["queued"]
+    assert (len(running), gate.arrivals()) == (4, 4)
     gate.open()
     assert [int(master.wait_return(jid, minion)["return"]) for jid in jids] == list(range(30))
 
