@@ -1,0 +1,76 @@
+"""The story. Each chapter starts and ends with the minion connected."""
+
+from netns_tests.harness import wait_until
+from netns_tests.saltext.support import delivery_states, wait_for_engine
+
+from .stage import MASTER_NAME, Stage
+
+# Each machine of a lab has a /run of its own.
+DEPLOY = """
+build:
+  cmd.run:
+    - name: touch /run/building; sleep 2
+/run/motd:
+  file.managed:
+    - source: salt://motd
+    - require: [build]
+"""
+
+
+def first_ping(stage: Stage) -> None:
+    master, minion = stage.master, stage.minion
+    master.start()
+    wait_for_engine(master)
+    stage.heading(f"An unmodified salt-master {master.release} meets holdfast")
+    minion.start()
+    stage.say(f"holdfast starts, with `master: {MASTER_NAME}`, which is {master.address}")
+    master.wait_start(minion)
+    stage.say("it has signed in, and loaded its grains and pillar")
+    stage.type_on_master("salt", minion.id, "test.ping")
+
+
+def move(stage: Stage) -> None:
+    master, minion = stage.master, stage.minion
+    mark = minion.log.mark()
+    stage.heading("The master moves, and tells nobody")
+    old = master.address
+    stage.dns.set(MASTER_NAME, master.renumber())
+    stage.say(f"{old} falls silent, and DNS now says {master.address}")
+    line = minion.log.wait("Master ip address changed", since=mark)
+    stage.say(f"holdfast logs: {line[line.index('Master ip') :]}")
+    stage.say("test.ping is answered again, with no restart", at=master.wait_ping(minion).time)
+    stage.quote("web01$ holdfast status")
+    stage.quote(minion.holdfast("status").stdout)
+
+
+def state_survives_a_move(stage: Stage) -> None:
+    master, minion = stage.master, stage.minion
+    master.write_files({"deploy.sls": DEPLOY, "motd": "deployed\n"})
+    stage.heading("It moves again, in the middle of a state run")
+    jid = master.publish(minion, "state.apply", "deploy")
+    wait_until(minion.host.path("/run/building").exists, "the first state to begin")
+    stage.say("state.apply is in the first of two states; the second needs salt://motd")
+    stage.dns.set(MASTER_NAME, master.renumber())
+    stage.say(f"the master moves to {master.address}")
+    states = master.wait_return(jid, minion)["return"].values()
+    assert all(state["result"] for state in states), states
+    stage.say(f"{len(states)} states succeeded, and the file came from the new address")
+
+
+def job_waits_for_its_minion(stage: Stage) -> None:
+    master, minion = stage.master, stage.minion
+    mark = minion.log.mark()
+    stage.heading("A job is sent while the minion is offline (with the master's extension)")
+    with stage.lab.blackhole(minion):
+        stage.say(f"{minion} is cut off")
+        minion.log.wait("Disconnected from master", since=mark)
+        stage.say("holdfast has noticed")
+        jid = master.publish(minion, "cmd.run", "echo better late")
+        state = wait_until(lambda: delivery_states(master, jid).get(minion.id), "the job's record")
+        stage.say(f"job {jid} is published; `salt-run holdfast.pending` has it as {state}")
+    stage.say("the network is back")
+    answer = master.wait_return(jid, minion)["return"]
+    stage.say(f"the job has run under the same jid, and returned {answer!r}")
+
+
+CHAPTERS = [first_ping, move, state_survives_a_move, job_waits_for_its_minion]
