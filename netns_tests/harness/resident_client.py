@@ -36,7 +36,7 @@ class Client:
         self.__dict__.pop("_local", None)
         uri = f"tcp://127.0.0.1:{self._options['ret_port']}"
         with ReqChannel.factory(self._options, crypt="clear", master_uri=uri) as channel:
-            channel.send({"cmd": "ping"}, timeout=timeout)
+            channel.send({"cmd": "ping"}, tries=1, timeout=timeout)
 
     def cached_returns(self, jid: str) -> Any:
         return self._local.returners["local_cache.get_jid"](jid)
