@@ -24,17 +24,18 @@ RequestPool::RequestPool(Context& context, std::unique_ptr<Connection> first, Ca
       peer_(first->peer()),
       callbacks_(std::move(callbacks)),
       sweep_timer_(context.loop, [this] { sweep(); }) {
-  add_slot(std::move(first));
+  add_slot(slots_.end(), std::move(first));
   schedule_sweep();
 }
 
-RequestPool::Slots::iterator RequestPool::add_slot(std::unique_ptr<Connection> connection) {
-  if (!connection) {
-    connection = std::make_unique<Connection>(context_, peer_, wire::Channel::kRequest,
-                                              Connection::Callbacks{});
-  }
+std::unique_ptr<Connection> RequestPool::connect(wire::Channel channel) {
+  return std::make_unique<Connection>(context_, peer_, channel, Connection::Callbacks{});
+}
+
+RequestPool::Slots::iterator RequestPool::add_slot(Slots::iterator place,
+                                                   std::unique_ptr<Connection> connection) {
   const auto slot =
-      slots_.insert(slots_.end(), {.connection = std::move(connection), .active_at = mono_now()});
+      slots_.insert(place, {.connection = std::move(connection), .active_at = mono_now()});
   const auto heard = [this, slot](size_t bytes) {
     slot->received += bytes;
     if (!context_.zeromq() || slot == slots_.begin()) callbacks_.on_heard();
@@ -55,8 +56,6 @@ void RequestPool::submit(const std::shared_ptr<Exchange>& exchange) {
 }
 
 std::optional<RequestPool::Slots::iterator> RequestPool::slot_for(const Exchange& exchange) {
-  // The kept connection never carries bulk, so that its pings stay quick.
-  if (slots_.empty() && context_.zeromq()) add_slot(nullptr);
   size_t alike = 0;
   for (auto slot = slots_.begin(); slot != slots_.end(); ++slot) {
     if (slot->bulk != exchange.bulk) continue;
@@ -65,7 +64,8 @@ std::optional<RequestPool::Slots::iterator> RequestPool::slot_for(const Exchange
   }
   const size_t most = exchange.bulk ? 1 : kMostConnections + (exchange.urgent ? 3 : 0);
   if (alike >= most) return std::nullopt;
-  const auto slot = add_slot(nullptr);
+  const auto slot =
+      add_slot(slots_.end(), connect(exchange.bulk ? bulk_channel_ : wire::Channel::kRequest));
   slot->bulk = exchange.bulk;
   return slot;
 }
@@ -109,6 +109,9 @@ void RequestPool::replied(Slots::iterator slot, Result<Value> message) {
 
 void RequestPool::ended(Slots::iterator slot, const Fault& fault) {
   if (is_kept(slot)) return callbacks_.on_lost(fault);
+  // In case a later libzmq no longer speaks the old protocol.
+  if (slot->bulk && fault.reason == Reason::kHandshakeFailed)
+    bulk_channel_ = wire::Channel::kRequest;
   callbacks_.on_trouble();
   remove(slot, {api::RequestError::Kind::kInterrupted, fault.detail});
   dispatch();
@@ -118,6 +121,10 @@ void RequestPool::ended(Slots::iterator slot, const Fault& fault) {
 void RequestPool::remove(Slots::iterator slot, api::RequestError error) {
   const auto exchange = slot->carrying ? slot->carrying->exchange.lock() : nullptr;
   slots_.erase(slot);
+  // The kept connection is never the one for bulk, where a ping would wait behind the upload.
+  if (context_.zeromq() && (slots_.empty() || slots_.front().bulk)) {
+    add_slot(slots_.begin(), connect(wire::Channel::kRequest));
+  }
   if (exchange) exchange->done(tl::unexpected(std::move(error)));
 }
 
@@ -127,7 +134,6 @@ bool RequestPool::is_kept(Slots::const_iterator slot) const {
 
 void RequestPool::probe() {
   if (context_.zeromq()) {
-    if (slots_.empty()) add_slot(nullptr);
     // Only the first one's answer counts. The others' keep middleboxes awake during a slow request.
     for (const Slot& slot : slots_) {
       if (!slot.bulk) slot.connection->ping();

@@ -72,7 +72,8 @@ class RequestPool {
   };
   using Slots = std::list<Slot>;
 
-  Slots::iterator add_slot(std::unique_ptr<Connection> connection);
+  [[nodiscard]] std::unique_ptr<Connection> connect(wire::Channel channel);
+  Slots::iterator add_slot(Slots::iterator place, std::unique_ptr<Connection> connection);
   [[nodiscard]] std::optional<Slots::iterator> slot_for(const Exchange& exchange);
   void dispatch();
   void replied(Slots::iterator slot, Result<Value> message);
@@ -88,6 +89,7 @@ class RequestPool {
   Peer peer_;
   Callbacks callbacks_;
   Slots slots_;
+  wire::Channel bulk_channel_ = wire::Channel::kBulk;
   std::deque<Waiting> waiting_;
   std::list<PortCheck> checks_;
   io::Timer sweep_timer_;

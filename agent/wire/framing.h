@@ -12,7 +12,17 @@
 namespace holdfast::wire {
 
 enum class Transport { kZeromq, kTcp };
-enum class Channel { kRequest, kPublish };
+enum class Channel {
+  kRequest,
+  kPublish,
+  // For requests that may take long to send. A 3008 master pings its ZMTP 3 peers and drops one
+  // that completes no frame in 30 s, which is any slow upload. So this speaks ZMTP 2.0, which has
+  // no ping.
+  kBulk,
+};
+
+// An envelope is read before anything has proved its sender, and has only a few fields.
+inline constexpr size_t kMostEnvelopeValues = 65536;
 
 struct Frame {
   enum class Kind {

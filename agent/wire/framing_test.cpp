@@ -65,6 +65,15 @@ TEST(Zmtp, DropsWhatItCannotReadAndGoesOn) {
                                {Kind::kMessage, "", "next"}}}));
 }
 
+TEST(Zmtp, TheBulkChannelShakesHandsTheOldWay) {
+  const auto framing = zmtp_framing(Channel::kBulk, 100);
+  EXPECT_EQ(to_hex(framing->opening()), "ff00000000000000007f01050000");
+  const std::string stream = cat('\xFF', std::string(8, '\0'), "\x7F\x03\x06", zmtp_frame(0, "id"),
+                                 zmtp_frame(1, ""), zmtp_frame(0, pack("reply")));
+  EXPECT_EQ(read_pieces(framing, {stream}),
+            (Reading{{{Kind::kReady}, {Kind::kMessage, "", "reply"}}}));
+}
+
 TEST(Framing, NamesAPeerOfTheWrongKind) {
   const auto error = [](auto make, const std::string& stream) {
     return read_pieces(make(Channel::kRequest, 1000), {stream}).error;

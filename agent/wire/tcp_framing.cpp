@@ -8,13 +8,15 @@ namespace {
 class TcpFraming final : public Framing {
  public:
   TcpFraming(Channel channel, size_t max_message_bytes)
-      : channel_(channel), limits_{.max_bytes = max_message_bytes}, splitter_(max_message_bytes) {}
+      : channel_(channel),
+        limits_{.max_bytes = max_message_bytes, .max_values = kMostEnvelopeValues},
+        splitter_(max_message_bytes) {}
 
   [[nodiscard]] std::string opening() const override { return {}; }
 
   [[nodiscard]] std::string message(Value envelope) override {
     Value head = Value::map();
-    if (channel_ == Channel::kRequest) head.set("mid", ++message_id_);
+    if (channel_ != Channel::kPublish) head.set("mid", ++message_id_);
     return framed(std::move(head), std::move(envelope));
   }
 

@@ -1,4 +1,5 @@
-// The client's side of ZMTP 3.1 with the NULL mechanism, as DEALER or SUB.
+// The client's side of ZMTP 3.1 with the NULL mechanism, as DEALER or SUB, and of ZMTP 2.0 as
+// DEALER. The two differ only in the handshake, and in that 2.0 has no commands.
 #include <algorithm>
 
 #include "agent/wire/crypto.h"
@@ -14,6 +15,10 @@ constexpr size_t kLongestPingContext = 16;
 constexpr uint8_t kMoreFlag = 1;
 constexpr uint8_t kLongFlag = 2;
 constexpr uint8_t kCommandFlag = 4;
+// Of ZMTP 2.0.
+constexpr size_t kOldGreetingBytes = 14;
+constexpr char kDealerType = 5;
+constexpr char kRouterType = 6;
 
 std::string big_endian(uint64_t number, size_t width) {
   std::string bytes(width, '\0');
@@ -49,7 +54,10 @@ class Zmtp final : public Framing {
 
   // NULL has nothing to negotiate, so READY need not wait for the peer's greeting.
   [[nodiscard]] std::string opening() const override {
-    std::string greeting = cat('\xFF', std::string(8, '\0'), "\x7F\x03\x01NULL");
+    const std::string signature = cat('\xFF', std::string(8, '\0'), '\x7F');
+    // The revision, our socket type, and a frame with an empty identity.
+    if (channel_ == Channel::kBulk) return cat(signature, '\x01', kDealerType, '\0', '\0');
+    std::string greeting = signature + "\x03\x01NULL";
     greeting.resize(kGreetingBytes);
     const std::string_view type = channel_ == Channel::kRequest ? "DEALER" : "SUB";
     return greeting +
@@ -95,6 +103,7 @@ class Zmtp final : public Framing {
       return fail("the peer does not speak ZeroMQ");
     }
     if (bytes.size() > 10 && bytes[10] < 3) return fail("the peer's ZeroMQ is older than 4.0");
+    if (channel_ == Channel::kBulk) return read_old_greeting(bytes);
     if (bytes.size() < kGreetingBytes) return std::nullopt;
     if (bytes.substr(12, 5) != std::string_view("NULL\0", 5)) {
       return fail("the peer wants a ZeroMQ security mechanism, which Salt does not use");
@@ -102,6 +111,15 @@ class Zmtp final : public Framing {
     greeted_ = true;
     consumed_ += kGreetingBytes;
     return std::nullopt;
+  }
+
+  Result<std::optional<Frame>> read_old_greeting(std::string_view bytes) {
+    if (bytes.size() < kOldGreetingBytes) return std::nullopt;
+    if (bytes[11] != kRouterType || bytes[12] != 0) return fail("the peer does not speak ZMTP 2.0");
+    skip_ = static_cast<uint8_t>(bytes[13]);  // its identity
+    consumed_ += kOldGreetingBytes;
+    greeted_ = ready_ = true;
+    return Frame{Frame::Kind::kReady};
   }
 
   Result<std::optional<Frame>> read_frame() {
@@ -134,7 +152,8 @@ class Zmtp final : public Framing {
     if (bytes.size() - header < size) return std::nullopt;
     consumed_ += header + size;
     if (command) return read_command(bytes.substr(header, size));
-    auto value = unpack(bytes.substr(header, size), {.max_bytes = max_});
+    auto value =
+        unpack(bytes.substr(header, size), {.max_bytes = max_, .max_values = kMostEnvelopeValues});
     if (!value) return Frame{Frame::Kind::kDropped, value.error().message};
     return Frame{Frame::Kind::kMessage, {}, std::move(*value)};
   }

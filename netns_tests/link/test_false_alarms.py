@@ -46,7 +46,7 @@ def test_half_a_second_of_latency_each_way_from_the_start(net, a):
 
 
 @pytest.mark.parametrize(
-    ("size", "queue"), [(900_000, "200ms"), pytest.param(3_000_000, "3s", marks=pytest.mark.long)]
+    ("size", "queue"), [(900_000, "200ms"), pytest.param(5_500_000, "3s", marks=pytest.mark.long)]
 )
 def test_a_slow_link_filled_by_a_large_return(net, a, size, queue):
     minion = connected_minion(net, [a])
@@ -70,3 +70,16 @@ def test_workers_that_are_busy_for_a_while(net, a, seconds):
     a.thaw()
     assert a.wait_return(jid, minion)["return"] == "patient"
     assert_never_left(a, minion)
+
+
+def test_an_upload_may_outlast_the_masters_heartbeat(lab, transport):
+    # A 3008 master drops a ZeroMQ peer that is still in the middle of a frame after this long.
+    master = lab.master(
+        transport=transport, config={"zmq_heartbeat_ivl": 500, "zmq_heartbeat_timeout": 3000}
+    )
+    minion = connected_minion(lab, [master])
+    fault = lab.limit_rate(minion, "1mbit", "100ms")
+    command = "head -c 800000 /dev/zero | tr '\\0' x"
+    assert master.call(minion, "cmd.run", command) == "x" * 800_000
+    assert fault.packets()
+    assert_never_left(master, minion)
