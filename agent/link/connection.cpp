@@ -153,7 +153,9 @@ void Connection::ended(const std::optional<Error>& error) {
     detail = cat("the connection to ", peer_.endpoint.to_string(), " broke: ", error->message);
   if (ready_) return end({Reason::kClosed, detail});
   end({tls_ ? Reason::kTlsFailed : Reason::kHandshakeFailed,
-       cat(detail, " during the handshake; are `transport` and `ssl` as on the master?")});
+       cat(detail,
+           " during the handshake; is the master stopping, or are `transport` and `ssl` not as on "
+           "the master?")});
 }
 
 void Connection::timed_out() {

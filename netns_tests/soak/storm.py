@@ -162,6 +162,14 @@ class Storm:
             )
             connected = connected ^ {master} if kind else set()
 
+    def _results(self, jid: str) -> set[str]:
+        """From bus and cache: a master that is killed between the two never fills its cache."""
+        returns = []
+        for master in self._masters:
+            returns += [event.data for event in master.events.matching(f"salt/job/{jid}/ret/*")]
+            returns += master.cached_returns(jid).values()
+        return {each["return"] for each in returns}
+
     def _check_jobs(self) -> str:
         # With both connected, whatever is owed to either can be delivered.
         self._minion.config["master_type"] = "str"
@@ -187,9 +195,8 @@ class Storm:
         lost = 0
         for number, (jid, _) in enumerate(self._jobs):
             if number in runs or jid in acknowledged:
-                cached = [each.cached_returns(jid).get(self._minion.id) for each in self._masters]
-                results = {result["return"] for result in cached if result}
-                assert len(results) == 1, f"job {number} ({jid}) has the results {results}"
+                results = self._results(jid)
+                assert len(results) == 1, f"job {jid} has {results}: {self._minion.log.lines(jid)}"
                 lost += not results.pop().startswith(f"{number} ")
         return (
             f"{len(self._jobs)} jobs were published, to masters connected or not; {len(runs)} ran, "
