@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "agent/monitor/master_clock.h"
 #include "agent/monitor/metrics.h"
 #include "agent/monitor/notifier.h"
 #include "agent/monitor/recorder.h"
@@ -60,6 +61,11 @@ class OperatorTools::Parts {
         on_disconnect_(masters.on_disconnect([this](const api::DisconnectEvent& event) {
           if (monitor::is_fault(event.reason)) ++disconnects_[event.master];
           look_soon();
+        })),
+        on_publish_(masters.on_publish([this](const api::Publish& publish) {
+          // A re-delivered job keeps the id that it was first given.
+          if (publish.load.find("holdfast") != nullptr) return;
+          clocks_[publish.master].handle_jid(publish.load["jid"].text(), time_since_boot());
         })) {
     metrics_.configure(metrics_options(config));
     using Reply = const ipc::ControlReply&;
@@ -130,6 +136,11 @@ class OperatorTools::Parts {
     for (Value& row : *rows.as_list()) {
       const auto count = disconnects_.find(row["name"].text());
       row.set("disconnects", count == disconnects_.end() ? 0 : count->second);
+      const auto clock = clocks_.find(row["name"].text());
+      const auto offset = clock == clocks_.end()
+                              ? std::nullopt
+                              : clock->second.offset(wall_now(), time_since_boot());
+      row.set("clock_offset_seconds", offset ? monitor::rounded_seconds(*offset) : Value());
     }
     const Value refusal = refusal_.empty() ? Value() : refusal_;
     Value status =
@@ -180,8 +191,7 @@ class OperatorTools::Parts {
     const auto on_reply = [reply, name = master->name,
                            sent = mono_now()](const api::Reply& answer) {
       if (!answer) return reply(fail(name, ": ", answer.error().message));
-      reply(Value::map(
-          {{"master", name}, {"seconds", to_seconds(mono_now() - sent)}, {"pid", getpid()}}));
+      reply(Value::map({{"master", name}, {"seconds", to_seconds(mono_now() - sent)}}));
     };
     masters_.request(std::move(probe), on_reply).detach();
   }
@@ -201,6 +211,7 @@ class OperatorTools::Parts {
   MonoTime started_ = mono_now();
   std::vector<std::function<Value()>> sections_;
   std::map<std::string, uint64_t, std::less<>> disconnects_;
+  std::map<std::string, monitor::MasterClock, std::less<>> clocks_;
   std::string refusal_;
   Duration look_pause_ = kFirstLook;
   bool listen_failed_ = false;
@@ -219,6 +230,7 @@ class OperatorTools::Parts {
   io::Signal hangup_;
   api::Handle on_connect_;
   api::Handle on_disconnect_;
+  api::Handle on_publish_;
 };
 
 OperatorTools::OperatorTools(io::Loop& loop, const config::Config& config, api::Masters& masters,

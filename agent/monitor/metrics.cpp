@@ -40,6 +40,8 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"master_failed_attempts_total", "masters", "failed_attempts",
      "Attempts to connect that failed."},
     {"master_disconnects_total", "masters", "disconnects", "Connections lost to a fault."},
+    {"master_clock_offset_seconds", "masters", "clock_offset_seconds",
+     "How far our clock is ahead of this master's, by the ids of its jobs."},
     {"config_ok", "config", "ok", "Whether the last reload, if any, was accepted."},
     {"hook_runs_total", "hooks", "runs", "Executable hooks started."},
     {"hook_failures_total", "hooks", "failures", "Executable hooks that failed or were refused."},
@@ -55,6 +57,10 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"spool_dropped_total", "spool", "dropped", "Results and events given up.", "reason"},
     {"worker_state", "workers", "state", "The state of a group's Python worker.", "state"},
     {"worker_failures_total", "workers", "failures", "Failures of a group's Python worker."},
+    {"engine_state", "engines", "state", "The state of an engine.", "state"},
+    {"engine_restarts_total", "engines", "restarts", "Restarts of an engine."},
+    {"beacon_state", "beacons", "state", "The state of a beacon.", "state"},
+    {"beacon_restarts_total", "beacons", "restarts", "Restarts of a beacon."},
 });
 
 std::string metric_label(std::string_view name, std::string_view text) {
@@ -132,9 +138,14 @@ std::string format_metrics(const Value& status, WallTime now) {
     std::string samples = metric_samples(metric, section, minion);
     for (const Value& entry : section.items()) {
       std::vector<std::string> labels = minion;
-      labels.push_back(metric_label("group", entry["group"].text()));
-      if (metric.section == "masters")
-        labels.push_back(metric_label("master", entry["name"].text()));
+      if (const Value* group = entry.find("group")) {
+        labels.push_back(metric_label("group", group->text()));
+      }
+      // The entries of "masters" are labelled "master", and so on.
+      if (const Value* name = entry.find("name")) {
+        labels.push_back(
+            metric_label(metric.section.substr(0, metric.section.size() - 1), name->text()));
+      }
       samples += metric_samples(metric, entry, labels);
     }
     text += metric_family(metric.name, metric.help, samples);
