@@ -1,4 +1,5 @@
-foreach(part IN ITEMS api wire link match config spool ipc supervisor monitor jobs worker cli)
+foreach(part IN ITEMS api wire link match config spool ipc supervisor monitor jobs worker
+                      doctor adopt cli)
   holdfast_add_subdirectory(${part})
 endforeach()
 

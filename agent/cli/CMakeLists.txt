@@ -6,9 +6,11 @@ holdfast_part(cli_frame
 
 holdfast_part(cli
   SOURCES
+    adopt_command.cpp
     check_command.cpp
     commands.cpp
     daemon_client.cpp
+    doctor_command.cpp
     engines_command.cpp
     event_command.cpp
     generate_command.cpp
@@ -18,4 +20,4 @@ holdfast_part(cli
     spool_command.cpp
     status_command.cpp
     status_text.cpp
-  USES cli_frame control daemon monitor spool)
+  USES adopt cli_frame control daemon doctor monitor spool)

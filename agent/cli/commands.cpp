@@ -12,6 +12,8 @@ std::vector<Command> commands() {
   for (const Command& command : spool_commands()) all.push_back(command);
   all.push_back(event_command());
   all.push_back(engines_command());
+  all.push_back(doctor_command());
+  all.push_back(adopt_command());
   all.push_back(generate_command());
   return all;
 }

@@ -15,6 +15,8 @@ Command history_command();
 std::vector<Command> spool_commands();
 Command event_command();
 Command engines_command();
+Command doctor_command();
+Command adopt_command();
 Command generate_command();
 
 // All of them, in the order of --help.
