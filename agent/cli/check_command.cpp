@@ -34,7 +34,7 @@ Value groups_as_value(const config::Config& config) {
   return groups;
 }
 
-Value check_as_value(const config::Config& config) {
+Value check_as_value(const config::Config& config, const std::vector<std::string>& warnings) {
   Value::Map options;
   for (const config::Effective& option : config::effective_options(config)) {
     options.emplace_back(
@@ -46,7 +46,7 @@ Value check_as_value(const config::Config& config) {
   }
   return Value::map({{"ok", true},
                      {"errors", Value::list()},
-                     {"warnings", list_of_lines(config.warnings())},
+                     {"warnings", list_of_lines(warnings)},
                      {"files", list_of_lines(config.files())},
                      {"id", config.id()},
                      {"groups", groups_as_value(config)},
@@ -57,8 +57,8 @@ std::string options_as_text(const config::Config& config) {
   constexpr std::size_t kWidestValue = 60;
   std::vector<config::Effective> options = config::effective_options(config);
   // What the operator wrote comes last, where a terminal still shows it.
-  std::ranges::stable_partition(options,
-                                [](const auto& option) { return option.origin.file.empty(); });
+  std::stable_partition(options.begin(), options.end(),
+                        [](const auto& option) { return option.origin.file.empty(); });
   std::vector<Row> rows;
   for (const config::Effective& option : options) {
     const Value& value = option.value;
@@ -94,32 +94,40 @@ std::string groups_as_text(const config::Config& config) {
   return format_table({"GROUP", "MASTERS", "ORDER", "FAILBACK"}, rows);
 }
 
+int report_faults(const Arguments& arguments, std::string_view lines) {
+  if (!arguments.json) return report_failure(arguments, lines);
+  const std::vector<std::string_view> errors = split(lines, "\n");
+  print_json(Value::map({{"ok", false}, {"errors", Value::List(errors.begin(), errors.end())}}));
+  return kExitFailed;
+}
+
+std::string verdict_on(const config::Config& config, std::size_t warnings) {
+  return cat(
+      paint("ok:", Colour::kGreen), " the config of ", paint(config.id()), " is valid",
+      warnings == 0 ? "" : cat(", with ", warnings, warnings == 1 ? " warning" : " warnings"),
+      "\n");
+}
+
 int run_check(const Arguments& arguments) {
   const Result<config::Config> config = config::Config::load(arguments.config_dir);
-  if (!config && !arguments.json) return report_failure(arguments, config.error().message);
-  if (!config) {
-    const std::vector<std::string_view> errors = split(config.error().message, "\n");
-    print_json(Value::map({{"ok", false}, {"errors", Value::List(errors.begin(), errors.end())}}));
-    return kExitFailed;
-  }
+  if (!config) return report_faults(arguments, config.error().message);
+  const config::Findings on_machine = config::check_against_machine(*config);
+  if (!on_machine.errors().empty())
+    return report_faults(arguments, join(on_machine.errors(), "\n"));
 
-  const std::size_t warnings = config->warnings().size();
+  std::vector<std::string> warnings = config->warnings();
+  warnings.insert(warnings.end(), on_machine.warnings().begin(), on_machine.warnings().end());
   if (arguments.json) {
-    print_json(check_as_value(*config));
+    print_json(check_as_value(*config, warnings));
   } else {
-    if (!arguments.has("quiet"))
-      print(cat(options_as_text(*config), "\n", groups_as_text(*config), "\n"));
-    for (const std::string& warning : config->warnings()) {
+    const bool quiet = arguments.has("quiet");
+    if (!quiet) print(cat(options_as_text(*config), "\n", groups_as_text(*config), "\n"));
+    for (const std::string& warning : warnings) {
       print(cat(paint("warning:", Colour::kYellow), " ", paint(warning), "\n"));
     }
-    if (!arguments.has("quiet")) {
-      print(cat(
-          paint("ok:", Colour::kGreen), " the config of ", paint(config->id()), " is valid",
-          warnings == 0 ? "" : cat(", with ", warnings, warnings == 1 ? " warning" : " warnings"),
-          "\n"));
-    }
+    if (!quiet) print(verdict_on(*config, warnings.size()));
   }
-  return warnings > 0 && arguments.has("strict") ? kExitFailed : kExitOk;
+  return !warnings.empty() && arguments.has("strict") ? kExitFailed : kExitOk;
 }
 
 }  // namespace

@@ -49,7 +49,8 @@ std::string roff_entry(const Section& section, const std::vector<std::string>& r
 
 std::string as_markdown(const Page& page) {
   std::string text =
-      cat("# ", page.title, "\n\n<!-- Written by `./dev docs`. Edit the tables in agent/, not this file. -->\n");
+      cat("# ", page.title,
+          "\n\n<!-- Written by `./dev docs`. Edit the tables in agent/, not this file. -->\n");
   for (const Section& section : page.sections) {
     text += cat("\n## ", section.title, "\n");
     for (const std::string& paragraph : section.paragraphs) text += cat("\n", paragraph, "\n");

@@ -1,5 +1,8 @@
 #include "agent/config/report.h"
 
+#include <pwd.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "agent/config/coerce.h"
@@ -75,6 +78,28 @@ std::vector<Effective> effective_options(const Config& config) {
                        ignored ? "nothing" : "salt"});
   }
   return options;
+}
+
+Findings check_against_machine(const Config& config) {
+  Findings findings;
+  const std::string user = config.text("user");
+  if (!user.empty() && getpwnam(user.c_str()) == nullptr) {
+    findings.error(config.origin("user"), "user", "there is no user " + quote(user));
+  }
+  // These are warnings, because the daemon starts without the file and keeps trying.
+  const auto expect_file = [&](std::string_view key, const std::string& path) {
+    if (path.empty() || access(path.c_str(), R_OK) == 0) return;
+    findings.warn(config.origin(key), key, system_error(errno, "cannot read " + path).message);
+  };
+  if (config.flag("verify_master_pubkey_sign")) {
+    expect_file("verify_master_pubkey_sign",
+                config.paths().pki_dir / (config.text("master_sign_key_name") + ".pub"));
+  }
+  const Value ssl = config.value("ssl");
+  for (const std::string_view name : {"keyfile", "certfile", "ca_certs"}) {
+    expect_file("ssl", std::string(ssl[name].text()));
+  }
+  return findings;
 }
 
 }  // namespace holdfast::config

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/config/config.h"
+#include "agent/config/findings.h"
 
 namespace holdfast::config {
 
@@ -19,5 +20,8 @@ struct Effective {
 
 // Every option that has a row, then every other that is set.
 std::vector<Effective> effective_options(const Config& config);
+
+// Whether the user and the files that the config names are there. It may block.
+Findings check_against_machine(const Config& config);
 
 }  // namespace holdfast::config

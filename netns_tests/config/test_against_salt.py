@@ -8,8 +8,8 @@ import pytest
 
 from netns_tests.harness import DEFAULT_RELEASE, RELEASES, REPOSITORY, holdfast_binary, salt_program
 
-SCALARS = """yes No oN off ~ null None 0 010 -010 089 0o17 0x1F 0b11 1_000 +7 1:30 1:60 0:30 1.5 .5 5.
--.5 1e3 1.0e3 1.0e+3 1:30.5 2024-01-02 10.0.0.1 'yes' "010" ::1 a:b a#b"""
+SCALARS = """yes No oN off ~ null None 0 010 -010 089 0o17 0x1F 0b11 1_000 +7 1:30 1:60 0:30 1.5
+.5 5. -.5 1e3 1.0e3 1.0e+3 1:30.5 2024-01-02 10.0.0.1 'yes' "010" ::1 a:b a#b"""
 
 DIRECTORIES = {
     "scalars": {"minion": "id: 007\nvalues:\n" + "".join(f"- {s}\n" for s in SCALARS.split())},
@@ -19,7 +19,8 @@ DIRECTORIES = {
     },
     "order": {
         "minion": "id: a\nmaster: [main]\ninclude: [more/*]\ngrains: {lost: 1}\np: 0\nq: 0\n",
-        "minion.d/10.conf": "master: [a, b]\ngrains: {x: {y: 1}}\nschedule: {j: {seconds: 1}}\np: 1",
+        "minion.d/10.conf": "master: [a, b]\ngrains: {x: {y: 1}}\nschedule: {j: {seconds: 1}}",
+        "minion.d/11.conf": "p: 1",
         "minion.d/9.conf": "master: [b, c]\ngrains: {x: {z: 1}}\nschedule: {j: {hours: 1}}\nq: 1",
         "minion.d/Z.conf": "include: deeper/z\nr: outer\n",
         "minion.d/deeper/z": "r: inner\n",
@@ -91,7 +92,10 @@ def test_the_manual_lists_every_default_that_differs(tmp_path):
     (tmp_path / "minion").write_text("id: a\n")
     report = subprocess.check_output([holdfast_binary(), "check", "--json", "-c", tmp_path])
     ours = {key: option["value"] for key, option in json.loads(report)["options"].items()}
-    listing = "import json, salt.config as c; print(json.dumps(dict(c.DEFAULT_MINION_OPTS)))"
+    listing = (
+        "import json, salt.config as c; "
+        "print(json.dumps(c.DEFAULT_MINION_OPTS, default=lambda frozen: frozen.copy()))"
+    )
     salts = json.loads(subprocess.check_output([salt_program("python"), "-c", listing]))
 
     def same(mine, theirs):

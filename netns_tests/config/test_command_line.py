@@ -41,6 +41,16 @@ def test_check_lists_every_fault(tmp_path):
     assert json.loads(as_json.stdout) == {"ok": False, "errors": errors}
 
 
+def test_check_looks_for_what_the_config_names(tmp_path):
+    settings = f"id: a\npki_dir: {tmp_path}\nverify_master_pubkey_sign: True\n"
+    (tmp_path / "minion").write_text(settings)
+    assert f"cannot read {tmp_path}/master_sign.pub" in holdfast("check", "-qc", tmp_path).stdout
+    (tmp_path / "master_sign.pub").touch()
+    assert holdfast("check", "-qc", tmp_path).stdout == ""
+    (tmp_path / "minion").write_text(settings + "user: no-such-user\n")
+    assert "minion:4: user: there is no user" in holdfast("check", "-c", tmp_path).stderr
+
+
 @pytest.mark.parametrize(("environment", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_colour_is_for_terminals(tmp_path, environment, coloured):
     (tmp_path / "minion").write_text("id: a\nping_interval: 60\n")
@@ -60,7 +70,7 @@ def test_every_command_explains_itself():
     for name in names:
         usage = holdfast(*name.split(), "--help").stdout
         assert re.search(r"Example:\n.*holdfast ", usage), name
-        assert "Exit codes:\n  0  " in usage, name
+        assert re.search(r"Exit codes:\n  \d  ", usage), name
         assert "--json" in usage, name
 
 

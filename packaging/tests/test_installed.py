@@ -2,7 +2,6 @@
 
 import json
 
-
 from netns_tests.harness import holds_for, salt_program, wait_until
 
 from .container import ID, VERSION
