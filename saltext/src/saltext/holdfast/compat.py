@@ -43,10 +43,6 @@ def plain(dunder: Any) -> Any:
     return dunder.value() if is_proxy else dunder
 
 
-def current_loader() -> Any:
-    return salt.loader.context.loader_ctxvar.get()
-
-
 def own_state_arguments(keywords: Mapping[str, Any]) -> dict[str, Any]:
     """A state's keywords, less those that are Salt's business."""
     import salt.state

@@ -31,6 +31,7 @@ STOCK_START = "stock start"
 ANSWER_SECONDS = 5.0  # the time a connected minion gets to answer the original publish
 KEY_CHANGED = "the minion's key has changed"
 _BATCH_NOTES = 200
+_BATCH_PINS = 4
 _MAX_REOPENED = 10_000
 _STATE_OF_ACK = {
     "accepted": states.ACKNOWLEDGED,
@@ -69,11 +70,12 @@ def take_in(site: Site, seconds: float) -> bool:
 def _take_batch(site: Site) -> None:
     with _turn(site):
         _pin_keys(site)
-        notes = site.records.notes(_BATCH_NOTES)
-        # One job can be ten thousand rows, so it ends its batch.
-        for index, note in enumerate(notes):
-            if note.kind in (PUBLISH, JOB):
-                notes = notes[: index + (note.kind == JOB)]
+        notes = []
+        for note in site.records.notes(_BATCH_NOTES):
+            if note.kind == PUBLISH:
+                break
+            notes.append(note)
+            if note.kind == JOB:  # it can be ten thousand rows, which is enough for one batch
                 break
         if notes:
             site.deliveries.check_key()
@@ -110,7 +112,7 @@ def _pin_keys(site: Site) -> None:
 
     That moment is long if the engine was down, hence the check that the key is older than the job.
     """
-    for note in site.records.notes(_BATCH_NOTES, PUBLISH):
+    for note in site.records.publishes(_BATCH_PINS):
         try:
             job = site.records.read(note)
         except SealError as error:

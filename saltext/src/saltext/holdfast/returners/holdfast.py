@@ -7,28 +7,39 @@
       job_cache: local_cache
 """
 
+import functools
+import logging
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from saltext.holdfast import compat, settings
-from saltext.holdfast.recorder import Recorder
+import salt.loader.context
+
+from saltext.holdfast import settings
+
+if TYPE_CHECKING:
+    from saltext.holdfast.recorder import Recorder
+
+log = logging.getLogger(__name__)
 
 __opts__: dict[str, Any]
-__context__: dict[str, Any]
-
-_RECORDER = "holdfast.recorder"
 
 
-def _recorder() -> Recorder:
-    if _RECORDER not in __context__:
+@functools.cache
+def _recorder() -> "Recorder | None":
+    # Imported late: if this file failed to load, say for a missing library, nothing could publish.
+    try:
+        from saltext.holdfast import compat, recorder
+
         opts = dict(compat.plain(__opts__))
-        __context__[_RECORDER] = Recorder(opts, compat.SaltMaster(opts))
-    recorder: Recorder = __context__[_RECORDER]
-    return recorder
+        return recorder.Recorder(opts, compat.SaltMaster(opts))
+    except Exception:
+        log.exception("holdfast cannot load, so jobs are cached but not recorded")
+        return None
 
 
 def _real(function: str) -> Any:
-    return compat.current_loader()[f"{settings.real_job_cache(__opts__)}.{function}"]
+    returners = salt.loader.context.loader_ctxvar.get()
+    return returners[f"{settings.real_job_cache(__opts__)}.{function}"]
 
 
 def _optional(function: str) -> Any:
@@ -45,8 +56,8 @@ def save_load(jid: str, load: dict[str, Any], minions: Iterable[str] | None = No
         # Salt calls this with every return too, which would overwrite the job.
         return None if _real("get_load")(jid) else _real("save_load")(jid, load)
     # Only the master's own publish passes `minions`, after it has authorised the job.
-    if load.get("cmd") == "publish":
-        _recorder().job_published(jid, load, minions)
+    if load.get("cmd") == "publish" and (recorder := _recorder()):
+        recorder.job_published(jid, load, minions)
     return _real("save_load")(jid, load, minions)
 
 
@@ -55,7 +66,8 @@ def returner(load: dict[str, Any]) -> Any:
     try:
         return _real("returner")(dict(load))
     finally:
-        _recorder().job_returned(load)
+        if recorder := _recorder():
+            recorder.job_returned(load)
 
 
 def prep_jid(nocache: bool = False, passed_jid: str | None = None) -> Any:

@@ -1,10 +1,11 @@
 """What the master's workers note about jobs: routes for their returns, and the intake."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ..vault import Vault
-from .database import Sqlite
+from .database import Row, Sqlite
 
 _PRUNE_ROWS = 2000
 
@@ -45,14 +46,21 @@ class Records:
         sealed = self._vault.seal(content, f"intake {kind}")
         self.db.run("INSERT INTO intake (time, kind, sealed) VALUES (?, ?, ?)", now, kind, sealed)
 
-    def notes(self, limit: int, kind: str | None = None) -> list[Note]:
-        rows = self.db.rows(
-            "SELECT seq, time, kind, sealed FROM intake WHERE kind = COALESCE(?, kind)"
-            " ORDER BY seq LIMIT ?",
-            kind,
-            limit,
+    def notes(self, limit: int) -> Iterator[Note]:
+        """In order. Each is read only when it is reached, as one job can be a megabyte."""
+        return self._notes(self.db.rows("SELECT seq FROM intake ORDER BY seq LIMIT ?", limit))
+
+    def publishes(self, limit: int) -> Iterator[Note]:
+        return self._notes(
+            self.db.rows(
+                "SELECT seq FROM intake WHERE kind = 'publish' ORDER BY seq LIMIT ?", limit
+            )
         )
-        return [Note(*row) for row in rows]
+
+    def _notes(self, places: list[Row]) -> Iterator[Note]:
+        for (seq,) in places:
+            if row := self.db.row("SELECT seq, time, kind, sealed FROM intake WHERE seq = ?", seq):
+                yield Note(*row)
 
     def last_note(self) -> int:
         return int(self.db.value("SELECT MAX(seq) FROM intake") or 0)

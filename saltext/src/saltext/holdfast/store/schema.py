@@ -22,6 +22,7 @@ RECORDS = Schema(
             # Jobs, returns, acks and hellos on their way to the deliveries database.
             "CREATE TABLE intake (seq INTEGER PRIMARY KEY AUTOINCREMENT, time {real} NOT NULL,"
             " kind TEXT NOT NULL, sealed {blob} NOT NULL)",
+            "CREATE INDEX intake_publishes ON intake (seq) WHERE kind = 'publish'",
             # A row outlives its content, so that a repeat is still recognised.
             "CREATE TABLE returns (seq INTEGER PRIMARY KEY AUTOINCREMENT, identity TEXT UNIQUE,"
             " time {real} NOT NULL, jid TEXT NOT NULL, minion TEXT NOT NULL,"
