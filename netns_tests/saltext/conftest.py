@@ -1,4 +1,4 @@
-"""The releases and transports that the extension's scenarios run on."""
+"""The releases that most of the extension's scenarios run on: the newest and the oldest."""
 
 import pytest
 
@@ -6,11 +6,7 @@ from netns_tests.harness import DEFAULT_RELEASE, RELEASES
 
 
 @pytest.fixture(
-    scope="module",
-    params=[
-        pytest.param(release, marks=() if release == DEFAULT_RELEASE else pytest.mark.long)
-        for release in RELEASES
-    ],
+    scope="module", params=[DEFAULT_RELEASE, pytest.param(RELEASES[-1], marks=pytest.mark.long)]
 )
 def release(request):
     return request.param

@@ -10,6 +10,7 @@ from typing import Any
 from netns_tests.harness import REPOSITORY, Lab, Master, Minion, wait_until
 from netns_tests.harness.isolation import run_directory
 
+QUIET = {"log_level": "warning", "loop_interval": 60}  # for a master that is being measured
 _POSTGRES_PORT = 5432
 
 
@@ -68,6 +69,13 @@ def start_agent(master: Master, agent: Minion, *wrapper: str) -> Minion:
 def connected_agent(lab: Lab, master: Master, name: str, **options: Any) -> Minion:
     options.setdefault("masters", [master])
     return start_agent(master, lab.minion(name, start=False, **options))
+
+
+def departed_agent(lab: Lab, master: Master, name: str, **options: Any) -> Minion:
+    """One that has been here and gone. An agent refuses jobs from before its first start."""
+    agent = connected_agent(lab, master, name, **options)
+    agent.stop()
+    return agent
 
 
 def reboot(master: Master, agent: Minion) -> None:

@@ -1,0 +1,105 @@
+"""Stock minions beside agents, and an extension that is at fault."""
+
+import contextlib
+import signal
+import sqlite3
+
+import pytest
+
+from netns_tests.harness import DEFAULT_RELEASE, wait_until
+from netns_tests.harness.process import freeze_all, signal_all
+
+from .support import (
+    connected_agent,
+    delivery_states,
+    departed_agent,
+    diary,
+    extended_master,
+    extension_pids,
+    note_run,
+    start_agent,
+    wait_for_engine,
+    wait_states,
+)
+
+DELIVERY = {"functions": ["cmd.*"], "stock_minions": ["cmd.shell"]}
+EAUTH = {"external_auth": {"sharedsecret": {"alice": [".*"]}}, "sharedsecret": "eauth-s3cret"}
+
+
+@pytest.fixture(scope="module")
+def master(module_lab):
+    return extended_master(module_lab, delivery=DELIVERY, config=EAUTH)
+
+
+@contextlib.contextmanager
+def lock_of_records(master):
+    path = master.cache_dir / "holdfast/records.db"
+    with contextlib.closing(sqlite3.connect(path, timeout=60)) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        yield
+
+
+def test_after_a_rollback_only_functions_that_are_safe_to_repeat_are_sent(master, shared_lab):
+    minion = departed_agent(shared_lab, master, "web")
+    master.runner("holdfast.pause")  # until the master has heard what kind of minion is back
+    unsafe = note_run(master, minion, "unsafe")
+    safe = master.publish(minion, "cmd.shell", f"echo safe >> {minion.root}/diary")
+    minion.kind, minion.release, minion.log_level = "salt", master.release, "info"
+    mark = master.events.mark()
+    minion.start()
+    master.wait_start(minion, mark)
+    wait_for_engine(master)
+    master.runner("holdfast.resume")
+    wait_states(master, safe, {"web": "returned"})
+    assert diary(minion) == ["safe"]
+    assert delivery_states(master, unsafe) == {"web": "waiting"}
+    master.runner("holdfast.cancel", jid=unsafe)
+
+
+def test_the_agent_checks_the_target_again(master, shared_lab):
+    agent = departed_agent(
+        shared_lab, master, "moved", release=DEFAULT_RELEASE, config={"grains": {"role": "web"}}
+    )
+    jid = master.publish("role:web", "cmd.run", f"echo ran > {agent.root}/diary", tgt_type="grain")
+    agent.config["grains"] = {"role": "db"}
+    start_agent(master, agent)
+    wait_states(master, jid, {"moved": "skipped"})
+    assert diary(agent) == []
+
+
+def test_the_command_line_and_a_publishers_password(master, shared_lab):
+    agent = departed_agent(shared_lab, master, "away")
+    login = ("-a", "sharedsecret", "--username", "alice", "--password", "eauth-s3cret")
+    metadata = "--metadata={holdfast: {ttl: 600}}"
+    done = master.cli("salt", *login, metadata, "--async", "away", "test.echo", "hello")
+    jid = done.stdout.split()[-1]
+    assert "waiting" in master.cli("salt-run", "holdfast.pending", f"jid={jid}").stdout
+    assert list(master.runner("holdfast.pending", user="alice")["jobs"]) == [jid]
+    for path in (master.cache_dir / "holdfast").iterdir():
+        assert b"eauth-s3cret" not in path.read_bytes()
+    start_agent(master, agent)
+    answer = master.wait_return(jid, agent)
+    assert (answer["return"], answer["user"]) == ("hello", "alice")
+
+
+def test_jobs_are_recorded_while_the_engine_stands_still(master, shared_lab):
+    agent = departed_agent(shared_lab, master, "patient")
+    pids = extension_pids(master)
+    with lock_of_records(master):  # so that none of them is stopped in mid-write
+        freeze_all(pids)
+    try:
+        jid = note_run(master, agent, "recorded")
+    finally:
+        signal_all(pids, signal.SIGCONT)
+    start_agent(master, agent)
+    assert master.wait_return(jid, agent)["return"] == "recorded"
+
+
+def test_a_stuck_database_stops_neither_publishing_nor_caching(master, shared_lab):
+    agent = connected_agent(shared_lab, master, "unbothered")
+    with lock_of_records(master):
+        jid = note_run(master, agent, "cached")
+        master.log.wait("holdfast: cannot record a job: .*database is locked")
+        wait_until(lambda: master.cached_returns(jid), "the return to be cached")
+    assert master.cached_returns(jid)["unbothered"]["return"] == "cached"
+    assert master.runner("holdfast.status")["faults"]["count"] > 0
