@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -40,6 +41,16 @@ Result<spool::Event> event_from(const Arguments& arguments) {
   return event;
 }
 
+// With Salt's `user` option the spool is that user's, and so must be what we leave in it.
+Result<> act_as_owner_of(const std::string& directory) {
+  struct stat status {};
+  if (geteuid() != 0 || stat(directory.c_str(), &status) != 0 || status.st_uid == 0) return {};
+  if (setegid(status.st_gid) != 0 || seteuid(status.st_uid) != 0) {
+    return fail_errno("cannot act as the owner of ", directory);
+  }
+  return {};
+}
+
 // Gives where the event now is. If the daemon took it but its answer was lost, it is in both
 // places, and its uid keeps it from being sent twice.
 Result<std::string> store_event(const Arguments& arguments, const spool::Event& event) {
@@ -47,8 +58,11 @@ Result<std::string> store_event(const Arguments& arguments, const spool::Event& 
       ask_daemon(arguments, "spool.event",
                  Value::map({{"tag", event.tag}, {"data", event.data}, {"uid", event.uid}}));
   if (answer) return (*answer)["durable"].truthy() ? "spool" : "memory";
-  const std::string directory = spool_directory(config::Config::locate(arguments.config_dir));
-  if (const Result<> posted = spool::inbox::post(directory, event); !posted) {
+  const config::Paths paths = config::Config::locate(arguments.config_dir);
+  const Result<> posted = act_as_owner_of(paths.state_dir).and_then([&] {
+    return spool::inbox::post(spool_directory(paths), event);
+  });
+  if (!posted) {
     return fail("the event was not stored: ", answer.error().message, ", and ",
                 posted.error().message);
   }

@@ -78,8 +78,13 @@ std::vector<Letter> read(const std::string& directory, std::size_t limit) {
   for (const std::string& name : names) {
     if (letters.size() == limit) break;
     const std::string path = cat(inbox_of(directory), '/', name);
-    const std::string sealed = read_file(path, 2 * kMaxDataBytes).value_or("");
-    Result<Value> letter = unpack_stored(sealer->unseal(sealed, kLetterLabel).value_or(""));
+    const Result<std::string> sealed = read_file(path, 2 * kMaxDataBytes);
+    if (!sealed && sealed.error().code != EFBIG) {
+      log::error("leaving an event for later: ", sealed.error().message);
+      continue;
+    }
+    Result<Value> letter =
+        unpack_stored(sealer->unseal(sealed.value_or(""), kLetterLabel).value_or(""));
     if (!letter) {
       log::error("the event in ", path, " cannot be read; the file is renamed to end in .damaged");
       std::ignore = std::rename(path.c_str(), (path + ".damaged").c_str());

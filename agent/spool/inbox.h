@@ -29,7 +29,7 @@ struct Letter {
 // Synced before it returns. `directory` is the spool's; the event must have its uid.
 [[nodiscard]] Result<> post(const std::string& directory, const Event& event);
 
-// The oldest, up to `limit`. A file that cannot be read is logged and renamed; one of a newer
+// The oldest, up to `limit`. A damaged file is logged and renamed; one of a newer
 // format is left as it is.
 [[nodiscard]] std::vector<Letter> read(const std::string& directory, std::size_t limit);
 

@@ -24,6 +24,7 @@ struct Route {
   Destination to;
   bool copies = false;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a null in the implied `<=> 0`
   auto operator<=>(const Route&) const = default;
 };
 

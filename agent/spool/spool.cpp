@@ -116,7 +116,8 @@ class Spool::Impl {
         [](Storage&, const Options& where) { return inbox::read(where.directory, kLettersAtOnce); },
         [this](std::vector<inbox::Letter> letters, bool) {
           for (inbox::Letter& letter : letters) {
-            take_letter(std::move(letter), &letter == &letters.back());
+            const bool last = &letter == &letters.back();
+            take_letter(std::move(letter), last);
           }
         });
   }
@@ -312,8 +313,8 @@ void Spool::send_event_now(Event event, std::function<void(bool confirmed)> done
 
 Result<> Spool::sign_return(Value& load) {
   Message message{.envelope = {.uid = new_uid(), .kind = Kind::kResult, .created = moment_now()},
-                  .digest = digest_of(Kind::kResult, load),
-                  .load = std::move(load)};
+                  .digest = digest_of(Kind::kResult, load)};
+  message.load = std::move(load);
   Result<> made = sign_message(impl_->masters, impl_->options.minion_id, message);
   load = std::move(message.load);
   return made;

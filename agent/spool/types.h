@@ -39,6 +39,7 @@ struct Destination {
   std::string group;
   std::string master;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a null in the implied `<=> 0`
   auto operator<=>(const Destination&) const = default;
 };
 
@@ -47,6 +48,7 @@ struct JobKey {
   std::string jid;
   std::string digest;  // Hex, over function and arguments.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a null in the implied `<=> 0`
   auto operator<=>(const JobKey&) const = default;
 
   // For files and protocols that carry the key as one opaque word.

@@ -196,6 +196,9 @@ void Residents::receive(const Value& message) {
   } else if (type == "changed") {
     log::info("the code of ", key.first, " ", printable(key.second), " has changed");
     resident.renew();
+  } else if (type == "overdue") {
+    log::warning(key.first, " ", printable(key.second), " is killed: it did not stop within ",
+                 seconds_text(options_.stop_timeout));
   } else if (type == "ended") {
     ended(key, resident, printable(message["how"].text(), 1000));
   }

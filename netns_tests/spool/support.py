@@ -76,7 +76,9 @@ def leave_result(
     minion: Minion, master: Master, jid: str, returned: Any = "done", fun: str | None = "cmd.run"
 ) -> None:
     """Write a result file, as the process of a job that the ledger does not know would."""
-    load = {"cmd": "_return", "jid": jid, "fun_args": ["true"]} | ({"fun": fun} if fun else {})
+    load: dict[str, Any] = {"cmd": "_return", "jid": jid, "fun_args": ["true"]} | (
+        {"fun": fun} if fun else {}
+    )
     load |= {"return": returned, "retcode": 0, "success": True}
     draft = minion.host.path(minion.state_dir / "results" / f"{uuid.uuid4().hex}.tmp")
     content = {"version": 1, "job": None, "master": master.address, "load": load}

@@ -215,3 +215,12 @@ def test_the_hello_says_who_is_back_after_how_long_and_why(shared_lab, master):
     again = master.events.wait(tag, mark).data["data"]
     assert again.items() >= (expected | {"reason": "reconnect"}).items()
     assert again["outage"] > 0
+
+
+def test_an_event_left_by_root_reaches_a_daemon_that_runs_as_another_user(shared_lab, master):
+    minion = connected_minion(shared_lab, master, config={"user": "nobody"})
+    minion.stop()
+    minion.holdfast("event", "app/left")
+    minion.start()
+    master.events.wait("app/left")
+    assert 0 not in {path.stat().st_uid for path in (minion.state_dir / "spool").rglob("*")}

@@ -5,6 +5,7 @@ The daemon sends start, stop and settings. For each child this process sends:
     forked   with its pid
     ready    its code is loaded and about to run
     changed  the file of that code is no longer what it was; also after the child has ended
+    overdue  it has not stopped in time, and is killed
     ended    with how
 
 When the daemon goes, however it goes, every child is stopped in the ordinary way.
@@ -179,6 +180,7 @@ class _Host:
             self._tell("ended", key, how=child.last_words or _describe(status))
         elif child.kill_at and time.monotonic() >= child.kill_at:
             child.kill_at = None
+            self._tell("overdue", key)
             _kill(child.pid)
 
     def _hear(self, key: Key, child: _Child) -> None:

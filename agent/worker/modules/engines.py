@@ -1,5 +1,7 @@
 """Add, change and remove the minion's engines while it runs."""
 
+# ruff: noqa: F821  (Salt's loader fills in the dunders)
+
 from __future__ import annotations
 
 import functools
