@@ -120,8 +120,10 @@ def lose(target: Host, matches: tuple[str, str], percent: float) -> Fault:
     return Filter(target, [f"{match} {chance} counter name hits drop" for match in matches])
 
 
-def count(target: Host, matches: tuple[str, str]) -> Fault:
-    return Filter(target, [f"{matches[0]} tcp flags & psh == psh counter name hits"])
+def count(target: Host, matches: tuple[str, str], port: int) -> Fault:
+    return Filter(
+        target, [f"{matches[0]} tcp dport {port} tcp flags & psh == psh counter name hits"]
+    )
 
 
 def drop_flows(target: Host, matches: tuple[str, str], flows: Sequence[tuple[str, int]]) -> Fault:

@@ -224,11 +224,9 @@ class Lab:
         """Slow the target's link. `queue` is the longest that a packet may wait."""
         return self._keep(faults.RateLimit(_host(target), rate, queue))
 
-    def count(
-        self, target: Machine, *, source: Machine | None = None, port: int | None = None
-    ) -> Fault:
+    def count(self, target: Machine, *, port: int, source: Machine | None = None) -> Fault:
         """No fault: only counts the TCP packets that bring the target a message."""
-        return self._keep(faults.count(_host(target), _match(target, source, port)))
+        return self._keep(faults.count(_host(target), _match(target, source, None), port))
 
     def log_tails(self) -> list[tuple[str, str]]:
         """The end of every log that has something in it, with a title."""

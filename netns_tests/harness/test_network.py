@@ -126,6 +126,14 @@ def test_loss_and_a_rate_limit_strike_packets(lab, client, server, connect):
         limit.wait_hit()
 
 
+def test_messages_are_counted(lab, server, connect):
+    counter = lab.count(server, port=PORT)
+    ends = connect()
+    assert counter.packets() == 0
+    assert carries(*ends)
+    assert counter.packets() >= 1
+
+
 def test_a_relay_delays_swallows_and_times_out(lab, server, connect):
     relay = Relay(lab.host("relay"), {PORT: server.address}, delay=0.2, idle_timeout=None)
     try:
