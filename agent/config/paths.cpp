@@ -8,6 +8,7 @@ namespace holdfast::config {
 std::filesystem::path tidy_path(const std::filesystem::path& path) {
   std::error_code no_working_directory;
   const auto tidy = std::filesystem::absolute(path, no_working_directory).lexically_normal();
+  if (!tidy.has_relative_path()) return "/";
   return tidy.has_filename() ? tidy : tidy.parent_path();
 }
 

@@ -15,7 +15,7 @@ TEST_F(ResolvedPaths, RootDirPrefixesEachOnce) {
             expected);
   EXPECT_EQ(yaml("root_dir: /r\npki_dir: /rr").paths().pki_dir, "/r/rr");
   EXPECT_EQ(yaml("").paths().pki_dir, "/etc/salt/pki/minion");
-  EXPECT_EQ(yaml("").paths().root_dir, "/");
+  EXPECT_EQ(yaml("").paths().root_dir.string(), "/");
   EXPECT_EQ(yaml("root_dir: /r\nlog_file: file:///dev/log").paths().log_file, "file:///dev/log");
 }
 
