@@ -239,6 +239,18 @@ TEST_F(Dispatch, AHungPythonEndsTheWaitWithinTheLastVerdicts) {
   wait_for([this] { return handed.size() == 1; });
 }
 
+TEST_F(Dispatch, WithoutPythonAReloadEndsABlackoutInGrains) {
+  options.configured_grains = Value::map({{"minion_blackout", true}});
+  start();
+  dispatcher->group("g").python_failed("it is not installed");
+  publish("1", "test.echo", {"free"});
+  EXPECT_THAT(std::string(answer_to("1").text()), HasSubstr("blackout"));
+  options.configured_grains = Value::map();
+  dispatcher->reconfigure(options);
+  publish("2", "test.echo", {"free"});
+  EXPECT_EQ(answer_to("2"), "free");
+}
+
 TEST_F(Dispatch, APingIsAnsweredOnceThoughItsConnectionDies) {
   start_fresh();
   masters.returns_to_lose = 2;

@@ -158,6 +158,7 @@ void Group::settle() {
 
 // The last that Salt collected, if any, brought up to date as far as we can by ourselves.
 void Group::guess_grains() {
+  if (!profile_.collected_grains) profile_.grains = Value::map();
   profile_.grains.set("id", options_.id);
   profile_.grains.set("ipv4", own_addresses(Family::kV4));
   profile_.grains.set("ipv6", own_addresses(Family::kV6));
