@@ -69,17 +69,27 @@ def first_answers(
     since: float,
     cap: float,
     on_answer: Callable[[Minion], None] = lambda _: None,
+    spare_salt: bool = False,
 ) -> dict[str, float]:
     """Seconds from `since` until each minion's first answer to a ping that is published from now.
 
-    Pings thin out as time passes: the error stays near 3%, and their cost low.
+    Pings thin out as time passes: the error stays near 3%, and their cost low. `spare_salt` is
+    for when jobs arrive but returns cannot leave. Each ping then leaves a process waiting on a
+    salt-minion, so those get far fewer.
     """
     times = dict.fromkeys((minion.id for minion in minions), math.inf)
     waiting = {minion.id: minion for minion in minions}
     jids = set()
+    salt_is_due = 0.0
     mark = master.events.mark()
     while waiting and (elapsed := time.monotonic() - since) < cap:
-        jids.add(master.publish(list(waiting), "test.ping", tgt_type="list"))
+        if elapsed >= salt_is_due:
+            targets = list(waiting)
+            salt_is_due = elapsed + max(1, elapsed * 0.1) if spare_salt else 0
+        else:
+            targets = [minion.id for minion in waiting.values() if minion.kind != "salt"]
+        if targets:
+            jids.add(master.publish(targets, "test.ping", tgt_type="list"))
         time.sleep(min(max(elapsed * 0.03, 0.01), 1.0))
         heard = master.events.mark()
         for event in master.events.matching("salt/job/*/ret/*", mark):

@@ -97,6 +97,7 @@ class Case:
     strike: Callable[[Trial], object]
     limit: Callable[[float], float] = lambda interval: interval + 3
     chart: bool = False
+    jobs_still_arrive: bool = False
 
 
 CASES = [
@@ -109,7 +110,10 @@ CASES = [
         "publishes dropped", "direct", lambda t: t.lab.drop_established(t.master, port=PUBLISH_PORT)
     ),
     Case(
-        "requests dropped", "direct", lambda t: t.lab.drop_established(t.master, port=REQUEST_PORT)
+        "requests dropped",
+        "direct",
+        lambda t: t.lab.drop_established(t.master, port=REQUEST_PORT),
+        jobs_still_arrive=True,
     ),
     Case("minion renumbered", "direct", Trial.renumber_minions),
     Case("master moves, by DNS", "dns", lambda t: t.dns.set(NAME, t.master.renumber()), chart=True),
@@ -148,7 +152,12 @@ def run(
             threading.Timer(ALONE_SECONDS, next_turn.set).start()
             # A minion that has answered is switched off, so that it disturbs no other.
             times = first_answers(
-                trial.survivor, trial.minions, began, CAP_SECONDS, lambda one: one.host.kill_all()
+                trial.survivor,
+                trial.minions,
+                began,
+                CAP_SECONDS,
+                lambda one: one.host.kill_all(),
+                spare_salt=case.jobs_still_arrive,
             )
             if isinstance(fault, Fault):
                 assert fault.packets(), f"{case.name}: the fault struck no packet"
