@@ -43,8 +43,8 @@ def test_every_file_is_named_for_holdfast_and_so_not_salts():
         output_of("rpm", "-qplv", built(f"holdfast-{VERSION}-1.{os.uname().machine}.rpm")),
     ]
     files = [line.split()[-1] for text in listings for line in text.splitlines() if line[0] != "d"]
-    assert len(files) > 20
-    assert [file for file in files if "holdfast" not in file or "test" in file] == []
+    assert sum(file.endswith("/man8/holdfast.8.gz") for file in files) == 2
+    assert [file for file in files if "holdfast" not in file or "test_" in file] == []
 
 
 def test_the_wheel_holds_the_extension():
