@@ -1,5 +1,5 @@
-// What an operator sees of the daemon and does to it: the control socket, status, reload and SIGHUP,
-// executable hooks, the history of outages, metrics, and what systemd is told.
+// What an operator sees of the daemon and does to it: the control socket, status, reload and
+// SIGHUP, executable hooks, the history of outages, metrics, and what systemd is told.
 #pragma once
 
 #include <functional>

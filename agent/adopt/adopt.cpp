@@ -188,7 +188,8 @@ Outcome run(const Request& request, const Tell& tell) {
   if (check_systemd() && is_so_already(request)) {
     return {Ending::kUnchanged, wanted + " is the minion already"};
   }
-  const Result<> checked = request.revert ? check_before_reverting() : check_before_adopting(request, tell);
+  const Result<> checked =
+      request.revert ? check_before_reverting() : check_before_adopting(request, tell);
   if (!checked) return refused(checked);
   if (request.dry_run) {
     return {Ending::kDryRun,
