@@ -4,7 +4,15 @@ A section is a module in sections/ whose docstring's first line describes it, an
 `measure(repeats)` yields Rows.
 """
 
-from .meters import cpu_seconds, first_answers, memory_mib, progress, quiet_master, quiet_minion
+from .meters import (
+    cpu_seconds,
+    first_answers,
+    memory_mib,
+    progress,
+    quiet_master,
+    quiet_minion,
+    wait_idle,
+)
 from .row import SALT, Row
 
 __all__ = [
@@ -16,4 +24,5 @@ __all__ = [
     "progress",
     "quiet_master",
     "quiet_minion",
+    "wait_idle",
 ]

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from netns_tests.harness import DEFAULT_RELEASE, Host, Lab, Master, Minion
+from netns_tests.harness import DEFAULT_RELEASE, Host, Lab, Master, Minion, wait_until
 from netns_tests.harness.process import all_pids, process_stat
 
 _TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
@@ -51,6 +51,17 @@ def cpu_seconds(host: Host) -> float:
             own += time.clock_gettime(~pid << 3 | 2)
     reapers = [stats[pid] for pid in [*live, *zombies, 1] if pid in stats]
     return own + sum(int(stat[13]) + int(stat[14]) for stat in reapers) / _TICKS_A_SECOND
+
+
+def wait_idle(host: Host) -> None:
+    """Until the work of starting is over: a master answers before all its workers are up."""
+
+    def idle() -> bool:
+        before = cpu_seconds(host)
+        time.sleep(1)
+        return cpu_seconds(host) - before < 0.05
+
+    wait_until(idle, f"{host.name} to fall idle")
 
 
 def memory_mib(host: Host, field: str = "Pss") -> float:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from netns_tests.bench import Row, cpu_seconds, progress, quiet_master, quiet_minion
+from netns_tests.bench import Row, cpu_seconds, progress, quiet_master, quiet_minion, wait_idle
 from netns_tests.harness import PUBLISH_PORT, Lab, Master
 
 FLEET = 10_000
@@ -26,7 +26,7 @@ def probe_cost(transport: str, repeats: int, limit: float | None) -> Row:
     progress(transport)
     with Lab() as lab:
         master = quiet_master(lab, transport=transport, config={"worker_threads": 5})
-        time.sleep(2)  # the other workers are still starting
+        wait_idle(master.host)
         alone = cores(master)
 
         host = lab.host("minions")

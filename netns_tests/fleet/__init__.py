@@ -1,0 +1,1 @@
+"""Hundreds of real daemons and real masters, through the storms that a fleet meets."""
