@@ -16,6 +16,7 @@ MAY_USE = {
     "base": set(),
     "base/io": PURE,
     "failover": PURE,
+    "failover/simulator": {"base", "failover", "resolver"},
     "resolver": {"base", "base/io"},
     "agent/api": PURE,
     "agent/config": PURE,
@@ -45,7 +46,9 @@ def part_of(path):
 def trespasses(path, text):
     part = part_of(path)
     allowed = MAY_USE[part] | {part}
-    found = [name for name in re.findall(r'#include "(.+)"', text) if part_of(name) not in allowed]
+    # A name without a directory is a generated file.
+    names = re.findall(r'#include "(.+/.+)"', text)
+    found = [name for name in names if part_of(name) not in allowed]
     if "base/io" not in allowed:
         found += re.findall(r"#include <(uv\.h|ares\.h)>", text)
     return found

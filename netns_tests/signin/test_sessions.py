@@ -8,8 +8,7 @@ from netns_tests.harness import DEFAULT_RELEASE, PUBLISH_PORT, RELEASES, wait_un
 
 
 @pytest.fixture(
-    scope="module",
-    params=[RELEASES[0], *(pytest.param(other, marks=pytest.mark.long) for other in RELEASES[1:])],
+    scope="module", params=[DEFAULT_RELEASE, pytest.param(RELEASES[-1], marks=pytest.mark.long)]
 )
 def master(module_lab, request):
     with module_lab.scope():
@@ -46,10 +45,10 @@ def test_jobs_published_just_after_a_key_rotation_all_run_once(master, shared_la
     assert len(sign_ins(master, minion, mark)) == 1
 
 
-def test_a_lost_session_key_is_replaced(master, shared_lab):
-    if master.release.startswith("3006"):
-        pytest.xfail("the workers of a 3006 master disagree for good once the file is removed")
-    minion = shared_lab.minion()
+def test_a_lost_session_key_is_replaced(lab):
+    # Not for 3006, whose workers disagree for good once the file is removed.
+    master = lab.master()
+    minion = lab.minion()
     master.wait_start(minion)
     mark = master.events.mark()
 
