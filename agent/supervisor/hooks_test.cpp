@@ -1,6 +1,7 @@
 #include "agent/supervisor/hooks.h"
 
 #include <gmock/gmock.h>
+#include <hooks_example.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,7 +11,6 @@
 #include "agent/supervisor/hook_files.h"
 #include "base/file.h"
 #include "base/testing.h"
-#include "hooks_example.h"
 
 namespace holdfast::supervisor {
 namespace {
