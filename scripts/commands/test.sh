@@ -13,9 +13,9 @@ test_python() {
   need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" "${SCENARIO_PACKAGES[@]}"
   need_salt "${SALT_RELEASES[0]}"
   step "Python unit tests"
-  (($#)) || set -- scripts agent/worker saltext
   PYTHONPATH=$PWD/saltext/src:$PWD/agent/worker \
-    "$CACHE/salt-${SALT_RELEASES[0]}/bin/python" -m pytest -c pyproject.toml -q "$@"
+    "$CACHE/salt-${SALT_RELEASES[0]}/bin/python" -m pytest -c pyproject.toml -q \
+    -o testpaths="scripts agent/worker saltext" "$@"
 }
 
 test_scenarios() {
