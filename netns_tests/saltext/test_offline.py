@@ -144,11 +144,11 @@ def test_a_job_outlives_a_master_crash_and_the_job_cache(master, agent):
     jid = note_run(master, agent, "lasting", metadata={"holdfast": {"returners": "rawfile_json"}})
     master.kill()
     shutil.rmtree(master.cache_dir / "jobs")  # as Salt does after a day
-    agent.start()
     master.start()
+    wait_for_engine(master)
+    start_agent(master, agent)
     wait_states(master, jid, {"web": "returned"})
     assert diary(agent) == ["lasting"]
     cached = master.runner("jobs.list_job", jid)
     assert (cached["Function"], cached["Result"]["web"]["return"]) == ("cmd.run", "lasting")
     wait_until(lambda: jid in str(json_lines(master.root / "returns.json")), "the returner")
-    wait_for_engine(master)
