@@ -21,6 +21,8 @@ SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct)}
 # debhelper hides the home directory from the build, and with it ccache's.
 CCACHE_DIR=${CCACHE_DIR:-$(ccache --get-config cache_dir 2>/dev/null || true)}
 export SOURCE_DATE_EPOCH CCACHE_DIR
+# With a base directory ccache rewrites paths, and the package would depend on its settings.
+export CCACHE_BASEDIR=
 # The unit tests are the business of ./dev test.
 export DEB_BUILD_OPTIONS="nocheck ${DEB_BUILD_OPTIONS:-}"
 
