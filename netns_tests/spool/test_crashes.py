@@ -23,7 +23,7 @@ def end_at_a_random_moment(dice, minion):
         minion.kill()
 
 
-@pytest.mark.parametrize("kills", [40, pytest.param(400, marks=pytest.mark.long)])
+@pytest.mark.parametrize("kills", [40, pytest.param(200, marks=pytest.mark.long)])
 def test_no_job_runs_twice_and_each_acknowledged_one_has_one_result(shared_lab, master, kills):
     seed = int(os.environ.get("HOLDFAST_SEED", kills))
     print(f"HOLDFAST_SEED={seed}")

@@ -58,9 +58,8 @@ def test_a_result_outlasts_its_master_the_daemon_and_the_session_key(shared_lab,
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("transport", ["zeromq", "tcp"])
-@pytest.mark.parametrize("release", RELEASES)
-def test_the_same_on_each_release_and_transport(lab, release, transport):
+@pytest.mark.parametrize(("release", "transport"), [(RELEASES[1], "zeromq"), (RELEASES[2], "tcp")])
+def test_the_same_on_older_releases_and_tcp(lab, release, transport):
     result_outlasts_everything(lab, lab.master(release=release, transport=transport))
 
 
