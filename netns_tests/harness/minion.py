@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 import yaml
@@ -107,6 +108,18 @@ class Minion:
 
     def thaw(self) -> None:
         signal_all(self.process.family(), signal.SIGCONT)
+
+    def set_clock(self, offset: str) -> None:
+        """Put its wall clock off by, say, "-2h": from the next start on, and after that at once."""
+        (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
+        self.host.write(self.root / "clock", offset)
+        self.env.update(
+            LD_PRELOAD=str(library),
+            FAKETIME_TIMESTAMP_FILE=str(self.root / "clock"),
+            FAKETIME_NO_CACHE="1",
+            FAKETIME_DONT_FAKE_MONOTONIC="1",
+            ASAN_OPTIONS="verify_asan_link_order=0",
+        )
 
     def use_key(self, name: str) -> None:
         key_pair(name).install(self.pki_dir, "minion")

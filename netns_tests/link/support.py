@@ -51,6 +51,11 @@ def wait_changes(minion: Minion, count: int) -> list[tuple[str, str, str]]:
     )
 
 
+def connections(minion: Minion, master: Master, port: int | None = None) -> int:
+    """Counted at the minion: a shared master also keeps those of earlier tests."""
+    return sum(peer == master.address for _, _, peer, _ in minion.host.connections(port))
+
+
 def starts(master: Master, minion: Minion) -> int:
     return len(master.events.matching(f"salt/minion/{minion}/start"))
 

@@ -12,6 +12,7 @@ from .support import (
     Pings,
     changes,
     connected_minion,
+    connections,
     sign_ins,
     wait_changes,
 )
@@ -86,7 +87,7 @@ def test_a_false_alarm_costs_no_sign_in(net, a, b):
     minion.log.wait("is slow to answer")
     a.thaw()
     minion.log.wait("answers again")
-    wait_until(lambda: not b.host.connections(), "the spare connections to close")
+    wait_until(lambda: not connections(minion, b), "the spare connections to close")
     assert a.ping(minion)
     assert (len(changes(minion)), sign_ins(a, minion), sign_ins(b, minion)) == (1, 1, 0)
 
@@ -147,10 +148,10 @@ def test_failback_loses_no_ping_and_no_running_job(net, a, b):
         ("disconnected", b.address, "failback"),
     ]
     assert a.ping(minion)
-    wait_until(lambda: not b.host.connections(PUBLISH_PORT), "the subscription to b to end")
+    wait_until(lambda: not connections(minion, b, PUBLISH_PORT), "the subscription to b to end")
     gate.touch()
     assert b.wait_return(jid, minion)["return"] == "done"
-    wait_until(lambda: not b.host.connections(), "the connections to b to close")
+    wait_until(lambda: not connections(minion, b), "the connections to b to close")
     assert not a.events.matching(f"salt/job/{jid}/ret/*")
 
     # Up to the moment of leaving, b had every ping answered: none is missing, none came too late.
@@ -166,7 +167,7 @@ def test_failback_waits_until_the_preferred_master_is_proven(net, a, b):
         b.wait_start(minion)
         a.freeze("workers")
     with Pings(b, minion):
-        wait_until(lambda: a.host.connections(REQUEST_PORT), "an attempt at failing back")
+        wait_until(lambda: connections(minion, a), "an attempt at failing back")
         holds_for(lambda: len(changes(minion)) == 3, "the minion stays with b", 3)
     a.thaw()
     assert wait_changes(minion, 5)[3] == ("connected", a.address, "failback")

@@ -161,23 +161,15 @@ def test_waking_to_connections_that_still_work(net, a):
 
 
 def test_a_stepped_clock(net, a):
-    (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
     minion = net.minion(masters=[a], config={"master_alive_interval": 1}, start=False)
-    offset = minion.root / "clock"
-    offset.write_text("+0")
-    minion.env = {
-        "LD_PRELOAD": str(library),
-        "FAKETIME_TIMESTAMP_FILE": str(offset),
-        "FAKETIME_NO_CACHE": "1",
-        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-    }
+    minion.set_clock("+0")
     minion.start()
     a.wait_start(minion)
     for step in (-3600, 86400):
-        minion.host.write(offset, f"{step:+}")
+        minion.set_clock(f"{step:+}")
         assert abs(a.job(minion, "test.ping")["ts"] - time.time() - step) < 600
         holds_for(lambda: len(changes(minion)) == 1, "the connection stands", 1.5)
-    minion.host.write(offset, "-7200")
+    minion.set_clock("-7200")
     with net.blackhole(a, source=minion):
         wait_changes(minion, 2)
     assert_lost_and_back(a, minion)

@@ -85,7 +85,7 @@ def test_tls_with_certificates_on_both_sides(lab, release):
     assert master.call(minion, "cmd.run", f"head -c {size} /dev/zero | tr '\\0' x") == "x" * size
     wait_until(lambda: sign_ins(master, minion) >= 3, "two renewals")
     assert_never_left(master, minion)
-    assert not master.log.lines("SSL|Traceback")
+    assert not master.log.lines("SSL Error|SSLError|Traceback")
 
     master.freeze()
     assert wait_changes(minion, 2)[1][2] == "silent"

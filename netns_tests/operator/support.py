@@ -38,14 +38,3 @@ def add_hook(minion: Minion, name: str, script: str, mode: int = 0o755) -> Path:
             directory.chmod(0o755)
     path.chmod(mode)
     return path
-
-
-def faked_clock(offset: str) -> dict[str, str]:
-    """The environment in which a program's wall clock is off by, say, "-2h"."""
-    (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
-    return {
-        "LD_PRELOAD": str(library),
-        "FAKETIME": offset,
-        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-        "ASAN_OPTIONS": "verify_asan_link_order=0",
-    }

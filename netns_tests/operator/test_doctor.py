@@ -4,7 +4,7 @@ import pytest
 
 from netns_tests.harness import PUBLISH_PORT, REQUEST_PORT, key_pair
 
-from .support import faked_clock, report, wait_row
+from .support import report, wait_row
 
 
 @pytest.fixture(scope="module")
@@ -149,14 +149,14 @@ def test_a_changed_master_key(minion):
 
 
 def test_a_clock_that_the_master_refuses(minion):
-    minion.env.update(faked_clock("-3h"))
+    minion.set_clock("-3h")
     found = examine(minion)
     assert_verdict(found, "clock_skew", "clock", "NTP")
     assert "up to a day" in found["detail"]
 
 
 def test_a_clock_that_only_the_jobs_reveal(minion, master):
-    minion.env.update(faked_clock("+3h"))
+    minion.set_clock("+3h")
     minion.start()
     master.wait_ping(minion)
     found = examine(minion)

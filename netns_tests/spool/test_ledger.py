@@ -1,6 +1,5 @@
 """A job starts at most once, and a bad disk costs durability and nothing else."""
 
-import glob
 import time
 
 from netns_tests.harness import wait_until
@@ -56,8 +55,7 @@ def test_a_clock_stepped_by_a_year_expires_nothing(shared_lab, master):
         job.release()
         wait_spooled(minion, 1)
         minion.stop()
-        (library,) = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-        minion.env = {"LD_PRELOAD": library, "FAKETIME": "+1y", "DONT_FAKE_MONOTONIC": "1"}
+        minion.set_clock("+1y")
         minion.start()
         wait_spooled(minion, 1)
         mark = master.events.mark()
