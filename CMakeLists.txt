@@ -6,6 +6,7 @@ project(holdfast VERSION ${HOLDFAST_VERSION} LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the unit tests" ON)
 option(HOLDFAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(HOLDFAST_FUZZ "Build the libFuzzer program, which needs clang" OFF)
 option(HOLDFAST_WERROR "Treat warnings as errors" ON)
 
 include(GNUInstallDirs)
@@ -14,6 +15,6 @@ include(cmake/libraries.cmake)
 include(cmake/parts.cmake)
 
 add_subdirectory(base)
-foreach(part IN ITEMS resolver failover agent packaging)
+foreach(part IN ITEMS resolver failover agent fuzz packaging)
   holdfast_add_subdirectory(${part})
 endforeach()
