@@ -56,8 +56,9 @@ def test_python_leaves_after_the_start_and_wakes_with_no_request_to_the_master(s
 
 def test_the_daemon_wakes_python_for_a_job_at_a_set_time(shared_lab, master):
     master.set_pillar({})
-    minion = started_minion(shared_lab, master, toml=LEAVES_AT_ONCE)
-    due = datetime.datetime.now().replace(microsecond=0) + datetime.timedelta(seconds=40)
+    # Salt runs such a job only within loop_interval of its time, which a busy machine can miss.
+    minion = started_minion(shared_lab, master, config={"loop_interval": 3}, toml=LEAVES_AT_ONCE)
+    due = datetime.datetime.now().replace(microsecond=0) + datetime.timedelta(seconds=50)
     job = {"function": "test.echo", "job_args": ["on time"], "once": due.isoformat()}
     assert master.call(minion, "schedule.add", "alarm", **job)["result"] is True
     wait_no_python(minion)

@@ -13,7 +13,7 @@ import salt.minion
 import salt.utils.process
 import salt.utils.user
 
-from holdfast_worker import blackout, channel, compat, settings
+from holdfast_worker import blackout, channel, compat, extensions, settings
 from holdfast_worker.memory import Memory
 from holdfast_worker.results import Results
 from holdfast_worker.start import Start
@@ -88,6 +88,7 @@ def build(start: Start, before_grains: Callable[[Any], None] | None = None) -> W
     salt.utils.process.appendproctitle(start.minion_id)
     daemon = channel.Daemon(start.request_socket, start.group)
     channel.install(daemon)
+    extensions.remember_searches()
     settings.guard_rereading(start)
 
     memory = Memory.unpack(start.snapshot) if start.snapshot else None
