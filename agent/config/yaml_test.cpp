@@ -131,7 +131,7 @@ TEST(YamlProperty, AnyTextIsReadOrRefusedWithALine) {
     Findings findings;
     const bool read = parse_yaml(text + "\n", "f", findings).has_value();
     RC_ASSERT(read == findings.errors().empty());
-    RC_ASSERT(read || findings.errors().front().starts_with("f:"));
+    if (!read) RC_ASSERT(findings.errors().front().starts_with("f:"));
   }));
 }
 
