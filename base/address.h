@@ -25,6 +25,7 @@ struct IpAddress {
   [[nodiscard]] std::string to_string() const;
 
   bool operator==(const IpAddress&) const = default;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison that it generates.
   auto operator<=>(const IpAddress&) const = default;
 };
 

@@ -190,7 +190,6 @@ bool RequestPool::remove_one_overdue(MonoTime now, bool congested) {
     if (!is_kept(slot) && !congested &&
         quiet > (slot->bulk ? kBulkPatience : callbacks_.patience()) &&
         slot->connection->retransmitting()) {
-      callbacks_.on_trouble();
       remove(slot, {api::RequestError::Kind::kInterrupted, "the connection has gone silent"});
       return true;
     }
@@ -210,6 +209,11 @@ void RequestPool::sweep() {
   bool congested = false;
   for (Slot& slot : slots_) congested = note_progress(slot, now) || congested;
   if (congested) callbacks_.on_congestion();
+  // A request that is not getting through need not wait for the next probe to be found out.
+  const auto stalled = [](const Slot& slot) {
+    return slot.carrying && slot.connection->retransmitting();
+  };
+  if (!congested && std::any_of(slots_.begin(), slots_.end(), stalled)) callbacks_.on_trouble();
   while (remove_one_overdue(now, congested)) {
   }
   dispatch();

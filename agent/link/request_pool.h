@@ -38,7 +38,7 @@ class RequestPool {
     std::function<void()> on_heard;
     std::function<void(Duration)> on_round_trip;
     std::function<void()> on_congestion;
-    // A connection failed that the others do not depend on.
+    // A connection failed or stalled: time to check the others.
     std::function<void()> on_trouble;
     std::function<void(const Fault&)> on_lost;
     // How long a probe may go unanswered.
