@@ -5,16 +5,15 @@ import signal
 
 import pytest
 
-from netns_tests.harness import DEFAULT_RELEASE, salt_program, wait_until
+from netns_tests.harness import salt_program, wait_until
 from netns_tests.harness.process import freeze_all
 
 from .support import Gate, assert_succeeded, gated_files, started_minion, unmasked, worker_status
 
 
 @pytest.fixture(scope="module")
-def master(module_lab, release):
-    with module_lab.scope():
-        yield module_lab.master(release=release, pillar={"stage": "one"})
+def master(module_lab):
+    return module_lab.master(pillar={"stage": "one"})
 
 
 def private_salt(minion):
@@ -115,8 +114,7 @@ def test_salt_is_upgraded_from_inside_a_state(shared_lab, master):
     package = private_salt(minion)
     minion.start()
     master.wait_start(minion)
-    # The bus differs between the known releases, so only the latest can pose as a later one.
-    newer = "3009.0" if master.release == DEFAULT_RELEASE else f"{master.release[:4]}.99"
+    newer = "3009.0"
     upgrade = f"printf {newer} > {package}/_version.txt"
 
     assert_succeeded(master.call(minion, "state.single", "cmd.run", upgrade))
@@ -125,7 +123,7 @@ def test_salt_is_upgraded_from_inside_a_state(shared_lab, master):
     assert unmasked(master, minion, "stage") == "one"
     status = worker_status(minion)
     assert (status["salt_version"], status["failures"]) == (newer, 0)
-    assert bool(status["warning"]) == (newer == "3009.0")
+    assert "not a release that holdfast knows" in status["warning"]
 
 
 def test_a_blackout_outlasts_a_restart_while_the_master_is_away(shared_lab, master):

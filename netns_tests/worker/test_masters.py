@@ -11,12 +11,11 @@ from .support import Gate, assert_succeeded, gated_files, refresh_pillar, starte
 
 
 @pytest.fixture(scope="module")
-def masters(module_lab, release):
-    with module_lab.scope():
-        yield [
-            module_lab.master(name, release=release, pillar={"site": name}, files={"site": name})
-            for name in ("east", "west")
-        ]
+def masters(module_lab):
+    return [
+        module_lab.master(name, pillar={"site": name}, files={"site": name})
+        for name in ("east", "west")
+    ]
 
 
 class BusReader:

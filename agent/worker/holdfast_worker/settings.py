@@ -22,6 +22,14 @@ log = logging.getLogger(__name__)
 _OWN_MODULES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "modules")
 
 
+# Salt's minion logs each job's whole load and result under these, whatever secrets they hold.
+_JOB_CONTENT_MESSAGES = ("Command details", "minion return:", "Job %s execution finished")
+
+
+def _is_free_of_job_content(record: logging.LogRecord) -> bool:
+    return not str(record.msg).startswith(_JOB_CONTENT_MESSAGES)
+
+
 def _config_file(start: Start) -> str:
     return os.path.join(start.config_dir, "minion")
 
@@ -92,6 +100,7 @@ def activate(opts: Any) -> None:
     compat.use_system_trust_store(opts)
     for key in ("cachedir", "sock_dir", "extension_modules"):
         os.makedirs(opts[key], mode=0o755, exist_ok=True)
+    logging.getLogger("salt.minion").addFilter(_is_free_of_job_content)
     salt._logging.set_logging_options_dict(opts)
     try:
         salt._logging.setup_logging()
