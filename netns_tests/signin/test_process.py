@@ -122,8 +122,7 @@ def test_no_secret_reaches_the_log(master, shared_lab, release):
     minion = shared_lab.minion(config=config, release=release)
     master.wait_start(minion)
     assert master.call(minion, "cmd.run", "echo argument-s3cret") == "argument-s3cret"
-    # Salt's own code logs the arguments and returns of its jobs, as it does under salt-minion.
-    master.call(minion, "test.arg", password="plain" if release else "keyword-s3cret")
+    master.call(minion, "test.arg", password="keyword-s3cret")
     master.rotate_key()
     assert master.ping(minion)
     minion.stop()
