@@ -1,7 +1,5 @@
 #include "agent/job_layer.h"
 
-#include <malloc.h>
-
 #include <vector>
 
 #include "agent/job_options.h"
@@ -14,14 +12,6 @@
 
 namespace holdfast {
 namespace {
-
-// Left to itself, glibc raises this after the first large block is freed, and then keeps the memory
-// of the next large result for good.
-void return_large_blocks_to_the_system() {
-#ifdef M_MMAP_THRESHOLD
-  mallopt(M_MMAP_THRESHOLD, 256 << 10);
-#endif
-}
 
 spool::Event as_spool_event(supervisor::Outgoing outgoing) {
   Value& load = outgoing.load;
@@ -103,7 +93,6 @@ struct JobLayer::Parts {
 JobLayer::JobLayer(io::Loop& loop, const config::Config& config, api::Masters& masters,
                    std::string log_level)
     : log_level_(std::move(log_level)) {
-  return_large_blocks_to_the_system();
   parts_ = std::make_unique<Parts>(loop, config, masters, log_level_);
 }
 

@@ -1,7 +1,6 @@
 #include "base/log.h"
 
 #include <fcntl.h>
-#include <spdlog/pattern_formatter.h>
 #include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -9,8 +8,10 @@
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <ctime>
 #include <mutex>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 namespace holdfast::log {
@@ -38,8 +39,20 @@ bool stderr_is_journal() {
          cat(status.st_dev, ':', status.st_ino) == stream;
 }
 
-// spdlog's own sinks throw on a full disk, leak their descriptor to children and miss a rotation,
-// so only its formatter is used.
+// As in Salt's log: "2026-01-02 03:04:05,678".
+std::string local_time_stamp() {
+  const WallTime now = wall_now();
+  const time_t seconds = to_unix_seconds(now);
+  tm local{};
+  localtime_r(&seconds, &local);
+  std::array<char, 32> text{};
+  const size_t length = std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M:%S,", &local);
+  return cat(std::string_view(text.data(), length),
+             cat(1000 + now.time_since_epoch() / 1ms % 1000).substr(1));
+}
+
+// No logging library: the log must survive a full disk, follow a rotation with no signal, and keep
+// its descriptor from jobs, which leaves a library only the time stamp to do.
 class Output {
  public:
   Result<> configure(const Options& options) {
@@ -58,9 +71,7 @@ class Output {
     const LevelNames& names = kLevels.at(static_cast<size_t>(level));
     const std::string text = printable(message, kLongestLine);
     const std::lock_guard lock(mutex_);
-    spdlog::memory_buf_t stamped;
-    formatter_.format({names.label, spdlog::level::info, text}, stamped);
-    const std::string_view line(stamped.data(), stamped.size());
+    const std::string line = cat(local_time_stamp(), " [", names.label, "] ", text, '\n');
     // There is nowhere to report that a log cannot be written.
     if (level >= options_.stderr_level) {
       (void)write_all(STDERR_FILENO, journal_ ? cat('<', names.priority, '>', text, '\n') : line);
@@ -90,7 +101,6 @@ class Output {
 
   std::mutex mutex_;
   Options options_{.file_level = Level::kQuiet};
-  spdlog::pattern_formatter formatter_{"%Y-%m-%d %H:%M:%S,%e [%n] %v"};
   bool journal_ = stderr_is_journal();
   UniqueFd file_;
 };

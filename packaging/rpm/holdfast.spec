@@ -17,14 +17,12 @@ BuildRequires:  ninja-build
 BuildRequires:  cmake(CLI11)
 BuildRequires:  msgpack-devel
 BuildRequires:  cmake(nlohmann_json)
-BuildRequires:  cmake(spdlog)
 BuildRequires:  cmake(tl-expected)
 BuildRequires:  cmake(tomlplusplus)
 BuildRequires:  pkgconfig(yaml-cpp)
 BuildRequires:  pkgconfig(libcares)
 BuildRequires:  pkgconfig(libpcre2-8)
 BuildRequires:  pkgconfig(libsodium)
-BuildRequires:  pkgconfig(libsystemd)
 BuildRequires:  pkgconfig(libuv)
 BuildRequires:  pkgconfig(openssl) >= 3
 BuildRequires:  pkgconfig(sqlite3)
@@ -48,7 +46,7 @@ Salt that is installed on the machine.
 %autosetup
 
 %build
-export CXXFLAGS="%{optflags}" LDFLAGS="%{build_ldflags}"
+export CXXFLAGS="%{optflags} -Os" LDFLAGS="%{build_ldflags}"
 cmake -S . -B build -G Ninja \
     -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_INSTALL_PREFIX=%{_prefix} \

@@ -15,7 +15,9 @@ Options salt_job_options() {
       {"grains", Type::kMap, "", "Grains that override the detected ones."},
       {"job_ack_event", Type::kFlag, "False", "Send `salt/job/<jid>/ack/<id>` for every job."},
       {"process_count_max", Type::kInteger, "-1",
-       "The most jobs that run at once. -1 sets no limit.", -1},
+       "The most jobs that run at once. -1 allows as many as the limit on open files does, up to "
+       "1,000.",
+       -1},
       {"enable_legacy_startup_events", Type::kFlag, "True",
        "Send `minion_start` as well as `salt/minion/<id>/start`."},
       {"start_event_grains", Type::kTextList, "", "Grains to send with the start event."},
