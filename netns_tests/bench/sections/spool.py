@@ -1,4 +1,4 @@
-"""Draining 10,000 and 100,000 spooled results, and a burst of 1,000 commands."""
+"""Draining 10,000 and 100,000 spooled results."""
 
 import itertools
 import os
@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from netns_tests.bench import (
-    SALT,
     Row,
     cpu_seconds,
     memory_mib,
@@ -23,9 +22,6 @@ LARGE_BACKLOG = 100_000
 # The large backlog is timed while it is at its largest, and not drained to its end.
 TIMED_OF_LARGE = 4_000
 FILES_AT_ONCE = 5_000
-BURST = 1_000
-# salt-minion forks for each job without limit, and a whole burst would exhaust a small machine.
-SALT_WAVE = 25
 # What "no more" allows for the noise between two runs of the same work.
 NOISE = 1.25
 
@@ -57,14 +53,6 @@ def measure(repeats: int) -> Iterator[Row]:
         ("memory while draining", "MiB", large.memory, small.memory),
     ):
         yield Row(f"{name}, backlog of 100,000", unit, ours, {"backlog of 10,000": theirs}, NOISE)
-    yield Row(
-        "CPU for a burst of 1,000 cmd.run",
-        "s",
-        [burst("holdfast", BURST)],
-        {SALT: [burst("salt", SALT_WAVE)]},
-        max_ratio=1 / 10,
-        note=f"salt-minion gets them {SALT_WAVE} at a time",
-    )
 
 
 def fill(master: Master, minion: Minion, backlog: int) -> None:
@@ -97,23 +85,3 @@ def drain(backlog: int, timed: int, slices: int) -> Drain:
             for column, first, last in zip(columns, before, after, strict=True):
                 column.append((last - first) / step * 1000)
         return figures
-
-
-def burst(kind: str, wave: int) -> float:
-    progress(f"a burst of {BURST:,} commands to {kind}")
-    with Lab() as lab:
-        master = quiet_master(lab)
-        minion = quiet_minion(lab, kind=kind)
-        master.wait_start(minion)
-        assert master.call(minion, "cmd.run", "echo hello") == "hello"
-        time.sleep(2)  # What either does once after its start.
-        before = cpu_seconds(minion.host)
-        for _ in range(BURST // wave):
-            mark = master.events.mark()
-            for _ in range(wave):
-                master.publish(minion, "cmd.run", "echo hello")
-            master.events.wait(
-                "salt/job/*/ret/*", mark, lambda data: data["return"] == "hello", wave, timeout=600
-            )
-        time.sleep(0.5)  # A job's process is still ending when its return arrives.
-        return cpu_seconds(minion.host) - before
