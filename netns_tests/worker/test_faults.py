@@ -1,11 +1,14 @@
 """The daemon, the worker or Salt itself is killed, stuck, missing or replaced."""
 
+import json
 import os
+import re
 import signal
+from pathlib import Path
 
 import pytest
 
-from netns_tests.harness import salt_program, wait_until
+from netns_tests.harness import holdfast_binary, salt_program, wait_until
 from netns_tests.harness.process import freeze_all
 
 from .support import Gate, assert_succeeded, gated_files, started_minion, unmasked, worker_status
@@ -88,6 +91,7 @@ def test_without_salt_native_functions_work_and_others_say_why_not(
     assert words in failed["return"]
     wait_until(lambda: worker_status(minion)["state"] == state, f"the state {state}")
     assert words in worker_status(minion)["problem"]
+    assert re.search(f"^worker .*{state}", minion.holdfast("doctor").stdout, re.MULTILINE)
 
 
 def test_a_worker_stuck_in_a_grain_is_killed_and_salt_returns_once_it_is_mended(shared_lab, master):
@@ -124,6 +128,30 @@ def test_salt_is_upgraded_from_inside_a_state(shared_lab, master):
     status = worker_status(minion)
     assert (status["salt_version"], status["failures"]) == (newer, 0)
     assert "not a release that holdfast knows" in status["warning"]
+
+
+def test_holdfast_is_upgraded_from_inside_a_state(shared_lab, master):
+    minion = shared_lab.minion(release=master.release, start=False)
+    built, programs = Path(holdfast_binary()).parent, minion.root / "bin"
+    install = f"rm -rf {programs}; mkdir {programs}; cd {built}"
+    install += f"; cp -rL holdfast holdfast-salt-job worker {programs}"
+    minion.host.run("sh", "-ec", install)
+    command = [programs / "holdfast", *minion.command()[1:]]
+    old = minion.host.spawn(*command, log=minion.id)
+    master.wait_start(minion)
+
+    fetched = minion.root / "fetched"
+    states = {
+        "upgrade": {"cmd.run": [{"name": f"{install}; kill {old.pid}"}]},
+        str(fetched): {"file.managed": [{"source": "salt://motd"}, {"require": ["upgrade"]}]},
+    }
+    master.write_files({"upgrade.sls": "#!yaml\n" + json.dumps(states), "motd": "after\n"})
+    jid = master.publish(minion, "state.apply", "upgrade")
+    assert old.wait() == 0
+    minion.host.spawn(*command, log=minion.id)
+    assert_succeeded(master.wait_return(jid, minion)["return"], count=2)
+    assert fetched.read_text() == "after\n"
+    assert master.call(minion, "test.version") == master.release
 
 
 def test_a_blackout_outlasts_a_restart_while_the_master_is_away(shared_lab, master):
