@@ -9,6 +9,9 @@ constexpr failover::Lanes kRequestLane = 1;
 constexpr failover::Lanes kPublisherLane = 2;
 // TCP only: that our own publish connection is acknowledged.
 constexpr failover::Lanes kFlowLane = 4;
+// A sealed probe costs a master more than twice what an echo does, and only adds that our key still
+// holds.
+constexpr unsigned kSealedProbeEvery = 4;
 
 }  // namespace
 
@@ -114,6 +117,18 @@ void Path::probe_workers() {
                                    true, done));
 }
 
+void Path::echo_off_workers() {
+  const auto done = [this](const api::Reply& reply) {
+    // Anything else is an error from the master's router, which no worker has seen.
+    const Value echo = reply ? wire::unpack(*reply).value_or(Value()) : Value();
+    if (echo["cmd"].text() == "ping") workers_.handle_answer(mono_now());
+  };
+  const api::Request ping{.load = Value::map({{"cmd", "ping"}}),
+                          .timeout = context_.timing.workers.timeout * 4 / 3,
+                          .clear = true};
+  HOLDFAST_CHECK(session_ && session_->request(ping, true, done));
+}
+
 void Path::prove() {
   if (stage_ == Stage::kProving && subscribed_ && worker_answered_) enter(Stage::kUp);
 }
@@ -191,7 +206,9 @@ void Path::tick() {
     subscription_->probe_flow();
     flow_probed_ = true;
   }
-  if (stage_ == Stage::kUp && workers_.handle_timeout(now)) probe_workers();
+  if (stage_ == Stage::kUp && workers_.handle_timeout(now)) {
+    ++worker_probes_ % kSealedProbeEvery == 0 ? probe_workers() : echo_off_workers();
+  }
   settle();
 }
 

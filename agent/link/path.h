@@ -73,6 +73,7 @@ class Path {
   void signed_in();
   void subscribe();
   void probe_workers();
+  void echo_off_workers();
   void prove();
   void heard(failover::Lanes lanes);
   void tick();
@@ -97,6 +98,7 @@ class Path {
   std::optional<Subscription> subscription_;
   bool subscribed_ = false;
   bool worker_answered_ = false;
+  unsigned worker_probes_ = 0;
 
   failover::Health health_;
   failover::WorkerWatch workers_;

@@ -2,7 +2,7 @@
 
 import pytest
 
-from netns_tests.harness import holds_for, wait_until
+from netns_tests.harness import RELEASES, holds_for, wait_until
 
 from .support import TCP_IN_THE_MATRIX, Pings, assert_never_left, changes, connected_minion
 
@@ -83,3 +83,17 @@ def test_an_upload_may_outlast_the_masters_heartbeat(lab, transport):
     assert master.call(minion, "cmd.run", command) == "x" * 800_000
     assert fault.packets()
     assert_never_left(master, minion)
+
+
+@pytest.mark.parametrize(
+    "release", [RELEASES[0], *(pytest.param(each, marks=pytest.mark.long) for each in RELEASES[1:])]
+)
+def test_a_workers_echo_counts_as_an_answer(lab, transport, release):
+    # Three echoes in a row go out between two sealed probes: ignored, they would outlast this.
+    master = lab.master(release=release, transport=transport)
+    minion = connected_minion(
+        lab, [master], {"worker_probe_interval": 0.1, "worker_probe_timeout": 4}
+    )
+    stays(minion, 7)
+    assert_never_left(master, minion)
+    assert not master.log.lines("Traceback")

@@ -8,9 +8,8 @@ from netns_tests.harness import PUBLISH_PORT, Lab, Master
 
 FLEET = 10_000
 DAEMONS = 100
-# Each daemon stands for this many, by doing all that is periodic this many times as often.
-HASTE = FLEET // DAEMONS
-WINDOW_SECONDS = 3
+# Long enough for each daemon to go through its kinds of probe.
+WINDOW_SECONDS = 6
 
 # The defaults, in seconds. A scenario holds them to the program's own.
 ALIVE_INTERVAL = 5
@@ -18,20 +17,23 @@ LINK_INTERVALS = {"worker_probe_interval": 70, "renew_interval": 300}
 
 
 def measure(repeats: int) -> Iterator[Row]:
-    yield probe_cost("zeromq", repeats, limit=0.5)
-    yield probe_cost("tcp", repeats, limit=None)
+    yield probe_cost("zeromq", FLEET, repeats, limit=0.5)
+    # The full load is more than the one process that takes a TCP master's connections can do.
+    yield probe_cost("tcp", FLEET // 10, repeats, limit=None)
 
 
-def probe_cost(transport: str, repeats: int, limit: float | None) -> Row:
+def probe_cost(transport: str, played: int, repeats: int, limit: float | None) -> Row:
     progress(transport)
+    # Each daemon stands for this many, by doing all that is periodic this many times as often.
+    haste = played // DAEMONS
     with Lab() as lab:
         master = quiet_master(lab, transport=transport, config={"worker_threads": 5})
         wait_idle(master.host)
         alone = cores(master)
 
         host = lab.host("minions")
-        config = {"master_alive_interval": ALIVE_INTERVAL / HASTE}
-        toml = {"link": {name: seconds / HASTE for name, seconds in LINK_INTERVALS.items()}}
+        config = {"master_alive_interval": ALIVE_INTERVAL / haste}
+        toml = {"link": {name: seconds / haste for name, seconds in LINK_INTERVALS.items()}}
         minions = [
             quiet_minion(lab, f"minion-{n}", host=host, release=None, config=config, toml=toml)
             for n in range(DAEMONS)
