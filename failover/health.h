@@ -48,6 +48,8 @@ class Health {
 
   [[nodiscard]] MonoTime next_deadline() const;
   [[nodiscard]] Verdict verdict() const;
+  // A probe has had to be repeated: no verdict yet, but worth a look at the name.
+  [[nodiscard]] bool overdue() const { return silent_ != 0 && steps_ > 0; }
   [[nodiscard]] Lanes silent() const { return silent_; }
   // When all lanes were last known to work.
   [[nodiscard]] MonoTime last_well() const { return last_well_; }

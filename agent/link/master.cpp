@@ -81,7 +81,7 @@ void Master::promote(Reason why) {
   active_ = std::move(attempt_);
   shunned_.reset();
   logged_.reset();
-  doubted_ = false;
+  doubted_ = suspected_ = false;
 }
 
 void Master::open() {
@@ -114,8 +114,11 @@ void Master::check_now() {
 }
 
 bool Master::address_gone() const {
-  return active_ && address_ && name_.standing(address_->address) == resolver::Standing::kGone &&
-         !addresses_.empty();
+  if (!active_ || !address_ || addresses_.empty()) return false;
+  // One answer without our address is enough once that address is slow to answer too.
+  const resolver::Standing standing = name_.standing(address_->address);
+  return standing == resolver::Standing::kGone ||
+         (standing == resolver::Standing::kDoubted && active_->overdue());
 }
 
 bool Master::signing_in() const { return attempt_ && attempt_->stage() >= Path::Stage::kSigningIn; }
@@ -142,10 +145,7 @@ void Master::path_changed(Path& path) {
     if (leaving.path.get() == &path) return leaving_changed(leaving);
   }
   if (&path != active_.get()) return;
-  if (path.stage() != Path::Stage::kFailed) {
-    log::info("Master ", spec_.name, path.suspect() ? " is slow to answer" : " answers again");
-    return callbacks_.on_news(News::kSuspicion);
-  }
+  if (path.stage() != Path::Stage::kFailed) return health_changed();
   fault_ = path.fault();
   logged_ = fault_.reason;
   last_round_trip_ = path.round_trip().value_or(0s);
@@ -155,6 +155,14 @@ void Master::path_changed(Path& path) {
   for (Leaving& leaving : leaving_) leaving.replaced = false;
   bury(std::move(active_), fault_);
   callbacks_.on_news(News::kLost);
+}
+
+void Master::health_changed() {
+  if (active_->overdue()) name_.ask_now();
+  callbacks_.on_news(News::kStanding);
+  if (std::exchange(suspected_, suspect()) == suspect()) return;
+  log::info("Master ", spec_.name, suspect() ? " is slow to answer" : " answers again");
+  callbacks_.on_news(News::kSuspicion);
 }
 
 void Master::attempt_changed() {

@@ -77,6 +77,7 @@ class Master {
 
   void name_changed();
   void path_changed(Path& path);
+  void health_changed();
   void attempt_changed();
   void leaving_changed(Leaving& leaving);
   void note_failure(const Fault& fault);
@@ -104,6 +105,7 @@ class Master {
   std::optional<uint16_t> publish_port_;
   int publish_port_misses_ = 0;
   bool doubted_ = false;
+  bool suspected_ = false;
 
   Reason chosen_for_ = Reason::kStartup;
   Fault fault_{Reason::kStartup};

@@ -221,8 +221,10 @@ void Path::settle() {
   timer_.start_at(
       std::min(health_.next_deadline(), stage_ == Stage::kUp ? workers_.next_deadline() : kNever));
   const bool suspect = health_.verdict() == failover::Verdict::kSuspect;
-  if (std::exchange(suspect_, suspect) != suspect && stage_ == Stage::kUp)
-    callbacks_.on_change(*this);
+  const bool changed = suspect != suspect_ || health_.overdue() != overdue_;
+  suspect_ = suspect;
+  overdue_ = health_.overdue();
+  if (changed && stage_ == Stage::kUp) callbacks_.on_change(*this);
 }
 
 Fault Path::silence() const {

@@ -33,7 +33,7 @@ class Path {
 
   // A callback may call close(), but must leave destroying the path to a later turn.
   struct Callbacks {
-    // The stage, or suspect(), has changed by itself.
+    // The stage, overdue() or suspect() has changed by itself.
     std::function<void(Path&)> on_change;
     std::function<void(Value load)> on_job;
   };
@@ -55,6 +55,7 @@ class Path {
   void apply_timing();
 
   [[nodiscard]] Stage stage() const { return stage_; }
+  [[nodiscard]] bool overdue() const { return overdue_; }
   [[nodiscard]] bool suspect() const { return suspect_; }
   [[nodiscard]] const Fault& fault() const { return fault_; }
   // The request port in use, or the one last tried.
@@ -102,6 +103,7 @@ class Path {
 
   failover::Health health_;
   failover::WorkerWatch workers_;
+  bool overdue_ = false;
   bool suspect_ = false;
   bool flow_probed_ = false;
   io::Timer timer_;

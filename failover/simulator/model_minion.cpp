@@ -138,9 +138,9 @@ void ModelMinion::resolve(size_t index) {
   if (master.addresses == before) return;
   if (master.attempt) master.attempt->race.handle_addresses(master.addresses);
   if (active_ && active_->master == index) {
-    const resolver::Standing standing = master.belief.standing(*active_->address);
-    if (standing != resolver::Standing::kListed) active_->health->check_at(world_.now());
-    group_.handle_address_gone(standing == resolver::Standing::kGone, world_.now());
+    if (master.belief.standing(*active_->address) != resolver::Standing::kListed) {
+      active_->health->check_at(world_.now());
+    }
   }
   group_.handle_prospect(index, world_.now());
   act();
@@ -189,10 +189,6 @@ void ModelMinion::sign_in(const PathPtr& path, MonoTime deadline) {
   if (ailment == Ailment::kKeyPending) return fail(path, Reason::kKeyPending);
   if (lanes != kBothLanes) return fail(path, Reason::kPublishUnreachable);
   group_.handle_up(path->master, world_.now());
-  act();
-  if (masters_[path->master].belief.standing(*path->address) == resolver::Standing::kGone) {
-    group_.handle_address_gone(true, world_.now());
-  }
 }
 
 void ModelMinion::watch(const PathPtr& path) {
@@ -211,8 +207,17 @@ void ModelMinion::watch(const PathPtr& path) {
   }
   if (path->health->verdict() == Verdict::kDead) return fail(path, Reason::kSilent);
   if (path->workers && path->workers->stuck()) return fail(path, Reason::kWorkersStuck);
+  if (path != active_) return;
+
+  resolver::Belief& belief = masters_[path->master].belief;
+  const bool overdue = path->health->overdue();
+  if (!std::exchange(path->overdue, overdue) && overdue) belief.ask_now();
+  const resolver::Standing standing = belief.standing(*path->address);
+  group_.handle_address_gone(standing == resolver::Standing::kGone ||
+                                 (standing == resolver::Standing::kDoubted && overdue),
+                             world_.now());
   const bool suspect = path->health->verdict() == Verdict::kSuspect;
-  if (path == active_ && std::exchange(path->suspect, suspect) != suspect)
+  if (std::exchange(path->suspect, suspect) != suspect)
     group_.handle_suspect(suspect, world_.now());
 }
 

@@ -42,6 +42,7 @@ class ModelMinion {
     MonoTime connected_at{};
     std::optional<Health> health;
     std::optional<WorkerWatch> workers;
+    bool overdue = false;
     bool suspect = false;
   };
   using PathPtr = std::shared_ptr<Path>;

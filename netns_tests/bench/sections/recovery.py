@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -48,9 +48,9 @@ Route = Literal["direct", "failover", "proxy", "hosts", "dns"]
 
 
 class Trial:
-    """A lab with every contender in it, connected by one kind of route."""
+    """A lab with some contenders in it, connected by one kind of route."""
 
-    def __init__(self, lab: Lab, route: Route, repeats: int) -> None:
+    def __init__(self, lab: Lab, route: Route, repeats: int, contenders: Sequence[str]) -> None:
         self.lab = lab
         self.master = self.survivor = quiet_master(lab)
         config: dict[str, Any] = {}
@@ -72,8 +72,9 @@ class Trial:
         began = time.monotonic()
         for repeat in range(repeats):
             time.sleep(max(0, began + INTERVAL * repeat / repeats - time.monotonic()))
-            for name, options in CONTENDERS.items():
+            for name in contenders:
                 if name != "default" or repeat == 0:
+                    options = CONTENDERS[name]
                     options = options | {"config": options["config"] | config, "hosts": hosts}
                     self.minions.append(quiet_minion(lab, f"{name}-{repeat}", **options))
         for minion in self.minions:
@@ -98,6 +99,8 @@ class Case:
     limit: Callable[[float], float] = lambda interval: interval + 3
     chart: bool = False
     jobs_still_arrive: bool = False
+    # For a fault that all notice at once: side by side, they would time one another's CPU.
+    one_at_a_time: bool = False
 
 
 CASES = [
@@ -118,7 +121,7 @@ CASES = [
     Case("minion renumbered", "direct", Trial.renumber_minions),
     Case("master moves, by DNS", "dns", lambda t: t.dns.set(NAME, t.master.renumber()), chart=True),
     Case("master moves, by hosts file", "hosts", Trial.move_by_hosts_file, lambda i: i + 1),
-    Case("master killed", "failover", lambda t: t.master.kill(), lambda _: 1),
+    Case("master killed", "failover", lambda t: t.master.kill(), lambda _: 1, one_at_a_time=True),
 ]
 
 
@@ -145,25 +148,42 @@ def run(
     my_turn.wait()
     try:
         progress(case.name)
-        with Lab() as lab:
-            trial = Trial(lab, case.route, repeats)
-            began = time.monotonic()
-            fault = case.strike(trial)
-            threading.Timer(ALONE_SECONDS, next_turn.set).start()
-            # A minion that has answered is switched off, so that it disturbs no other.
-            times = first_answers(
-                trial.survivor,
-                trial.minions,
-                began,
-                CAP_SECONDS,
-                lambda one: one.host.kill_all(),
-                spare_salt=case.jobs_still_arrive,
-            )
-            if isinstance(fault, Fault):
-                assert fault.packets(), f"{case.name}: the fault struck no packet"
+        if case.one_at_a_time:
+            return {
+                name: [
+                    seconds
+                    for _ in range(1 if name == "default" else repeats)
+                    for seconds in strike(case, 1, [name], lambda: None)[name]
+                ]
+                for name in CONTENDERS
+            }
+        return strike(
+            case, repeats, list(CONTENDERS), threading.Timer(ALONE_SECONDS, next_turn.set).start
+        )
     finally:
         next_turn.set()
+
+
+def strike(
+    case: Case, repeats: int, contenders: Sequence[str], on_struck: Callable[[], None]
+) -> dict[str, list[float]]:
+    with Lab() as lab:
+        trial = Trial(lab, case.route, repeats, contenders)
+        began = time.monotonic()
+        fault = case.strike(trial)
+        on_struck()
+        # A minion that has answered is switched off, so that it disturbs no other.
+        times = first_answers(
+            trial.survivor,
+            trial.minions,
+            began,
+            CAP_SECONDS,
+            lambda one: one.host.kill_all(),
+            spare_salt=case.jobs_still_arrive,
+        )
+        if isinstance(fault, Fault):
+            assert fault.packets(), f"{case.name}: the fault struck no packet"
     return {
         name: [seconds for minion, seconds in times.items() if minion.startswith(f"{name}-")]
-        for name in CONTENDERS
+        for name in contenders
     }
