@@ -53,7 +53,11 @@ class LinkTest : public testing::TestWithParam<wire::Transport> {
     EXPECT_TRUE(log::configure({.stderr_level = log::Level::kQuiet}));
     options.groups = {{"babbler", {{"babbler", "127.0.0.1", babbler.port}}}};
     options.sockets.transport = GetParam();
-    options.keys = {.minion_id = "web1", .pki_dir = directory.path(), .key_bits = 1024};
+    options.keys = {.minion_id = "web1", .pki_dir = directory.path()};
+    // Made here, because the link's own thread for it could outlive the test and meet exit().
+    const wire::PrivateKey key = wire::PrivateKey::generate(1024).value();
+    EXPECT_TRUE(replace_file(directory / "minion.pem", key.pem(), 0600));
+    EXPECT_TRUE(replace_file(directory / "minion.pub", key.public_key().pem(), 0600));
     options.timing.group.redial = options.timing.group.sign_in_again = {1ms, 1ms};
   }
 
