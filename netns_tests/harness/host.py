@@ -141,9 +141,10 @@ class Namespace:
     def kill_all(self) -> None:
         """End every process at once, as a power cut would."""
         signal_all(self.pids(), signal.SIGSTOP)
-        wait_until(lambda: not signal_all(self.pids(), signal.SIGKILL), "processes to die")
+        # By their ids too: one that was only just started has not entered the namespace yet.
         for process in self._processes:
-            process.wait()
+            process.kill()
+        wait_until(lambda: not signal_all(self.pids(), signal.SIGKILL), "processes to die")
         self._processes.clear()
 
     def close(self) -> None:
