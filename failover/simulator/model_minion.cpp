@@ -104,6 +104,7 @@ void ModelMinion::perform(const Action& action) {
     case Action::Kind::kPromote:
       active_ = std::move(master.attempt);
       active_->health->set_lanes(kBothLanes);
+      active_->health->handle_round_trip(world_.round_trip);  // that of proving the subscription
       active_->workers.emplace(WorkerWatchOptions{}, world_.random.next(), world_.now());
       return;
     case Action::Kind::kConnected:
@@ -270,6 +271,13 @@ std::optional<size_t> ModelMinion::answering() const {
 
 std::optional<IpAddress> ModelMinion::address() const {
   return active_ ? active_->address : std::nullopt;
+}
+
+bool ModelMinion::at_rest() const {
+  const auto attempting = [](const Master& master) { return master.attempt != nullptr; };
+  return active_ &&
+         world_.now() - active_->connected_at > Group::kQuietPeriod + 10 * world_.round_trip &&
+         std::none_of(masters_.begin(), masters_.end(), attempting);
 }
 
 void ModelMinion::count(std::deque<MonoTime>& times, size_t most, std::string_view what) {

@@ -30,6 +30,8 @@ class ModelMinion {
   // The master that would get an answer to a ping now, and the address in use.
   [[nodiscard]] std::optional<size_t> answering() const;
   [[nodiscard]] std::optional<IpAddress> address() const;
+  // No attempt is under way, and the connection has lasted the quiet period.
+  [[nodiscard]] bool at_rest() const;
   [[nodiscard]] int failbacks() const { return failbacks_; }
   // The first promise that was broken; empty if none was.
   [[nodiscard]] const std::string& violation() const { return violation_; }

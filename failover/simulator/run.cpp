@@ -146,12 +146,15 @@ class Run {
     Random& random = world_.random;
     world_.run_until(world_.now() + Group::kQuietPeriod + silent_bound() +
                      random.between(0s, health_.interval));
+    // The bound is for a minion at rest, which one in the middle of a renewal or failback is not.
+    world_.run_until(world_.now() + 2min, [&] { return minion_->at_rest(); });
     const std::optional<size_t> struck = minion_->answering();
     if (!struck) {
       broken_ = "a healed minion stays connected";
       return;
     }
     world_.note("ONE FAULT");
+    const int failbacks = minion_->failbacks();
     Duration bound = silent_bound();
     std::optional<size_t> expected = struck;
     const uint64_t kind = random.below(world_.masters.size() > 1 ? 8 : 3);
@@ -172,7 +175,7 @@ class Run {
     }
     if (within(bound, "after one fault, the minion answers again",
                [&] { return minion_->answering().has_value(); }) &&
-        expected && minion_->answering() != expected) {
+        expected && minion_->answering() != expected && minion_->failbacks() == failbacks) {
       broken_ = "a master that still answers is preferred to the next";
     }
   }

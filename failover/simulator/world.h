@@ -1,6 +1,7 @@
 // A seeded model of masters, the network between, DNS and time.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <string>
@@ -44,7 +45,7 @@ class World {
   // Runs events until the condition holds, which is true, or the time is up.
   bool run_until(MonoTime limit, const std::function<bool()>& done = {});
   // The minion's process stands still: whatever falls due meanwhile comes afterwards, timers first.
-  void stall(Duration length) { stalled_until_ = now_ + length; }
+  void stall(Duration length) { stalled_until_ = std::max(stalled_until_, now_ + length); }
   [[nodiscard]] Duration stall_left() const;
   [[nodiscard]] IpAddress new_address();
 
