@@ -16,5 +16,5 @@ include(cmake/parts.cmake)
 
 add_subdirectory(base)
 foreach(part IN ITEMS resolver failover agent fuzz packaging)
-  holdfast_add_subdirectory(${part})
+  add_subdirectory(${part})
 endforeach()

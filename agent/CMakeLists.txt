@@ -1,6 +1,6 @@
 foreach(part IN ITEMS api wire link match config spool ipc supervisor monitor jobs worker
                       doctor adopt cli)
-  holdfast_add_subdirectory(${part})
+  add_subdirectory(${part})
 endforeach()
 
 add_executable(holdfast main.cpp)
