@@ -1,14 +1,13 @@
 """`holdfast check`, and what all commands have in common."""
 
 import json
-import os
-import pty
 import re
 import subprocess
 
 import pytest
 
 from netns_tests.harness import REPOSITORY, holdfast_binary
+from netns_tests.harness.terminal import on_terminal
 
 
 def holdfast(*arguments):
@@ -55,11 +54,7 @@ def test_check_looks_for_what_the_config_names(tmp_path):
 def test_colour_is_for_terminals(tmp_path, environment, coloured):
     (tmp_path / "minion").write_text("id: a\nping_interval: 60\n")
     assert "\033" not in holdfast("check", "-c", tmp_path).stdout
-    ours, theirs = pty.openpty()
-    subprocess.run([holdfast_binary(), "check", "-qc", tmp_path], stdout=theirs, env=environment)
-    shown = os.read(ours, 4096)
-    os.close(ours)
-    os.close(theirs)
+    shown = on_terminal([holdfast_binary(), "check", "-qc", tmp_path], environment)
     assert b"warning:" in shown
     assert (b"\033[" in shown) == coloured
 

@@ -1,8 +1,6 @@
 """Status, history, hooks, metrics, systemd's notifications and the log file."""
 
 import json
-import os
-import pty
 import re
 import signal
 import socket
@@ -13,6 +11,7 @@ from pathlib import Path
 import yaml
 
 from netns_tests.harness import DEADLINE, REPOSITORY, holdfast_binary, wait_until
+from netns_tests.harness.terminal import on_terminal
 
 from .support import add_hook, report, wait_row
 
@@ -49,12 +48,8 @@ def test_status_has_colour_only_on_a_terminal(shared_lab, master):
     minion = shared_lab.minion()
     wait_row(minion, master.address, state="connected")
     assert "\033" not in minion.holdfast("status").stdout
-    ours, theirs = pty.openpty()
     command = [holdfast_binary(), "status", "-c", minion.config_dir]
-    subprocess.run(command, stdout=theirs, env={"TERM": "xterm"}, check=True)
-    assert b"\033[1mMASTER" in os.read(ours, 65536)
-    os.close(ours)
-    os.close(theirs)
+    assert b"\033[1mMASTER" in on_terminal(command, {"TERM": "xterm"})
 
 
 def test_watch_prints_each_change_and_outlasts_the_daemon(shared_lab, master):
