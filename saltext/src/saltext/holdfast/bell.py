@@ -32,16 +32,17 @@ class Bell:
             path.unlink(missing_ok=True)
             listener.bind(str(path))
 
-    def wait(self, seconds: float, *others: int) -> None:
-        """Sleep until a ring, until one of the `others` descriptors is readable, or `seconds`."""
+    def wait(self, seconds: float, *others: int) -> bool:
+        """Sleep until a ring or until one of the `others` is readable. False after `seconds`."""
         poller = select.poll()
         for descriptor in (*(s.fileno() for s in self._sockets.values()), *others):
             poller.register(descriptor, select.POLLIN)
-        poller.poll(max(seconds, 0) * 1000)
+        is_woken = bool(poller.poll(max(seconds, 0) * 1000))
         for listener in self._sockets.values():
             with contextlib.suppress(BlockingIOError):
                 for _ in range(_MAX_DRAIN):
                     listener.recv(1)
+        return is_woken
 
     def close(self) -> None:
         for path, listener in self._sockets.items():
