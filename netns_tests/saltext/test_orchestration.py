@@ -177,15 +177,17 @@ def test_a_test_run_sends_nothing(master):
 def test_the_early_event_is_caught_100_times_of_100_and_a_stale_one_never(master):
     # Each wait comes after the return of the job that fired its event.
     command = "for n in $(seq 100); do myapp send early/$n {}; done"
-    waits = {f"w{n}": received(f"early/{n}", minions=["web01"]) for n in range(1, 101)}
-    fire = {"fire": started("web01", command), "fired": returned("fire")}
-    results = orchestrate(master, sls(fire | waits))
-    assert len(results) == 102
-    assert_all_passed(results)
+    fire = {"fire": started("web01", command), "fired": returned("fire", failhard=True)}
 
-    for wait in waits.values():
-        wait["holdfast.event_received"]["timeout"] = 0
-    assert [r["result"] for r in orchestrate(master, sls(waits)).values()] == [False] * 100
+    def waits(**more):
+        return {f"w{n}": received(f"early/{n}", minions=["web01"], **more) for n in range(1, 101)}
+
+    results = orchestrate(master, sls(fire | waits(timeout=120, failhard=True)))
+    assert_all_passed(results)
+    assert len(results) == 102
+
+    stale = orchestrate(master, sls(waits(timeout=0))).values()
+    assert [(r["result"], r["comment"][:9]) for r in stale] == [(False, "Timed out")] * 100
 
 
 def test_events_drive_onchanges_onfail_and_later_steps(master):

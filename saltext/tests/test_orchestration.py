@@ -7,7 +7,7 @@ import pytest
 from saltext.holdfast import keeper
 from saltext.holdfast.errors import InputError
 from saltext.holdfast.fields import Fields
-from saltext.holdfast.listener import to_event
+from saltext.holdfast.listener import MARK, to_event
 from saltext.holdfast.orchestration import overview
 from saltext.holdfast.orchestration.context import Context
 from saltext.holdfast.orchestration.events import event_received, minion_rebooted
@@ -21,7 +21,16 @@ class Orchestration:
 
     def __init__(self, rig, test=False):
         self._rig, self._test, self._running = rig, test, {}
+        self.on_mark = lambda: None
+        rig.fire = self._fire
         self.jid = datetime.datetime.now(datetime.timezone.utc).strftime("%Y%m%d%H%M%S%f")
+
+    def _fire(self, tag, data):
+        if tag == MARK:
+            self.on_mark()
+            self._rig.listener.write([], time.time())
+        else:
+            self._rig.fired.append(tag)
 
     def __call__(self, state, name, id="step", **arguments):
         if state is not job_started:
@@ -60,6 +69,22 @@ def test_a_stale_event_does_not_count_for_arriving_late(rig, run):
     rig.event("a", "app/up", {}, at=time.time() - 5)  # the journal lagged
     rig.event("a", "app/up", {}, spooled_for=30)
     assert "1 from before that time" in run(event_received, "app/up").comment
+
+
+def test_a_wait_does_not_give_up_on_an_event_that_is_on_its_way_to_the_journal(rig, run):
+    run.on_mark = lambda: rig.event("a", "app/up", {})
+    assert run(event_received, "app/up", minions=["a"]).result is True
+    rig.on_publish = lambda jid, request: rig.answer(jid, "a")
+    assert run(rolled_out, "cmd.run", tgt="a", up_event="app/up").result is True
+
+
+@pytest.mark.parametrize(
+    ("pattern", "result"),
+    [("a?p/*", True), ("*/up", True), ("app/[!d]p", True), ("app/[!u]p", False), ("app", False)],
+)
+def test_tag_patterns(rig, run, pattern, result):
+    rig.event("a", "app/up", {})
+    assert run(event_received, pattern).result is result
 
 
 @pytest.mark.parametrize("step", ["deploy", "other"])

@@ -24,7 +24,6 @@ import salt.utils.minions
 import salt.utils.process
 
 from .errors import HoldfastError, InputError, StoreError, one_line
-from .listener import Receive
 from .settings import real_job_cache
 from .signatures import AcceptedKey
 from .site import Site
@@ -33,7 +32,6 @@ log = logging.getLogger(__name__)
 
 _PR_SET_PDEATHSIG = 1
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
-_BUS_CONNECT_SECONDS = 30
 _PUBLISH_SECONDS = 60
 
 
@@ -115,23 +113,6 @@ class SaltMaster:
         except Exception as error:  # what the event tells of has happened all the same
             log.warning("holdfast: cannot fire %s: %s", tag, error)
             self._bus = None
-
-    def subscribe(self) -> Receive:
-        """Receiving raises if the bus goes away, so that the journal shows the hole."""
-        bus = salt.utils.event.get_master_event(
-            self.opts, self.opts["sock_dir"], listen=False, raise_errors=True
-        )
-        if not bus.connect_pub(timeout=_BUS_CONNECT_SECONDS):
-            raise HoldfastError("cannot connect to the master's event bus")
-
-        def receive(seconds: float) -> tuple[str, Any] | None:
-            try:
-                event = bus.get_event(wait=seconds, full=True)
-            except (salt.exceptions.SaltDeserializationError, UnicodeError):
-                return None
-            return (event["tag"], event["data"]) if event else None
-
-        return receive
 
     @cached_property
     def _publishers(self) -> tuple[asyncio.AbstractEventLoop, list[Any]]:

@@ -4,7 +4,7 @@ import functools
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from . import compat, keeper, live_engines
+from . import bus, compat, keeper, live_engines
 from .courier import Courier
 from .errors import HoldfastError
 from .forwarder import Forwarder
@@ -42,8 +42,7 @@ def _serve(opts: dict[str, Any], kind: str, name: str) -> None:
         returner = compat.Returner(opts | destination.options, destination.returner)
         Forwarder(site, destination, returner.lookup).run()
     elif name == "listener":
-        receive = master.subscribe()
-        Listener(site).run(receive)
+        Listener(site).run(functools.partial(bus.subscribe, opts))
     elif name == "courier":
         Courier(site).run()
     else:

@@ -3,7 +3,9 @@
 Nothing from the bus is ever run, and nothing counts as a minion's word without its signature.
 """
 
+import contextlib
 import datetime
+import logging
 import re
 import time
 from collections.abc import Callable, Iterable
@@ -11,19 +13,20 @@ from fnmatch import translate
 from typing import Any
 
 from . import bell, intake, signatures
+from .bus import BusClosedError, Subscription
 from .errors import StoreError, one_line
 from .site import Site
 from .store.journal import HEARTBEAT_SECONDS, Event
 
+log = logging.getLogger(__name__)
+
 MAX_TAG_CHARACTERS = 1024
+# Whoever fires this learns, from the journal's coverage, when all before it has been written.
+MARK = "holdfast/journal/mark"
 _GATHER_SECONDS = 0.02
-_BATCH_EVENTS = 500
 _ACK = re.compile(r"salt/job/([^/]+)/ack/(.+)")
 _HELLO = re.compile(r"holdfast/minion/(.+)/(hello|present)")
 _START = re.compile(r"salt/minion/(.+)/start")
-
-# Waits that many seconds for an event, and gives its tag and its load.
-Receive = Callable[[float], tuple[str, Any] | None]
 
 
 def any_of(patterns: Iterable[str]) -> re.Pattern[str]:
@@ -60,40 +63,56 @@ class Listener:
         self._excluded = any_of(site.settings.journal_exclude)
         self._topics: dict[str, re.Pattern[str]] = {}
 
-    def run(self, receive: Receive) -> None:
-        self.write([], time.time())
+    def run(self, subscribe: Callable[[], Subscription]) -> None:
+        loss = None
         while True:
-            self.write(self._gather(receive), time.time())
+            with contextlib.closing(subscribe()) as bus:
+                if loss:  # not sooner, as a master that is stopping closes the bus too
+                    log.warning("holdfast: the journal has a hole: %s", loss)
+                try:
+                    self.follow(bus)
+                except BusClosedError as error:
+                    loss = error
 
-    def _gather(self, receive: Receive) -> list[Event]:
-        events: list[Event] = []
-        deadline = time.monotonic() + HEARTBEAT_SECONDS
-        while len(events) < _BATCH_EVENTS and (left := deadline - time.monotonic()) > 0:
-            received = receive(max(left, 0.001))
-            event = received and to_event(*received, time.time())
-            if event and (self._is_journalled(event.tag) or self._is_contact(event.tag)):
-                events.append(event)
-                deadline = min(deadline, time.monotonic() + _GATHER_SECONDS)
-        return events
+    def follow(self, bus: Subscription) -> None:
+        """Until the bus closes."""
+        heard_until = self._since = time.time()
+        heartbeat = 0.0
+        while True:
+            received = bus.receive(heartbeat - time.monotonic())
+            now = time.time()
+            events = [event for pair in received if (event := to_event(*pair, now))]
+            # Behind a backlog, the journal is complete only as far as it has read.
+            heard_until = max([heard_until, *(e.time for e in events)]) if received else now
+            wanted = [event for event in events if self._is_wanted(event.tag)]
+            if wanted or time.monotonic() >= heartbeat:
+                self.write(wanted, min(heard_until, now))
+                heartbeat = time.monotonic() + HEARTBEAT_SECONDS
+            if received and not bus.has_backlog:
+                time.sleep(_GATHER_SECONDS)  # a busy bus is written in batches
+
+    def _is_wanted(self, tag: str) -> bool:
+        return self._is_journalled(tag) or self._is_contact(tag) or tag == MARK
 
     def _is_journalled(self, tag: str) -> bool:
-        return bool(self._included.match(tag)) and not self._excluded.match(tag)
+        return bool(self._included.match(tag)) and not self._excluded.match(tag) and tag != MARK
 
     @staticmethod
     def _is_contact(tag: str) -> bool:
         return any(pattern.fullmatch(tag) for pattern in (_ACK, _HELLO, _START))
 
-    def write(self, events: list[Event], now: float) -> None:
+    def write(self, events: list[Event], heard_until: float) -> None:
         site = self._site
         try:
             self._note_contacts(events)
         except StoreError as error:
             site.faults.add("note a hello or an ack", error)
         try:
-            site.journal.append([e for e in events if self._is_journalled(e.tag)], self._since, now)
-            if events:
-                site.journal.prune(0, site.settings.journal.max_bytes)
-                self._wake_waits({event.tag for event in events})
+            kept = [event for event in events if self._is_journalled(event.tag)]
+            site.journal.append(kept, self._since, heard_until)
+            if kept:
+                self._wake_waits({event.tag for event in kept})
+                site.journal.prune_to_size(site.settings.journal.max_bytes)
         except StoreError as error:
             site.faults.add("journal events", error)
             self._since = time.time()  # leaves a hole where those events belong
@@ -153,6 +172,7 @@ class Listener:
             or any_of(self._site.runs.topics(int(name.removeprefix(bell.EVENT_WAIT))))
             for name in self._site.bells.of_waits(bell.EVENT_WAIT)
         }
+        due = {topics for topics in set(self._topics.values()) if any(map(topics.match, tags))}
         for name, topics in self._topics.items():
-            if any(map(topics.match, tags)):
+            if topics in due:
                 self._site.bells.ring(name)

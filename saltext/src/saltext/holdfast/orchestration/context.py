@@ -11,12 +11,14 @@ from typing import Any
 from .. import bell, liveness, reports
 from ..errors import InputError
 from ..fields import Fields
+from ..listener import MARK
 from ..settings import LONGEST_TTL
 from ..site import Site
 from ..store import runs
 
 _DEFAULT_TIMEOUT_SECONDS = 300
 _RECHECK_SECONDS = 5.0  # in case a ring was lost
+_CATCH_UP_POLL_SECONDS = 0.01
 _NAMES_SHOWN = 20
 _JID_DIGITS = 20
 
@@ -36,6 +38,14 @@ def listing(names: list[str]) -> str:
     """For a line of progress, where ten thousand names would help nobody."""
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(names[:_NAMES_SHOWN]) + more
+
+
+def let_journal_catch_up(site: Site) -> None:
+    """Before a wait gives up: an event that came in time may still be on its way to the journal."""
+    now = time.time()
+    site.master.fire(MARK, {})
+    while site.journal.is_about_to_reach(now, time.time()):
+        time.sleep(_CATCH_UP_POLL_SECONDS)
 
 
 class Context:
@@ -108,7 +118,7 @@ class Context:
         wait_id = self.site.runs.begin_wait(self.run, self.step, what, topics, (now, now + timeout))
         kinds = [bell.EVENT_WAIT] * bool(topics) + [bell.JOB_WAIT] * for_jobs
         doorbell = self.site.bells.install(*(f"{kind}{wait_id}" for kind in kinds))
-        wait = Wait(self.site, wait_id, doorbell, timeout)
+        wait = Wait(self.site, wait_id, doorbell, timeout, reads_journal=bool(topics))
         try:
             yield wait
         finally:
@@ -118,17 +128,24 @@ class Context:
 
 
 class Wait:
-    def __init__(self, site: Site, wait_id: int, doorbell: bell.Bell, timeout: float) -> None:
+    def __init__(
+        self, site: Site, wait_id: int, doorbell: bell.Bell, timeout: float, reads_journal: bool
+    ) -> None:
         self._site = site
         self._id = wait_id
         self._doorbell = doorbell
         self._deadline = time.monotonic() + timeout
+        self._is_owed_last_look = reads_journal
         self._progress = ""
         self.events: dict[str, Any] | None = None  # by minion, kept for later steps
 
     def sleep(self, progress: str, at_most: float = _RECHECK_SECONDS) -> bool:
-        """Until there may be news. Returns False, at once, if the time is up."""
+        """Until there may be news. Returns False if the time is up, and all in it has been seen."""
         left = self._deadline - time.monotonic()
+        if left <= 0 and self._is_owed_last_look:
+            self._is_owed_last_look = False
+            let_journal_catch_up(self._site)
+            return True
         if left <= 0:
             return False
         if progress != self._progress:

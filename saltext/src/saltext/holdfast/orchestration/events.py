@@ -52,6 +52,8 @@ def read_pattern(site: Site, fields: Fields) -> Pattern:
     tag = fields.text("name")
     if len(tag) > MAX_TAG_CHARACTERS:
         raise fields.error("name", f"is longer than {MAX_TAG_CHARACTERS} characters")
+    if not tag.isprintable():
+        raise fields.error("name", "must be printable text")
     is_literal = not set(tag) & set("*?[")
     if (is_literal and not site.settings.journals(tag)) or tag in site.settings.journal_exclude:
         raise fields.error("name", "is a tag that holdfast:journal leaves out")
@@ -72,10 +74,14 @@ class Scan:
 
     def read_new(self, awaited: dict[str, float]) -> Iterator[tuple[str, Event]]:
         """Events that count. `awaited` gives each minion's time, and loses those that are found."""
-        while awaited and (batch := self._site.journal.tags_after(self._cursor)):
-            for self._cursor, tag in batch:
-                event = self._site.journal.event(self._cursor) if self._tags.match(tag) else None
-                if event is None or not awaited:
+        journal = self._site.journal
+        while awaited:
+            batch, self._cursor = journal.tags_after(self._cursor, self._pattern.tag)
+            if not batch:
+                return
+            for seq, tag in batch:
+                event = journal.event(seq) if awaited and self._tags.match(tag) else None
+                if event is None:
                     continue
                 minion = _ANYONE if _ANYONE in awaited else str(event.load.get("id"))
                 if miss := self._why_not(event, minion, awaited):

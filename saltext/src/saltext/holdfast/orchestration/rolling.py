@@ -16,7 +16,7 @@ from ..store.deliveries import Filter
 from ..store.journal import Event
 from ..store.runs import Step
 from . import events, jobs
-from .context import Context, Outcome, listing, timeout_of
+from .context import Context, Outcome, let_journal_catch_up, listing, timeout_of
 
 _CHECK_PATIENCE_SECONDS = 15.0  # a check that gets no answer in this time is sent again
 _WORK, _REBOOT, _EVENT, _CHECK = "its job", "a reboot", "its event", "its check"
@@ -99,6 +99,10 @@ class _Rollout:
         self._awaited[minion] = job.started
 
     def advance(self) -> None:
+        now = time.monotonic()
+        is_any_overdue = any(now >= machine.deadline for machine in self.active.values())
+        if is_any_overdue and {_EVENT, _REBOOT} & set(self._plan.stages):
+            let_journal_catch_up(self._context.site)
         for minion, event in self._scan.read_new(self._awaited) if self._scan else ():
             self.active[minion].event = event
         for machine in list(self.active.values()):
@@ -106,7 +110,7 @@ class _Rollout:
                 self.loads[machine.id] = load
             while machine.stages and not machine.error and self._has_passed(machine):
                 machine.stages.pop(0)
-            if machine.stages and not machine.error and time.monotonic() >= machine.deadline:
+            if machine.stages and not machine.error and now >= machine.deadline:
                 machine.error = self._give_up(machine)
             if machine.error:
                 self.failed[machine.id] = machine.error

@@ -25,26 +25,35 @@ class Journal:
         self.db = db
         self._vault = vault
 
-    def append(self, events: Sequence[Event], listening_since: float, now: float) -> None:
+    def append(self, events: Sequence[Event], listening_since: float, heard_until: float) -> None:
         rows = [(e.time, e.tag, self._vault.seal(e.load, f"event {e.tag}")) for e in events]
         with self.db.transaction():
             self.db.insert_new("events (time, tag, sealed)", rows)
-            self.db.run("INSERT OR REPLACE INTO coverage VALUES (?, ?)", listening_since, now)
+            self.db.run(
+                "INSERT OR REPLACE INTO coverage VALUES (?, ?)", listening_since, heard_until
+            )
 
     def cursor_at(self, time: float) -> int:
         """A position that lies before every event from that time on."""
-        with self.db.transaction():
-            first = self.db.value(
-                "SELECT MIN(seq) FROM events INDEXED BY events_by_time WHERE time >= ?", time
+        return int(
+            self.db.value(
+                "SELECT COALESCE("
+                "(SELECT MIN(seq) - 1 FROM events INDEXED BY events_by_time WHERE time >= ?),"
+                " (SELECT MAX(seq) FROM events), 0)",
+                time,
             )
-            return self._last() if first is None else int(first) - 1
-
-    def tags_after(self, cursor: int) -> list[tuple[int, str]]:
-        """A batch of positions and tags. Most are of no interest, so contents are read apart."""
-        rows = self.db.rows(
-            "SELECT seq, tag FROM events WHERE seq > ? ORDER BY seq LIMIT ?", cursor, _BATCH_ROWS
         )
-        return [(seq, tag) for seq, tag in rows]
+
+    def tags_after(self, cursor: int, pattern: str) -> tuple[list[tuple[int, str]], int]:
+        """A batch of positions and tags that may match, and the position that it reaches."""
+        last = max(self._last(), cursor)
+        rows = self.db.rows(
+            "SELECT seq, tag FROM events WHERE seq > ? AND seq <= ? AND tag GLOB ?"
+            " ORDER BY seq LIMIT ?",
+            # SQLite reads brackets in its own way.
+            *(cursor, last, pattern.partition("[")[0] + "*", _BATCH_ROWS),
+        )
+        return [(seq, tag) for seq, tag in rows], rows[-1][0] if len(rows) == _BATCH_ROWS else last
 
     def event(self, seq: int) -> Event | None:
         row = self.db.row("SELECT time, tag, sealed FROM events WHERE seq = ?", seq)
@@ -64,10 +73,13 @@ class Journal:
             if start > covered:
                 holes.append((covered, start))
             covered = max(covered, end)
-        last_heartbeat = self.db.value("SELECT MAX(until) FROM coverage") or 0
-        if now - last_heartbeat > _SILENCE_SECONDS:
+        if now - self._heard_until() > _SILENCE_SECONDS:
             holes.append((covered, now))
         return holes
+
+    def is_about_to_reach(self, time: float, now: float) -> bool:
+        """False once it has reached that time, or is so far behind that it counts as a hole."""
+        return now - _SILENCE_SECONDS <= self._heard_until() < time
 
     def note_boot(self, minion: str, boot_id: str, time: float, is_first_hello: bool) -> None:
         """A new id has a known time only if it came in the agent's first hello since it started."""
@@ -106,8 +118,15 @@ class Journal:
                 self.db.set_fact("pruned", time)
         self.db.run("DELETE FROM coverage WHERE until < ?", before)
 
+    def prune_to_size(self, max_bytes: int) -> None:
+        if self.db.used_bytes() > max_bytes:
+            self.prune(0, max_bytes)
+
     def prune_boots(self, before: float) -> None:
         self.db.run("DELETE FROM boots WHERE heard < ?", before)
+
+    def _heard_until(self) -> float:
+        return float(self.db.value("SELECT MAX(until) FROM coverage") or 0)
 
     def _last(self) -> int:
         return int(self.db.value("SELECT MAX(seq) FROM events") or 0)
