@@ -17,7 +17,7 @@ from ..site import Site
 from ..store import runs
 
 _DEFAULT_TIMEOUT_SECONDS = 300
-_RECHECK_SECONDS = 5.0  # in case a ring was lost
+_RECHECK_SECONDS = 15.0  # in case a ring was lost
 _CATCH_UP_POLL_SECONDS = 0.01
 _NAMES_SHOWN = 20
 _JID_DIGITS = 20
