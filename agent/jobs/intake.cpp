@@ -34,6 +34,10 @@ Intake::Intake(const Services& services, Executor& executor)
     : services_(services), executor_(executor) {}
 
 void Intake::take(api::Publish publish) {
+  // A job that must not run twice is sent again without a `fun`, so that salt-minion ignores it.
+  if (Value function = publish.load["holdfast"]["fun"]; !function.is_nil()) {
+    publish.load.set("fun", std::move(function));
+  }
   if (!is_job(publish.load)) {
     log::warning("dropping a publish from ", publish.master,
                  ": it lacks a target, a function, arguments or a usable jid");

@@ -18,7 +18,6 @@ from .support import (
     extension_pids,
     note_run,
     start_agent,
-    wait_for_engine,
     wait_states,
 )
 
@@ -41,17 +40,21 @@ def lock_of_records(master):
 
 def test_after_a_rollback_only_functions_that_are_safe_to_repeat_are_sent(master, shared_lab):
     minion = departed_agent(shared_lab, master, "web")
-    master.runner("holdfast.pause")  # until the master has heard what kind of minion is back
     unsafe = note_run(master, minion, "unsafe")
     safe = master.publish(minion, "cmd.shell", f"echo safe >> {minion.root}/diary")
     minion.kind, minion.release, minion.log_level = "salt", master.release, "info"
-    mark = master.events.mark()
     minion.start()
-    master.wait_start(minion, mark)
-    wait_for_engine(master)
-    master.runner("holdfast.resume")
     wait_states(master, safe, {"web": "returned"})
     assert diary(minion) == ["safe"]
+
+    # As in the moment before the master hears salt-minion's start event.
+    with contextlib.closing(sqlite3.connect(master.cache_dir / "holdfast/deliveries.db", 60)) as db:
+        db.executescript("UPDATE holdfast_minions SET is_agent = 1 WHERE id = 'web'")
+    mark = master.events.mark()
+    master.runner("holdfast.redeliver", jid=unsafe)
+    master.events.wait(f"holdfast/job/{unsafe}/redelivered/web", mark)
+    master.wait_return(note_run(master, minion, "later"), minion)
+    assert diary(minion) == ["safe", "later"]
     assert delivery_states(master, unsafe) == {"web": "waiting"}
     master.runner("holdfast.cancel", jid=unsafe)
 

@@ -14,6 +14,7 @@ from .support import (
     extended_master,
     json_lines,
     note_run,
+    reboot,
     start_agent,
     wait_for_engine,
     wait_states,
@@ -80,6 +81,17 @@ def test_a_job_that_is_lost_in_a_short_flap(master, agent, shared_lab):
     master.events.wait(f"holdfast/job/{jid}/redelivered/web")
     wait_states(master, jid, {"web": "returned"})
     assert diary(agent) == ["flap"]
+
+
+def test_a_job_that_is_published_during_a_reboot(master, agent):
+    start_agent(master, agent)
+    before = note_run(master, agent, "before")
+    wait_states(master, before, {"web": "returned"})
+    agent.host.kill_all()
+    jid = note_run(master, agent, "during")
+    reboot(master, agent)
+    wait_states(master, jid, {"web": "returned"})
+    assert diary(agent) == ["before", "during"]
 
 
 def test_a_running_job_that_is_sent_again_does_not_run_again(master, agent):

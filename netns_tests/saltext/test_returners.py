@@ -1,10 +1,19 @@
 """Returners that run on the master: stock modules, into sinks that no minion can reach."""
 
+import shutil
+
 import pytest
 
 from netns_tests.harness import wait_until
 
-from .support import Postgres, connected_agent, extended_master, json_lines, wait_for_engine
+from .support import (
+    Postgres,
+    connected_agent,
+    extended_master,
+    json_lines,
+    start_agent,
+    wait_for_engine,
+)
 
 # The two tables that pgjsonb's documentation asks for.
 TABLES = """
@@ -125,6 +134,31 @@ def test_a_return_that_it_cannot_take_is_parked_and_can_be_retried(site):
     postgres.query("ALTER TABLE salt_returns DROP CONSTRAINT picky")
     assert master.runner("holdfast.returner_retry", "audit") == {"retried": 1}
     wait_until(lambda: stored(postgres, jid) == ["bad"], "the parked return to arrive")
+
+
+def test_a_result_that_is_sent_twice_is_passed_on_once(site, shared_lab, tmp_path):
+    master, _, postgres = site
+    agent = connected_agent(shared_lab, master, "repeater")
+    started, gate, state = (agent.root / name for name in ("started", "gate", "var/lib/holdfast"))
+    command = f"touch {started}; until [ -e {gate} ]; do sleep 0.1; done; echo once"
+    jid = master.publish(agent, "cmd.run", command)
+    wait_until(started.exists, "the job to start")
+    with shared_lab.refuse(master, source=agent):
+        gate.touch()
+        wait_until(lambda: agent.status()["spool"]["messages"], "the result to be spooled")
+        agent.stop()
+    shutil.copytree(state, tmp_path / "copy")
+    start_agent(master, agent)
+    master.wait_return(jid, agent)
+    agent.stop()
+    shutil.rmtree(state)
+    shutil.copytree(tmp_path / "copy", state)  # as if it had died before the confirmation
+    start_agent(master, agent)
+    master.events.wait(f"salt/job/{jid}/ret/{agent}", count=2)
+
+    later = run(master, agent, "echo later")
+    wait_until(lambda: stored(postgres, later), "a later return to pass")
+    assert stored(postgres, jid) == ["once"]
 
 
 def test_a_stock_minions_returns_pass_too(site, shared_lab):

@@ -31,7 +31,6 @@ def test_a_job_waits_for_a_hello_and_carries_its_original_target(rig):
     original = load.pop("holdfast")
     assert load == {
         "jid": jid,
-        "fun": "cmd.run",
         "arg": ["uptime"],
         "ret": "",
         "user": "alice",
@@ -40,7 +39,7 @@ def test_a_job_waits_for_a_hello_and_carries_its_original_target(rig):
         "metadata": {"why": 1},
     }
     assert original.pop("deadline") - original.pop("published") == 3600
-    assert original == {"tgt": "*", "tgt_type": "glob", "delimiter": ":"}
+    assert original == {"fun": "cmd.run", "tgt": "*", "tgt_type": "glob", "delimiter": ":"}
     assert rig.fired == [f"holdfast/job/{jid}/redelivered/a"]
 
 
@@ -230,6 +229,7 @@ def test_a_stock_minion_gets_only_listed_functions_once_for_each_start(rig):
     for _ in range(2):
         rig.stock_start("a")
         assert rig.deliver() == [(first, ["a"])]
+        assert rig.sent[0]["fun"] == "state.apply"
         assert rig.deliver(600) == []
     rig.answer(first, "a", signer=None)
     assert rig.deliver() == [(second, ["a"])]

@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 _FIRST_RETRY_SECONDS = 2.0
 _LAST_RETRY_SECONDS = 300.0
 _RECHECK_SECONDS = 60.0  # between asking about a job that is running, in case its end was missed
-_IDLE_SECONDS = 5.0
-_SHARED_IDLE_SECONDS = 1.0  # other masters cannot ring our bell
+_IDLE_SECONDS = 1.0  # neither the master's workers nor other masters ring our bell
+_INTAKE_SECONDS = 5.0
 _GATHER_SECONDS = 0.05  # under load, notes are taken in by the batch
 _BATCH_MINIONS = 200
 
@@ -35,7 +35,8 @@ class _Round:
 
     now: float
     jobs: dict[int, Job] = field(default_factory=dict)
-    sends: dict[int, list[Delivery]] = field(default_factory=lambda: defaultdict(list))
+    # By job, and by whether it goes to stock minions.
+    sends: dict[tuple[int, bool], list[Delivery]] = field(default_factory=lambda: defaultdict(list))
     cancelled: list[tuple[Delivery, str]] = field(default_factory=list)
 
 
@@ -46,6 +47,7 @@ class Courier:
         self._allowance = self._rules.rate  # deliveries that may go now
         self._allowance_time = 0.0
         self._has_started = False
+        self._eager_until = 0.0
 
     def run(self) -> None:
         doorbell = self._site.bells.install(bell.COURIER)
@@ -61,15 +63,31 @@ class Courier:
                 if not is_failing:
                     log.error("holdfast: delivery waits for its database: %s", error)
                 is_failing, self._has_started = True, False
-                time.sleep(pause := _SHARED_IDLE_SECONDS)
+                time.sleep(pause := _IDLE_SECONDS)
             if pause > 0:
-                doorbell.wait(pause)
+                self._rest(doorbell, pause)
                 time.sleep(max(began + _GATHER_SECONDS - time.monotonic(), 0))
+
+    def _rest(self, doorbell: bell.Bell, seconds: float) -> None:
+        """While jobs that we sent are out, a return is news: it may let the next job go."""
+        end = time.monotonic() + seconds
+        while (now := time.monotonic()) < end:
+            if now > self._eager_until:
+                doorbell.wait(end - now)
+                return
+            if doorbell.wait(min(_GATHER_SECONDS, end - now)) or self._has_notes():
+                return
+
+    def _has_notes(self) -> bool:
+        try:
+            return self._site.records.last_note() > 0
+        except StoreError:
+            return True  # the next step reports it
 
     def step(self, now: float | None = None) -> float:
         """Do what is due. Returns how long there is nothing more to do."""
         site = self._site
-        if not intake.take_in(site, _IDLE_SECONDS):
+        if not intake.take_in(site, _INTAKE_SECONDS):
             return 0  # what is still to come may settle what looks overdue
         now = time.time() if now is None else now
         if not self._has_started:
@@ -77,7 +95,7 @@ class Courier:
             with site.deliveries.db.transaction():
                 site.minions.rouse(site.id, now)
             self._has_started = True
-        pause = _SHARED_IDLE_SECONDS if site.settings.database else _IDLE_SECONDS
+        pause = _IDLE_SECONDS
         deadline = site.deliveries.next_deadline()
         if deadline is not None:
             site.master.prepare_to_publish()
@@ -111,8 +129,8 @@ class Courier:
                     break
                 serve = self._serve_agent if minion.is_agent else self._serve_stock
                 site.minions.put(serve(minion, round_))
-        for job_id, batch in round_.sends.items():
-            self._send(round_.jobs[job_id], batch)
+        for (job_id, is_stock), batch in round_.sends.items():
+            self._send(round_.jobs[job_id], batch, is_stock)
         for delivery, reason in round_.cancelled:
             intake.announce(site, "cancelled", delivery, reason=reason, attempts=delivery.attempts)
         return max(1 - self._allowance, 0) / rate
@@ -172,7 +190,7 @@ class Courier:
             return False
         site.deliveries.mark_sent(delivery, round_.now)
         round_.jobs[job.id] = job
-        round_.sends[job.id].append(delivery)
+        round_.sends[job.id, is_stock].append(delivery)
         self._allowance -= 1
         return True
 
@@ -180,19 +198,20 @@ class Courier:
         self._site.deliveries.move(delivery, states.CANCELLED, reason, round_.now)
         round_.cancelled.append((delivery, reason))
 
-    def _send(self, job: Job, batch: list[Delivery]) -> None:
+    def _send(self, job: Job, batch: list[Delivery], is_stock: bool) -> None:
         minions = [delivery.minion for delivery in batch]
         try:
             # The job may be older than the cache keeps jobs, or come from another master.
             self._site.master.restore_in_cache(job.load, minions)
         except Exception as error:
             self._site.faults.add("restore a job to the job cache", error)
-        self._site.master.republish(redelivery(job, minions))
+        self._eager_until = time.monotonic() + _RECHECK_SECONDS
+        self._site.master.republish(redelivery(job, minions, is_stock))
         for delivery in batch:
             intake.announce(self._site, "redelivered", delivery, attempt=delivery.attempts + 1)
 
 
-def redelivery(job: Job, minions: list[str]) -> dict[str, Any]:
+def redelivery(job: Job, minions: list[str], is_stock: bool) -> dict[str, Any]:
     """The original load, aimed at these minions, with what they need to check it again."""
     original = {
         "tgt": job.load["tgt"],
@@ -201,4 +220,8 @@ def redelivery(job: Job, minions: list[str]) -> dict[str, Any]:
         "published": int(job.published),
         "deadline": int(job.deadline),
     }
-    return {**job.load, "tgt": minions, "tgt_type": "list", "holdfast": original}
+    load = {**job.load, "tgt": minions, "tgt_type": "list", "holdfast": original}
+    if not is_stock:
+        # salt-minion ignores a job without this key. It may have replaced the agent a moment ago.
+        original["fun"] = load.pop("fun")
+    return load

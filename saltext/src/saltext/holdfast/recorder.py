@@ -88,7 +88,7 @@ class Recorder:
                 site.records.note(PUBLISH, {"load": load, "minions": minions, "ttl": ttl}, now)
             takers = _queue_load(site, jid, {**load, "minions": minions}, names, now)
         self._is_failing = False
-        _ring(site, takers, courier=ttl > 0)
+        _ring(site, takers)
 
     def _wishes(self, site: Site, load: dict[str, Any]) -> selection.Wishes:
         # The publish cannot be refused from here. A job whose wishes are unclear must not wait.
@@ -109,10 +109,10 @@ class Recorder:
         now, proof = time.time(), signatures.proof_of(load)
         # A result that is sent twice keeps its uid, though as a `req` it gets a new jid.
         identity = f"uid {minion} {proof['uid']}" if proof else f"jid {minion} {jid}"
-        with site.records.db.transaction():
-            if route.queued:
-                site.records.note(RETURN, {"jid": jid, "minion": minion, "proof": proof}, now)
-            if route.watched or route.destinations:
+        if route.queued:
+            site.records.note(RETURN, {"jid": jid, "minion": minion, "proof": proof}, now)
+        if route.watched or route.destinations:
+            with site.records.db.transaction():
                 # Salt adds a target to the result of a job that no master published.
                 if "tgt" in load and not site.returns.has(identity):
                     job = {key: load[key] for key in (*_JOB_KEYS, "jid") if key in load}
@@ -120,7 +120,7 @@ class Recorder:
                 entry = Entry(identity, jid, minion, _cleaned(load))
                 site.returns.add(entry, route.destinations, route.watched, now)
         self._is_failing = False
-        _ring(site, route.destinations, courier=route.queued)
+        _ring(site, route.destinations)
         if route.watched:
             for name in site.bells.of_waits(bell.JOB_WAIT):
                 site.bells.ring(name)
@@ -147,9 +147,8 @@ def _queue_load(
     return takers
 
 
-def _ring(site: Site, destinations: Iterable[str], courier: bool) -> None:
-    if courier:
-        site.bells.ring(bell.COURIER)
+def _ring(site: Site, destinations: Iterable[str]) -> None:
+    """Not the courier, which would compete with the job: it looks for notes by itself."""
     for name in destinations:
         site.bells.ring(bell.for_destination(name))
 

@@ -9,6 +9,7 @@
 
 import functools
 import logging
+import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 __opts__: dict[str, Any]
+
+_KNOWN_LOAD_SECONDS = 10
+_MAX_KNOWN_LOADS = 1000
+_known_loads: dict[str, float] = {}  # by jid, until when
 
 
 @functools.cache
@@ -37,9 +42,24 @@ def _recorder() -> "Recorder | None":
         return None
 
 
+@functools.cache
 def _real(function: str) -> Any:
+    # Without the loader's wrapper: whoever called us has set up that same loader's context.
     returners = salt.loader.context.loader_ctxvar.get()
-    return returners[f"{settings.real_job_cache(__opts__)}.{function}"]
+    return returners[f"{settings.real_job_cache(__opts__)}.{function}"].func
+
+
+def _has_load(jid: str) -> bool:
+    """Remembered for a moment: a job's returns come together, and its load lists every minion."""
+    now = time.monotonic()
+    if now < _known_loads.get(jid, 0):
+        return True
+    if not _real("get_load")(jid):
+        return False
+    if len(_known_loads) >= _MAX_KNOWN_LOADS:
+        _known_loads.clear()
+    _known_loads[jid] = now + _KNOWN_LOAD_SECONDS
+    return True
 
 
 def _optional(function: str) -> Any:
@@ -54,7 +74,7 @@ def save_load(jid: str, load: dict[str, Any], minions: Iterable[str] | None = No
     """Record a job that is being published, then cache it."""
     if minions is None:
         # Salt calls this with every return too, which would overwrite the job.
-        return None if _real("get_load")(jid) else _real("save_load")(jid, load)
+        return None if _has_load(jid) else _real("save_load")(jid, load)
     # Only the master's own publish passes `minions`, after it has authorised the job.
     if load.get("cmd") == "publish" and (recorder := _recorder()):
         recorder.job_published(jid, load, minions)

@@ -8,6 +8,7 @@ from ..vault import Vault
 from .database import Row, Sqlite
 
 _PRUNE_ROWS = 2000
+_REMEMBERED_ROUTES = 1000
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,22 @@ class Records:
     def __init__(self, db: Sqlite, vault: Vault) -> None:
         self.db = db
         self._vault = vault
+        self._routes: dict[str, Route] = {}  # they never change, and each return asks
 
     def add_route(self, jid: str, route: Route, now: float) -> None:
         row = (jid, now, route.queued, route.watched, ",".join(route.destinations))
         self.db.insert_new("routes", [row])
 
     def route(self, jid: str) -> Route | None:
-        row = self.db.row("SELECT queued, watched, destinations FROM routes WHERE jid = ?", jid)
-        if row is None:
-            return None
-        return Route(bool(row[0]), bool(row[1]), tuple(filter(None, row[2].split(","))))
+        if jid not in self._routes:
+            row = self.db.row("SELECT queued, watched, destinations FROM routes WHERE jid = ?", jid)
+            if row is None:
+                return None
+            if len(self._routes) >= _REMEMBERED_ROUTES:
+                self._routes.clear()
+            names = tuple(filter(None, row[2].split(",")))
+            self._routes[jid] = Route(bool(row[0]), bool(row[1]), names)
+        return self._routes[jid]
 
     def note(self, kind: str, content: dict[str, Any], now: float) -> None:
         sealed = self._vault.seal(content, f"intake {kind}")
