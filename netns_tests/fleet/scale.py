@@ -61,10 +61,13 @@ def costs(kind: Kind, size: int) -> Costs:
     return {key: total / size for key, total in totals.items()}
 
 
-def measure(daemons: int, few: int) -> Iterator[Row]:
-    small, stock, large = costs("holdfast", few), costs("salt", few), costs("holdfast", daemons)
+def measure(daemons: int, few: int, salt_minions: int) -> Iterator[Row]:
+    small, stock = costs("holdfast", few), costs("salt", salt_minions)
     for key, cost in small.items():
-        yield Row(f"{key[0]}, for each of {few}", key[1], [cost], {SALT: [stock[key]]})
-    for key, cost in large.items():
-        peers = {f"holdfast, {few}": [small[key]]}
-        yield Row(f"{key[0]}, for each of {daemons}", key[1], [cost], peers, MOST_GROWTH)
+        yield Row(f"{key[0]}, for each of {few}", key[1], [cost])
+    for size in dict.fromkeys((salt_minions, daemons)):
+        for key, cost in costs("holdfast", size).items():
+            peers = {f"holdfast, {few}": [small[key]]}
+            if size == salt_minions:
+                peers[SALT] = [stock[key]]
+            yield Row(f"{key[0]}, for each of {size}", key[1], [cost], peers, MOST_GROWTH)

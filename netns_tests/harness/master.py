@@ -221,6 +221,11 @@ class Master:
         assert published, f"{self.name} has no accepted minion that matches {target!r}"
         return str(published["jid"])
 
+    def broadcast(self, minion: Minion, jobs: Sequence[Sequence[str]]) -> None:
+        """Hand jobs, each a function and its arguments, straight to the publisher: for floods."""
+        common = {"tgt": minion.id, "tgt_type": "glob", "ret": "", "user": "root"}
+        self._ask("broadcast", loads=[{**common, "fun": fun, "arg": arg} for fun, *arg in jobs])
+
     def wait_return(self, jid: str, minion: Minion | str, timeout: float = DEADLINE) -> Any:
         """The whole return: `return`, `retcode`, `success` and the rest."""
         return self.events.wait(f"salt/job/{jid}/ret/{minion}", timeout=timeout).data

@@ -4,6 +4,7 @@ Run by a master's Python, with the master's config file as its argument. Reads [
 in MessagePack from standard input, and answers [error, result] on standard output.
 """
 
+import asyncio
 import functools
 import os
 import sys
@@ -13,6 +14,7 @@ from typing import Any
 import msgpack
 import salt.client
 import salt.config
+import salt.utils.jid
 
 
 class Client:
@@ -43,6 +45,21 @@ class Client:
 
     def publish(self, **arguments: Any) -> Any:
         return self._local.run_job(**arguments)
+
+    @functools.cached_property
+    def _publisher(self) -> tuple[asyncio.AbstractEventLoop, Any]:
+        import salt.master  # isort: skip (first, or Salt's imports go round in a circle)
+        import salt.channel.server
+
+        loop = asyncio.new_event_loop()
+        asyncio.set_event_loop(loop)
+        return loop, salt.channel.server.PubServerChannel.factory(self._options)
+
+    def broadcast(self, loads: list[dict[str, Any]]) -> None:
+        loop, channel = self._publisher
+        for load in loads:
+            jid = salt.utils.jid.gen_jid(self._options)
+            loop.run_until_complete(channel.publish({**load, "jid": jid}))
 
     def runner(self, fun: str, arg: list[Any], kwarg: dict[str, Any]) -> Any:
         return self._runners.cmd(fun, arg, kwarg=kwarg, print_event=False)

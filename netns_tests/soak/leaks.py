@@ -71,7 +71,8 @@ def many_failed_connections(lab: Lab, count: int, transport: str) -> str:
 
 
 def many_jobs(lab: Lab, count: int, transport: str) -> str:
-    master = lab.master(transport=transport, config={"log_level": "warning", "loop_interval": 60})
+    config = {"log_level": "warning", "loop_interval": 60, "job_cache": False}
+    master = lab.master(transport=transport, config=config)
     minion = lab.minion(start=False)
     minion.log_level = "warning"
     minion.start()
@@ -80,8 +81,7 @@ def many_jobs(lab: Lab, count: int, transport: str) -> str:
     def run_jobs(jobs: int) -> None:
         for _ in range(0, jobs, 50):
             mark = master.events.mark()
-            for number in range(50):
-                master.publish(minion, *(("cmd.run", "true") if number % 2 else ("test.ping",)))
+            master.broadcast(minion, [("cmd.run", "true"), ("test.ping",)] * 25)
             master.events.wait(f"salt/job/*/ret/{minion}", mark, count=50)
         wait_until(lambda: not minion.status()["spool"]["messages"], "the spool to drain")
 

@@ -13,7 +13,7 @@ from netns_tests.saltext.support import QUIET, connected_agent, extended_master
 
 STOCK = "master without it"
 AGENTS = 5
-JOBS_A_SAMPLE = 20
+JOBS_A_SAMPLE = 60
 FLEET = [f"absent{number:05}" for number in range(10_000)]
 BACKLOG_JOBS = 100
 SETTLE_SECONDS = 0.2
