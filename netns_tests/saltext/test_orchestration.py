@@ -1,5 +1,6 @@
 """Orchestrations that start work without blocking, and wait on events without races."""
 
+import datetime
 import json
 import os
 import signal
@@ -265,6 +266,61 @@ def test_parallel_branches(master, agents):
     (agents["web01"].root / "hold-slow").unlink()
     assert_all_passed(run.results())
     wait_until(lambda: len(did(master, "after")) == 2, "the last jobs")
+
+
+def test_failhard_on_a_parallel_wait_stops_nothing(master):
+    def ran_after(**more):
+        states = {
+            "w": received("never", timeout=0, failhard=True, order=1, **more),
+            "dependant": {"test.nop": {"require": ["w"], "order": 2}},
+            "next": {"test.nop": {"order": 3}},
+        }
+        results = orchestrate(master, sls(states))
+        assert results["w"]["comment"].startswith("Timed out")
+        return [step for step, result in results.items() if result["result"]]
+
+    assert ran_after(parallel=True) == ["next"]
+    assert ran_after() == []
+
+
+def test_a_parallel_state_with_require_and_onchanges_starts_early_on_3008(master):
+    """Beside it are the two forms that wait: a state that is not parallel, and `wait_for`."""
+    both = {"require": ["gate"], "onchanges": ["changed"]}
+    own_wait = {"onchanges": ["changed"], "wait_for": ["gate/second"], "parallel": True}
+    states = {
+        "changed": {"test.succeed_with_changes": {"order": 1}},
+        "gate": received("gate/first", parallel=True, order=2),
+        "trap": started("web01", "myapp trap", parallel=True, order=3, **both),
+        "plain": started("web01", "myapp plain", order=4, **both),
+        "rendered": started("web01", "myapp rendered", order=5, **own_wait),
+    }
+    run = Background(master, sls(states).replace("#!yaml", "#!yaml|holdfast"))
+    is_early = master.release >= "3008"
+    waits_of(master)
+    if is_early:
+        wait_until(lambda: did(master, "trap"), "it to start before its requisite has ended")
+    master.fire("gate/first", {})
+    wait_until(lambda: waits_of(master)[0]["step"] == "rendered-wait-1", "the second wait")
+    master.fire("gate/second", {})
+    results = run.results()
+    assert_all_passed(results)
+
+    def started_before(step, tag):
+        fired = datetime.datetime.fromisoformat(master.events.wait(tag).data["_stamp"])
+        return results[step]["changes"]["jid"] < fired.strftime("%Y%m%d%H%M%S%f")
+
+    assert started_before("trap", "gate/first") is is_early
+    assert not started_before("plain", "gate/first")
+    assert not started_before("rendered", "gate/second")
+
+
+def test_order_orders_the_start_of_a_parallel_wait_and_not_its_end(master):
+    states = {
+        "last": started("web01", "myapp send order/last {}", order=3),
+        "wait": received("order/last", job="first", parallel=True, order=2, timeout=120),
+        "first": started("web01", "myapp first", order=1),
+    }
+    assert_all_passed(orchestrate(master, sls(states)))
 
 
 def test_a_timeout_tells_of_a_hole_in_the_journal(master, agents):

@@ -126,6 +126,12 @@ def test_values_reach_later_jobs_only_as_pillar_or_environment(rig, run):
     run.start(pillar_from=source, env_from=source, pillar={"x": 1})
     value = {"V": "$(reboot) runas=root"}
     assert rig.started[0]["kwarg"] == {"pillar": {"x": 1, **value}, "env": value}
+    with pytest.raises(InputError, match="'env_from:A=B' is no name"):
+        run.start(env_from={"A=B": source["V"]})
+
+
+def test_a_timeout_points_out_a_minion_that_has_no_key(run):
+    assert "accepted key: z." in run(event_received, "app/up", minions=["a", "z"]).comment
 
 
 def test_a_timeout_tells_of_a_hole(rig, run):
@@ -234,7 +240,13 @@ def test_a_check_is_repeated_until_it_passes(rig, run):
         (job_started, {"tgt": "*", "kwargs": {}}, "'kwargs' is not known; did you mean 'kwarg'"),
         (job_started, {"tgt": "*", "ttl": -1}, "'ttl'"),
         (job_started, {"tgt": "*", "returners": ["x"]}, "'returners'"),
-        (job_started, {"tgt": "*", "env_from": {"V": {"wait": "x", "path": "y"}}}, "'env_from:V'"),
+        (job_started, {"tgt": "*", "env_from": {"V": {"wait": "x", "path": "y"}}}, "'env_from:V"),
+        (job_started, {"tgt": ["a", "z"]}, "'tgt' names what is no accepted minion: z"),
+        (job_started, {"tgt": "a,z", "tgt_type": "list"}, "no accepted minion: z"),
+        (job_started, {"tgt": []}, "'tgt' must not be empty"),
+        (job_started, {"tgt": "a[", "tgt_type": "pcre"}, "'tgt' is no regular expression"),
+        (job_started, {"tgt": "*", "sls": "app", "arg": ["x"]}, "'arg' cannot go with 'sls'"),
+        (job_started, {"tgt": "*", "name": "test.ping", "ttl": 60}, "'ttl' cannot be kept"),
         (job_returned, {"job": "none"}, "'job' names 'none', which has not run"),
         (job_returned, {"job": "x", "need": "0%"}, "'need'"),
         (event_received, {"minions": ["a"], "need": 2}, "'need'"),
@@ -242,15 +254,22 @@ def test_a_check_is_repeated_until_it_passes(rig, run):
         (event_received, {"timeout": "1m"}, "'timeout'"),
         (event_received, {"after": "none"}, "'after'"),
         (event_received, {"name": "salt/auth"}, "'name' is a tag that holdfast:journal leaves out"),
+        (event_received, {"name": "salt/job/2*/new"}, "'name' is a tag that holdfast:journal"),
+        (event_received, {"name": "a\n"}, "'name' must be printable"),
+        (event_received, {"minions": "web*"}, "'minions' takes ids"),
         (minion_rebooted, {"minions": ["z"]}, "'minions' names 'z'"),
         (rolled_out, {"tgt": "*", "batch": 0}, "'batch'"),
         (rolled_out, {"tgt": "*", "up_check": {"name": "a.b", "every": 1}}, "'up_check:every'"),
+        (rolled_out, {"tgt": "*", "up_check": {"name": "a.b", "ttl": 1}}, "'up_check:ttl'"),
+        (rolled_out, {"tgt": "*", "up_event": True}, "'up_event' must be text or a mapping"),
+        (rolled_out, {"tgt": "*", "up_event": {"name": "a", "changes_from": "b"}}, "changes_from'"),
         (rolled_out, {"tgt": "z"}, "'tgt' matches no minion"),
     ],
 )
-def test_bad_arguments_are_named_before_anything_is_published(rig, run, state, arguments, named):
+@pytest.mark.parametrize("test", [False, True])
+def test_bad_arguments_are_named_before_anything_is_published(rig, test, state, arguments, named):
     with pytest.raises(InputError, match=re.escape(named)):
-        run(state, **{"name": "cmd.run", **arguments})
+        Orchestration(rig, test)(state, **{"name": "cmd.run", **arguments})
     assert rig.started == []
 
 
@@ -303,3 +322,11 @@ def test_wait_for_becomes_a_wait_behind_the_states_other_requisites():
     for bad in ([], [7], [{"tag": "x"}]):
         with pytest.raises(InputError, match=r"state 's'.*wait_for"):
             rewrite({"s": {"test.nop": [{"wait_for": bad}]}})
+
+
+@pytest.mark.parametrize(("requisite", "is_parallel"), [("require", True), ("onchanges", False)])
+def test_a_wait_for_is_parallel_only_where_salt_would_still_wait_for_it(requisite, is_parallel):
+    high = {"s": {"test.nop": [{requisite: ["x"]}, {"parallel": True}, {"wait_for": "app/up"}]}}
+    assert (
+        {"parallel": True} in rewrite(high)["s-wait-1"]["holdfast.event_received"]
+    ) is is_parallel

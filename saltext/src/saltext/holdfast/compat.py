@@ -162,15 +162,22 @@ class SaltMaster:
 
     def publish(self, request: dict[str, Any]) -> tuple[str, list[str]]:
         try:
-            if self._client is None:
-                # From the file: an orchestration's own options are a mixture with a minion's.
-                self._client = salt.client.get_local_client(self.opts["conf_file"])
-            answer = self._client.run_job(**request, timeout=_PUBLISH_SECONDS, listen=False)
+            try:
+                answer = self._run_job(request)
+            except salt.exceptions.AuthenticationError:  # a master that restarts makes a new key
+                self.close()
+                answer = self._run_job(request)
         except salt.exceptions.SaltException as error:
             raise HoldfastError(f"the master did not publish the job: {one_line(error)}") from None
         if not answer:
             raise HoldfastError("the master did not publish the job: no minion matches 'tgt'")
         return str(answer["jid"]), sorted(answer["minions"])
+
+    def _run_job(self, request: dict[str, Any]) -> Any:
+        if self._client is None:
+            # From the file: an orchestration's own options are a mixture with a minion's.
+            self._client = salt.client.get_local_client(self.opts["conf_file"])
+        return self._client.run_job(**request, timeout=_PUBLISH_SECONDS, listen=False)
 
 
 def _function(loader: Any, kind: str, name: str) -> Any:

@@ -4,18 +4,17 @@ It touches only the local records, and it never raises: a fault is logged and co
 """
 
 import contextlib
-import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from . import bell, liveness, selection, signatures
+from . import bell, selection, signatures
 from .errors import InputError, StoreError, one_line
 from .faults import Faults
 from .intake import PUBLISH, RETURN
+from .orchestration import owner
 from .site import Master, Site
-from .store import runs
 from .store.deliveries import functions_of
 from .store.records import Route
 from .store.returns import Entry
@@ -154,11 +153,8 @@ def _ring(site: Site, destinations: Iterable[str]) -> None:
 
 
 def _end_own_run(site: Site, load: dict[str, Any]) -> None:
-    """A runner files its own result, so an orchestration in this process has just ended."""
+    """A runner files its own result, so an orchestration in this thread has just ended."""
     report = load["return"]
     # Text in place of the states' results is the traceback of a runner that was stopped.
     if isinstance(report, dict) and not isinstance(report.get("return"), str):
-        process = liveness.identify(os.getpid())
-        for run in site.runs.in_state(runs.RUNNING):
-            if run.process == process:
-                site.runs.set_state(run.id, runs.ENDED)
+        owner.note_result(site)

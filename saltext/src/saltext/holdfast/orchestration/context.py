@@ -2,19 +2,19 @@
 
 import contextlib
 import datetime
-import os
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import bell, liveness, reports
+from .. import bell, reports
 from ..errors import InputError
 from ..fields import Fields
 from ..listener import MARK
 from ..settings import LONGEST_TTL
 from ..site import Site
 from ..store import runs
+from . import owner
 
 _DEFAULT_TIMEOUT_SECONDS = 300
 _RECHECK_SECONDS = 15.0  # in case a ring was lost
@@ -67,10 +67,10 @@ class Context:
         self.began = began.replace(tzinfo=datetime.timezone.utc).timestamp()
 
     def enter(self) -> None:
-        """Put the orchestration on record, with the process whose end is its end."""
-        process = liveness.identify(os.getppid() if self._low.get("parallel") else os.getpid())
+        """Put the orchestration on record, with the thread whose end is its end."""
+        thread = owner.forking_thread() if self._low.get("parallel") else owner.this_thread()
         sls = str(self._low.get("__sls__", ""))
-        self.site.runs.enter(runs.Run(self.run, process or "0", runs.RUNNING, sls, self.began))
+        self.site.runs.enter(runs.Run(self.run, thread, runs.RUNNING, sls, self.began))
 
     def results_of(self, argument: str, step: str) -> dict[str, Mapping[str, Any]]:
         """The results of the states with that id, by function."""
@@ -160,7 +160,7 @@ class Tally:
 
     def __init__(self, minions: list[str], need: int) -> None:
         if need > len(minions):
-            raise InputError(f"'need' is {need}, but there are only {len(minions)} minions")
+            raise InputError(f"'need' is {need}, but the wait is for only {len(minions)}")
         self._need = need
         self._silent = dict.fromkeys(minions)
         self._total = len(minions)

@@ -9,6 +9,7 @@ from .. import reports, signatures
 from ..errors import InputError, one_line
 from ..fields import Fields
 from ..listener import MAX_TAG_CHARACTERS, any_of, origin_time
+from ..settings import matches_any
 from ..site import Site
 from ..store.journal import Event
 from .context import Context, Outcome, Tally, listing, timeout_of
@@ -16,6 +17,7 @@ from .jobs import UNSIGNED_HINT, no_job
 from .values import MISSING, at_path
 
 HELLOS = "holdfast/minion/*/hello"
+_GLOB_MARKS = frozenset("*?[")
 _ANYONE = ""
 _UNSIGNED = "without the minion's signature"
 
@@ -54,8 +56,8 @@ def read_pattern(site: Site, fields: Fields) -> Pattern:
         raise fields.error("name", f"is longer than {MAX_TAG_CHARACTERS} characters")
     if not tag.isprintable():
         raise fields.error("name", "must be printable text")
-    is_literal = not set(tag) & set("*?[")
-    if (is_literal and not site.settings.journals(tag)) or tag in site.settings.journal_exclude:
+    is_excluded = matches_any(tag, site.settings.journal_exclude)
+    if is_excluded or not (_GLOB_MARKS & set(tag) or site.settings.journals(tag)):
         raise fields.error("name", "is a tag that holdfast:journal leaves out")
     paths = (fields.text(key, "") for key in ("result_from", "comment_from", "changes_from"))
     return Pattern(tag, fields.mapping("match"), *paths)
@@ -125,6 +127,8 @@ def _read_scope(context: Context, fields: Fields) -> _Scope:
     minions, since, idle_step = list(dict.fromkeys(fields.texts("minions"))), context.began, None
     if fields.has("minions") and not minions:
         raise fields.error("minions", "must not be empty")
+    if any(_GLOB_MARKS & set(minion) for minion in minions):
+        raise fields.error("minions", "takes ids, not patterns: for a job's minions, give 'job'")
     if fields.has("job"):
         jobs = context.jobs_of("job", fields.text("job"))
         minions = minions or sorted({minion for job in jobs for minion in job.minions})
@@ -140,12 +144,13 @@ def event_received(context: Context, fields: Fields) -> Outcome:
     need, timeout = fields.share("need", "all", 1), timeout_of(fields)
     unsigned = fields.flag("unsigned")
     fields.finish()
-    if context.test:
-        return Outcome(None, f"Would wait up to {timeout:g} s for {pattern.tag}")
+    planned = Outcome(None, f"Would wait up to {timeout:g} s for {pattern.tag}")
     if scope.idle_step:
-        return no_job(context, scope.idle_step)
+        return planned if context.test else no_job(context, scope.idle_step)
     senders = scope.minions or [_ANYONE]
     tally = Tally(senders, need.at_least(len(senders)))
+    if context.test:
+        return planned
     awaited, events = dict.fromkeys(senders, scope.since), {}
     with context.waiting(f"event {pattern.tag}", timeout, [pattern.tag], for_jobs=False) as wait:
         scan = Scan(context.site, pattern, scope.since, unsigned)
@@ -162,11 +167,18 @@ def event_received(context: Context, fields: Fields) -> Outcome:
             f"Timed out after {timeout:g} s, waiting for {pattern.tag}"
             f" since {reports.utc(scope.since)}.",
             outcome.comment if scope.minions else "",
+            _describe_strangers(context.site, tally.silent) if scope.minions else "",
             scan.describe_misses(),
             context.describe_holes(scope.since),
         ]
         outcome.comment = "\n".join(filter(None, lines))
     return outcome
+
+
+def _describe_strangers(site: Site, minions: list[str]) -> str:
+    """No reason to refuse a wait, which may be for a machine that is still being made."""
+    strangers = [minion for minion in minions if site.master.accepted_key(minion) is None]
+    return f"Without an accepted key: {listing(strangers)}." if strangers else ""
 
 
 def _outcome_of_events(
@@ -197,16 +209,17 @@ def minion_rebooted(context: Context, fields: Fields) -> Outcome:
     name, scope = fields.texts("name"), _read_scope(context, fields)
     need, timeout = fields.share("need", "all", 1), timeout_of(fields)
     fields.finish()
-    if context.test:
-        return Outcome(None, f"Would wait up to {timeout:g} s for a reboot")
+    planned = Outcome(None, f"Would wait up to {timeout:g} s for a reboot")
     if scope.idle_step:
-        return no_job(context, scope.idle_step)
+        return planned if context.test else no_job(context, scope.idle_step)
     minions = scope.minions or list(name)
     for minion in minions:
         if context.site.master.accepted_key(minion) is None:
             argument = "minions" if scope.minions else "name"
             raise InputError(f"'{argument}' names {minion!r}, which is no accepted minion")
     tally, changes = Tally(minions, need.at_least(len(minions))), {}
+    if context.test:
+        return planned
     with context.waiting(f"reboot of {listing(minions)}", timeout, [HELLOS], False) as wait:
         while True:
             for minion in tally.silent:

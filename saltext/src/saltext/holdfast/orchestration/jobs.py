@@ -15,6 +15,7 @@ from . import values
 from .context import Context, Outcome, Tally, listing, timeout_of
 
 _FUNCTION = re.compile(r"[\w-]+(\.[\w-]+)+")
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _TARGET_TYPES = (
     *("glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact"),
     *("nodegroup", "compound", "ipcidr", "range"),
@@ -28,7 +29,7 @@ class Target:
     tgt_type: str
 
 
-def read_target(fields: Fields) -> Target:
+def read_target(site: Site, fields: Fields) -> Target:
     if not fields.has("tgt"):
         raise fields.error("tgt", "is required")
     is_list = isinstance(fields.get("tgt"), list | tuple)
@@ -38,7 +39,20 @@ def read_target(fields: Fields) -> Target:
     if is_list and tgt_type != "list":
         raise fields.error("tgt", "can be a list only if 'tgt_type' is list")
     names = fields.texts("tgt")
-    return Target(list(names) if is_list else names[0], tgt_type)
+    if tgt_type == "list":
+        listed = list(names) if is_list else names[0].split(",")
+        if not listed:
+            raise fields.error("tgt", "must not be empty")
+        # Salt would leave such a name out, and every wait would then succeed without it.
+        if unknown := sorted(set(listed) - set(site.master.resolve(listed, "list"))):
+            raise fields.error("tgt", f"names what is no accepted minion: {listing(unknown)}")
+        return Target(listed, tgt_type)
+    if tgt_type == "pcre":
+        try:
+            re.compile(names[0])
+        except re.error as error:
+            raise fields.error("tgt", f"is no regular expression: {error}") from None
+    return Target(names[0], tgt_type)
 
 
 @dataclass(frozen=True)
@@ -49,28 +63,41 @@ class Work:
     wishes: dict[str, Any]
 
 
-def read_work(context: Context, fields: Fields) -> Work:
+def read_work(context: Context, fields: Fields, is_check: bool = False) -> Work:
+    """A check asks about the present, so it never waits for an absent minion."""
     fun, arg, kwarg = fields.text("name"), fields.items("arg"), fields.mapping("kwarg")
     if fields.has("sls"):
         fun, kwarg["mods"] = "state.apply", list(fields.texts("sls"))
         if not kwarg["mods"]:
             raise fields.error("sls", "must name at least one state file")
+        if arg:
+            raise fields.error("arg", "cannot go with 'sls': use 'kwarg'")
     elif not _FUNCTION.fullmatch(fun):
         raise fields.error("name", "must be a function such as cmd.run, unless 'sls' is given")
     if pillar := fields.mapping("pillar") | _read_values(context, fields, "pillar_from"):
         kwarg["pillar"] = fields.section("kwarg").mapping("pillar") | pillar
     if env := _read_values(context, fields, "env_from"):
         for name, value in env.items():
+            if not _VARIABLE.fullmatch(name):
+                raise fields.error(f"env_from:{name}", "is no name for an environment variable")
             if not isinstance(value, str | int | float) or "\0" in str(value):
                 raise fields.error(f"env_from:{name}", "leads to what is neither text nor a number")
         kwarg["env"] = fields.section("kwarg").mapping("env") | {k: str(v) for k, v in env.items()}
+    return Work(
+        fun, arg, kwarg, {"ttl": 0} if is_check else _read_wishes(context.site, fields, fun)
+    )
+
+
+def _read_wishes(site: Site, fields: Fields, fun: str) -> dict[str, Any]:
     wishes: dict[str, Any] = {}
     if fields.has("ttl"):
-        wishes["ttl"] = fields.number("ttl", 0, 0, context.site.settings.delivery.max_ttl)
+        ttl = wishes["ttl"] = fields.number("ttl", 0, 0, site.settings.delivery.max_ttl)
+        if ttl and not selection.lifetime({"fun": fun}, selection.Wishes(ttl), site.settings):
+            raise fields.error("ttl", f"cannot be kept: {fun} is excluded from offline delivery")
     if returners := fields.texts("returners"):
-        selection.check_returners(returners, context.site.settings)
+        selection.check_returners(returners, site.settings)
         wishes["returners"] = list(returners)
-    return Work(fun, arg, kwarg, wishes)
+    return wishes
 
 
 def _read_values(context: Context, fields: Fields, key: str) -> dict[str, Any]:
@@ -80,6 +107,8 @@ def _read_values(context: Context, fields: Fields, key: str) -> dict[str, Any]:
         step, path = source.text("wait"), source.text("path")
         minion = source.texts("minion")
         source.finish()
+        if context.test:
+            context.results_of(f"{key}:{name}:wait", step)
         try:
             found[name] = (
                 ""  # a test run has waited for nothing
@@ -142,7 +171,7 @@ def describe_failure(load: Mapping[str, Any]) -> str:
         return "; ".join(
             f"{state.get('__id__')}: {one_line(state.get('comment'))}" for state in failed
         )
-    return f"retcode {load.get('retcode')}: {one_line(load.get('return'))}"
+    return f"retcode {load.get('retcode')}: {one_line(load.get('return')) or 'no output'}"
 
 
 class Returns:
@@ -172,7 +201,7 @@ class Returns:
 
 
 def job_started(context: Context, fields: Fields) -> Outcome:
-    work, target = read_work(context, fields), read_target(fields)
+    work, target = read_work(context, fields), read_target(context.site, fields)
     fields.finish()
     if context.test:
         return Outcome(None, f"Would start {work.fun} on {target.tgt}", {"fun": work.fun})

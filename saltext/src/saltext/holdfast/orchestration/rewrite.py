@@ -85,6 +85,9 @@ def _inherited(
                     requisites.append({other_module: other})
         if requisites:
             found.setdefault(into, []).extend(requisites)
+            if key != "require":
+                # Salt 3008 can start a parallel state early if its requisites are of two kinds.
+                found.pop("parallel", None)
     return found
 
 

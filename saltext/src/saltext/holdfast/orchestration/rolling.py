@@ -6,6 +6,7 @@ Each machine passes these stages in order, leaving out those that were not asked
 """
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,13 +56,14 @@ def _read_plan(context: Context, fields: Fields) -> _Plan:
     if fields.has("up_event"):
         section = _section(fields, "up_event")
         event = events.read_pattern(context.site, section)
+        if event.changes_from:
+            raise section.error("changes_from", "has no use: the changes are those of the work")
         section.finish()
         stages.append(_EVENT)
     if fields.has("up_check"):
         section = _section(fields, "up_check")
         interval = section.number("interval", 2, 0.1)
-        check = jobs.read_work(context, section)
-        check.wishes["ttl"] = 0  # it asks about the present
+        check = jobs.read_work(context, section, is_check=True)
         section.finish()
         stages.append(_CHECK)
     return _Plan(work, stages, event, check, interval, timeout_of(fields), fields.flag("unsigned"))
@@ -69,7 +71,9 @@ def _read_plan(context: Context, fields: Fields) -> _Plan:
 
 def _section(fields: Fields, key: str) -> Fields:
     value = fields.get(key)
-    return Fields({"name": value}, key) if isinstance(value, str) else fields.section(key)
+    if not isinstance(value, str | Mapping):
+        raise fields.error(key, "must be text or a mapping")
+    return Fields({"name": value} if isinstance(value, str) else value, key)
 
 
 class _Rollout:
@@ -141,7 +145,7 @@ class _Rollout:
         failure = jobs.describe_failure(load) if load and not jobs.has_succeeded(load) else None
         if stage == _REBOOT:
             # A job that reboots its machine is often killed by it, so its return proves nothing.
-            machine.note = f"its job gave {failure}" if failure else ""
+            machine.note = f"Its job gave {failure}." if failure else ""
             return bool(events.new_boot(self._context.site, machine.id, machine.job.started))
         machine.error = failure
         return load is not None and not failure
@@ -152,7 +156,7 @@ class _Rollout:
                 if jobs.has_succeeded(load):
                     return True
                 machine.checks.remove(returns)
-                machine.note = f"the last check gave {jobs.describe_failure(load)}"
+                machine.note = f"The last check gave {jobs.describe_failure(load)}."
                 machine.next_check = time.monotonic() + self._plan.check_interval
         if self._plan.check and time.monotonic() >= machine.next_check:
             pause = max(self._plan.check_interval, _CHECK_PATIENCE_SECONDS)
@@ -186,7 +190,7 @@ class _Rollout:
 
 
 def rolled_out(context: Context, fields: Fields) -> Outcome:
-    plan, target = _read_plan(context, fields), jobs.read_target(fields)
+    plan, target = _read_plan(context, fields), jobs.read_target(context.site, fields)
     batch, max_failures = fields.share("batch", 1, 1), fields.share("max_failures", 0, 0)
     fields.finish()
     minions = context.site.master.resolve(target.tgt, target.tgt_type)

@@ -1,13 +1,11 @@
 """Takes values out of events. They stay data: nothing here renders, parses or quotes them."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
-from .. import liveness
 from ..errors import InputError
 from ..site import Site
-from ..store import runs
+from . import owner
 
 MISSING = object()
 
@@ -37,10 +35,8 @@ def from_wait(site: Site, run: str, step: str, path: str, minion: str | None = N
 
 
 def own_run(site: Site) -> str:
-    """The orchestration that this process runs, or runs a parallel state of."""
-    for pid in (os.getpid(), os.getppid()):
-        process = liveness.identify(pid)
-        for run in reversed(site.runs.in_state(runs.RUNNING)):
-            if run.process == process:
-                return run.id
+    """The orchestration that this thread runs, or that this process runs a parallel state of."""
+    for thread in (owner.this_thread(), owner.forking_thread()):
+        if found := owner.runs_of(site, thread):
+            return found[-1].id
     raise InputError("no holdfast state has run in this orchestration yet")

@@ -10,7 +10,7 @@ from typing import Any
 from saltext.holdfast import compat
 from saltext.holdfast.errors import HoldfastError
 from saltext.holdfast.fields import Fields
-from saltext.holdfast.orchestration import events, jobs, rolling
+from saltext.holdfast.orchestration import events, jobs, owner, rolling
 from saltext.holdfast.orchestration.context import Context, Outcome
 
 __opts__: dict[str, Any]
@@ -20,6 +20,12 @@ __running__: dict[str, Any]
 
 def __virtual__() -> bool | tuple[bool, str]:
     return __opts__.get("__role") == "master" or (False, "it is for orchestrations on a master")
+
+
+def __init__(opts: dict[str, Any]) -> None:
+    # If every step is parallel, nothing else of ours runs in the orchestration's own process.
+    if opts.get("__role") == "master":
+        owner.expect_end(opts.get("runner_returns", True), lambda: compat.open_site(opts))
 
 
 def _run(
