@@ -48,6 +48,7 @@ void Herald::reconfigured() {
 void Herald::announce(const std::string& master) {
   Connection& connection = connections_.at(master);
   const std::string& uid = connection.hello_uid;
+  connection.data.set("complete_since", complete_since_);
   Event event{
       .tag = cat("holdfast/minion/", options_.minion_id, uid.empty() ? "/present" : "/hello"),
       .data = connection.data,

@@ -24,6 +24,7 @@ class Herald {
   void connected(const api::ConnectEvent& event);
   void disconnected(const api::DisconnectEvent& event);
   void reconfigured();
+  void set_complete_since(std::int64_t unix_seconds) { complete_since_ = unix_seconds; }
 
   // One attempt at `event.to.master`.
   void send(Event event, std::function<void(bool confirmed)> done);
@@ -45,6 +46,7 @@ class Herald {
   const Options& options_;
   Random random_;
   std::string boot_id_;
+  Value complete_since_;  // Nil until the ledger is open.
   std::map<std::string, Connection> connections_;
   std::map<std::uint64_t, api::Handle> requests_;
   std::uint64_t last_request_ = 0;

@@ -152,6 +152,7 @@ class Spool::Impl {
   }
 
   void committed(Figures figures) {
+    herald.set_complete_since(figures.status.complete_since);
     if (figures.status.durable && !figures_.status.durable) collect_inbox();
     bytes_since_tidying_ += std::abs(figures.status.bytes - figures_.status.bytes);
     if (bytes_since_tidying_ >= kBytesBeforeTidying) {

@@ -247,7 +247,8 @@ TEST_F(Routing, SaysHelloOnceAndThenThatItIsPresent) {
   ASSERT_EQ(hellos.size(), 1);
   EXPECT_EQ(hellos[0]["data"]["master"], Value("a"));
   EXPECT_EQ(hellos[0]["data"]["version"], Value("1.2.3"));
-  EXPECT_EQ(masters.loads["holdfast/minion/web01/present"][0]["data"], hellos[0]["data"]);
+  EXPECT_EQ(masters.loads["holdfast/minion/web01/present"][0]["data"]["address"],
+            hellos[0]["data"]["address"]);
 }
 
 TEST_F(Routing, TakesInWhatWasSentWhileNoDaemonRanOnceAndInOrder) {

@@ -271,6 +271,10 @@ class Master:
         returns: dict[str, Any] = self._ask("cached_returns", jid=jid)
         return returns
 
+    def file_return(self, load: Mapping[str, Any]) -> None:
+        """Give the master's job cache a return, as a worker does with one that it was sent."""
+        self._ask("file_return", load=load)
+
     def runner(self, fun: str, /, *args: Any, **kwargs: Any) -> Any:
         """As `salt-run` does, without its start-up. One at a time: it holds up publish()."""
         return self._ask("runner", fun=fun, arg=args, kwarg=kwargs)

@@ -43,6 +43,9 @@ class Client:
     def cached_returns(self, jid: str) -> Any:
         return self._local.returners["local_cache.get_jid"](jid)
 
+    def file_return(self, load: dict[str, Any]) -> None:
+        self._local.returners[f"{self._options['master_job_cache']}.returner"](load)
+
     def publish(self, **arguments: Any) -> Any:
         return self._local.run_job(**arguments)
 

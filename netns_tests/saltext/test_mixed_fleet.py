@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import sqlite3
+import time
 
 import pytest
 
@@ -106,3 +107,23 @@ def test_a_stuck_database_stops_neither_publishing_nor_caching(master, shared_la
         wait_until(lambda: master.cached_returns(jid), "the return to be cached")
     assert master.cached_returns(jid)["unbothered"]["return"] == "cached"
     assert master.runner("holdfast.status")["faults"]["count"] > 0
+
+
+def test_a_minion_that_passes_an_absent_agent_off_as_stock_cannot_settle_its_job(
+    master, shared_lab
+):
+    agent = connected_agent(shared_lab, master, "victim")
+    since = agent.status()["spool"]["complete_since"]
+    agent.stop()
+    wait_until(lambda: time.time() > since + 3, "the job to be clearly younger than the ledger")
+    jid = note_run(master, agent, "delivered")
+    # What a forger can make the master do: fire a start event, and file a return.
+    master.fire("salt/minion/victim/start", {"id": "victim", "data": "Minion victim started"})
+
+    def is_settled_by_a_forgery():
+        master.file_return({"id": "victim", "jid": jid, "fun": "cmd.run", "return": "forged"})
+        return delivery_states(master, jid) == {"victim": "returned"}
+
+    wait_until(is_settled_by_a_forgery)
+    start_agent(master, agent)
+    wait_until(lambda: diary(agent) == ["delivered"], "the job to run")

@@ -214,6 +214,7 @@ def test_the_hello_says_who_is_back_after_how_long_and_why(shared_lab, master):
     again = master.events.wait(tag, mark).data["data"]
     assert again.items() >= (expected | {"reason": "reconnect"}).items()
     assert again["outage"] > 0
+    assert again["complete_since"] == minion.status()["spool"]["complete_since"]
 
 
 def test_an_event_left_by_root_reaches_a_daemon_that_runs_as_another_user(shared_lab, master):

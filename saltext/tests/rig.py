@@ -118,8 +118,9 @@ class Rig:
             load["ts"] = load["holdfast"]["time"] + spooled_for
         self.listener.write([Event(at or time.time(), tag, load)], time.time())
 
-    def hello(self, minion, signer="", outage=None, boot_id="first", kind="hello"):
+    def hello(self, minion, signer="", outage=None, boot_id="first", kind="hello", ledger_age=0):
         data = {"id": minion, "outage": outage, "boot_id": boot_id}
+        data["complete_since"] = int(time.time()) - ledger_age
         self.event(minion, f"holdfast/minion/{minion}/{kind}", data, signer)
 
     def ack(self, jid, minion, state="started", signer=""):

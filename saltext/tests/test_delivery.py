@@ -210,7 +210,7 @@ def test_passing_an_agent_off_as_stock_does_not_lose_its_job(rig):
     jid = rig.job(["a"])
     rig.stock_start("a")
     rig.answer(jid, "a", signer=None)
-    rig.hello("a", outage=30)
+    rig.hello("a", ledger_age=30)
     assert rig.deliver() == [(jid, ["a"])]
 
 
@@ -222,6 +222,8 @@ def test_a_rollback_and_a_new_switch_run_nothing_twice(rig):
     assert rig.deliver(60) == []
     rig.hello("a")
     assert rig.deliver(61) == [(missed, ["a"])]
+    rig.hello("a", ledger_age=10**9)  # its clock has been put right
+    assert rig.states(ran) == {"a": "returned"}
 
 
 def test_a_stock_minion_gets_only_listed_functions_once_for_each_start(rig):

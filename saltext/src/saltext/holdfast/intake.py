@@ -33,6 +33,7 @@ KEY_CHANGED = "the minion's key has changed"
 _BATCH_NOTES = 200
 _BATCH_PINS = 4
 _MAX_REOPENED = 10_000
+_ROUNDING_SECONDS = 1
 _STATE_OF_ACK = {
     "accepted": states.ACKNOWLEDGED,
     "started": states.ACKNOWLEDGED,
@@ -212,14 +213,16 @@ def _hear_agent(site: Site, minion: str, now: float, due: float) -> None:
 
 def _hear_hello(site: Site, note: dict[str, Any], now: float) -> None:
     _hear_agent(site, note["minion"], now, AT_ONCE)
-    if note["outage"] is None:
+    if note["ledger_age"] is None:
         return
-    # The agent ran all through its outage. No stock minion can have answered for it in that time,
-    # so an unsigned return from then was another minion's forgery.
-    began = now - note["outage"] - ANSWER_SECONDS
+    # An agent's ledger begins anew after salt-minion has run. So an unsigned return for a job that
+    # is younger than the ledger was another minion's forgery.
+    began = now - note["ledger_age"] + _ROUNDING_SECONDS
     which = Filter(minion=note["minion"])
     for delivery in site.deliveries.find(which, [states.UNPROVEN], _MAX_REOPENED):
-        if delivery.updated >= began and delivery.deadline > now:
+        if delivery.published <= began:
+            site.deliveries.move(delivery, states.RETURNED, delivery.detail, now)
+        elif delivery.published < now < delivery.deadline:
             site.deliveries.move(delivery, states.WAITING, None, now)
 
 

@@ -139,7 +139,7 @@ class Listener:
         elif (match := _START.fullmatch(event.tag)) and event.load.get("id") == match[1]:
             key = self._site.master.accepted_key(match[1])
             if signatures.is_signed_event(key, event.tag, event.load):
-                return intake.HELLO, {"minion": match[1], "outage": None}
+                return intake.HELLO, {"minion": match[1], "ledger_age": None}
             if key and "holdfast" not in event.load:
                 return intake.STOCK_START, {"minion": match[1]}
         return None
@@ -147,16 +147,18 @@ class Listener:
     def _hello(
         self, event: Event, minion: str, data: dict[str, Any], is_hello: bool
     ) -> tuple[str, dict[str, Any]]:
-        outage = data.get("outage") if isinstance(data.get("outage"), int | float) else None
         if data.get("boot_id"):
-            is_first = is_hello and outage is None
+            is_first = is_hello and data.get("outage") is None
             try:
                 self._site.journal.note_boot(
                     minion, one_line(data["boot_id"]), origin_time(event), is_first
                 )
             except StoreError as error:
                 self._site.faults.add("journal events", error)
-        return intake.HELLO, {"minion": minion, "outage": outage if is_hello else None}
+        since = data.get("complete_since")
+        # Both are on the minion's clock, so that clock's error cancels out.
+        age = event.load["holdfast"]["time"] - since if isinstance(since, int) else None
+        return intake.HELLO, {"minion": minion, "ledger_age": age}
 
     def _signed_data(self, event: Event, minion: str) -> dict[str, Any] | None:
         data = event.load.get("data")

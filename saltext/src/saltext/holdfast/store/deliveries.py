@@ -5,6 +5,7 @@ A delivery is one job for one minion:
     waiting -> acknowledged -> finished -> returned     by the agent's signed word
     waiting -> skipped, refused                         likewise
     waiting -> returned, unproven                       by an unsigned return
+    unproven -> returned, waiting                       by a hello, which shows if it was forged
     waiting -> expired, cancelled                       by us; a later signed word still corrects it
 
 A job's sealed load is erased once none of its deliveries can need it again.
