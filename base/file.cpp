@@ -117,6 +117,13 @@ Result<std::vector<std::string>> list_directory(const std::string& path) {
 
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
+std::optional<WallTime> modified_at(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return WallTime(std::chrono::seconds(status.st_mtim.tv_sec) +
+                  Duration(status.st_mtim.tv_nsec / 1000));
+}
+
 std::string parent_directory(std::string_view path) {
   while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
   const size_t slash = path.rfind('/');

@@ -3,12 +3,14 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "base/result.h"
+#include "base/time.h"
 
 namespace holdfast {
 
@@ -45,6 +47,7 @@ class UniqueFd {
 // Names in byte order, without "." and "..".
 [[nodiscard]] Result<std::vector<std::string>> list_directory(const std::string& path);
 [[nodiscard]] bool path_exists(const std::string& path);
+[[nodiscard]] std::optional<WallTime> modified_at(const std::string& path);
 [[nodiscard]] std::string parent_directory(std::string_view path);
 // The directory that holds the running program, also after an upgrade has replaced its file.
 [[nodiscard]] std::string program_directory();

@@ -48,5 +48,19 @@ TEST(LogFile, GetsOneLineAMessageAndFollowsARotation) {
   EXPECT_EQ(read_file(path, 1000).value_or("").substr(24), "[ERROR   ] two\n");
 }
 
+TEST(LogFile, CutsALongMessage) {
+  const TemporaryDirectory directory;
+  ASSERT_TRUE(log::configure({.stderr_level = log::Level::kQuiet, .file = directory / "log"}));
+  const std::string longest(8192, 'x');
+  log::error(longest);
+  log::error(std::string(1'000'000, 'x'));
+  ASSERT_TRUE(log::configure({}));
+  const std::string logged = read_file(directory / "log", 20'000).value_or("");
+  const std::vector<std::string_view> lines = split(logged, "\n");
+  ASSERT_EQ(lines.size(), 3U);
+  EXPECT_TRUE(lines[0].ends_with("] " + longest));
+  EXPECT_TRUE(lines[1].ends_with("] " + longest + "..."));
+}
+
 }  // namespace
 }  // namespace holdfast

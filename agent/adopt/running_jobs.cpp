@@ -8,6 +8,7 @@
 #include "agent/adopt/services.h"
 #include "agent/jobs/job_control.h"
 #include "base/file.h"
+#include "base/process_stat.h"
 
 namespace holdfast::adopt {
 namespace {
@@ -26,9 +27,7 @@ Value::List job_files(const std::string& cachedir) {
 std::set<int64_t> ancestors() {
   std::set<int64_t> found;
   for (int64_t pid = getppid(); pid > 1 && found.insert(pid).second;) {
-    const std::string stat = read_file(cat("/proc/", pid, "/stat"), kMaxProcText).value_or("");
-    const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), " ");
-    pid = fields.size() > 2 ? parse_integer(fields[2]).value_or(0) : 0;
+    pid = process_stat(pid).parent;
   }
   return found;
 }

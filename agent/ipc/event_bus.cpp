@@ -16,7 +16,7 @@ constexpr std::string_view kTagEnd = "\n\n";
 constexpr char kBareFrameStart = '\x82';
 
 Result<UniqueFd> listen_for_bus(const std::string& path, const std::optional<Endpoint>& endpoint) {
-  if (!endpoint) return io::listen_unix(path, 0600);
+  if (!endpoint) return io::listen_privately(path);
   const sockaddr_storage address = endpoint->to_sockaddr();
   UniqueFd fd(socket(address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const int on = 1;

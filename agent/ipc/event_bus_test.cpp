@@ -81,5 +81,19 @@ TEST_F(EventBusTest, DisconnectsAReaderThatFallsTooFarBehind) {
   EXPECT_TRUE(loop.run_until([&] { return reader.ended(); }, 30s));
 }
 
+TEST_F(EventBusTest, KeepsAReaderThatIsBehindByLessThanTheLimit) {
+  listen(false);
+  const TestPeer reader(loop, pub);
+  await(reader);
+  bus.publish("large", Value::map({{"n", std::string(EventBus::kMaxBacklogBytes - 4096, 'x')}}));
+  bus.publish("last", Value::map({{"n", 1}}));
+  const auto has_last = [&] {
+    const std::string& all = reader.received();
+    return all.size() > 100 && all.find("last\n\n", all.size() - 100) != std::string::npos;
+  };
+  EXPECT_TRUE(loop.run_until(has_last, 60s));
+  EXPECT_FALSE(reader.ended());
+}
+
 }  // namespace
 }  // namespace holdfast::ipc

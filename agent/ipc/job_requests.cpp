@@ -18,8 +18,7 @@ Duration requested_timeout(const Value& seconds) {
 
 Result<> JobRequests::listen(const std::string& path) {
   if (listener_ && path == path_ && path_exists(path)) return {};
-  if (auto made = make_directories(parent_directory(path), 0700); !made) return made;
-  auto socket = io::listen_unix(path, 0600);
+  auto socket = io::listen_privately(path);
   if (!socket) return pass_on(socket);
   path_ = path;
   listener_.emplace(loop_, std::move(*socket), [this](UniqueFd fd) { accept(std::move(fd)); });

@@ -6,12 +6,15 @@
 #include <cstdio>
 #include <cstring>
 
+#include "agent/wire/bytes.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 
 namespace holdfast::spool {
 namespace {
+
+using wire::as_bytes;
 
 constexpr std::size_t kKeyBytes = crypto_aead_xchacha20poly1305_ietf_KEYBYTES;
 constexpr std::size_t kNonceBytes = crypto_aead_xchacha20poly1305_ietf_NPUBBYTES;
@@ -20,13 +23,6 @@ constexpr std::size_t kTagBytes = crypto_aead_xchacha20poly1305_ietf_ABYTES;
 constexpr std::string_view kKeyFileTitle = "holdfast spool key ";
 constexpr std::string_view kKeyFileHeader = "holdfast spool key 1\n";
 constexpr std::size_t kLargestKeyFile = 4096;
-
-const unsigned char* as_bytes(std::string_view text) {
-  return reinterpret_cast<const unsigned char*>(text.data());
-}
-unsigned char* as_writable_bytes(std::string& text) {
-  return reinterpret_cast<unsigned char*>(text.data());
-}
 
 unsigned char* allocate_key() {
   HOLDFAST_CHECK(sodium_init() >= 0);
@@ -91,7 +87,7 @@ tl::expected<Sealer, Failure> Sealer::open(const std::string& directory) {
 
 std::string Sealer::seal(std::string_view plain, std::string_view label) const {
   std::string sealed(kNonceBytes + plain.size() + kTagBytes, '\0');
-  unsigned char* nonce = as_writable_bytes(sealed);
+  unsigned char* nonce = as_bytes(sealed);
   randombytes_buf(nonce, kNonceBytes);
   crypto_aead_xchacha20poly1305_ietf_encrypt(nonce + kNonceBytes, nullptr, as_bytes(plain),
                                              plain.size(), as_bytes(label), label.size(), nullptr,
@@ -102,7 +98,7 @@ std::string Sealer::seal(std::string_view plain, std::string_view label) const {
 std::optional<std::string> Sealer::unseal(std::string_view sealed, std::string_view label) const {
   if (sealed.size() < kNonceBytes + kTagBytes) return std::nullopt;
   std::string plain(sealed.size() - kNonceBytes - kTagBytes, '\0');
-  if (crypto_aead_xchacha20poly1305_ietf_decrypt(as_writable_bytes(plain), nullptr, nullptr,
+  if (crypto_aead_xchacha20poly1305_ietf_decrypt(as_bytes(plain), nullptr, nullptr,
                                                  as_bytes(sealed) + kNonceBytes,
                                                  sealed.size() - kNonceBytes, as_bytes(label),
                                                  label.size(), as_bytes(sealed), key_.get()) != 0) {

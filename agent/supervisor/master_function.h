@@ -19,9 +19,6 @@ class MasterFunction {
   MasterFunction(const MasterFunction&) = delete;
   MasterFunction& operator=(const MasterFunction&) = delete;
 
-  // Why there are no masters yet; empty before the first failure and after an answer.
-  [[nodiscard]] const std::string& problem() const { return problem_; }
-
  private:
   void call();
   void answered(const Value& names);
@@ -31,7 +28,7 @@ class MasterFunction {
   Options options_;
   std::function<Result<>(const Value& names)> on_answer_;
   std::unique_ptr<PythonProcess> process_;
-  std::string problem_;
+  std::string problem_;  // As last logged.
   Backoff backoff_;
   Random random_;
   io::Timer next_call_;

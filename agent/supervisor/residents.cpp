@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/process_stat.h"
 
 namespace holdfast::supervisor {
 namespace {
@@ -32,20 +33,6 @@ Value proportional_memory(pid_t pid) {
     if (kibibytes) return *kibibytes * 1024;
   }
   return {};
-}
-
-// Its own, and that of the children it has waited for.
-Value cpu_seconds(pid_t pid) {
-  constexpr size_t kFirstTime = 12;  // utime, counted from the end of the name.
-  constexpr size_t kTimes = 4;
-  const std::string text = read_file(cat("/proc/", pid, "/stat"), kMaxProcFile).value_or("");
-  const auto fields = split(std::string_view(text).substr(text.rfind(')') + 1), " ");
-  if (fields.size() < kFirstTime + kTimes) return {};
-  std::int64_t ticks = 0;
-  for (size_t field = kFirstTime; field < kFirstTime + kTimes; ++field) {
-    ticks += parse_integer(fields[field]).value_or(0);
-  }
-  return static_cast<double>(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
 }  // namespace
@@ -289,7 +276,8 @@ Value Residents::status(bool with_usage) const {
     });
     if (with_usage) {
       row.set("memory_bytes", resident.pid != 0 ? proportional_memory(resident.pid) : Value());
-      row.set("cpu_seconds", resident.pid != 0 ? cpu_seconds(resident.pid) : Value());
+      row.set("cpu_seconds",
+              resident.pid != 0 ? seconds_of_ticks(process_stat(resident.pid).cpu_ticks) : Value());
     }
     (key.first == kEngine ? engines : beacons).push(std::move(row));
   }

@@ -215,6 +215,11 @@ Result<UniqueFd> listen_unix(const std::string& path, mode_t mode) {
   return fd;
 }
 
+Result<UniqueFd> listen_privately(const std::string& path) {
+  if (const auto made = make_directories(parent_directory(path), 0700); !made) return pass_on(made);
+  return listen_unix(path, 0600);
+}
+
 Result<UniqueFd> connect_unix(const std::string& path) {
   return attach_unix(path, &::connect, "cannot connect to ");
 }

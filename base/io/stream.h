@@ -68,6 +68,8 @@ class Listener {
 // Both take paths of any length. Listening replaces a socket that is in the way.
 [[nodiscard]] Result<UniqueFd> listen_unix(const std::string& path, mode_t mode);
 [[nodiscard]] Result<UniqueFd> connect_unix(const std::string& path);
+// For our own user alone: mode 0600, in a directory that is made with 0700 if it is missing.
+[[nodiscard]] Result<UniqueFd> listen_privately(const std::string& path);
 // Whether the other end of a Unix socket is root or our own user.
 [[nodiscard]] bool peer_is_trusted(int fd);
 
