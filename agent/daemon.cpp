@@ -6,6 +6,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 
@@ -15,6 +16,8 @@
 #include "agent/link_options.h"
 #include "agent/operator_tools.h"
 #include "agent/run_as.h"
+#include "agent/spool/storage.h"
+#include "agent/spool_options.h"
 #include "agent/supervisor/master_function.h"
 #include "agent/supervisor_options.h"
 #include "base/io/system_watch.h"
@@ -188,23 +191,40 @@ class Daemon {
   std::optional<supervisor::MasterFunction> master_function_;
 };
 
-int refuse_to_start(const Error& error) {
+// A restart of the machine takes salt-minion's claim with it. But salt-minion also rewrites its
+// schedule at each start, before it takes a job, and the daemon writes its spool at each stop.
+bool salt_minion_has_run(const config::Config& config, const IdentityClaim& claim) {
+  const auto spool_written = spool::last_written(spool_directory(config.paths()));
+  const auto is_newer_schedule = [&spool_written](const std::string& file) {
+    return file.ends_with("/_schedule.conf") && modified_at(file) > spool_written;
+  };
+  return claim.follows_salt_minion() || std::ranges::any_of(config.files(), is_newer_schedule);
+}
+
+Error refuse_to_start(const Error& error) {
   for (const std::string_view line : split(error.message, "\n")) {
     log::at(log::Level::kCritical, "Cannot start: ", line);
   }
-  return EXIT_FAILURE;
+  return error;
 }
 
 }  // namespace
 
-int run_daemon(const RunOptions& options) {
+Error run_daemon(const RunOptions& options) {
   prepare_process();
   auto config = config::Config::load(options.config_dir);
   if (!config) return refuse_to_start(config.error());
   auto claim = IdentityClaim::take(config->paths());
   if (!claim) return refuse_to_start(claim.error());
-  claim->announce();
   configure_log(*config, options);
+  // Before the announcement, which overwrites a part of the evidence.
+  if (salt_minion_has_run(*config, *claim) &&
+      spool::declare_ledger_incomplete(spool_directory(config->paths()))) {
+    log::warning(
+        "salt-minion has run since holdfast last did: jobs from before now are refused if they "
+        "come again");
+  }
+  claim->announce();
   log::info("holdfast ", version(), " is starting as minion ", config->id());
   for (const std::string& warning : config->warnings()) log::warning(warning);
   if (const auto remembered = config->remember_id(); !remembered)

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "base/result.h"
+
 namespace holdfast {
 
 struct RunOptions {
@@ -11,7 +13,8 @@ struct RunOptions {
   std::optional<std::string> log_level;
 };
 
-// Runs the minion until it is told to stop. Returns only if it could not start, with the exit code.
-int run_daemon(const RunOptions& options);
+// Runs the minion until it is told to stop. Returns only if it could not start, with the cause,
+// which it has logged.
+[[nodiscard]] Error run_daemon(const RunOptions& options);
 
 }  // namespace holdfast

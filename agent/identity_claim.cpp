@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/log.h"
+#include "base/process_stat.h"
 #include "base/time.h"
 
 namespace holdfast {
@@ -45,19 +46,16 @@ bool is_salt_minion(int64_t pid) {
   });
 }
 
+std::string name_entry() {
+  return cat(R"("name": ")", trim(read_file("/proc/self/comm", 64).value_or("")), '"');
+}
+
 // The record by which Salt tells a live process from a reused id, as psutil computes it.
 std::string claim_of_this_process() {
-  const std::string stat = read_file("/proc/self/stat", kLargestProcFile).value_or("");
-  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), " ");
-  constexpr size_t kStartTimeField = 20;
-  const int64_t ticks =
-      fields.size() > kStartTimeField ? parse_integer(fields[kStartTimeField]).value_or(0) : 0;
   const auto boot = number_after(read_file("/proc/stat", kLargestProcFile).value_or(""), "\nbtime");
-  const double started = static_cast<double>(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK)) +
-                         static_cast<double>(boot.value_or(0));
-  return cat(R"({"pid": )", getpid(), R"(, "name": ")",
-             trim(read_file("/proc/self/comm", 64).value_or("")), R"(", "start_time": )", started,
-             "}");
+  const double started =
+      seconds_of_ticks(process_stat(getpid()).start_ticks) + static_cast<double>(boot.value_or(0));
+  return cat(R"({"pid": )", getpid(), ", ", name_entry(), R"(, "start_time": )", started, "}");
 }
 
 // Not synced: neither file means anything after a crash.
@@ -76,9 +74,11 @@ Result<IdentityClaim> IdentityClaim::take(const config::Paths& paths) {
   claim.pid_file_ = paths.pidfile;
   claim.claim_file_ =
       paths.pidfile.parent_path() / ("process_responsibility_" + paths.pidfile.filename().string());
-  for (const auto& pid :
-       {number_after(read_file(claim.pid_file_, 4096).value_or(""), ""),
-        number_after(read_file(claim.claim_file_, 4096).value_or(""), "\"pid\":")}) {
+  // salt-minion leaves its record behind when it stops.
+  const std::string last = read_file(claim.claim_file_, 4096).value_or("");
+  claim.follows_salt_minion_ = !last.empty() && last.find(name_entry()) == std::string::npos;
+  for (const auto& pid : {number_after(read_file(claim.pid_file_, 4096).value_or(""), ""),
+                          number_after(last, "\"pid\":")}) {
     if (pid && is_salt_minion(*pid)) {
       return fail("salt-minion is already running with this config, as process ", *pid,
                   ". Stop it first, or switch with `holdfast adopt`");

@@ -14,6 +14,9 @@ class IdentityClaim {
   // Fails if another holdfast has these keys or this state, or a salt-minion runs on this config.
   [[nodiscard]] static Result<IdentityClaim> take(const config::Paths& paths);
 
+  // Whether the last to announce itself, since the machine started, was a salt-minion.
+  [[nodiscard]] bool follows_salt_minion() const { return follows_salt_minion_; }
+
   // Writes the files by which salt-minion knows that it must not start. They hold a time of day,
   // so call it again after the clock has been stepped.
   void announce() const;
@@ -25,6 +28,7 @@ class IdentityClaim {
   std::vector<UniqueFd> locks_;
   std::string pid_file_;
   std::string claim_file_;
+  bool follows_salt_minion_ = false;
 };
 
 }  // namespace holdfast

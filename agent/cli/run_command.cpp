@@ -19,7 +19,8 @@ int run_in_foreground(const Arguments& arguments) {
     }
     options.log_level = name;
   }
-  return run_daemon(options);
+  const Error refusal = run_daemon(options);
+  return arguments.json ? report_failure(arguments, refusal.message) : kExitFailed;
 }
 
 }  // namespace

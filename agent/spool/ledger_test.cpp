@@ -126,6 +126,28 @@ TEST_F(Ledger, RefusesARedeliveryFromBeforeItBegan) {
   EXPECT_EQ(accept("2", true, began).verdict, Verdict::kNew);
 }
 
+TEST_F(Ledger, VouchesForNothingEarlierOnceItIsDeclaredIncomplete) {
+  const std::int64_t began = now.unix_seconds;
+  accept("queued", false);
+  storage.reset();
+  pass(std::chrono::hours(1));
+  EXPECT_TRUE(declare_ledger_incomplete(directory));
+  open();
+  EXPECT_EQ(unfinished().at(0).state, JobState::kStarted);
+  EXPECT_EQ(accept("meanwhile", true, began + 60).verdict, Verdict::kRefused);
+  EXPECT_EQ(accept("since", true, now.unix_seconds).verdict, Verdict::kNew);
+}
+
+TEST_F(Ledger, DoesNotVouchForMoreAfterAStartWithTheClockBehind) {
+  const std::int64_t began = now.unix_seconds;
+  storage.reset();
+  EXPECT_TRUE(declare_ledger_incomplete(directory));
+  now.unix_seconds = 0;
+  open();
+  now.unix_seconds = began + 60;
+  EXPECT_EQ(accept("older", true, began - 1).verdict, Verdict::kRefused);
+}
+
 TEST_F(Ledger, RefusesARedeliveryThatItHasForgotten) {
   pass(days(1));
   const std::int64_t first_published = now.unix_seconds;

@@ -289,6 +289,16 @@ TEST_F(Routing, CommitsWhatWasAskedBeforeItStops) {
   EXPECT_THAT(at("a", 1), ElementsAre("1"));
 }
 
+TEST_F(Routing, DropsEventsOnceTooManyCallsWaitForTheDisk) {
+  ASSERT_TRUE(idle());
+  // The loop does not run meanwhile, so none of these counts as done.
+  for (int i = 1; i < 50'000; ++i) spool->unfinished({});
+  for (int i = 0; i < 1000; ++i) spool->send_event({.tag = cat(i), .to = {"site", ""}});
+  ASSERT_TRUE(idle());
+  EXPECT_EQ(spool->status().messages, 1);
+  EXPECT_EQ(spool->status().dropped["full"], 999);
+}
+
 TEST(OperatorEvents, AreChecked) {
   const auto problem = [](const std::string& tag, const Value& data) {
     const Result<> checked = inbox::check({.tag = tag, .data = data});

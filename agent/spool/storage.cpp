@@ -68,6 +68,17 @@ void copy_contents(Store& from, Store& to) {
 
 }  // namespace
 
+bool declare_ledger_incomplete(const std::string& directory) {
+  if (unlink(cat(directory, kCompleteMark).c_str()) != 0) return false;
+  std::ignore = sync_directory(directory);
+  return true;
+}
+
+std::optional<WallTime> last_written(const std::string& directory) {
+  return std::max(modified_at(cat(directory, kDatabaseFile)),
+                  modified_at(cat(directory, kDatabaseFile, "-wal")));
+}
+
 Storage::Storage(Options options) : options_(std::move(options)), now_(options_.clock()) {
   summary_.complete_since = now_.unix_seconds;
   marked_complete_ = path_exists(cat(options_.directory, kCompleteMark));
@@ -237,7 +248,8 @@ void Storage::salvage(const std::string& damaged) {
 
 // A job that the ledger holds as waiting may have been started while nothing could be written.
 void Storage::distrust_ledger() {
-  summary_.complete_since = now_.unix_seconds;
+  // A machine without a battery starts with its clock behind.
+  summary_.complete_since = std::max(summary_.complete_since, now_.unix_seconds);
   for (JobRecord& job : unfinished_jobs()) {
     if (job.state != JobState::kAccepted) continue;
     job.state = JobState::kStarted;
@@ -250,9 +262,8 @@ void Storage::mark_ledger_complete(bool complete) {
   const std::string path = cat(options_.directory, kCompleteMark);
   if (complete) {
     marked_complete_ = touch_private_file(path).has_value() || path_exists(path);
-  } else if (unlink(path.c_str()) == 0 || errno == ENOENT) {
+  } else if (declare_ledger_incomplete(options_.directory) || errno == ENOENT) {
     marked_complete_ = false;
-    std::ignore = sync_directory(options_.directory);
   }
 }
 

@@ -21,6 +21,7 @@
 
 #include "agent/spool/records.h"
 #include "agent/spool/store.h"
+#include "base/time.h"
 
 namespace holdfast::spool {
 
@@ -33,6 +34,12 @@ inline constexpr std::string_view kUnreadable = "unreadable";
 inline constexpr std::string_view kDamaged = "damaged";
 inline constexpr std::string_view kOperator = "operator";
 }  // namespace drop_reason
+
+// For a start, before any Storage is open: jobs may have run that the ledger never saw. False if
+// there was no complete ledger.
+bool declare_ledger_incomplete(const std::string& directory);
+// Nothing if there is no database.
+[[nodiscard]] std::optional<WallTime> last_written(const std::string& directory);
 
 class Storage {
  public:

@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from netns_tests.harness import wait_until
 from netns_tests.spool.support import HeldJob, connected_minion, cut_off, spool_of, wait_spooled
 
@@ -110,3 +112,31 @@ def test_a_damaged_database_is_set_aside_and_the_master_is_told(shared_lab, mast
     assert aside in minion.holdfast("status").stdout
     report = master.events.wait(f"holdfast/minion/{minion}/dropped").data["data"]
     assert report["reasons"] == {"damaged": 1}
+
+
+@pytest.mark.parametrize("trace_that_is_gone", ["var/run/process_*", "etc/salt/minion.d/_sched*"])
+def test_the_ledger_does_not_vouch_for_salt_minions_time(shared_lab, master, trace_that_is_gone):
+    def complete_since():
+        return wait_until(lambda: spool_of(minion).get("complete_since"), "the spool to open")
+
+    minion = connected_minion(shared_lab, master)
+    began = complete_since()
+    minion.stop()
+    minion.kind = "salt"
+    start_again(master, minion)
+    minion.stop()
+    wait_until(lambda: time.time() > began + 1, "a later second")
+    stopped = int(time.time())
+    (trace,) = minion.root.glob(trace_that_is_gone)
+    trace.unlink()
+
+    minion.kind = "holdfast"
+    start_again(master, minion)
+    since = complete_since()
+    assert since >= stopped
+
+    # A crash of holdfast's own costs the ledger nothing.
+    wait_until(lambda: time.time() > since + 1, "a later second")
+    minion.kill()
+    start_again(master, minion)
+    assert complete_since() == since
