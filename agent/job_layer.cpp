@@ -69,7 +69,7 @@ struct JobLayer::Parts {
         .on_snapshot =
             [this](const auto& group, const auto& snapshot) {
               dispatcher.group(group).take_snapshot(snapshot);
-              if (workers.status().front().group == group) residents.take_snapshot(snapshot);
+              if (workers.is_first(group)) residents.take_snapshot(snapshot);
             },
         .on_failure = [this](const auto& group,
                              const auto& reason) { dispatcher.group(group).python_failed(reason); },

@@ -19,6 +19,7 @@ supervisor::Options supervisor_options(const config::Config& config, std::string
       .idle_time = config.duration("worker.idle_time"),
       .start_timeout = config.duration("worker.start_timeout"),
       .hang_timeout = config.duration("worker.hang_timeout"),
+      .grains_file = config::read_yaml_file(paths.config_dir / "grains").value_or(Value()),
   };
 }
 

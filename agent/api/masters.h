@@ -102,6 +102,8 @@ struct MasterStatus {
 struct GroupNames {
   std::string name;
   std::vector<std::string> masters;
+
+  bool operator==(const GroupNames&) const = default;
 };
 
 class Masters {

@@ -30,6 +30,10 @@ struct Options {
   Duration idle_time = 60s;
   Duration start_timeout = 120s;
   Duration hang_timeout = 120s;
+  // Python reads the `grains` file by itself. This tells a reload that it has changed.
+  Value grains_file;
+
+  bool operator==(const Options&) const = default;
 };
 
 // What Salt last reported for one group of masters.

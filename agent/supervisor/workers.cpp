@@ -50,13 +50,18 @@ Workers::Workers(io::Loop& loop, api::Masters& masters, Options options, Callbac
 void Workers::start() { follow_groups(); }
 
 void Workers::reconfigure(Options options) {
+  const bool changed = options != options_ || masters_.groups() != groups_;
   options_ = std::move(options);
   follow_groups();
-  for (const auto& worker : workers_) worker->reload();
+  for (const auto& worker : workers_) {
+    // A reload is also how an operator says that a fault is mended.
+    if (changed || !worker->status().problem.empty() || !bus_problem_.empty()) worker->reload();
+  }
 }
 
 void Workers::follow_groups() {
-  std::vector<api::GroupNames> groups = masters_.groups();
+  groups_ = masters_.groups();
+  std::vector<api::GroupNames> groups = groups_;
   // A minion with no master still has its schedule, beacons and engines.
   if (options_.salt_options["master_type"].text() == "disable") groups.resize(1);
   auto before = std::exchange(workers_, {});

@@ -44,7 +44,8 @@ class Workers {
 
   // Collects grains and opens the bus, without waiting for a master.
   void start();
-  // Call after the masters have been reconfigured.
+  // Call after the masters have been reconfigured. A healthy worker is replaced only if the options
+  // or the groups have changed.
   void reconfigure(Options options);
 
   // Refreshes on a group's first connection and on a switch of master. True if a refresh is now
@@ -65,6 +66,9 @@ class Workers {
   // What such a process would be told first, if it started now.
   [[nodiscard]] Result<Value> first_message();
 
+  [[nodiscard]] bool is_first(const std::string& group) const {
+    return !workers_.empty() && workers_.front()->name() == group;
+  }
   [[nodiscard]] std::vector<WorkerStatus> status() const;
 
  private:
@@ -86,6 +90,7 @@ class Workers {
   ipc::EventBus bus_;
   std::string bus_problem_;
   ipc::JobRequests requests_;
+  std::vector<api::GroupNames> groups_;  // As last followed.
   std::vector<std::unique_ptr<GroupWorker>> workers_;
   std::list<std::optional<ipc::PatientRequest>> mine_updates_;
   bool started_up_ = false;

@@ -169,3 +169,21 @@ def test_a_blackout_outlasts_a_restart_while_the_master_is_away(shared_lab, mast
         outage.wait_hit()
         minion.log.wait("Minion in blackout mode")
     assert not touched.exists()
+
+
+def test_a_reload_replaces_the_worker_only_for_a_change(shared_lab, master):
+    def starts_after_a_reload():
+        minion.write_config()
+        minion.holdfast("reload")
+        assert master.call(minion, "test.version") == master.release
+        return worker_status(minion)["starts"]
+
+    minion = started_minion(shared_lab, master, toml={"worker": {"idle_time": 3600}})
+    assert master.call(minion, "test.version") == master.release
+    first = worker_status(minion)["starts"]
+    minion.toml["hooks"] = {"timeout": 5}
+    assert starts_after_a_reload() == first
+
+    (minion.config_dir / "grains").write_text("rack: 7\n")
+    assert starts_after_a_reload() == first + 1
+    assert master.call(minion, "grains.get", "rack") == 7
