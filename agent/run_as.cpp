@@ -1,10 +1,13 @@
 #include "agent/run_as.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
+#include <climits>
 #include <cstdlib>
 #include <filesystem>
 
@@ -13,28 +16,53 @@
 namespace holdfast {
 namespace {
 
+// Opens a path one step at a time, and gives nothing if a link on the way is not root's: whoever
+// owns a directory above the minion's could else have root hand over any other.
+UniqueFd open_as_root_meant(const std::filesystem::path& path, UniqueFd from, int& links_left) {
+  for (const auto& step : path) {
+    if (step.empty()) continue;
+    UniqueFd next(openat(from.get(), step.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    struct stat status {};
+    if (!next || fstat(next.get(), &status) != 0) return {};
+    if (S_ISLNK(status.st_mode)) {
+      std::array<char, PATH_MAX> target{};
+      if (status.st_uid != 0 || --links_left < 0 ||
+          readlinkat(next.get(), "", target.data(), target.size() - 1) <= 0) {
+        return {};
+      }
+      next = open_as_root_meant(target.data(), std::move(from), links_left);
+    }
+    from = std::move(next);
+  }
+  return from;
+}
+
 // Only a tree that is still root's is walked, and its top goes last: inside one that the user can
 // already enter, links could lead root anywhere.
-Result<> hand_over(const std::filesystem::path& top, const passwd& user) {
+Result<> hand_over(const std::filesystem::path& path, const passwd& user) {
+  int links_left = 40;
+  const UniqueFd opened = open_as_root_meant(path, UniqueFd(), links_left);
   struct stat status {};
-  if (stat(top.c_str(), &status) != 0 || status.st_uid != 0) return {};
+  if (!opened || fstat(opened.get(), &status) != 0 || status.st_uid != 0) return {};
   const bool directory = S_ISDIR(status.st_mode);
   if (!directory && !S_ISREG(status.st_mode)) return {};
+
+  const std::string top = cat("/proc/self/fd/", opened.get());
   std::error_code error;
   if (directory) {
     chmod(top.c_str(), 0700);
     for (std::filesystem::recursive_directory_iterator entry(top, error), end;
          !error && entry != end; entry.increment(error)) {
       if (lchown(entry->path().c_str(), user.pw_uid, user.pw_gid) != 0) {
-        return fail_errno("cannot give ", entry->path().string(), " to ", user.pw_name);
+        return fail_errno("cannot give ", path.string(), entry->path().string().substr(top.size()),
+                          " to ", user.pw_name);
       }
     }
   }
-  if (error) return fail("cannot list ", top.string(), ": ", error.message());
-  const auto change_owner = directory ? &chown : &lchown;
-  if (change_owner(top.c_str(), user.pw_uid, user.pw_gid) != 0 ||
+  if (error) return fail("cannot list ", path.string(), ": ", error.message());
+  if (chown(top.c_str(), user.pw_uid, user.pw_gid) != 0 ||
       (directory && chmod(top.c_str(), status.st_mode & 07777U) != 0)) {
-    return fail_errno("cannot give ", top.string(), " to ", user.pw_name);
+    return fail_errno("cannot give ", path.string(), " to ", user.pw_name);
   }
   return {};
 }

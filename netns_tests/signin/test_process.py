@@ -1,5 +1,8 @@
 """The daemon as a process: it stops when told, runs once, and keeps secrets out of its log."""
 
+import json
+import os
+
 import pytest
 
 from netns_tests.harness import DEFAULT_RELEASE, wait_until
@@ -131,3 +134,26 @@ def test_no_secret_reaches_the_log(master, shared_lab, release):
     assert minion.log.lines("s3cret") == []
     # The shared key, the session key, the token and each line of the private key look like this.
     assert minion.log.lines(r"[A-Za-z0-9+/]{64}") == []
+
+
+def test_run_names_the_cause_of_a_failed_start_in_json(lab):
+    minion = lab.minion(config={"master_port": "many"}, start=False)
+    done = minion.holdfast("run", "--json", check=False)
+    assert (done.returncode, "master_port" in json.loads(done.stdout)["error"]) == (1, True)
+
+
+def test_only_a_link_of_roots_leads_to_what_the_user_is_given(lab):
+    minion = lab.minion(config={"user": "nobody", "master": "127.0.0.1"}, start=False)
+    targets = {}
+    for owner, path in (("root", "var/cache/salt/minion"), ("nobody", "var/run/salt/minion")):
+        targets[owner] = minion.root / f"behind-the-link-of-{owner}"
+        targets[owner].mkdir()
+        (targets[owner] / "file").touch()
+        link = minion.root / path
+        link.parent.mkdir(parents=True)
+        link.symlink_to(os.path.relpath(targets[owner], link.parent))
+        minion.host.run("chown", "--no-dereference", owner, link)
+    minion.start()
+    wait_until(minion.status, "the daemon")
+    owners = {name: (path.owner(), (path / "file").owner()) for name, path in targets.items()}
+    assert owners == {"root": ("nobody", "nobody"), "nobody": ("root", "root")}
