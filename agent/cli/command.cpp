@@ -69,9 +69,10 @@ std::vector<std::string> Arguments::texts(std::string_view name) const {
 }
 
 std::vector<Parameter> common_parameters() {
-  return {{Parameter::Kind::kValue, "config-dir",
-           cat("The directory of the config, by default ", config::kDefaultDirectory), "DIR", 'c'},
-          {Parameter::Kind::kSwitch, "json", "Print JSON, for programs"}};
+  return {
+      {Parameter::Kind::kValue, "config-dir",
+       cat("The directory of the config, by default ", config::kDefaultDirectory), "DIR", 'c'},
+      {Parameter::Kind::kSwitch, "json", "Print the answer, or the cause of a failure, as JSON"}};
 }
 
 std::vector<ExitCode> exit_codes_of(const Command& command) {

@@ -49,11 +49,11 @@ int list_engines(const Arguments& arguments) {
 Command engines_command() {
   return {
       .name = "engines",
-      .summary = "Show each engine and beacon with its state, pid, memory, CPU time and restarts.",
+      .summary = "Show each engine and beacon with its state, pid, memory, CPU time and restarts",
       .example = "holdfast engines --json",
-      .exit_codes = {{kExitOk, "Shown."},
-                     {kExitFailed, "The daemon did not answer."},
-                     {kExitNoDaemon, "No daemon runs."}},
+      .exit_codes = {{kExitOk, "they were shown"},
+                     {kExitFailed, "the daemon did not answer"},
+                     {kExitNoDaemon, "no daemon runs"}},
       .run = list_engines,
   };
 }

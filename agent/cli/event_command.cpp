@@ -10,6 +10,7 @@
 #include "agent/ipc/control.h"
 #include "agent/spool/inbox.h"
 #include "agent/spool_options.h"
+#include "base/file.h"
 
 namespace holdfast::cli {
 namespace {
@@ -59,9 +60,10 @@ Result<std::string> store_event(const Arguments& arguments, const spool::Event& 
                  Value::map({{"tag", event.tag}, {"data", event.data}, {"uid", event.uid}}));
   if (answer) return (*answer)["durable"].truthy() ? "spool" : "memory";
   const config::Paths paths = config::Config::locate(arguments.config_dir);
-  const Result<> posted = act_as_owner_of(paths.state_dir).and_then([&] {
-    return spool::inbox::post(spool_directory(paths), event);
-  });
+  // Whoever could open the directory could take the daemon's lock on it.
+  Result<> posted = make_directories(paths.state_dir, 0700);
+  if (posted) posted = act_as_owner_of(paths.state_dir);
+  if (posted) posted = spool::inbox::post(spool_directory(paths), event);
   if (!posted) {
     return fail("the event was not stored: ", answer.error().message, ", and ",
                 posted.error().message);
@@ -93,13 +95,13 @@ int send_event(const Arguments& arguments) {
 Command event_command() {
   return {
       .name = "event",
-      .summary = "Send an event to the masters through the spool, whether or not one is connected.",
-      .parameters = {{Parameter::Kind::kRequired, "tag", "The event's tag on the master's bus."},
+      .summary = "Send an event to the masters through the spool, whether or not one is connected",
+      .parameters = {{Parameter::Kind::kRequired, "tag", "The event's tag on the master's bus"},
                      {Parameter::Kind::kOptional, "data",
-                      "A JSON object, or `-` to read one from standard input."}},
+                      "A JSON object, or `-` to read one from standard input"}},
       .example = R"(holdfast event backup/done '{"ok": true}')",
-      .exit_codes = {{kExitOk, "The event is stored. It need not have been sent yet."},
-                     {kExitFailed, "It could not be stored."}},
+      .exit_codes = {{kExitOk, "the event is stored, and need not have been sent yet"},
+                     {kExitFailed, "it could not be stored"}},
       .run = send_event,
   };
 }

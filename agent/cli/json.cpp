@@ -1,5 +1,6 @@
 // The JSON half of output.h.
 #include <nlohmann/json.hpp>
+#include <unordered_map>
 
 #include "agent/cli/output.h"
 
@@ -8,7 +9,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kMaxJsonDepth = 64;
+constexpr std::size_t kMaxJsonDepth = 64;
 
 Json to_json(const Value& value) {
   switch (value.kind()) {
@@ -31,9 +32,12 @@ Json to_json(const Value& value) {
       return list;
     }
     case Value::Kind::kMap: {
-      Json map = Json::object();
+      // Appended, because each look-up in an ordered object reads all of it.
+      Json::object_t map;
+      map.reserve(value.entries().size());
       for (const auto& [key, item] : value.entries()) {
-        map[key.as_string() != nullptr ? *key.as_string() : key.describe()] = to_json(item);
+        map.emplace_back(key.as_string() != nullptr ? *key.as_string() : key.describe(),
+                         to_json(item));
       }
       return map;
     }
@@ -43,24 +47,79 @@ Json to_json(const Value& value) {
   return value.describe();
 }
 
-Value from_json(const Json& json) {
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number_unsigned()) return json.get<std::uint64_t>();
-  if (json.is_number_integer()) return json.get<std::int64_t>();
-  if (json.is_number()) return json.get<double>();
-  if (json.is_string()) return json.get<std::string>();
-  if (json.is_array()) {
-    Value list = Value::list();
-    for (const Json& item : json) list.push(from_json(item));
-    return list;
+// Builds a Value from the parser's events. The library's own tree takes quadratic time for a large
+// object, and its parser with a callback for a long list.
+class JsonReader final : public nlohmann::json_sax<Json> {
+ public:
+  bool null() override { return add({}); }
+  bool boolean(bool flag) override { return add(flag); }
+  bool number_integer(number_integer_t number) override { return add(number); }
+  bool number_unsigned(number_unsigned_t number) override { return add(number); }
+  bool number_float(number_float_t number, const string_t& /*text*/) override {
+    return add(number);
   }
-  if (!json.is_object()) return {};
-  Value::Map entries;
-  for (auto item = json.begin(); item != json.end(); ++item) {
-    entries.emplace_back(item.key(), from_json(item.value()));
+  bool string(string_t& text) override { return add(std::move(text)); }
+  bool binary(binary_t& /*bytes*/) override { return false; }
+  bool start_object(std::size_t /*size*/) override { return open(Value::map()); }
+  bool end_object() override { return close(); }
+  bool start_array(std::size_t /*size*/) override { return open(Value::list()); }
+  bool end_array() override { return close(); }
+
+  // Of equal keys the first gives the place and the last the value, as in Python.
+  bool key(string_t& name) override {
+    Open& object = open_.back();
+    Value::Map& entries = *object.value.as_map();
+    const auto [known, is_new] = object.places.try_emplace(name, entries.size());
+    if (is_new) entries.emplace_back(std::move(name), Value());
+    object.place = known->second;
+    return true;
   }
-  return entries;
-}
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    const std::string_view cause = error.what();
+    result_ = fail("not valid JSON: ", printable(cause.substr(cause.find("] ") + 2)));
+    return false;
+  }
+
+  Result<Value> take_result() { return std::move(result_); }
+
+ private:
+  struct Open {
+    Value value;
+    std::unordered_map<std::string, std::size_t> places{};
+    std::size_t place = 0;  // Of the entry whose value comes next.
+  };
+
+  bool add(Value value) {
+    if (open_.empty()) {
+      result_ = std::move(value);
+    } else if (Value::Map* entries = open_.back().value.as_map()) {
+      (*entries)[open_.back().place].second = std::move(value);
+    } else {
+      open_.back().value.push(std::move(value));
+    }
+    return true;
+  }
+
+  bool open(Value container) {
+    if (open_.size() == kMaxJsonDepth) {
+      result_ = fail("the JSON nests deeper than ", kMaxJsonDepth);
+      return false;
+    }
+    open_.push_back({std::move(container)});
+    return true;
+  }
+
+  bool close() {
+    Value container = std::move(open_.back().value);
+    open_.pop_back();
+    return add(std::move(container));
+  }
+
+  std::vector<Open> open_;
+  Result<Value> result_;
+};
 
 }  // namespace
 
@@ -69,19 +128,9 @@ std::string format_json(const Value& value, bool one_line) {
 }
 
 Result<Value> parse_json(std::string_view text) {
-  bool too_deep = false;
-  const auto keep = [&too_deep](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-    too_deep = too_deep || depth > kMaxJsonDepth;
-    return !too_deep;
-  };
-  try {
-    const Json json = Json::parse(text, keep);
-    if (too_deep) return fail("the JSON nests deeper than ", kMaxJsonDepth);
-    return from_json(json);
-  } catch (const Json::exception& error) {
-    const std::string_view cause = error.what();
-    return fail("not valid JSON: ", printable(cause.substr(cause.find("] ") + 2)));
-  }
+  JsonReader reader;
+  Json::sax_parse(text, &reader);
+  return reader.take_result();
 }
 
 }  // namespace holdfast::cli

@@ -51,7 +51,9 @@ Section files_section() {
            "size may too: `64MiB`. An option that is not listed here goes to Salt's Python, with "
            "its usual meaning. `holdfast check` shows what is in effect.",
            "A file may hold 8 MiB, nested 48 deep. A config may have 2,000 files, 32 MiB, includes "
-           "16 deep, 20,000 options and 256 masters."},
+           "16 deep, 20,000 options and 256 masters. Its values, with YAML's aliases expanded, may "
+           "take 64 MiB of memory, which is about 300,000 of them, and one file may have 500,000 "
+           "punctuation marks."},
       .example =
           "id = \"web1\"\n"
           "master = [\"salt1.example.com\", \"salt2.example.com\"]\n"

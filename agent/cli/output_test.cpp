@@ -43,5 +43,16 @@ TEST(Output, JsonIsReadInOrderAndWithinALimit) {
             "the JSON nests deeper than 64");
 }
 
+TEST(Output, JsonMayNestToItsLimitAndRepeatAKey) {
+  const auto nested = [](size_t depth) {
+    return std::string(depth, '[') + std::string(depth, ']');
+  };
+  EXPECT_TRUE(parse_json(nested(64)));
+  EXPECT_FALSE(parse_json(nested(65)));
+  EXPECT_EQ(parse_json(R"({"a": 1, "b": {"a": []}, "a": 3})").value(),
+            Value::map({{"a", 3}, {"b", Value::map({{"a", Value::list()}})}}));
+  EXPECT_FALSE(parse_json("{} {}"));
+}
+
 }  // namespace
 }  // namespace holdfast::cli

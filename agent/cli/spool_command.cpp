@@ -14,8 +14,9 @@ constexpr std::int64_t kDefaultSpoolRows = 100;
 constexpr Duration kSpoolPatience = 5min;
 
 std::vector<ExitCode> spool_exit_codes(std::string on_failure) {
-  return {
-      {kExitOk, "Done."}, {kExitFailed, std::move(on_failure)}, {kExitNoDaemon, "No daemon runs."}};
+  return {{kExitOk, "it is done"},
+          {kExitFailed, std::move(on_failure)},
+          {kExitNoDaemon, "no daemon runs"}};
 }
 
 std::string destination_in_words(const Value& message) {
@@ -125,29 +126,29 @@ std::vector<Command> spool_commands() {
   using Kind = Parameter::Kind;
   return {
       {.name = "spool",
-       .summary = "Look at, or drop, the results and events that wait for a master.",
+       .summary = "Look at, or drop, the results and events that wait for a master",
        .example = "holdfast spool list"},
       {.name = "spool list",
-       .summary = "List what waits for a master, oldest first.",
-       .parameters = {{Kind::kValue, "master", "Only what is for this master or group.", "NAME"},
-                      {Kind::kValue, "limit", "At most this many; 100 unless given, 0 for all.",
+       .summary = "List what waits for a master, oldest first",
+       .parameters = {{Kind::kValue, "master", "Only what is for this master or group", "NAME"},
+                      {Kind::kValue, "limit", "At most this many; 100 unless given, 0 for all",
                        "N"}},
        .example = "holdfast spool list --master salt2.example.com",
-       .exit_codes = spool_exit_codes("The daemon did not answer."),
+       .exit_codes = spool_exit_codes("the daemon did not answer"),
        .run = list_spool},
       {.name = "spool show",
-       .summary = "Show one waiting message with its content, which may hold secrets.",
-       .parameters = {{Kind::kRequired, "id", "As `spool list` gives it."}},
+       .summary = "Show one waiting message with its content, which may hold secrets",
+       .parameters = {{Kind::kRequired, "id", "As `spool list` gives it"}},
        .example = "holdfast spool show 42",
-       .exit_codes = spool_exit_codes("There is no such message."),
+       .exit_codes = spool_exit_codes("there is no such message"),
        .run = show_message},
       {.name = "spool drop",
-       .summary = "Give up waiting messages for good. The master is told how many.",
-       .parameters = {{Kind::kRest, "id", "As `spool list` gives them."},
-                      {Kind::kValue, "master", "All that is for this master or group.", "NAME"},
-                      {Kind::kSwitch, "all", "Everything."}},
+       .summary = "Give up waiting messages for good. The master is told how many",
+       .parameters = {{Kind::kRest, "id", "As `spool list` gives them"},
+                      {Kind::kValue, "master", "All that is for this master or group", "NAME"},
+                      {Kind::kSwitch, "all", "Everything"}},
        .example = "holdfast spool drop 42 43",
-       .exit_codes = spool_exit_codes("One of the ids is unknown, and nothing was dropped."),
+       .exit_codes = spool_exit_codes("one of the ids is unknown, and nothing was dropped"),
        .run = drop_messages},
   };
 }

@@ -10,9 +10,22 @@
 namespace holdfast::config {
 namespace {
 
+// Where the nodes of `all` are, by identity, less the texts that `wanted` lacks. Leaving those out
+// keeps it cheap to merge each of many small files into the sum of those before it.
+std::unordered_map<std::string, std::size_t> places_in(const std::vector<Node>& all,
+                                                       const std::vector<Node>& wanted) {
+  std::unordered_set<std::string_view> texts;
+  for (const Node& node : wanted) texts.insert(node.text);
+  std::unordered_map<std::string, std::size_t> places;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].kind != Node::Kind::kText || texts.contains(all[i].text))
+      places.emplace(all[i].identity(), i);
+  }
+  return places;
+}
+
 void extend_list(Node& list, Node later) {
-  std::unordered_set<std::string> known;
-  for (const Node& item : list.items) known.insert(item.identity());
+  const auto known = places_in(list.items, later.items);
   for (Node& item : later.items) {
     if (!known.contains(item.identity())) list.items.push_back(std::move(item));
   }
@@ -21,8 +34,7 @@ void extend_list(Node& list, Node later) {
 void replace_item(const Node& /*key*/, Node& item, Node later) { item = std::move(later); }
 
 void combine_maps(Node& map, Node later, void (*combine)(const Node& key, Node& item, Node later)) {
-  std::unordered_map<std::string, std::size_t> places;
-  for (std::size_t i = 0; i < map.keys.size(); ++i) places.emplace(map.keys[i].identity(), i);
+  const auto places = places_in(map.keys, later.keys);
   for (std::size_t i = 0; i < later.keys.size(); ++i) {
     if (const auto place = places.find(later.keys[i].identity()); place != places.end()) {
       combine(later.keys[i], map.items[place->second], std::move(later.items[i]));
@@ -115,6 +127,13 @@ Value Node::to_value() const {
     entries.emplace_back(keys[i].to_value(), items[i].to_value());
   }
   return entries;
+}
+
+std::size_t Node::tree_bytes() const {
+  std::size_t bytes = sizeof(Node) + origin.file.size() + text.size();
+  for (const Node& key : keys) bytes += key.tree_bytes();
+  for (const Node& item : items) bytes += item.tree_bytes();
+  return bytes;
 }
 
 void replace_keys(Node& map, Node later) { combine_maps(map, std::move(later), replace_item); }

@@ -12,6 +12,8 @@
 namespace holdfast::config {
 
 inline constexpr std::size_t kMaxDepth = 48;
+// Of all files together, with aliases expanded: a few lines of those can ask for gigabytes.
+inline constexpr std::size_t kMaxTreeBytes = std::size_t{64} << 20U;
 
 struct Node {
   enum class Kind { kNull, kBool, kInteger, kFloat, kText, kBinary, kList, kMap };
@@ -36,6 +38,8 @@ struct Node {
   [[nodiscard]] std::string describe() const;
 
   [[nodiscard]] Value to_value() const;
+  // About what it takes in memory, with all below it.
+  [[nodiscard]] std::size_t tree_bytes() const;
 };
 
 // Each key of `later` takes the place of that in `map`.

@@ -89,6 +89,12 @@ class Rules {
         error("fips_mode", cat("does not allow ", key, " ", config_.text(key)));
       }
     }
+    const auto bus = config_.settings().find("ipc_mode");
+    if (bus != config_.settings().end() && bus->second.value.text() == "tcp") {
+      warn("ipc_mode",
+           "tcp opens the event bus to every local user, who can then run anything here; remove "
+           "the line");
+    }
     if (config_.text("master_sign_key_name").empty()) error("master_sign_key_name", "is empty");
     check_finger_length();
   }

@@ -165,6 +165,11 @@ TEST_F(Settings, LikelyMistakesGetAdvice) {
             "");
 }
 
+TEST_F(Settings, ABusThatLocalUsersCanReachGetsAWarning) {
+  EXPECT_THAT(warnings("ipc_mode: tcp"), testing::HasSubstr("every local user"));
+  EXPECT_EQ(warnings("ipc_mode: ipc"), "");
+}
+
 TEST_F(Settings, TheReportHidesSecrets) {
   const Config config = yaml(
       "mysql.pass: s3cret\nvault: {auth: {id: s3cret}, url: v}\n"

@@ -96,9 +96,23 @@ class SourceReader {
     files_.push_back(path);
     const std::string text = read_text_file(path, findings).value_or("");
     total_bytes_ += text.size();
-    if (std::optional<Node> options = parse(text, path, findings)) return std::move(*options);
+    std::optional<Node> options = parse(text, path, findings);
     Findings already_reported;
-    return parse(lines_that_locate(text), path, already_reported).value_or(Node::empty_map());
+    if (!options) options = parse(lines_that_locate(text), path, already_reported);
+    if (!options) options = Node::empty_map();
+    tree_bytes_ += options->tree_bytes();
+    check_totals(path);
+    return std::move(*options);
+  }
+
+  void check_totals(const fs::path& path) {
+    if (too_large_) return;
+    std::string excess;
+    if (files_.size() > kMaxFiles) excess = cat("more than ", kMaxFiles, " files");
+    if (total_bytes_ > kMaxTotalBytes) excess = cat("more than ", kMaxTotalBytes >> 20U, " MiB");
+    if (tree_bytes_ > kMaxTreeBytes) excess = "too many values, with its aliases expanded";
+    too_large_ = !excess.empty();
+    if (too_large_) findings_.error({path}, "", "with this file, the config has " + excess);
   }
 
   Node read_yaml(const fs::path& path) {
@@ -151,6 +165,7 @@ class SourceReader {
   }
 
   bool may_include(const fs::path& path, const Origin& origin, std::string_view key) {
+    if (too_large_) return false;
     std::string cause;
     std::error_code error;
     if (std::ranges::any_of(
@@ -158,9 +173,6 @@ class SourceReader {
       cause = path.string() + " includes itself";
     } else if (reading_.size() > kMaxIncludeDepth) {
       cause = "includes nest deeper than " + std::to_string(kMaxIncludeDepth);
-    } else if (files_.size() >= kMaxFiles || total_bytes_ > kMaxTotalBytes) {
-      cause = "the config has more than " + std::to_string(kMaxFiles) + " files or " +
-              std::to_string(kMaxTotalBytes >> 20U) + " MiB";
     } else {
       return true;
     }
@@ -172,6 +184,8 @@ class SourceReader {
   std::vector<fs::path> reading_;  // The chain of files that led here.
   std::vector<std::string> files_;
   std::size_t total_bytes_ = 0;
+  std::size_t tree_bytes_ = 0;
+  bool too_large_ = false;
 };
 
 }  // namespace

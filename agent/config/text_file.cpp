@@ -11,6 +11,13 @@
 namespace holdfast::config {
 namespace {
 
+// Either parser takes a few hundred bytes for each before it hands over the first value.
+constexpr std::ptrdiff_t kMaxPunctuation = 500'000;
+
+bool is_punctuation(char c) {
+  return std::string_view("[]{},.:=?&*!'\"").find(c) != std::string_view::npos;
+}
+
 std::optional<std::string> from_utf16(std::string bytes) {
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
   if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
@@ -82,6 +89,12 @@ std::optional<std::string> read_text_file(const std::filesystem::path& path, Fin
     findings.error({path, line}, "",
                    "holds the control character " + quote(std::string(1, *control)) +
                        "; save it as plain UTF-8 text");
+    return std::nullopt;
+  }
+  if (std::ranges::count_if(text, is_punctuation) > kMaxPunctuation) {
+    findings.error(
+        {path}, "",
+        cat("holds too many values: it has more than ", kMaxPunctuation, " punctuation marks"));
     return std::nullopt;
   }
   return text;

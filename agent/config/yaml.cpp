@@ -16,8 +16,6 @@
 namespace holdfast::config {
 namespace {
 
-// Of the tree, with aliases expanded: a few lines of them can ask for gigabytes.
-constexpr std::size_t kMaxTreeBytes = std::size_t{128} << 20U;
 constexpr int kMaxRepairs = 8;
 constexpr std::string_view kStandardTag = "tag:yaml.org,2002:";
 constexpr const char* kNotAnOption = "expected `option: value`, with a space after the colon";

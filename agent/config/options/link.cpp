@@ -14,8 +14,8 @@ Options link_options() {
        "The shortest wait for that probe's answer.", 0.01},
       {"link.renew_interval", Type::kSeconds, "300",
        "With `transport: tcp`, how often the subscription is renewed."},
-      {"link.max_message_bytes", Type::kBytes, "256MiB", "The largest message taken from a master.",
-       65536},
+      {"link.max_message_bytes", Type::kBytes, "256MiB",
+       "The largest message taken from a master. It can only be lowered.", 65536, 256 << 20},
   };
 }
 
