@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include "base/text.h"
+
 namespace holdfast::match {
 namespace {
 
@@ -87,6 +89,12 @@ TEST_F(Target, Compound) {
 }
 
 TEST_F(Target, DeepNestingIsLeftToPython) {
+  const auto nested = [](size_t depth) {
+    return join(std::vector<std::string>(depth, "("), " ") + " * " +
+           join(std::vector<std::string>(depth, ")"), " ");
+  };
+  EXPECT_EQ(ask("compound", nested(64)), Answer::kYes);
+  EXPECT_EQ(ask("compound", nested(65)), Answer::kUnknown);
   std::string deep;
   for (int count = 0; count < 100'000; ++count) deep += "( ";
   EXPECT_EQ(ask("compound", deep), Answer::kUnknown);

@@ -3,8 +3,8 @@ holdfast_part(supervisor
           event_routes.cpp group_worker.cpp installation.cpp master_function.cpp python_process.cpp
           server.cpp types.cpp workers.cpp
   USES api base io job_ipc msgpack
-  TESTS added_engines_test.cpp
-        event_routes_test.cpp installation_test.cpp server_test.cpp
+  TESTS added_engines_test.cpp event_routes_test.cpp installation_test.cpp residents_test.cpp
+        server_test.cpp
 )
 
 holdfast_part(hooks

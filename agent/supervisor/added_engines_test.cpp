@@ -43,6 +43,11 @@ TEST_F(AddedEnginesTest, OptionsPastTheLimitChangeNothing) {
   const Value huge = Value::map({{"x", std::string(AddedEngines::kMaxBytes, 'x')}});
   EXPECT_THAT(put(engines, "a", huge), testing::HasSubstr("at most"));
   EXPECT_EQ(engines.all(), Value::map());
+
+  const Value large = Value::map({{"x", std::string(AddedEngines::kMaxBytes - 100, 'x')}});
+  EXPECT_EQ(put(engines, "a", large), "");
+  EXPECT_THAT(put(engines, "b", large), testing::HasSubstr("at most"));
+  EXPECT_EQ(AddedEngines(loop, path).all().entries().size(), 1U);
 }
 
 TEST_F(AddedEnginesTest, ANewerOrDamagedFileIsLeftAsItIs) {

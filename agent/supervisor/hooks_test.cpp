@@ -10,6 +10,7 @@
 #include "agent/ipc/fake_masters.h"
 #include "agent/supervisor/hook_files.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/testing.h"
 
 namespace holdfast::supervisor {
@@ -121,6 +122,23 @@ TEST_F(ExecutableHooks, AFloodIsCutOff) {
     EXPECT_THAT(last_failure(), HasSubstr("wrote over 16 MiB"));
   }
   EXPECT_EQ(hooks_.status()["failures"], Value(2));
+}
+
+TEST_F(ExecutableHooks, OutputUpToTheLimitIsTakenAndItsFirstLinesAreLogged) {
+  ASSERT_TRUE(log::configure({.stderr_level = log::Level::kQuiet,
+                              .file = directory_ / "log",
+                              .file_level = log::Level::kInfo}));
+  add("on_connect/long", cat("yes ", std::string(5000, 'x'), " | head -c ", kMaxHookOutputBytes));
+  masters_.connect({});
+  notes();
+  ASSERT_TRUE(log::configure({}));
+  EXPECT_EQ(last_failure(), "");
+  const std::string logged = read_file(directory_ / "log", 1U << 20U).value_or("");
+  const auto is_cut = [](std::string_view line) {
+    return line.ends_with(": " + std::string(kMaxHookLineBytes, 'x'));
+  };
+  EXPECT_EQ(std::ranges::count_if(split(logged, "\n"), is_cut), kMaxHookLinesLogged);
+  EXPECT_THAT(logged, testing::EndsWith("the rest of its output is not logged\n"));
 }
 
 TEST_F(ExecutableHooks, WhatOneLeavesInTheBackgroundHoldsUpNothingAndLivesOn) {

@@ -104,5 +104,18 @@ TEST_F(ServerTest, JobsCanBeTakenBackUntilItIsReady) {
   EXPECT_THAT(server.withdraw_unsent_jobs(), testing::IsEmpty());
 }
 
+TEST_F(ServerTest, RefusesOnlyTheRequestsPastItsLimit) {
+  write_script(kUntilClosed);
+  std::vector<std::string> refusals;
+  for (size_t i = 0; i < 2 * Server::kMaxOpenRequests; ++i) {
+    server.request(Value::map({{"type", "run"}}), [&refusals](const Result<Value>& answer) {
+      refusals.push_back(answer.error().message);
+    });
+  }
+  ASSERT_TRUE(loop.run_until([&] { return !refusals.empty(); }, 60s));
+  EXPECT_EQ(refusals.size(), Server::kMaxOpenRequests);
+  EXPECT_EQ(refusals.back(), "10000 requests already wait for the Python worker");
+}
+
 }  // namespace
 }  // namespace holdfast::supervisor

@@ -74,6 +74,36 @@ TEST(Zmtp, TheBulkChannelShakesHandsTheOldWay) {
             (Reading{{{Kind::kReady}, {Kind::kMessage, "", "reply"}}}));
 }
 
+TEST(Framing, AnEnvelopeHoldsALimitedNumberOfValues) {
+  const auto last_frame = [](Transport transport, size_t values) {
+    // The list counts too, and on TCP so do the map around it and its key.
+    const bool zeromq = transport == Transport::kZeromq;
+    const Value list = Value::List(values - (zeromq ? 1 : 3));
+    const std::string stream = zeromq ? zmtp_handshake("ROUTER") + zmtp_frame(0, pack(list))
+                                      : pack(Value::map({{"body", list}}));
+    return read_pieces((zeromq ? zmtp_framing : tcp_framing)(Channel::kRequest, 1U << 20U),
+                       {stream})
+        .frames.back();
+  };
+  for (const Transport transport : {Transport::kZeromq, Transport::kTcp}) {
+    EXPECT_EQ(last_frame(transport, kMostEnvelopeValues).kind, Kind::kMessage);
+    for (const size_t values : {kMostEnvelopeValues + 1, size_t{500'000}}) {
+      EXPECT_THAT(last_frame(transport, values).bytes, HasSubstr("more than 65536 values"));
+    }
+  }
+}
+
+TEST(Zmtp, ACommandIsRefusedByItsLengthAlone) {
+  const auto error_of = [](size_t length, size_t sent) {
+    std::string command = "\x04PONG";
+    command.resize(length);
+    const std::string stream = zmtp_handshake("PUB") + zmtp_frame(4, command).substr(0, sent);
+    return read_pieces(zmtp_framing(Channel::kPublish, 1000), {stream}).error;
+  };
+  EXPECT_EQ(error_of(4096, std::string::npos), "");
+  EXPECT_EQ(error_of(4097, 9), "a ZeroMQ command is too long");
+}
+
 TEST(Framing, NamesAPeerOfTheWrongKind) {
   const auto error = [](auto make, const std::string& stream) {
     return read_pieces(make(Channel::kRequest, 1000), {stream}).error;
