@@ -1,5 +1,7 @@
+#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -104,6 +106,73 @@ TEST(Process, ReportsItsExitOrWhyItCouldNotStart) {
   const auto missing = Process::spawn(loop, {"/nonexistent", {"x"}}, {});
   ASSERT_FALSE(missing);
   EXPECT_EQ(missing.error().code, ENOENT);
+}
+
+std::string output_of(ProcessOptions options) {
+  Loop loop;
+  Result<FdPair> pipe = make_pipe();
+  options.descriptors.resize(std::max<size_t>(options.descriptors.size(), 2), -1);
+  options.descriptors[1] = pipe->second.get();
+  const auto child = Process::spawn(loop, options, {});
+  pipe->second.reset();
+  loop.run();
+  std::string output(4096, '\0');
+  output.resize(std::max<ssize_t>(0, read(pipe->first.get(), output.data(), output.size())));
+  return output;
+}
+
+TEST(Process, GetsItsEnvironmentDirectoryAndSession) {
+  const std::string script = "echo $A; pwd; test $(cut -d' ' -f6 /proc/$$/stat) = $$ && echo leads";
+  EXPECT_EQ(output_of({"sh", {"sh", "-c", script}, {{"A=b"}}, "/usr", {}, true}),
+            "b\n/usr\nleads\n");
+  Loop loop;
+  EXPECT_EQ(Process::spawn(loop, {"true", {"true"}, {}, "/nonexistent"}, {}).error().code, ENOENT);
+}
+
+TEST(Process, InheritsNoIgnoredOrBlockedSignal) {
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGUSR1);
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  const auto handler = std::signal(SIGUSR2, SIG_IGN);
+  // The last seven digits of each mask: the runner of the tests may ignore signals above those.
+  EXPECT_EQ(output_of({"grep", {"grep", "-cE", "^Sig(Blk|Ign):.*0{7}$", "/proc/self/status"}}),
+            "2\n");
+  std::signal(SIGUSR2, handler);
+  pthread_sigmask(SIG_UNBLOCK, &blocked, nullptr);
+}
+
+TEST(Process, DescriptorsMayTradePlaces) {
+  const UniqueFd zero(open("/dev/zero", O_RDONLY | O_CLOEXEC));
+  const UniqueFd full(open("/dev/full", O_RDONLY | O_CLOEXEC));
+  std::vector<int> descriptors(std::max(zero.get(), full.get()) + 1, -1);
+  descriptors[zero.get()] = full.get();
+  descriptors[full.get()] = zero.get();
+  const auto path = [](int fd) { return cat("/proc/self/fd/", fd); };
+  EXPECT_EQ(output_of({.program = "readlink",
+                       .arguments = {"readlink", path(0), path(zero.get()), path(full.get())},
+                       .descriptors = descriptors}),
+            "/dev/null\n/dev/full\n/dev/zero\n");
+}
+
+TEST(Process, ACallbackMayDestroyEveryOwnerAndStartAnother) {
+  Loop loop;
+  std::vector<Process> children;
+  int calls = 0;
+  ExitStatus last;
+  const auto replace_all = [&](ExitStatus) {
+    ++calls;
+    children.clear();
+    children.push_back(*Process::spawn(loop, {"sh", {"sh", "-c", "kill -9 $$"}},
+                                       [&](ExitStatus exit) { last = exit; }));
+  };
+  children.reserve(5);
+  for (int i = 0; i < 5; ++i) {
+    children.push_back(*Process::spawn(loop, {"true", {"true"}}, replace_all));
+  }
+  loop.run();
+  EXPECT_EQ(calls, 1);
+  EXPECT_EQ(last.signal, SIGKILL);
 }
 
 TEST(Process, IsReapedAfterItsOwnerIsGone) {

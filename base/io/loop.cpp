@@ -38,7 +38,7 @@ void detail::CloseBlock::operator()(Block* block) const {
 Loop::Loop() : loop_(std::make_unique<uv_loop_t>()) { HOLDFAST_CHECK(uv_loop_init(raw()) == 0); }
 
 Loop::~Loop() {
-  // All that can be left are children that were let go and are still running.
+  // All that can be left is the reaper of children.
   const auto close_leftover = [](uv_handle_t* handle, void*) {
     if (uv_is_closing(handle) == 0) static_cast<detail::Block*>(handle->data)->close();
   };

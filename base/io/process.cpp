@@ -2,79 +2,107 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
+#include <map>
 
 #include "base/io/block.h"
+#include "base/io/spawn.h"
 
 namespace holdfast::io {
-namespace {
 
-struct ProcessBlock : detail::BlockOf<ProcessBlock, uv_process_t> {
-  // Closing the handle of a running child would leave a zombie.
-  void release() override { running ? uv_unref(handle()) : close(); }
-
-  static void exited(uv_process_t* process, int64_t code, int signal) {
-    ProcessBlock& self = of(process);
-    self.running = false;
-    if (self.released) return self.close();
-    if (self.on_exit) self.on_exit({static_cast<int>(code), signal});
-  }
-
+// Belongs to its Process, and to the reaper once that has let it go while it runs.
+struct detail::Child {
+  Block* reaper;
+  pid_t pid;
   std::function<void(ExitStatus)> on_exit;
-  bool running = false;
+  bool running = true;
+  bool let_go = false;
 };
 
-std::vector<char*> c_strings(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& string : strings) pointers.push_back(const_cast<char*>(string.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
+namespace {
+
+// One for each loop, which closes it. With a watcher for each child, a burst of exits would
+// overflow libuv's queue of signals.
+struct Reaper : detail::BlockOf<Reaper, uv_signal_t> {
+  static Reaper& in_loop(Loop& loop) {
+    void*& kept = loop.raw()->data;
+    if (kept == nullptr) {
+      auto* reaper = new Reaper;
+      kept = reaper;
+      HOLDFAST_CHECK(uv_signal_init(loop.raw(), &reaper->uv) == 0);
+      uv_signal_start(
+          &reaper->uv, [](uv_signal_t* signal, int) { of(signal).reap(); }, SIGCHLD);
+      reaper->keep_loop_running_if_awaited();
+    }
+    return *static_cast<Reaper*>(kept);
+  }
+
+  ~Reaper() override {
+    for (const auto& [pid, child] : running) delete child;
+  }
+
+  // A callback may start children and let them go, so no iterator is kept across one.
+  void reap() {
+    for (auto next = running.begin(); next != running.end();) {
+      const auto [pid, child] = *next++;
+      int status = 0;
+      if (waitpid(pid, &status, WNOHANG) != pid) continue;
+      running.erase(pid);
+      child->running = false;
+      keep_loop_running_if_awaited();
+      const auto on_exit = std::move(child->on_exit);
+      if (child->let_go) {
+        delete child;
+      } else if (on_exit) {
+        on_exit(WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
+                                    : ExitStatus{.code = WEXITSTATUS(status)});
+      }
+      next = running.upper_bound(pid);
+    }
+  }
+
+  void keep_loop_running_if_awaited() {
+    const bool awaited =
+        std::ranges::any_of(running, [](const auto& entry) { return !entry.second->let_go; });
+    awaited ? uv_ref(handle()) : uv_unref(handle());
+  }
+
+  std::map<pid_t, detail::Child*> running;
+};
 
 }  // namespace
 
-Result<Process> Process::spawn(Loop& loop, const ProcessOptions& options,
-                               std::function<void(ExitStatus)> on_exit) {
-  std::vector<char*> arguments = c_strings(options.arguments);
-  std::vector<char*> environment;
-  if (options.environment) environment = c_strings(*options.environment);
-  std::vector<uv_stdio_container_t> descriptors;
-  descriptors.reserve(options.descriptors.size());
-  for (const int fd : options.descriptors) {
-    descriptors.push_back({.flags = fd < 0 ? UV_IGNORE : UV_INHERIT_FD, .data = {.fd = fd}});
-  }
-  const uv_process_options_t spawn_options{
-      .exit_cb = &ProcessBlock::exited,
-      .file = options.program.c_str(),
-      .args = arguments.data(),
-      .env = options.environment ? environment.data() : nullptr,
-      .cwd = options.directory.empty() ? nullptr : options.directory.c_str(),
-      .flags = options.new_session ? unsigned{UV_PROCESS_DETACHED} : 0U,
-      .stdio_count = static_cast<int>(descriptors.size()),
-      .stdio = descriptors.data()};
-
-  Process process(detail::BlockPtr(new ProcessBlock));
-  ProcessBlock& block = ProcessBlock::in(process.block_);
-  if (const int status = uv_spawn(loop.raw(), &block.uv, &spawn_options); status != 0) {
-    return tl::unexpected(system_error(-status, cat("cannot start ", options.program)));
-  }
-  block.running = true;
-  block.on_exit = std::move(on_exit);
-  return process;
+void detail::LetChildGo::operator()(Child* child) const {
+  if (!child->running) return delete child;
+  child->let_go = true;
+  static_cast<Reaper*>(child->reaper)->keep_loop_running_if_awaited();
 }
 
-pid_t Process::pid() const { return ProcessBlock::in(block_).uv.pid; }
+Result<Process> Process::spawn(Loop& loop, const ProcessOptions& options,
+                               std::function<void(ExitStatus)> on_exit) {
+  // First, so that no SIGCHLD comes unheard.
+  Reaper& reaper = Reaper::in_loop(loop);
+  const Result<pid_t> pid = detail::spawn(options);
+  if (!pid) return pass_on(pid);
+  auto* child = new detail::Child{&reaper, *pid, std::move(on_exit)};
+  reaper.running.emplace(*pid, child);
+  reaper.keep_loop_running_if_awaited();
+  return Process(child);
+}
+
+pid_t Process::pid() const { return child_->pid; }
 
 void Process::signal(int number) const {
-  if (ProcessBlock::in(block_).running) kill(pid(), number);
+  if (child_->running) kill(pid(), number);
 }
 
 void Process::signal_group(int number) const {
-  if (ProcessBlock::in(block_).running) kill(-pid(), number);
+  if (child_->running) kill(-pid(), number);
 }
 
 Result<FdPair> make_pipe() {

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,7 +20,7 @@ struct ExitStatus {
 };
 
 struct ProcessOptions {
-  std::string program;                                  // looked up on PATH if it has no slash
+  std::string program;                                  // without a slash, looked up on our PATH
   std::vector<std::string> arguments;                   // argv, from its first element
   std::optional<std::vector<std::string>> environment;  // "NAME=value"; ours if not given
   std::string directory;                                // ours if empty
@@ -28,6 +29,13 @@ struct ProcessOptions {
   std::vector<int> descriptors;
   bool new_session = false;
 };
+
+namespace detail {
+struct Child;
+struct LetChildGo {
+  void operator()(Child* child) const;
+};
+}  // namespace detail
 
 // A child, started with default signal handling and an empty mask. Destroying the owner does not
 // end the child; it is reaped when it exits.
@@ -43,9 +51,9 @@ class Process {
   void signal_group(int number) const;
 
  private:
-  explicit Process(detail::BlockPtr block) : block_(std::move(block)) {}
+  explicit Process(detail::Child* child) : child_(child) {}
 
-  detail::BlockPtr block_;
+  std::unique_ptr<detail::Child, detail::LetChildGo> child_;
 };
 
 struct FdPair {

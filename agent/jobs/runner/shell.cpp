@@ -74,13 +74,18 @@ void reset_realtime_signals() {
 // The pid, or -1 with errno set.
 pid_t spawn_shell(const std::string& shell, const std::string& command, int out_fd, int err_fd) {
   reset_realtime_signals();
-  const pid_t pid = fork();
-  if (pid != 0) return pid;
-  dup2(out_fd, STDOUT_FILENO);
-  dup2(err_fd, STDERR_FILENO);
-  execl(shell.c_str(), shell.c_str(), "-c", command.c_str(), nullptr);
-  std::perror(shell.c_str());
-  _exit(126);  // A shell's own status for what it cannot execute.
+  // The child writes this, in the memory that it borrows from us.
+  volatile int error = 0;
+  const pid_t pid = vfork();
+  if (pid == 0) {
+    dup2(out_fd, STDOUT_FILENO);
+    dup2(err_fd, STDERR_FILENO);
+    execl(shell.c_str(), shell.c_str(), "-c", command.c_str(), nullptr);
+    error = errno;
+    _exit(126);  // A shell's own status for what it cannot execute.
+  }
+  if (error != 0) dprintf(err_fd, "%s: %s\n", shell.c_str(), std::strerror(error));
+  return pid;
 }
 
 }  // namespace
