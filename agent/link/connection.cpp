@@ -215,4 +215,19 @@ void PortCheck::finish(const std::optional<Fault>& fault) {
   std::exchange(done_, nullptr)(fault);
 }
 
+void PortChecks::start(Context& context, const Endpoint& port, bool half_close,
+                       std::function<void()> on_answer,
+                       std::function<void(const Fault&)> on_refusal) {
+  constexpr size_t kMostChecks = 4;
+  if (checks_.size() == kMostChecks) checks_.pop_front();
+  checks_.emplace_back(context, port, half_close,
+                       [this, on_answer = std::move(on_answer),
+                        on_refusal = std::move(on_refusal)](const std::optional<Fault>& fault) {
+                         if (fault && fault->reason == Reason::kRefused) return on_refusal(*fault);
+                         if (fault) return;
+                         clear();
+                         on_answer();
+                       });
+}
+
 }  // namespace holdfast::link

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <optional>
 
@@ -89,6 +90,18 @@ class PortCheck {
   std::optional<io::Stream> stream_;
   std::optional<Fault> verdict_at_timeout_;
   io::Timer timer_;
+};
+
+// The latest few checks of one port. The first to be answered ends the others.
+class PortChecks {
+ public:
+  // A check that fails otherwise than by a refusal says nothing.
+  void start(Context& context, const Endpoint& port, bool half_close,
+             std::function<void()> on_answer, std::function<void(const Fault&)> on_refusal);
+  void clear() { checks_.clear(); }
+
+ private:
+  std::list<PortCheck> checks_;
 };
 
 }  // namespace holdfast::link

@@ -140,14 +140,7 @@ void RequestPool::probe() {
     }
     return;
   }
-  constexpr size_t kMostChecks = 4;
-  if (checks_.size() == kMostChecks) checks_.pop_front();
-  checks_.emplace_back(context_, peer_.endpoint, false, [this](const std::optional<Fault>& fault) {
-    if (fault && fault->reason == Reason::kRefused) return callbacks_.on_lost(*fault);
-    if (fault) return;
-    checks_.clear();
-    callbacks_.on_heard();
-  });
+  checks_.start(context_, peer_.endpoint, false, callbacks_.on_heard, callbacks_.on_lost);
 }
 
 void RequestPool::close() {

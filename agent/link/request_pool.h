@@ -91,7 +91,7 @@ class RequestPool {
   Slots slots_;
   wire::Channel bulk_channel_ = wire::Channel::kBulk;
   std::deque<Waiting> waiting_;
-  std::list<PortCheck> checks_;
+  PortChecks checks_;
   io::Timer sweep_timer_;
 };
 

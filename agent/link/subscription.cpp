@@ -32,17 +32,11 @@ void Subscription::probe_publisher() {
   if (context_.zeromq()) return connection_->ping();
   // Once our side is closed, only the end of this very connection will do.
   if (finishing_since_) return;
-  constexpr size_t kMostChecks = 4;
-  if (checks_.size() == kMostChecks) checks_.pop_front();
-  checks_.emplace_back(context_, connection_->peer().endpoint, true,
-                       [this, began = mono_now()](const std::optional<Fault>& fault) {
-                         if (fault && fault->reason == Reason::kRefused)
-                           return callbacks_.on_lost(*fault);
-                         if (fault) return;
-                         checks_.clear();
-                         callbacks_.on_publisher_heard();
-                         answered(mono_now() - began);
-                       });
+  const auto on_answer = [this, began = mono_now()] {
+    callbacks_.on_publisher_heard();
+    answered(mono_now() - began);
+  };
+  checks_.start(context_, connection_->peer().endpoint, true, on_answer, callbacks_.on_lost);
 }
 
 void Subscription::answered(Duration round_trip) {

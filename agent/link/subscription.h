@@ -6,7 +6,6 @@
 #pragma once
 
 #include <functional>
-#include <list>
 
 #include "agent/link/connection.h"
 
@@ -45,7 +44,7 @@ class Subscription {
   Context& context_;
   Callbacks callbacks_;
   std::optional<Connection> connection_;
-  std::list<PortCheck> checks_;
+  PortChecks checks_;
   bool live_ = false;
   std::optional<MonoTime> finishing_since_;
 };
