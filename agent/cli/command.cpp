@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <iostream>
+#include <memory>
 
 #include "agent/cli/output.h"
 #include "agent/config/config.h"
@@ -85,7 +86,8 @@ std::vector<ExitCode> exit_codes_of(const Command& command) {
 }
 
 int dispatch(const std::vector<Command>& commands, int argc, const char* const* argv) {
-  CLI::App program("A Salt minion that stays connected.", "holdfast");
+  auto parser = std::make_unique<CLI::App>("A Salt minion that stays connected.", "holdfast");
+  CLI::App& program = *parser;
   program.set_version_flag("--version", cat("holdfast ", version()), "Print the version and exit");
   program.require_subcommand(0, 1);
   program.footer("Each command has a --help of its own, with an example and its exit codes.");
@@ -129,6 +131,8 @@ int dispatch(const std::vector<Command>& commands, int argc, const char* const* 
   for (const auto& [name, option] : chosen->options) {
     if (option->count() > 0) arguments.given[name] = option->results();
   }
+  // The daemon would hold the parser's 100 KiB for as long as it runs.
+  parser.reset();
   return chosen->command->run(arguments);
 }
 
