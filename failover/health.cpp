@@ -37,6 +37,8 @@ void Health::handle_round_trip(Duration sample) {
 void Health::handle_congestion(MonoTime now) {
   if (silent_ == 0 || verdict() == Verdict::kDead || now - round_began_ > kLongestExcuse) return;
   steps_ = 0;
+  late_ = false;
+  late_at_ = kNever;
   next_step_ = now + timeout() / 2;
 }
 
@@ -44,10 +46,15 @@ void Health::check_at(MonoTime time) { check_at_ = std::min(check_at_, time); }
 
 Lanes Health::handle_timeout(MonoTime now) {
   if (now < next_deadline()) return 0;
+  late_at_ = kNever;
+  late_ = silent_ != 0 && (late_ || now < next_step_);
+  if (silent_ != 0 && now < next_step_) return 0;
   const Duration step = timeout() / 2;
   if (silent_ == 0) {
     silent_ = lanes_;
     steps_ = 0;
+    // At the default that is 250 ms, in which TCP makes good one lost packet on a LAN.
+    late_at_ = now + std::max(timeout() / 4, longest_usual_answer());
     round_began_ = now;
     check_at_ = kNever;
   } else if (now - next_step_ < step) {
@@ -60,7 +67,7 @@ Lanes Health::handle_timeout(MonoTime now) {
 
 MonoTime Health::next_deadline() const {
   if (verdict() == Verdict::kDead) return kNever;
-  if (silent_ != 0) return next_step_;
+  if (silent_ != 0) return std::min(late_at_, next_step_);
   return std::min(check_at_, options_.interval > 0s ? round_began_ + options_.interval : kNever);
 }
 
@@ -70,10 +77,13 @@ Verdict Health::verdict() const {
 }
 
 Duration Health::timeout() const {
+  return std::max(options_.shortest_timeout, std::min(longest_usual_answer(), kLongestTimeout));
+}
+
+Duration Health::longest_usual_answer() const {
   // On a steady slow path the deviation tends to nothing, so half a round trip is always allowed.
   const Duration smoothed = smoothed_.value_or(0s);
-  const Duration measured = smoothed + std::max(4 * deviation_, smoothed / 2);
-  return std::max(options_.shortest_timeout, std::min(measured, kLongestTimeout));
+  return smoothed + std::max(4 * deviation_, smoothed / 2);
 }
 
 }  // namespace holdfast::failover

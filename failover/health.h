@@ -1,6 +1,7 @@
 // Whether the connections to one master still work. Only an answer proves life.
 //
 // Every interval a round begins and each lane is probed; the round ends when all have been heard.
+//   a quarter        overdue, though not before the measured round trips make an answer late
 //   half a timeout   the silent lanes are probed again, and at each half after that
 //   one timeout      suspect
 //   two timeouts     dead, for good
@@ -48,8 +49,8 @@ class Health {
 
   [[nodiscard]] MonoTime next_deadline() const;
   [[nodiscard]] Verdict verdict() const;
-  // A probe has had to be repeated: no verdict yet, but worth a look at the name.
-  [[nodiscard]] bool overdue() const { return silent_ != 0 && steps_ > 0; }
+  // No verdict yet, but worth a look at the name.
+  [[nodiscard]] bool overdue() const { return silent_ != 0 && (steps_ > 0 || late_); }
   [[nodiscard]] Lanes silent() const { return silent_; }
   // When all lanes were last known to work.
   [[nodiscard]] MonoTime last_well() const { return last_well_; }
@@ -57,11 +58,15 @@ class Health {
   [[nodiscard]] Duration timeout() const;
 
  private:
+  [[nodiscard]] Duration longest_usual_answer() const;
+
   HealthOptions options_;
   Lanes lanes_;
   Lanes silent_ = 0;  // not 0 while a round runs
   int steps_ = 0;     // half timeouts that have passed in this round
+  bool late_ = false;
   MonoTime round_began_;
+  MonoTime late_at_ = kNever;
   MonoTime next_step_ = kNever;
   MonoTime check_at_ = kNever;
   MonoTime last_well_;

@@ -32,6 +32,25 @@ TEST_F(HealthTest, OneSilentLaneIsSuspectAfterASecondAndDeadAfterTwo) {
   EXPECT_EQ(health.verdict(), Verdict::kDead);
 }
 
+TEST_F(HealthTest, AProbeIsOverdueBeforeItIsRepeated) {
+  run_to(5249ms);
+  EXPECT_FALSE(health.overdue());
+  EXPECT_EQ(run_to(5250ms), 0);
+  EXPECT_TRUE(health.overdue());
+  EXPECT_EQ(run_to(5500ms), 0b11);
+  health.handle_heard(0b11, MonoTime(5600ms));
+  run_to(10s);
+  EXPECT_FALSE(health.overdue());
+}
+
+TEST_F(HealthTest, AUsualRoundTripIsNotOverdue) {
+  for (int i = 0; i < 100; ++i) health.handle_round_trip(300ms);
+  run_to(5449ms);
+  EXPECT_FALSE(health.overdue());
+  run_to(5450ms);
+  EXPECT_TRUE(health.overdue());
+}
+
 TEST_F(HealthTest, ALateAnswerClearsTheSuspicion) {
   run_to(6900ms);
   health.handle_heard(0b11, MonoTime(6900ms));
