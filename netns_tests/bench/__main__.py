@@ -1,4 +1,4 @@
-"""Measure holdfast beside salt-minion. Exits 1 if a target is missed or a section fails."""
+"""Measure holdfast beside salt-minion. Exits 1 if a must is missed or a section fails."""
 
 import argparse
 import functools

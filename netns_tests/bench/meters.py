@@ -35,6 +35,13 @@ def quiet_minion(lab: Lab, minion_id: str = "minion", **options: Any) -> Minion:
     return minion
 
 
+def minion_with_everything_on(lab: Lab) -> Minion:
+    """holdfast, with the one periodic task that is off by default: the metrics file."""
+    minion = quiet_minion(lab, toml={"metrics": {"file": "/holdfast.prom"}})
+    wait_until((minion.root / "holdfast.prom").exists, "the metrics file")
+    return minion
+
+
 def cpu_seconds(host: Host) -> float:
     """User and system time of everything that runs or ran on a host. Only differences count.
 

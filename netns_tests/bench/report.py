@@ -10,18 +10,21 @@ from .row import Row
 Results = Mapping[str, Sequence[Row]]
 
 _VERDICTS = {True: "met", False: "MISSED", None: ""}
+_AIM_VERDICTS = {True: "reached", False: "not reached", None: ""}
 
 
 def table(rows: Sequence[Row]) -> str:
     """Markdown, aligned so that it reads well in a terminal too."""
     peers = list(dict.fromkeys(name for row in rows for name in row.peers))
-    lines = [["", "holdfast", *peers, "ratio", "target", ""]]
+    lines = [["", "holdfast", *peers, "ratio", "must", "", "aim", ""]]
     for row in rows:
         figures = [_spread(row, row.peers.get(name, [])) for name in peers]
         ratio = "" if row.ratio in (None, 0, math.inf) else _fraction(row.ratio or 0)
-        lines.append(
-            [row.name, _spread(row, row.ours), *figures, ratio, _target(row), _VERDICTS[row.met]]
-        )
+        must = [_target(row.max_ratio, row.limit, row.unit), _VERDICTS[row.met]]
+        aim = [_target(row.aim_ratio, row.aim_limit, row.unit), _AIM_VERDICTS[row.aim_met]]
+        lines.append([row.name, _spread(row, row.ours), *figures, ratio, *must, *aim])
+    if all(row.aim_met is None for row in rows):
+        lines = [line[:-2] for line in lines]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     text = ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines]
@@ -46,6 +49,9 @@ def as_json(results: Results, machine: Mapping[str, Any]) -> dict[str, Any]:
             "max_ratio": row.max_ratio,
             "limit": row.limit,
             "met": row.met,
+            "aim_ratio": row.aim_ratio,
+            "aim_limit": row.aim_limit,
+            "aim_met": row.aim_met,
             "note": row.note,
         }
         for section, section_rows in results.items()
@@ -109,8 +115,8 @@ def _fraction(ratio: float) -> str:
     return f"1/{_number(1 / ratio)}" if ratio <= 0.5 else f"{ratio:.3g}"
 
 
-def _target(row: Row) -> str:
-    parts = [] if row.max_ratio is None else [f"ratio {_fraction(row.max_ratio)}"]
-    if row.limit is not None:
-        parts.append(_quantity(row.limit, row.unit))
+def _target(ratio: float | None, limit: float | None, unit: str) -> str:
+    parts = [] if ratio is None else [f"ratio {_fraction(ratio)}"]
+    if limit is not None:
+        parts.append(_quantity(limit, unit))
     return ", ".join(parts)

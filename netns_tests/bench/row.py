@@ -22,10 +22,14 @@ class Row:
     note: str = ""
     chart: bool = False
     typical: Callable[[Sequence[float]], float] = statistics.median
+    # Like max_ratio and limit, but a miss fails no run.
+    aim_ratio: float | None = None
+    aim_limit: float | None = None
 
     def __post_init__(self) -> None:
         assert self.ours and all(self.peers.values()), f"{self.name} lacks samples"
-        assert self.peers or self.max_ratio is None, f"{self.name} has nothing to be a ratio of"
+        has_ratio = self.max_ratio is not None or self.aim_ratio is not None
+        assert self.peers or not has_ratio, f"{self.name} has nothing to be a ratio of"
 
     @property
     def ratio(self) -> float | None:
@@ -36,10 +40,17 @@ class Row:
 
     @property
     def met(self) -> bool | None:
-        """None for a figure that has no target."""
+        """None for a figure that has no must."""
+        return self._within(self.max_ratio, self.limit)
+
+    @property
+    def aim_met(self) -> bool | None:
+        return self._within(self.aim_ratio, self.aim_limit)
+
+    def _within(self, ratio: float | None, limit: float | None) -> bool | None:
         checks = []
-        if self.max_ratio is not None and self.ratio is not None:
-            checks.append(self.ratio <= self.max_ratio)
-        if self.limit is not None:
-            checks.append(max(self.ours) <= self.limit)
+        if ratio is not None and self.ratio is not None:
+            checks.append(self.ratio <= ratio)
+        if limit is not None:
+            checks.append(max(self.ours) <= limit)
         return all(checks) if checks else None

@@ -19,14 +19,14 @@ Sections = Mapping[str, Callable[[], Iterable[Row]]]
 
 
 def run(sections: Sections, output: Path) -> int:
-    """Returns the exit status: 1 if a target was missed or a section failed."""
+    """Returns the exit status: 1 if a must was missed or a section failed."""
     isolate()
     try:
         failures = _measure(sections, output)
     except KeyboardInterrupt:
         os._exit(130)  # without waiting for the threads of trials
     print(f"\nThe results are in {output}.")
-    print("\n  ".join(["Missed:", *failures]) if failures else "Every target was met.")
+    print("\n  ".join(["Missed:", *failures]) if failures else "Every must was met.")
     return 1 if failures else 0
 
 

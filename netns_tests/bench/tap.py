@@ -1,4 +1,4 @@
-"""How long a minion holds a job, read from the packets on its interface."""
+"""When a minion does things, read from the packets on its interface."""
 
 import contextlib
 import socket
@@ -29,16 +29,24 @@ class Tap:
         left = next(when for when, _, to in messages if to == REQUEST_PORT and when > arrived)
         return left - arrived
 
+    def times_sent(self, text: bytes) -> list[float]:
+        """When packets with this text in them left, since the last call, by the wall clock."""
+        return [when for when, outgoing, packet in self._packets() if outgoing and text in packet]
+
     def close(self) -> None:
         self._socket.close()
 
     def _messages(self) -> Iterator[tuple[float, int, int]]:
         """The kernel's time, the source port and the destination port."""
+        for when, _, packet in self._packets():
+            is_tcp = packet[0] == 0x45 and packet[9] == socket.IPPROTO_TCP
+            if is_tcp and len(packet) >= _SMALLEST_MESSAGE:
+                source, destination = struct.unpack_from("!HH", packet, 20)
+                yield when, source, destination
+
+    def _packets(self) -> Iterator[tuple[float, bool, bytes]]:
         with contextlib.suppress(BlockingIOError):
             while True:
-                packet, stamps, _, _ = self._socket.recvmsg(2048, 64)
-                is_tcp = packet[0] == 0x45 and packet[9] == socket.IPPROTO_TCP
-                if is_tcp and len(packet) >= _SMALLEST_MESSAGE:
-                    seconds, nanoseconds = struct.unpack("ll", stamps[0][2])
-                    source, destination = struct.unpack_from("!HH", packet, 20)
-                    yield seconds + nanoseconds / 1e9, source, destination
+                packet, stamps, _, address = self._socket.recvmsg(2048, 64)
+                seconds, nanoseconds = struct.unpack("ll", stamps[0][2])
+                yield seconds + nanoseconds / 1e9, address[2] == socket.PACKET_OUTGOING, packet

@@ -47,6 +47,17 @@ def test_every_form_of_output_shows_a_miss_and_a_minion_that_never_answered():
     assert "never, salt-minion" in ElementTree.fromstring(report.chart({"all": rows})).itertext()
 
 
+def test_an_aim_is_shown_beside_the_must_and_decides_no_verdict():
+    rows = [
+        Row("memory", "MiB", [5], {SALT: [60]}, max_ratio=1 / 10, aim_ratio=1 / 15),
+        Row("share", "ms", [0.5, 0.9], aim_limit=1),
+    ]
+    lines = [re.split(r"\s*\|\s*", line)[-5:-1] for line in report.table(rows).splitlines()]
+    assert lines[2] == ["ratio 1/10", "met", "ratio 1/15", "not reached"]
+    assert lines[3] == ["", "", "1 ms", "reached"]
+    assert [row.met for row in rows] == [True, None]
+
+
 def test_the_cost_of_probes_is_measured_at_the_documented_defaults():
     manual = (REPOSITORY / "docs/options.md").read_text()
     defaults = {f"link.{name}": value for name, value in probes.LINK_INTERVALS.items()}

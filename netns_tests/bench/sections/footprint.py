@@ -3,7 +3,7 @@
 import contextlib
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from netns_tests.bench import (
     cpu_seconds,
     first_answers,
     memory_mib,
+    minion_with_everything_on,
     progress,
     quiet_master,
     quiet_minion,
@@ -26,6 +27,9 @@ JOBS_A_SAMPLE = 20
 # A job's process is still ending when its return arrives.
 SETTLE_SECONDS = 0.5
 
+# Our figures and theirs from one repeat.
+Pair = tuple[Sequence[float], Sequence[float]]
+
 
 @dataclass
 class Side:
@@ -37,7 +41,7 @@ class Side:
 
 def measure(repeats: int) -> Iterator[Row]:
     with Lab() as our_lab, Lab() as their_lab:
-        ours = Side(quiet_master(our_lab), quiet_minion(our_lab))
+        ours = Side(quiet_master(our_lab), minion_with_everything_on(our_lab))
         theirs = Side(quiet_master(their_lab), quiet_minion(their_lab, kind="salt"))
         for side in (ours, theirs):
             side.master.wait_start(side.minion)
@@ -47,17 +51,17 @@ def measure(repeats: int) -> Iterator[Row]:
 
         yield from idle(ours, theirs, repeats)
 
-        def compare(name: str, sample: Callable[[Side], float], **options: Any) -> Row:
+        def compare(name: str, sample: Callable[[Side], float], must: float, aim: float) -> Row:
             progress(name)
             pairs = [(sample(ours), sample(theirs)) for _ in range(repeats)]
             our_samples, their_samples = zip(*pairs, strict=True)
-            return Row(name, "ms", our_samples, {SALT: their_samples}, **options)
+            peers = {SALT: their_samples}
+            return Row(name, "ms", our_samples, peers, must, aim_ratio=aim, chart=True)
 
-        yield compare("CPU per ping", cpu_per_ping, max_ratio=1 / 50, chart=True)
-        yield compare("CPU per cmd.run", cpu_per_command, max_ratio=1 / 10, chart=True)
+        yield compare("CPU per ping", cpu_per_ping, 1 / 50, 1 / 200)
+        yield compare("CPU per cmd.run", cpu_per_command, 1 / 10, 1 / 30)
         yield from round_trips(ours, theirs, repeats)
-        yield compare("restart to first answer", restart, max_ratio=1 / 5, chart=True)
-        yield compare("SIGTERM to exit", stop, limit=2000)
+        yield from restarts(ours, theirs, repeats)
 
 
 def idle(ours: Side, theirs: Side, repeats: int) -> Iterator[Row]:
@@ -75,11 +79,26 @@ def idle(ours: Side, theirs: Side, repeats: int) -> Iterator[Row]:
             proportional[index].append(memory_mib(host))
             private[index].append(memory_mib(host, "Private_Clean|Private_Dirty"))
     yield Row(
-        "idle memory (PSS)", "MiB", proportional[0], {SALT: proportional[1]}, 1 / 10, chart=True
+        "idle memory (PSS)",
+        "MiB",
+        proportional[0],
+        {SALT: proportional[1]},
+        max_ratio=1 / 10,
+        aim_ratio=1 / 15,
+        chart=True,
     )
     yield Row("idle memory (private)", "MiB", private[0], {SALT: private[1]})
-    # The mean, because a median would leave out what happens once a minute.
-    yield Row("idle CPU", "%", cpu[0], {SALT: cpu[1]}, 1 / 50, chart=True, typical=statistics.fmean)
+    yield Row(
+        "idle CPU",
+        "%",
+        cpu[0],
+        {SALT: cpu[1]},
+        max_ratio=1 / 50,
+        aim_ratio=1 / 500,
+        chart=True,
+        # A median would leave out what happens once a minute.
+        typical=statistics.fmean,
+    )
 
 
 def cpu_per_job(side: Side, expected: object, fun: str, *args: str) -> float:
@@ -114,37 +133,36 @@ def timed_pings(side: Side) -> tuple[float, float, float]:
     return whole, held, rest
 
 
+def column_row(name: str, pairs: Sequence[Pair], column: int, **options: Any) -> Row:
+    ours, theirs = ([pair[side][column] for pair in pairs] for side in (0, 1))
+    return Row(name, "ms", ours, {SALT: theirs}, **options)
+
+
 def round_trips(ours: Side, theirs: Side, repeats: int) -> Iterator[Row]:
     progress("ping round trip")
     pairs = [(timed_pings(ours), timed_pings(theirs)) for _ in range(repeats)]
-
-    def row(name: str, column: int, **options: Any) -> Row:
-        their_samples = [pair[1][column] for pair in pairs]
-        return Row(
-            name, "ms", [pair[0][column] for pair in pairs], {SALT: their_samples}, **options
-        )
-
-    yield row("ping round trip", 0, max_ratio=1 / 4, chart=True)
-    yield row("the minion's share of it", 1)
-    yield row("the master's share of it", 2)
+    yield column_row("ping round trip", pairs, 0, max_ratio=1 / 4, chart=True)
+    yield column_row("the minion's share of it", pairs, 1, aim_limit=1)
+    yield column_row("the master's share of it", pairs, 2)
 
 
-def restart(side: Side) -> float:
+def timed_restart(side: Side) -> tuple[float, float]:
+    """Milliseconds from SIGTERM to the exit, and from the next start to the first answer."""
+    began = time.monotonic()
     side.minion.stop()
+    stopping = time.monotonic() - began
     mark = side.master.events.mark()
     began = time.monotonic()
     side.minion.start()
-    seconds = first_answers(side.master, [side.minion], began, cap=60)[side.minion.id]
+    starting = first_answers(side.master, [side.minion], began, cap=60)[side.minion.id]
     side.master.wait_start(side.minion, since=mark)
     time.sleep(SETTLE_SECONDS)
-    return seconds * 1000
+    return stopping * 1000, starting * 1000
 
 
-def stop(side: Side) -> float:
-    began = time.monotonic()
-    side.minion.stop()
-    seconds = time.monotonic() - began
-    mark = side.master.events.mark()
-    side.minion.start()
-    side.master.wait_start(side.minion, since=mark)
-    return seconds * 1000
+def restarts(ours: Side, theirs: Side, repeats: int) -> Iterator[Row]:
+    progress("restarts")
+    pairs = [(timed_restart(ours), timed_restart(theirs)) for _ in range(repeats)]
+    name = "restart to first answer"
+    yield column_row(name, pairs, 1, max_ratio=1 / 5, aim_ratio=1 / 20, chart=True)
+    yield column_row("SIGTERM to exit", pairs, 0, limit=2000)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from netns_tests.bench import Row, first_answers, progress, quiet_master, quiet_minion
+from netns_tests.bench.dns_move import times_to_follow
 from netns_tests.harness import PUBLISH_PORT, REQUEST_PORT, Fault, Lab, Minion
 
 CAP_SECONDS = 120
@@ -16,6 +17,7 @@ ALONE_SECONDS = 9
 INTERVAL = 5
 QUICK_INTERVAL = 0.25
 NAME = "salt.example.test"
+DNS_MOVE = "master moves, by DNS"
 
 TUNED = {
     "master_alive_interval": INTERVAL,
@@ -44,7 +46,7 @@ CONTENDERS: dict[str, dict[str, Any]] = {
     "default": {"kind": "salt", "config": {"master_alive_interval": INTERVAL}},
 }
 
-Route = Literal["direct", "failover", "proxy", "hosts", "dns"]
+Route = Literal["direct", "failover", "proxy", "hosts"]
 
 
 class Trial:
@@ -61,9 +63,8 @@ class Trial:
         elif route == "proxy":
             self.relay = lab.relay(self.master)
             config = {"master": self.relay.address}
-        elif route in ("hosts", "dns"):
-            self.dns = lab.dns(ttl=300)
-            self.dns.set(NAME, self.master.address)
+        elif route == "hosts":
+            lab.dns(ttl=300).set(NAME, self.master.address)
             config = {"master": NAME}
 
         # The repeats stand side by side, and start spread over the interval: when a fault comes
@@ -91,12 +92,16 @@ class Trial:
             minion.host.renumber()
 
 
+def usual_limit(interval: float) -> float:
+    return interval + 3
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
     route: Route
     strike: Callable[[Trial], object]
-    limit: Callable[[float], float] = lambda interval: interval + 3
+    limit: Callable[[float], float] = usual_limit
     chart: bool = False
     jobs_still_arrive: bool = False
     # For a fault that all notice at once: side by side, they would time one another's CPU.
@@ -119,27 +124,37 @@ CASES = [
         jobs_still_arrive=True,
     ),
     Case("minion renumbered", "direct", Trial.renumber_minions),
-    Case("master moves, by DNS", "dns", lambda t: t.dns.set(NAME, t.master.renumber()), chart=True),
     Case("master moves, by hosts file", "hosts", Trial.move_by_hosts_file, lambda i: i + 1),
     Case("master killed", "failover", lambda t: t.master.kill(), lambda _: 1, one_at_a_time=True),
 ]
 
 
 def measure(repeats: int) -> Iterator[Row]:
+    progress(DNS_MOVE)
+    counts = {name: 1 if name == "default" else repeats for name in CONTENDERS}
+    by_dns = times_to_follow(
+        {name: (CONTENDERS[name], counts[name]) for name in counts}, CAP_SECONDS
+    )
+
     turns = [threading.Event() for _ in range(len(CASES) + 1)]
     turns[0].set()
     pool = ThreadPoolExecutor(len(CASES))
     trials = [pool.submit(run, case, repeats, *turns[n : n + 2]) for n, case in enumerate(CASES)]
-    results = [trial.result() for trial in trials]
+    results = [
+        (case.name, case.limit, case.chart, trial.result())
+        for case, trial in zip(CASES, trials, strict=True)
+    ]
+    results.append((DNS_MOVE, usual_limit, True, by_dns))
 
-    for case, times in zip(CASES, results, strict=True):
+    for name, limit, chart, times in results:
         peers = {"salt-minion, tuned": times["tuned"], "salt-minion": times["default"]}
-        yield Row(
-            case.name, "s", times["holdfast"], peers, 1, case.limit(INTERVAL), chart=case.chart
-        )
-    for case, times in zip(CASES, results, strict=True):
-        name = f"{case.name}, interval {QUICK_INTERVAL}"
-        yield Row(name, "s", times["quick"], limit=case.limit(QUICK_INTERVAL))
+        yield Row(name, "s", times["holdfast"], peers, 1, limit(INTERVAL), chart=chart)
+    for name, limit, _, times in results:
+        must = limit(QUICK_INTERVAL)
+        # Stuck workers get their two minutes whatever the interval.
+        aim = None if must == CAP_SECONDS else 1
+        name = f"{name}, interval {QUICK_INTERVAL}"
+        yield Row(name, "s", times["quick"], limit=must, aim_limit=aim)
 
 
 def run(
