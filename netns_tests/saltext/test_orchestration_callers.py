@@ -75,6 +75,11 @@ def test_a_rollout_that_outlives_a_restart_of_the_master_goes_on(lab, release):
     command = (salt_program("salt-run", release), "-c", master.config_dir, "state.orch", "web")
     master.host.spawn(*command, log="salt-run", env=master.env)
     wait_until(app_log(master).exists, "the first machine's turn")
+    (jid,) = runs(master)
     master.restart()
     (first.root / "hold-deploy").unlink()
-    master.host.log("salt-run").wait("Up: web01, web02.")
+
+    # From the job cache, as salt-run 3006 trips over its closed bus before it prints the result.
+    (cached,) = wait_until(lambda: master.cached_returns(jid), "the result").values()
+    (results,) = cached["return"]["return"]["data"].values()
+    assert by_id(results)["web"]["comment"] == "Up: web01, web02."
