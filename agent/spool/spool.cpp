@@ -21,7 +21,7 @@ namespace {
 
 using Sync = DiskThread::Sync;
 
-// Events that come faster than the disk takes them are dropped once this many calls wait.
+// Once this many calls wait for the disk, events are dropped and jobs refused.
 constexpr std::size_t kMostWaitingCalls = 50'000;
 constexpr std::size_t kLettersAtOnce = 64;
 constexpr Uptime kRecoveryInterval = std::chrono::seconds(2);
@@ -238,6 +238,11 @@ void Spool::reconfigure(Options options) {
 }
 
 void Spool::accept(Job job, std::function<void(Admission)> done) {
+  if (impl_->disk.waiting() >= kMostWaitingCalls) {
+    const Admission refusal{.reason = cat(kMostWaitingCalls, " changes wait for the spool's disk")};
+    if (done) impl_->mailbox.post([refusal, done = std::move(done)] { done(refusal); });
+    return;
+  }
   impl_->disk.ask(
       Sync::kNeeded,
       [job = std::move(job)](Storage& storage, const Options&) {

@@ -34,7 +34,8 @@ class Spool {
   // Takes new limits and timings. The directory and the id stay as they were.
   void reconfigure(Options options);
 
-  // The ledger. Run a job only on kNew, and only once it is recorded as started.
+  // The ledger. Run a job only on kNew, and only once it is recorded as started. A refusal because
+  // the disk is too far behind does not wait for its turn.
   void accept(Job job, std::function<void(Admission)> done);
   // For kAccepted, kStarted and kParked. A job that has ended stays ended.
   void set_state(JobKey key, JobState state, Stored done);

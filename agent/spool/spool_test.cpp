@@ -289,12 +289,16 @@ TEST_F(Routing, CommitsWhatWasAskedBeforeItStops) {
   EXPECT_THAT(at("a", 1), ElementsAre("1"));
 }
 
-TEST_F(Routing, DropsEventsOnceTooManyCallsWaitForTheDisk) {
+TEST_F(Routing, DropsEventsAndRefusesJobsOnceTooManyCallsWaitForTheDisk) {
   ASSERT_TRUE(idle());
   // The loop does not run meanwhile, so none of these counts as done.
   for (int i = 1; i < 50'000; ++i) spool->unfinished({});
   for (int i = 0; i < 1000; ++i) spool->send_event({.tag = cat(i), .to = {"site", ""}});
+  std::string refusal;
+  spool->accept({.key = key_of(published("1"))},
+                [&](const Admission& admission) { refusal = admission.reason; });
   ASSERT_TRUE(idle());
+  EXPECT_EQ(refusal, "50000 changes wait for the spool's disk");
   EXPECT_EQ(spool->status().messages, 1);
   EXPECT_EQ(spool->status().dropped["full"], 999);
 }
