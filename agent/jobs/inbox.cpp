@@ -23,6 +23,10 @@ constexpr off_t kLargeResultBytes = 256 << 10;
 constexpr Duration kRescanInterval = 2s;
 constexpr Duration kDraftLifetime = 24h;
 
+// It passes, and says nothing about the file or the directory.
+bool is_shortage(int code) { return code == EMFILE || code == ENFILE || code == ENOMEM; }
+constexpr Duration kPauseAfterShortage = 250ms;
+
 Result<Value> read_result(const std::string& path) {
   return read_file(path, wire::Limits().max_bytes).and_then([](const std::string& bytes) {
     return wire::unpack(bytes);
@@ -61,7 +65,8 @@ Inbox::Inbox(io::Loop& loop, std::string directory, OnResult on_result)
       on_result_(std::move(on_result)),
       mailbox_(loop),
       arrivals_(loop, [this] { collect(); }),
-      rescan_(loop, [this] { collect(); }) {
+      rescan_(loop, [this] { collect(); }),
+      shortage_(loop, [this] { collect(); }) {
   if (const Result<> made = make_directories(directory_, 0700); !made) {
     log::error("results cannot outlive the daemon: ", made.error().message);
   }
@@ -78,13 +83,16 @@ void Inbox::watch() {
 
 void Inbox::collect(std::function<void()> then) {
   if (then) waiters_.push_back(std::move(then));
+  if (shortage_.running()) return;
   watch();
-  for (std::string& name : list_directory(directory_).value_or(std::vector<std::string>())) {
+  const Result<std::vector<std::string>> names = list_directory(directory_);
+  if (!names && is_shortage(names.error().code)) return shortage_.start(kPauseAfterShortage);
+  for (std::string& name : names.value_or(std::vector<std::string>())) {
     if (!name.ends_with(kResultSuffix)) continue;
     name.resize(name.size() - std::string_view(kResultSuffix).size());
     if (!taken_.contains(name)) read(name);
   }
-  if (reading_) return;
+  if (reading_ || shortage_.running()) return;
   for (const auto& waiter : std::exchange(waiters_, {})) waiter();
 }
 
@@ -104,6 +112,7 @@ void Inbox::read(const std::string& uid) {
 void Inbox::pass_on_result(const std::string& uid, Result<Value> content) {
   const int code = content ? 0 : content.error().code;
   if (code == ENOENT) return;
+  if (is_shortage(code)) return shortage_.start(kPauseAfterShortage);
   const std::string path = path_of(uid);
   const int64_t version = content ? (*content)["version"].as_int().value_or(0) : 0;
   taken_.insert(uid);

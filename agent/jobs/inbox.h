@@ -46,6 +46,7 @@ class Inbox {
   io::Mailbox mailbox_;
   io::DirectoryWatch arrivals_;
   io::Timer rescan_;
+  io::Timer shortage_;  // Runs while descriptors or memory have run out: results may lie unread.
   std::set<std::string> taken_;
   std::vector<std::string> awaiting_disk_;
   bool reading_ = false;  // A large file, on another thread. One at a time bounds the memory.

@@ -1,5 +1,6 @@
 """The largest things that pass between a master and a daemon under its cap."""
 
+import resource
 import time
 import uuid
 
@@ -8,7 +9,7 @@ import pytest
 
 from netns_tests.harness import wait_until
 from netns_tests.operator.support import report
-from netns_tests.spool.support import leave_result, spool_of
+from netns_tests.spool.support import HeldJob, leave_result, spool_of
 
 from .support import MIB, start_capped
 
@@ -118,3 +119,17 @@ def test_the_addresses_that_the_doctor_visits(lab, count):
     minion = lab.minion(config={"master": "salt"}, hosts={"salt": addresses}, start=False)
     steps = report(minion, "doctor")[1]["masters"][0]["steps"]
     assert {step["address"] for step in steps} == {None, *addresses[:8]}
+
+
+def test_a_job_that_ends_while_descriptors_have_run_out_is_not_lost(shared_lab, master):
+    minion = connected(shared_lab, master, toml={"link": {"probe_timeout": 120}})
+    job = HeldJob(master, minion)
+    limits = resource.prlimit(minion.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(minion.pid, resource.RLIMIT_NOFILE, (0, limits[1]))
+    job.release()
+    wait_until(lambda: minion.host.pids() == [minion.pid], "the job to end")
+    master.wait_ping(minion)
+    assert len(list(minion.state_dir.glob("results/*.result"))) == 1, "it could not be read"
+
+    resource.prlimit(minion.pid, resource.RLIMIT_NOFILE, limits)
+    assert master.wait_return(job.jid, minion)["return"] == "done"
