@@ -31,5 +31,18 @@ TEST(AddressRace, TheFavouriteGoesFirstTheShunnedLastAndNoneTwice) {
   EXPECT_EQ(race.next_deadline(), kNever);
 }
 
+TEST(AddressRace, TriesALimitedNumberHoweverManyAnswersCome) {
+  AddressRace race({}, {});
+  size_t attempts = 0;
+  for (uint8_t first = 0; first < 200; first += 20) {
+    std::vector<IpAddress> answer;
+    for (uint8_t number = first; number < first + 20; ++number) answer.push_back(numbered(number));
+    race.handle_addresses(answer);
+    for (; race.poll_attempt(MonoTime(1s)); ++attempts) race.handle_failure();
+  }
+  EXPECT_EQ(attempts, AddressRace::kMostAttempts);
+  EXPECT_TRUE(race.lost());
+}
+
 }  // namespace
 }  // namespace holdfast::failover

@@ -47,7 +47,8 @@ TEST_F(Planning, OddArgumentsGoToPython) {
   EXPECT_EQ(route("cmd.run", {"ls", "/tmp"}), Route::kPython);
   EXPECT_EQ(route("cmd.run", {Value::list({"ls"})}), Route::kPython);
   EXPECT_EQ(route("cmd.run", {std::string("ls\0x", 4)}), Route::kPython);
-  EXPECT_EQ(route("cmd.run", {std::string(200'000, 'x')}), Route::kPython);
+  EXPECT_EQ(route("cmd.run", {std::string(131'071, 'x')}), Route::kCommand);
+  EXPECT_EQ(route("cmd.run", {std::string(131'072, 'x')}), Route::kPython);
   EXPECT_EQ(route("saltutil.signal_job", {"1", "TERM"}), Route::kPython);
   EXPECT_EQ(route("saltutil.signal_job", {"1", 15}), Route::kJobControl);
 }
@@ -114,6 +115,7 @@ TEST_F(Planning, GrainsThatSaltDidNotCollectAreNotReported) {
 
 TEST_F(Planning, AJidMustBeSafeInAPath) {
   Value load = job("test.ping");
+  load.set("jid", std::string(200, '1'));
   EXPECT_TRUE(is_job(load));
   for (const Value& jid : Value::List{"../x", "a/b", "..", "", "a\nb", std::string(300, '1'), 7}) {
     load.set("jid", jid);

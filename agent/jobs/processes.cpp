@@ -9,32 +9,13 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/process_stat.h"
 
 namespace holdfast::jobs {
 namespace {
 
 // Only where there is no pidfd, as before Linux 5.3.
 constexpr Duration kExitPollInterval = 1s;
-
-struct KernelStat {
-  bool alive = false;
-  pid_t parent = 0;
-  int64_t start_ticks = 0;
-};
-
-KernelStat stat_of(int64_t pid) {
-  const Result<std::string> line = read_file(cat("/proc/", pid, "/stat"), 4096);
-  // The name, in parentheses, may hold anything. The fields count from the state that follows it.
-  const size_t name_end = line ? line->rfind(") ") : std::string::npos;
-  if (name_end == std::string::npos) return {};
-  const std::vector<std::string_view> fields =
-      split(std::string_view(*line).substr(name_end + 2), " ");
-  constexpr size_t kStartTime = 19;
-  if (fields.size() <= kStartTime) return {};
-  return {.alive = fields[0] != "Z" && fields[0] != "X",
-          .parent = static_cast<pid_t>(parse_integer(fields[1]).value_or(0)),
-          .start_ticks = parse_integer(fields[kStartTime]).value_or(0)};
-}
 
 const std::string& this_boot() {
   static const std::string id = boot_id();
@@ -44,7 +25,7 @@ const std::string& this_boot() {
 }  // namespace
 
 std::optional<ProcessId> ProcessId::of(pid_t pid) {
-  const KernelStat stat = stat_of(pid);
+  const ProcessStat stat = process_stat(pid);
   if (!stat.alive) return std::nullopt;
   return ProcessId{pid, stat.start_ticks, this_boot()};
 }
@@ -92,7 +73,7 @@ void ExitWatch::report() {
 Result<> signal_tree(pid_t root, int signal) {
   std::multimap<pid_t, pid_t> children;
   for (const std::string& name : list_directory("/proc").value_or(std::vector<std::string>())) {
-    if (const auto pid = parse_integer(name)) children.emplace(stat_of(*pid).parent, *pid);
+    if (const auto pid = parse_integer(name)) children.emplace(process_stat(*pid).parent, *pid);
   }
   if (kill(root, signal) != 0) return fail_errno("cannot signal process ", root);
   std::vector<pid_t> parents{root};
