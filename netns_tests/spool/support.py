@@ -62,7 +62,8 @@ class HeldJob:
         os.mkfifo(self._gate)
         self.command = f"echo run >> {self._runs}; cat {self._gate}; {then}"
         self.jid = master.publish(minion, "cmd.run", self.command)
-        wait_until(self._runs.exists, "the job to start")
+        # The shell makes the file before it writes the line.
+        wait_until(lambda: self._runs.exists() and self.runs, "the job to start")
 
     def release(self) -> None:
         self._gate.write_text("")
