@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +87,31 @@ class Master:
 
     # Starting and stopping
 
-    def start(self, wait: bool = True) -> None:
+    def start(self) -> None:
+        with self._closed_to_others() if self._jams_at_start() else contextlib.nullcontext():
+            self._spawn()
+            self.wait_ready()
+
+    def _jams_at_start(self) -> bool:
+        """Whether two requests before a worker listens would jam it for good: see docs/fleet.md."""
+        pooled = self.release.startswith("3008.") and self.config.get("worker_pools_enabled", True)
+        return bool(pooled) and self.config["transport"] == "tcp"
+
+    @contextlib.contextmanager
+    def _closed_to_others(self) -> Iterator[None]:
+        refusal = f"iif != lo tcp dport {self._request_port} reject with tcp reset"
+        chain = f"chain input {{ type filter hook input priority 0; {refusal}; }}"
+        self.host.run("nft", "-f", "-", input=f"table inet starting {{\n{chain}\n}}\n")
+        try:
+            yield
+        finally:
+            self.host.run("nft", "delete", "table", "inet", "starting")
+
+    @property
+    def _request_port(self) -> int:
+        return int(self.config.get("ret_port", REQUEST_PORT))
+
+    def _spawn(self) -> None:
         text = yaml.safe_dump(self.config, sort_keys=False)
         (self.config_dir / "master").write_text(text)
         program = salt_program("salt-master", self.release)
@@ -100,15 +124,13 @@ class Master:
             python = salt_program("python", self.release)
             self._client = Client(self.host, python, self.config_dir / "master", self.env)
             self._client_config = text
-        if wait:
-            self.wait_ready()
 
     def wait_ready(self) -> None:
         """Until a worker has answered, and the event bus is being heard."""
 
         def listening() -> bool:
             assert self.process.running, f"{self.name} has exited:\n{self.log.text()[-3000:]}"
-            port = self.config.get("ret_port", REQUEST_PORT)
+            port = self._request_port
             return self.events.connected and self.host.knock("127.0.0.1", port) == "open"
 
         wait_until(listening, f"{self.name} to listen")

@@ -45,7 +45,7 @@ def main() -> int:
         with Lab() as lab:
             try:
                 print(part(lab), flush=True)
-            except (AssertionError, TimeoutError) as breach:
+            except (AssertionError, TimeoutError, RuntimeError) as breach:
                 for title, tail in lab.log_tails():
                     print(f"--- {title}\n{tail}")
                 print(f"BROKEN with --seed {arguments.seed}: {breach}")
