@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import signal
+import socket
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -93,7 +94,7 @@ class Master:
             self.wait_ready()
 
     def _jams_at_start(self) -> bool:
-        """Whether two requests before a worker listens would jam it for good: see docs/fleet.md."""
+        """Whether a request before a worker listens may jam it for good: see docs/fleet.md."""
         pooled = self.release.startswith("3008.") and self.config.get("worker_pools_enabled", True)
         return bool(pooled) and self.config["transport"] == "tcp"
 
@@ -134,7 +135,17 @@ class Master:
             return self.events.connected and self.host.knock("127.0.0.1", port) == "open"
 
         wait_until(listening, f"{self.name} to listen")
+        if self._jams_at_start():
+            wait_until(self._workers_listen, f"the workers of {self.name} to listen")
         self._ask("wait_for_worker", timeout=DEADLINE)
+
+    def _workers_listen(self) -> bool:
+        def accepts(path: Path) -> bool:
+            with socket.socket(socket.AF_UNIX) as probe:
+                return probe.connect_ex(str(path)) == 0
+
+        pools = list(self.root.glob("run/workers-*.ipc"))
+        return bool(pools) and all(map(accepts, pools))
 
     def stop(self) -> None:
         """SIGTERM, as a service manager would; then SIGKILL for whatever is left."""
