@@ -162,13 +162,16 @@ class Storm:
             )
             connected = connected ^ {master} if kind else set()
 
-    def _results(self, jid: str) -> set[str]:
+    def _results(self) -> dict[str, set[str]]:
         """From bus and cache: a master that is killed between the two never fills its cache."""
-        returns = []
+        results: dict[str, set[str]] = {jid: set() for jid, _ in self._jobs}
         for master in self._masters:
-            returns += [event.data for event in master.events.matching(f"salt/job/{jid}/ret/*")]
-            returns += master.cached_returns(jid).values()
-        return {each["return"] for each in returns}
+            for event in master.events.matching("salt/job/*/ret/*"):
+                if event.data["jid"] in results:
+                    results[event.data["jid"]].add(event.data["return"])
+            for jid, returns in results.items():
+                returns.update(each["return"] for each in master.cached_returns(jid).values())
+        return results
 
     def _check_jobs(self) -> str:
         # With both connected, whatever is owed to either can be delivered.
@@ -192,10 +195,10 @@ class Storm:
             for master in self._masters
             for event in master.events.matching(f"salt/job/*/ack/{self._minion}")
         }
-        lost = 0
+        lost, by_jid = 0, self._results()
         for number, (jid, _) in enumerate(self._jobs):
             if number in runs or jid in acknowledged:
-                results = self._results(jid)
+                results = by_jid[jid]
                 assert len(results) == 1, f"job {jid} has {results}: {self._minion.log.lines(jid)}"
                 lost += not results.pop().startswith(f"{number} ")
         return (
