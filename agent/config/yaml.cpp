@@ -100,7 +100,9 @@ class TreeBuilder : public YAML::EventHandler {
     if (name == "binary") {
       std::erase_if(value, [](char c) { return c == ' ' || c == '\n'; });
       value.append((4 - value.size() % 4) % 4, '=');
-      const std::vector<unsigned char> bytes = YAML::DecodeBase64(value);
+      // yaml-cpp 0.7 reads outside its table for a byte that is not ASCII.
+      const bool ascii = std::ranges::all_of(value, [](unsigned char c) { return c < 0x80; });
+      const auto bytes = ascii ? YAML::DecodeBase64(value) : std::vector<unsigned char>();
       if (bytes.empty() && !value.empty()) throw YAML::ParserException(mark, "is not base64");
       node.kind = Node::Kind::kBinary;
       node.text.assign(bytes.begin(), bytes.end());

@@ -35,6 +35,12 @@ TEST_F(Yaml, QuotesAndTagsDecideTheType) {
   EXPECT_EQ(loaded().values()["x"], Value("a\nb\n"));
 }
 
+TEST_F(Yaml, BinaryThatIsNotBase64IsRefused) {
+  for (const std::string text : {"aGk\u00e4", "\U0001f511", R"("aG\xe4k")", "aG*k"}) {
+    EXPECT_EQ(refusal("x: !!binary " + text), "minion:1: x: is not base64") << text;
+  }
+}
+
 TEST_F(Yaml, AnchorsAndMergeKeysAreExpanded) {
   const Value values = yaml("a: &a {x: 1, y: 1}\nb:\n  <<: *a\n  y: 2\nc: *a\n").values();
   EXPECT_EQ(values["b"], Value::map({{"x", 1}, {"y", 2}}));
