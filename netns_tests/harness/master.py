@@ -297,7 +297,13 @@ class Master:
 
     def wait_start(self, minion: Minion | str, since: int = 0) -> Event:
         """Wait for the start event. `since` is a value from events.mark()."""
-        return self.events.wait(f"salt/minion/{minion}/start", since)
+        # An earlier test's minion of this id may have left one with a busy worker.
+        signed_in = self.events.wait("salt/auth", where=lambda data: data.get("id") == str(minion))
+        return self.events.wait(
+            f"salt/minion/{minion}/start",
+            since,
+            where=lambda data: data["_stamp"] > signed_in.data["_stamp"],
+        )
 
     def cached_returns(self, jid: str) -> dict[str, Any]:
         """What the job cache holds, by minion: `return` untrimmed, `retcode` and `success`."""

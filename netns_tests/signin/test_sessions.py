@@ -27,7 +27,9 @@ def test_the_master_restarts(master, shared_lab, ending):
 
     getattr(master, ending)()
     minion.log.wait(r"Disconnected from master .*\(closed\)")
+    mark = master.events.mark()
     master.start()
+    master.wait_start(minion, mark)
     master.wait_ping(minion)
 
 
