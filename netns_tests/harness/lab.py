@@ -145,6 +145,8 @@ class Lab:
             self._undo.callback(master.forget, minion)
             if accepted:
                 master.preaccept(minion)
+        # Undone first: a minion that outlived its key would sign in again, as pending.
+        self._undo.callback(lambda: minion.kill() if minion.running else None)
         minion.write_config()
         if start:
             minion.start()

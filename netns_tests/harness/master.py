@@ -209,6 +209,8 @@ class Master:
 
     def preaccept(self, minion: Minion) -> None:
         (self.pki_dir / "minions" / minion.id).write_text(minion.public_key())
+        # The last sign-in of an earlier minion of this id may have been handled after forget().
+        (self.pki_dir / _KEY_DIRECTORIES["pending"] / minion.id).unlink(missing_ok=True)
 
     def forget(self, minion: Minion) -> None:
         """Remove a minion's key and events without a key rotation, so that its id can be reused."""
