@@ -312,13 +312,14 @@ def test_a_full_disk_still_runs_commands_and_returns_their_results(shared_lab, m
 
 
 def test_the_answer_to_a_ping_outlasts_its_connection(shared_lab, master):
-    # With no probes, the answer is what finds the connection dead.
     minion = started(shared_lab, master, config={"master_alive_interval": 0})
-    master.events.wait(f"holdfast/minion/{minion}/hello")
     assert master.ping(minion)
+    # Silence first, and no probes: a reset before the ping has come would end the subscription too.
+    silence = shared_lab.blackhole(master, source=minion, port=REQUEST_PORT)
+    jid = master.publish(minion, "test.ping")
+    minion.log.wait(rf"running test\.ping \(job {jid}\)")
     with shared_lab.refuse(master, source=minion, port=REQUEST_PORT) as fault:
-        jid = master.publish(minion, "test.ping")
-        minion.log.wait(rf"running test\.ping \(job {jid}\)")
+        silence.heal()
         fault.wait_hit()
         assert not master.events.matching(f"salt/job/{jid}/ret/*")
     assert master.wait_return(jid, minion)["return"] is True
