@@ -110,8 +110,10 @@ def test_a_proxy_that_swallows_only_requests(net, a):
     minion = connected_minion(net, [a], master=relay.address, request_channel_timeout=5)
     assert a.ping(minion)
     relay.swallow(REQUEST_PORT)
+    # One answer may take a new connection, which the proxy spares.
+    wait_until(lambda: relay.swallowed_bytes or not a.ping(minion, 1), "an answer to go missing")
+    wait_until(lambda: relay.swallowed_bytes, "the relay to swallow a request")
     a.wait_ping(minion)
-    assert relay.swallowed_bytes
 
 
 def test_probes_are_payload_to_a_proxy_with_an_idle_timeout(net, a):
