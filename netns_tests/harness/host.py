@@ -108,6 +108,17 @@ class Namespace:
     def ip(self, *commands: str) -> None:
         self.run("ip", "-batch", "-", input="\n".join(commands))
 
+    def wait_usable(self, device: str, address: str) -> None:
+        """The kernel brings up a link, and an IPv6 address, a moment after `ip` has returned.
+
+        Until then packets are lost, or leave from an address that the router does not forward.
+        """
+        state = self.path(f"/sys/class/net/{device}/operstate")
+        wait_until(lambda: state.read_text() == "up\n", f"{device} of {self.name} to come up")
+        if ":" in address:
+            local = ("ip", "-6", "route", "show", "table", "local", address, "dev", device)
+            wait_until(lambda: self.run(*local).stdout, f"{self.name} to take {address}")
+
     def path(self, path: str | Path) -> Path:
         """An absolute path as this machine sees it, for use from outside."""
         return Path(f"/proc/{self.pid}/root{path}")
@@ -197,6 +208,8 @@ class Host(Namespace):
         self.router.ip(f"route replace {address} dev {self.port}")
         self.addresses.append(address)
         self.ip(f"address add {address} dev eth0", *self._routes())
+        self.wait_usable("eth0", address)
+        self.router.wait_usable(self.port, GATEWAY_V6 if ":" in address else GATEWAY)
         return address
 
     def remove_address(self, address: str) -> None:
@@ -211,14 +224,6 @@ class Host(Namespace):
         new = self.add_address(address, ipv6=":" in old)
         self.remove_address(old)
         return new
-
-    def set_link(self, up: bool) -> None:
-        if up:
-            # IPv6 addresses and all routes went down with the link.
-            addresses = [f"address replace {address} dev eth0" for address in self.addresses]
-            self.ip("link set eth0 up", *addresses, *self._routes())
-        else:
-            self.ip("link set eth0 down")
 
     def set_hosts(self, names: Mapping[str, str | list[str]], rename: bool = True) -> None:
         """Write /etc/hosts from names and their addresses."""

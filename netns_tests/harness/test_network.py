@@ -62,6 +62,16 @@ def test_a_host_has_no_default_route(client):
         assert client.run("ip", family, "route", "show", "default").stdout == ""
 
 
+def test_an_address_can_be_used_as_soon_as_it_is_given(lab):
+    host = lab.host("slow")
+    # Checking for duplicates draws the kernel's moment out to a second or more.
+    host.run("sh", "-c", "echo 1 > /proc/sys/net/ipv6/conf/eth0/accept_dad")
+    address = host.add_address(ipv6=True)
+    with host.open_socket(socket.AF_INET6) as user:
+        user.bind((address, 0))
+        assert user.getsockname()[0] == address
+
+
 def test_a_host_has_its_own_etc(client, server):
     before = Path("/etc/hosts").read_text()
     for rename, address in ((True, "10.77.9.1"), (False, "10.77.9.2")):

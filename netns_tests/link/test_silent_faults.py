@@ -41,7 +41,7 @@ def test_black_hole(net, a):
 def test_frozen_master(net, a, role):
     minion = connected_minion(net, [a])
     a.freeze(role)
-    assert minion.host.knock(a.address, PUBLISH_PORT) == "open"
+    assert minion.host.knock(a.address, PUBLISH_PORT, 30) == "open"
     wait_changes(minion, 2)
     a.thaw()
     assert_lost_and_back(a, minion)
