@@ -2,6 +2,7 @@
 # Unit tests and everyday scenarios. One part alone: test unit|python|scenarios [ARGUMENTS]
 source scripts/setup.sh
 
+# shellcheck disable=SC2120 # `./dev test unit` passes arguments, by a name that it puts together
 test_unit() {
   need_packages "${BUILD_PACKAGES[@]}" "${UNIT_TEST_PACKAGES[@]}"
   build debug
@@ -27,7 +28,10 @@ case ${1:-all} in
   all)
     need_packages "${BUILD_PACKAGES[@]}" "${UNIT_TEST_PACKAGES[@]}" "${LAB_PACKAGES[@]}" \
       "${SCENARIO_PACKAGES[@]}"
-    for part in unit python scenarios; do "test_$part"; done
+    # Installing Salt mostly waits, so it runs beside the build. The pipe carries nothing: unlike
+    # a background job, both sides get Ctrl-C, and a failure of either ends the run.
+    { need_salt "${SALT_RELEASES[@]}" >&2; } | test_unit
+    for part in python scenarios; do "test_$part"; done
     ;;
   *)
     echo "usage: ./dev test [unit|python|scenarios [ARGUMENTS FOR CTEST OR PYTEST]]" >&2
