@@ -1,7 +1,5 @@
 """Staying signed in through what a master does in its ordinary life."""
 
-import shutil
-
 import pytest
 
 from netns_tests.harness import DEFAULT_RELEASE, PUBLISH_PORT, RELEASES, wait_until
@@ -54,8 +52,7 @@ def test_a_lost_session_key_is_replaced(lab):
     master.wait_start(minion)
     mark = master.events.mark()
 
-    shutil.rmtree(master.cache_dir / "sessions")
-    (master.cache_dir / "sessions").mkdir()
+    (master.cache_dir / "sessions" / minion.id).unlink()
     assert master.call(minion, "cmd.run", "echo still here") == "still here"
     assert sign_ins(master, minion, mark)
 
