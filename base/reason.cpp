@@ -36,6 +36,8 @@ std::string_view name_of(Reason reason) {
       return "connect_timeout";
     case Reason::kHandshakeFailed:
       return "handshake_failed";
+    case Reason::kProxyFailed:
+      return "proxy_failed";
     case Reason::kTlsFailed:
       return "tls_failed";
     case Reason::kClosed:
@@ -66,6 +68,10 @@ std::string_view name_of(Reason reason) {
       return "master_key_mismatch";
     case Reason::kKeyFileError:
       return "key_file_error";
+    case Reason::kUnsupportedAlgorithm:
+      return "unsupported_algorithm";
+    case Reason::kPublishesDropped:
+      return "publishes_dropped";
   }
   return "unknown";
 }

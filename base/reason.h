@@ -27,6 +27,7 @@ enum class Reason {
   kRefused,
   kConnectTimeout,
   kHandshakeFailed,  // connected, but no Salt master of this transport answered
+  kProxyFailed,
   kTlsFailed,
   kClosed,
   kSilent,
@@ -44,6 +45,8 @@ enum class Reason {
   kMasterTooOld,
   kMasterKeyMismatch,
   kKeyFileError,
+  kUnsupportedAlgorithm,  // this machine's OpenSSL lacks or refuses it
+  kPublishesDropped,
 };
 
 struct Fault {

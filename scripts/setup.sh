@@ -7,7 +7,9 @@ export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}
 export PYTHONDONTWRITEBYTECODE=1
 CACHE=$XDG_CACHE_HOME/holdfast
 TOOLS=$CACHE/tools/bin
-SALT_RELEASES=(3008.4 3007.16 3006.29) # the first is the default
+read -ra SALT_RELEASES < <(sed -n 's/^current //p' scripts/requirements/salt-releases.txt)
+read -ra EARLIER_SALT_RELEASES < <(sed -n 's/^earlier //p' scripts/requirements/salt-releases.txt)
+SALT_RELEASES[0]=${HOLDFAST_SALT:-${SALT_RELEASES[0]}}
 CORES=$(nproc)
 
 BUILD_PACKAGES=(
@@ -21,11 +23,13 @@ LAB_PACKAGES=(dnsmasq-base iproute2 mount nftables procps python3-dev python3-ve
 SCENARIO_PACKAGES=(
   git
   groff-base
+  haproxy
   libfaketime
   logrotate
   openssl
   postgresql
   systemd
+  tinyproxy-bin
 )
 
 step() {
@@ -63,25 +67,29 @@ need_packages() {
     --no-install-recommends install "${missing[@]}"
 }
 
-# need_environment NAME FILE [REQUIREMENT...]: a virtual environment in the cache.
-# Its stamp is written last, so an install that was interrupted is finished next time.
+# need_environment NAME CONTENTS INSTALL...: a virtual environment in the cache, made again by
+# `INSTALL... DIRECTORY` whenever the text CONTENTS changes.
+# Its stamp is written last, so an install that was interrupted is done again next time.
 need_environment() (
-  local name=$1 file=$2 directory=$CACHE/$1 wanted
-  shift 2
-  wanted=$(/usr/bin/python3 --version && echo "$@" && cat "$file")
+  local directory=$CACHE/$1 wanted
+  wanted=$(/usr/bin/python3 --version && echo "$2")
   mkdir -p "$CACHE/test-keys" # now, so that it belongs to the user and not to root
   exec 9>"$directory.lock"
   flock 9
   [[ $(cat "$directory/.installed" 2>/dev/null) != "$wanted" ]] || return 0
-  step "Installing $name into $directory"
-  "$directory/bin/python" -m pip --version &>/dev/null || /usr/bin/python3 -m venv --clear "$directory"
-  "$directory/bin/python" -m pip install --quiet --disable-pip-version-check -r "$file" "$@"
+  step "Installing $1 into $directory"
+  "${@:3}" "$directory"
   echo "$wanted" >"$directory/.installed"
 )
 
+install_tools() {
+  /usr/bin/python3 -m venv --clear "$1"
+  "$1/bin/python" -m pip install --quiet --disable-pip-version-check -r scripts/requirements/tools.txt
+}
+
 need_tools() {
   need_packages python3-venv
-  need_environment tools scripts/requirements/tools.txt
+  need_environment tools "$(cat scripts/requirements/tools.txt)" install_tools
 }
 
 # promtool comes out of Debian's package, which would start a server if it were installed.
@@ -96,11 +104,20 @@ need_promtool() (
   mv usr/bin/promtool "$TOOLS/promtool"
 )
 
+# install_salt RELEASE DIRECTORY. By uv, because pip cannot override one of Salt's pins.
+install_salt() {
+  "$TOOLS/uv" venv --quiet --clear --seed --python /usr/bin/python3 "$2"
+  "$TOOLS/uv" pip install --quiet --compile-bytecode --python "$2/bin/python" "salt==$1" \
+    -r scripts/requirements/salt.txt --override scripts/requirements/salt-overrides.txt
+}
+
 # need_salt [RELEASE...]
 need_salt() {
   local release
+  need_tools
   for release in "${@:-${SALT_RELEASES[0]}}"; do
-    need_environment "salt-$release" scripts/requirements/salt.txt "salt==$release"
+    need_environment "salt-$release" "$(cat scripts/requirements/salt{,-overrides}.txt)" \
+      install_salt "$release"
   done
 }
 
@@ -119,7 +136,6 @@ build() {
 # need_lab [RELEASE...]: all that the harness needs. HOLDFAST_BINARY stands in for the build.
 need_lab() {
   need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}"
-  need_tools
   need_salt "$@"
   [[ -n ${HOLDFAST_BINARY:-} ]] || build release
 }

@@ -19,7 +19,14 @@ from .dns import Dns
 from .events import Event
 from .faults import Fault
 from .host import Host
-from .installed import DEFAULT_RELEASE, RELEASES, REPOSITORY, holdfast_binary, salt_program
+from .installed import (
+    DEFAULT_RELEASE,
+    EARLIER_RELEASES,
+    RELEASES,
+    REPOSITORY,
+    holdfast_binary,
+    salt_program,
+)
 from .isolation import isolate
 from .keys import KeyPair, key_pair
 from .lab import Lab
@@ -32,6 +39,7 @@ from .waiting import DEADLINE, holds_for, wait_until
 __all__ = [
     "DEADLINE",
     "DEFAULT_RELEASE",
+    "EARLIER_RELEASES",
     "PUBLISH_PORT",
     "RELEASES",
     "REPOSITORY",

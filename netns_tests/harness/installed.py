@@ -4,8 +4,16 @@ import os
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-RELEASES = ("3008.4", "3007.16", "3006.29")
-DEFAULT_RELEASE = RELEASES[0]
+
+
+def _releases(kind: str) -> tuple[str, ...]:
+    lines = (REPOSITORY / "scripts/requirements/salt-releases.txt").read_text().splitlines()
+    return next(tuple(line.split()[1:]) for line in lines if line.startswith(f"{kind} "))
+
+
+DEFAULT_RELEASE = os.environ.get("HOLDFAST_SALT") or _releases("current")[0]
+RELEASES = (DEFAULT_RELEASE, *_releases("current")[1:])
+EARLIER_RELEASES = _releases("earlier")
 
 
 def cache_directory() -> Path:

@@ -68,7 +68,7 @@ def test_faults_against_an_older_release(lab, release, transport):
 
 # Salt 3007 cannot start with TLS on Python 3.11.
 @pytest.mark.parametrize(
-    "release", [DEFAULT_RELEASE, pytest.param("3006.29", marks=pytest.mark.long)]
+    "release", [DEFAULT_RELEASE, pytest.param(RELEASES[2], marks=pytest.mark.long)]
 )
 def test_tls_with_certificates_on_both_sides(lab, release):
     authority = certificate(lab.directory, "authority")

@@ -83,7 +83,7 @@ def test_an_oversized_publish_runs_nothing(master, shared_lab):
 
 def test_a_slow_request_holds_up_no_other(lab):
     # This release deals requests to its workers in turn, so the next three miss the busy one.
-    master = lab.master(release="3007.16", config={"worker_threads": 4})
+    master = lab.master(release=RELEASES[1], config={"worker_threads": 4})
     master.log.wait("Worker binding", count=4)
     minion = lab.minion(release=DEFAULT_RELEASE, config={"mine_enabled": False})
     master.wait_start(minion)
