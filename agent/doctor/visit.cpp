@@ -101,7 +101,8 @@ class Visit {
   void before_sign_in(Reason reason) {
     if (is_fault_of_connecting(reason)) return note_failure("request_port");
     // TCP has no handshake, so there only an answer shows that a master is speaking.
-    const bool mute = !attempt_.context.zeromq() && reason == Reason::kClosed;
+    const bool mute =
+        options_.sockets.transport == wire::Transport::kTcp && reason == Reason::kClosed;
     if (is_fault_of_speech(reason) || mute) {
       note_request_port();
       try_other_transport();
@@ -113,7 +114,7 @@ class Visit {
 
   void try_other_transport() {
     link::Options other = options_;
-    const bool zeromq = !attempt_.context.zeromq();
+    const bool zeromq = options_.sockets.transport == wire::Transport::kTcp;
     other.sockets.transport = zeromq ? wire::Transport::kZeromq : wire::Transport::kTcp;
     other.sockets.tls.reset();
     Attempt second(other, master_, address_);
@@ -133,7 +134,7 @@ class Visit {
   void knock_at_publish_port() {
     const uint16_t port = options_.sockets.publish_port.value_or(kUsualPublishPort);
     bool done = false;
-    const link::PortCheck check(attempt_.context, {address_, port}, false,
+    const link::PortCheck check(attempt_.context, {master_.host, {address_, port}}, false,
                                 [&](const std::optional<Fault>& fault) {
                                   done = true;
                                   note("publish_port", fault ? Outcome::kWarning : Outcome::kOk,
@@ -197,9 +198,10 @@ class Visit {
                                            credentials.master_key);
     };
     link::Connection connection(
-        attempt_.context, {master_.host, {address_, master_.port}}, wire::Channel::kRequest,
-        {.on_message = on_message,
-         .on_end = [&](const Fault&) { accepted = accepted.value_or(false); }});
+        attempt_.context, {master_.host, {address_, master_.port}, options_.sockets.transport},
+        wire::Channel::kRequest, {.on_message = on_message, .on_end = [&](const Fault&) {
+                                    accepted = accepted.value_or(false);
+                                  }});
     connection.send(std::move(sealed.envelope));
     attempt_.loop.run_until([&] { return accepted.has_value(); },
                             options_.timing.sign_in_timeout.value_or(0s));

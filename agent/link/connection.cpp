@@ -9,8 +9,9 @@ Connection::Connection(Context& context, Peer peer, wire::Channel channel, Callb
     : context_(context),
       peer_(std::move(peer)),
       callbacks_(std::make_shared<Callbacks>(std::move(callbacks))),
-      framing_((context.zeromq() ? wire::zmtp_framing : wire::tcp_framing)(
-          channel, context.sockets.max_message_bytes)),
+      framing_((peer_.transport == wire::Transport::kZeromq
+                    ? wire::zmtp_framing
+                    : wire::tcp_framing)(channel, context.sockets.max_message_bytes)),
       timer_(context.loop, [this] { timed_out(); }) {
   open();
 }
@@ -37,7 +38,7 @@ void Connection::connected() {
   connected_ = true;
   timer_.start(2 * context_.timing.connect_timeout());
   if (tls_) return received({});
-  if (context_.zeromq()) return write(framing_->opening());
+  if (peer_.has_handshake()) return write(framing_->opening());
   become_ready();
 }
 
@@ -65,7 +66,7 @@ void Connection::received(std::string_view bytes) {
     auto frame = framing_->next();
     if (!frame) {
       // TCP has no handshake, so there the first bytes stand in for one.
-      const bool first = !ready_ || (!context_.zeromq() && bytes.starts_with('\xFF'));
+      const bool first = !ready_ || (!peer_.has_handshake() && bytes.starts_with('\xFF'));
       return end({first ? Reason::kHandshakeFailed : Reason::kProtocolError,
                   cat(peer_.endpoint.to_string(), ": ", frame.error().message)});
     }
@@ -180,11 +181,12 @@ void Connection::end(const Fault& fault) {
   std::function(callbacks_->on_end)(fault);
 }
 
-PortCheck::PortCheck(Context& context, const Endpoint& port, bool half_close,
+PortCheck::PortCheck(Context& context, const Peer& peer, bool half_close,
                      std::function<void(const std::optional<Fault>&)> done)
     : done_(std::move(done)),
-      verdict_at_timeout_(connect_fault({.code = ETIMEDOUT}, port)),
+      verdict_at_timeout_(connect_fault({.code = ETIMEDOUT}, peer.endpoint)),
       timer_(context.loop, [this] { finish(std::exchange(verdict_at_timeout_, std::nullopt)); }) {
+  const Endpoint& port = peer.endpoint;
   auto socket = open_socket(context.sockets, port.address.family);
   if (!socket) {
     verdict_at_timeout_ = socket.error();
@@ -215,12 +217,12 @@ void PortCheck::finish(const std::optional<Fault>& fault) {
   std::exchange(done_, nullptr)(fault);
 }
 
-void PortChecks::start(Context& context, const Endpoint& port, bool half_close,
+void PortChecks::start(Context& context, const Peer& peer, bool half_close,
                        std::function<void()> on_answer,
                        std::function<void(const Fault&)> on_refusal) {
   constexpr size_t kMostChecks = 4;
   if (checks_.size() == kMostChecks) checks_.pop_front();
-  checks_.emplace_back(context, port, half_close,
+  checks_.emplace_back(context, peer, half_close,
                        [this, on_answer = std::move(on_answer),
                         on_refusal = std::move(on_refusal)](const std::optional<Fault>& fault) {
                          if (fault && fault->reason == Reason::kRefused) return on_refusal(*fault);

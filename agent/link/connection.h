@@ -78,7 +78,7 @@ class Connection {
 class PortCheck {
  public:
   // Calls back once, with nothing if the port answered.
-  PortCheck(Context& context, const Endpoint& port, bool half_close,
+  PortCheck(Context& context, const Peer& peer, bool half_close,
             std::function<void(const std::optional<Fault>&)> done);
   PortCheck(const PortCheck&) = delete;
   PortCheck& operator=(const PortCheck&) = delete;
@@ -96,8 +96,8 @@ class PortCheck {
 class PortChecks {
  public:
   // A check that fails otherwise than by a refusal says nothing.
-  void start(Context& context, const Endpoint& port, bool half_close,
-             std::function<void()> on_answer, std::function<void(const Fault&)> on_refusal);
+  void start(Context& context, const Peer& peer, bool half_close, std::function<void()> on_answer,
+             std::function<void(const Fault&)> on_refusal);
   void clear() { checks_.clear(); }
 
  private:

@@ -30,14 +30,23 @@ struct Context {
   TlsContext tls;
   // The map to send with a sign-in; may be unset.
   std::function<Value()> autosign_grains;
-
-  [[nodiscard]] bool zeromq() const { return sockets.transport == wire::Transport::kZeromq; }
 };
 
-// One port of a master, and the name that it was reached by.
+// One port of a master, the name that it was reached by, and what is spoken there.
 struct Peer {
   std::string host;
   Endpoint endpoint;
+  wire::Transport transport = wire::Transport::kZeromq;
+
+  [[nodiscard]] Peer at_port(uint16_t port) const {
+    Peer other = *this;
+    other.endpoint.port = port;
+    return other;
+  }
+  [[nodiscard]] bool has_handshake() const { return transport != wire::Transport::kTcp; }
+  // Whether a ping on that port is answered, however busy the master's workers are.
+  [[nodiscard]] bool has_request_ping() const { return transport == wire::Transport::kZeromq; }
+  [[nodiscard]] bool has_publish_ping() const { return transport != wire::Transport::kTcp; }
 };
 
 }  // namespace holdfast::link

@@ -54,22 +54,24 @@ void Dial::start(const IpAddress& address) {
   last_tried_ = {address, plan_.port};
   const auto runner = runners_.emplace(runners_.end());
   runner->request = std::make_unique<Connection>(
-      context_, Peer{plan_.host, {address, plan_.port}}, wire::Channel::kRequest,
+      context_, Peer{plan_.host, {address, plan_.port}, context_.sockets.transport},
+      wire::Channel::kRequest,
       Connection::Callbacks{.on_ready = [this, runner] { judge(runner); },
                             .on_end = [this, runner](const Fault& fault) { drop(runner, fault); }});
-  if (plan_.publish_port) check_publish_port(runner, {address, *plan_.publish_port});
+  if (plan_.publish_port)
+    check_publish_port(runner, runner->request->peer().at_port(*plan_.publish_port));
 }
 
-void Dial::check_publish_port(Runners::iterator runner, const Endpoint& port) {
+void Dial::check_publish_port(Runners::iterator runner, const Peer& port) {
   const auto checked = [this, runner](const std::optional<Fault>& fault) {
     runner->publish_answered = !fault;
     runner->publish_fault = fault;
     runner->publish.reset();
     judge(runner);
   };
-  if (context_.zeromq()) {
+  if (port.has_handshake()) {
     runner->publish = std::make_unique<Connection>(
-        context_, Peer{plan_.host, port}, wire::Channel::kPublish,
+        context_, port, wire::Channel::kPublish,
         Connection::Callbacks{.on_ready = [checked] { checked(std::nullopt); }, .on_end = checked});
   } else {
     runner->publish_check = std::make_unique<PortCheck>(context_, port, true, checked);

@@ -44,7 +44,7 @@ class Dial {
 
   void advance();
   void start(const IpAddress& address);
-  void check_publish_port(Runners::iterator runner, const Endpoint& port);
+  void check_publish_port(Runners::iterator runner, const Peer& port);
   void judge(Runners::iterator runner);
   void drop(Runners::iterator runner, const Fault& fault);
 

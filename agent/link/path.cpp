@@ -73,7 +73,7 @@ void Path::signed_in() {
 
 void Path::subscribe() {
   HOLDFAST_CHECK(peer_ && session_ && credentials() != nullptr);
-  const Peer publisher{peer_->host, {peer_->endpoint.address, publish_port().value_or(0)}};
+  const Peer publisher = peer_->at_port(publish_port().value_or(0));
   const auto on_live = [this] {
     subscribed_ = true;
     prove();
@@ -172,7 +172,7 @@ void Path::enter(Stage stage) {
 
 failover::Lanes Path::lanes() const {
   if (stage_ < Stage::kProving || stage_ > Stage::kRetiring) return kRequestLane;
-  return kRequestLane | kPublisherLane | (context_.zeromq() ? 0 : kFlowLane);
+  return kRequestLane | kPublisherLane | (peer_ && peer_->has_publish_ping() ? 0 : kFlowLane);
 }
 
 void Path::check_now() {

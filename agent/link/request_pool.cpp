@@ -38,7 +38,7 @@ RequestPool::Slots::iterator RequestPool::add_slot(Slots::iterator place,
       slots_.insert(place, {.connection = std::move(connection), .active_at = mono_now()});
   const auto heard = [this, slot](size_t bytes) {
     slot->received += bytes;
-    if (!context_.zeromq() || slot == slots_.begin()) callbacks_.on_heard();
+    if (!peer_.has_request_ping() || slot == slots_.begin()) callbacks_.on_heard();
   };
   slot->connection->set_callbacks(
       {.on_ready = [heard] { heard(0); },
@@ -122,25 +122,25 @@ void RequestPool::remove(Slots::iterator slot, api::RequestError error) {
   const auto exchange = slot->carrying ? slot->carrying->exchange.lock() : nullptr;
   slots_.erase(slot);
   // The kept connection is never the one for bulk, where a ping would wait behind the upload.
-  if (context_.zeromq() && (slots_.empty() || slots_.front().bulk)) {
+  if (peer_.has_request_ping() && (slots_.empty() || slots_.front().bulk)) {
     add_slot(slots_.begin(), connect(wire::Channel::kRequest));
   }
   if (exchange) exchange->done(tl::unexpected(std::move(error)));
 }
 
 bool RequestPool::is_kept(Slots::const_iterator slot) const {
-  return context_.zeromq() && slot == slots_.begin();
+  return peer_.has_request_ping() && slot == slots_.begin();
 }
 
 void RequestPool::probe() {
-  if (context_.zeromq()) {
+  if (peer_.has_request_ping()) {
     // Only the first one's answer counts. The others' keep middleboxes awake during a slow request.
     for (const Slot& slot : slots_) {
       if (!slot.bulk) slot.connection->ping();
     }
     return;
   }
-  checks_.start(context_, peer_.endpoint, false, callbacks_.on_heard, callbacks_.on_lost);
+  checks_.start(context_, peer_, false, callbacks_.on_heard, callbacks_.on_lost);
 }
 
 void RequestPool::close() {

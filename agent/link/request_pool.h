@@ -52,6 +52,7 @@ class RequestPool {
   // The pool holds the exchange weakly: dropping it before it is sent takes it back.
   void submit(const std::shared_ptr<Exchange>& exchange);
   [[nodiscard]] bool full() const { return waiting_.size() >= kMostWaiting; }
+  [[nodiscard]] const Peer& peer() const { return peer_; }
   void probe();
   // Closes every connection. No callback comes after it.
   void close();

@@ -95,7 +95,8 @@ tl::expected<Session::RequestId, api::RequestError> Session::request(
   using Kind = api::RequestError::Kind;
   if (request.load.as_map() == nullptr) return request_error(Kind::kRefused, "the load is no map");
   const size_t weight = weight_of(request.load);
-  const size_t largest = context_.zeromq() ? size_t{1} << 30U : kLargestTcpRequest;
+  const size_t largest =
+      pool_.peer().transport == wire::Transport::kZeromq ? size_t{1} << 30U : kLargestTcpRequest;
   if (weight > largest) {
     return request_error(Kind::kTooLarge, cat("it has about ", weight,
                                               " bytes, and this transport carries ", largest));

@@ -7,9 +7,9 @@ namespace holdfast::link {
 
 Subscription::Subscription(Context& context, const Peer& peer, const wire::Identity& identity,
                            const wire::SealKey& shared, Callbacks callbacks)
-    : context_(context), callbacks_(std::move(callbacks)) {
+    : context_(context), callbacks_(std::move(callbacks)), has_ping_(peer.has_publish_ping()) {
   const auto on_end = [this](const Fault& fault) {
-    if (!finishing_since_ || context_.zeromq()) return callbacks_.on_lost(fault);
+    if (!finishing_since_ || has_ping_) return callbacks_.on_lost(fault);
     close();
     callbacks_.on_finished();
   };
@@ -20,7 +20,7 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
                             .on_message = callbacks_.on_envelope,
                             .on_pong = [this](Duration round_trip) { answered(round_trip); },
                             .on_end = on_end});
-  if (context.zeromq()) {
+  if (peer.transport == wire::Transport::kZeromq) {
     connection_->send_bytes(wire::zmtp_subscriptions(identity.id));
   } else {
     connection_->send(wire::id_message(identity, shared));
@@ -29,14 +29,14 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
 
 void Subscription::probe_publisher() {
   if (!connection_ || !connection_->ready()) return;
-  if (context_.zeromq()) return connection_->ping();
+  if (has_ping_) return connection_->ping();
   // Once our side is closed, only the end of this very connection will do.
   if (finishing_since_) return;
   const auto on_answer = [this, began = mono_now()] {
     callbacks_.on_publisher_heard();
     answered(mono_now() - began);
   };
-  checks_.start(context_, connection_->peer().endpoint, true, on_answer, callbacks_.on_lost);
+  checks_.start(context_, connection_->peer(), true, on_answer, callbacks_.on_lost);
 }
 
 void Subscription::answered(Duration round_trip) {
@@ -58,7 +58,7 @@ bool Subscription::flow_acknowledged() const { return !connection_ || connection
 void Subscription::finish() {
   finishing_since_ = mono_now();
   checks_.clear();
-  if (connection_) context_.zeromq() ? connection_->ping() : connection_->half_close();
+  if (connection_) has_ping_ ? connection_->ping() : connection_->half_close();
 }
 
 void Subscription::close() {

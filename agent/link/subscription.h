@@ -43,6 +43,7 @@ class Subscription {
 
   Context& context_;
   Callbacks callbacks_;
+  bool has_ping_;
   std::optional<Connection> connection_;
   PortChecks checks_;
   bool live_ = false;
