@@ -13,7 +13,7 @@ from netns_tests.harness import wait_until
 from .support import Gate, assert_succeeded, refresh_pillar, started_minion, unmasked
 
 FORMULA = Path(__file__).with_name("formula")
-PILLAR = (FORMULA / "pillar/webapp.sls").read_text()
+PILLAR = (FORMULA / "pillar/webapp.sls").read_text() + "role: web\n"
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +34,22 @@ def minion(module_lab, master):
 def change_pillar(master, minion, extra=""):
     master.set_pillar(PILLAR + extra)
     refresh_pillar(master, minion)
+
+
+def test_the_master_finds_the_minion_by_its_pillar_before_any_state_has_run(master, minion):
+    """The first test: a state run would give the master the pillar by another way."""
+
+    def is_found(target):
+        return minion.id in master.runner("cache.pillar", target, tgt_type="pillar")
+
+    assert (is_found("role:web"), is_found("role:db")) == (True, False)
+    by_pillar = master.publish("role:web", "test.ping", tgt_type="pillar")
+    assert master.wait_return(by_pillar, minion)["return"] is True
+
+    master.set_pillar(PILLAR.replace("role: web", "role: db"))
+    refresh_pillar(master, minion)
+    assert (is_found("role:web"), is_found("role:db")) == (False, True)
+    change_pillar(master, minion)
 
 
 def test_a_formula_is_previewed_applied_and_then_changes_nothing(master, minion):

@@ -12,6 +12,7 @@ from typing import Any
 
 import salt.loader.context
 import salt.minion
+import salt.pillar
 import salt.transport.frame
 import salt.utils.state
 import salt.version
@@ -55,6 +56,12 @@ def hide_pillar(pillar: Any) -> Any:
 
 def expose_pillar(pillar: Any) -> Any:
     return _SECRET.expose(pillar) if _SECRET else pillar
+
+
+def own_pillar_options() -> dict[str, bool]:
+    """Later 3008 masters match `salt -I` only against a pillar that was asked for in this way."""
+    known = "snapshot" in inspect.signature(salt.pillar.RemotePillar).parameters
+    return {"snapshot": True} if known else {}
 
 
 def unwrap(dunder: Any) -> Any:

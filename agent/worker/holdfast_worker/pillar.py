@@ -45,8 +45,9 @@ def is_remote(opts: Any) -> bool:
     return bool(opts["file_client"] == "remote" or opts.get("use_master_when_local"))
 
 
-def _compiler(kind: Any, opts: Any) -> Any:
-    return kind(opts, opts["grains"], opts["id"], opts["saltenv"], pillarenv=opts.get("pillarenv"))
+def _compiler(kind: Any, opts: Any, **options: Any) -> Any:
+    pillarenv = opts.get("pillarenv")
+    return kind(opts, opts["grains"], opts["id"], opts["saltenv"], pillarenv=pillarenv, **options)
 
 
 def compile_locally(minion: WorkerMinion) -> Any:
@@ -55,7 +56,7 @@ def compile_locally(minion: WorkerMinion) -> Any:
 
 def ask(minion: WorkerMinion, *, clean_cache: bool) -> socket.socket:
     """Ask this group's master. Give the socket to read_reply() once it is readable."""
-    compiler = _compiler(salt.pillar.RemotePillar, minion.opts)
+    compiler = _compiler(salt.pillar.RemotePillar, minion.opts, **compat.own_pillar_options())
     recorder = compiler.channel = _LoadRecorder()
     compiler.compile_pillar()
     compiler.destroy()
