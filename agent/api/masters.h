@@ -53,6 +53,22 @@ struct Publish {
   Value load;  // a map
 };
 
+// Publishes that came from a master and could not be taken. Repeats are not among them.
+struct Drops {
+  Fault fault;  // of the last one: kPublishesDropped or kUnsupportedAlgorithm
+  // Later publishes will fare no better. Otherwise it may have been a stray, and is soon forgotten.
+  bool lasting = false;
+
+  bool operator==(const Drops&) const = default;
+};
+
+// Drops have begun or ended, or have become lasting.
+struct DropsEvent {
+  std::string group;
+  std::string master;
+  std::optional<Drops> drops;
+};
+
 struct Request {
   std::string master;
   // A map with "cmd". The link sets id, tok, ts, nonce and the sig of minion_sign_messages, seals
@@ -68,7 +84,7 @@ struct RequestError {
   enum class Kind {
     kNotConnected,  // not sent: the master is neither active nor draining
     kQueueFull,     // not sent: too many requests wait already
-    kTooLarge,      // not sent, and can never be
+    kTooLarge,      // not sent: this master can never take it
     kInterrupted,   // the connection ended; the master may have acted on it
     kTimedOut,      // the master may have acted on it
     kRefused,       // the master would not open it even after a new sign-in, or answered nonsense
@@ -97,6 +113,10 @@ struct MasterStatus {
   std::optional<Duration> next_attempt_in;
   uint64_t sign_ins = 0;
   uint64_t failed_attempts = 0;
+  uint64_t publishes_taken = 0;
+  uint64_t publishes_dropped = 0;
+  // While it is connected and its jobs do not arrive; `reason` and `detail` then say the same.
+  std::optional<Drops> drops{};
 };
 
 struct GroupNames {
@@ -122,14 +142,17 @@ class Masters {
   Handle on_publish(Hook<Publish>::Callback callback) {
     return published_.subscribe(std::move(callback));
   }
+  Handle on_drops(Hook<DropsEvent>::Callback callback) {
+    return drops_changed_.subscribe(std::move(callback));
+  }
 
   // Calls back exactly once, unless the handle is destroyed first. Requests may overtake each
   // other, and large ones get a connection of their own.
   virtual Handle request(Request request, std::function<void(Reply)> on_reply) = 0;
   // If this master is left while it is well, it keeps taking requests until the last hold ends.
   virtual Handle hold(const std::string& master) = 0;
-  // A PKCS#1 v1.5 signature with SHA-256 by the minion's key. Fails while there is no key, which
-  // is never the case once a master has connected.
+  // A signature by the minion's key: PKCS#1 v1.5 with SHA-256 if that is RSA, else the only kind
+  // that its type has. Fails while there is no key, which is never so once a master has connected.
   [[nodiscard]] virtual Result<std::string> sign(std::string_view message) = 0;
   // Reads the key files again, makes those that are missing, and signs in with every master anew.
   virtual void sign_in_again() = 0;
@@ -143,6 +166,7 @@ class Masters {
   Hook<ConnectEvent> connected_;
   Hook<DisconnectEvent> disconnected_;
   Hook<Publish> published_;
+  Hook<DropsEvent> drops_changed_;
 };
 
 }  // namespace holdfast::api
