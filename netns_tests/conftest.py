@@ -1,11 +1,14 @@
-"""The fixtures that every scenario may use."""
+"""The fixtures that every scenario may use, and the order in which scenarios run."""
 
 import os
 from collections.abc import Generator, Iterator
 
 import pytest
 
-from netns_tests.harness import Lab, isolate
+from netns_tests.harness import Lab, Pool, calm, isolate
+
+# These take the longest, so they begin first and the run does not end on one of them alone.
+_FIRST = ("saltext/", "worker/", "jobs/", "engines/", "spool/", "link/")
 
 
 def pytest_configure() -> None:
@@ -14,17 +17,48 @@ def pytest_configure() -> None:
     isolate()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """The tests of a file share fixtures, so one process runs them. The calm ones come last."""
+
+    def rank(item: pytest.Item) -> tuple[bool, int]:
+        places = (n for n, name in enumerate(_FIRST) if f"netns_tests/{name}" in item.nodeid)
+        return _is_calm(item), next(places, len(_FIRST))
+
+    items.sort(key=rank)
+    for item in items:
+        if not _is_calm(item):
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
+
+
+def _is_calm(item: pytest.Item) -> bool:
+    return item.get_closest_marker("calm") is not None
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
+    with calm.turn(_is_calm(item)):
+        return (yield)
+
+
+@pytest.fixture(scope="session")
+def pool() -> Iterator[Pool]:
+    made = Pool()
+    yield made
+    made.close()
+
+
 @pytest.fixture
-def lab() -> Iterator[Lab]:
+def lab(pool: Pool) -> Iterator[Lab]:
     """An empty lab for one test."""
-    with Lab() as made:
+    with Lab(pool) as made:
         yield made
 
 
 @pytest.fixture(scope="module")
-def module_lab() -> Iterator[Lab]:
-    """One lab for a whole module: the place for masters that its tests share."""
-    with Lab() as made:
+def module_lab(pool: Pool) -> Iterator[Lab]:
+    """One lab for a whole module: the place for machines that its tests share."""
+    with Lab(pool) as made:
         yield made
 
 

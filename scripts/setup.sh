@@ -147,12 +147,12 @@ run_in_lab() {
 }
 
 # run_scenarios MARKERS [PYTEST ARGUMENT...]
-# Scenarios mostly wait, so twice as many run as there are cores. A file's tests share masters.
+# Scenarios mostly wait, so more run than there are cores. netns_tests/conftest.py orders them.
 run_scenarios() {
   need_packages "${SCENARIO_PACKAGES[@]}"
   need_lab "${SALT_RELEASES[@]}"
   need_promtool
   step "Scenarios, with real masters"
-  run_in_lab pytest -p no:cacheprovider -n $((CORES > 4 ? 8 : CORES * 2)) --dist loadfile \
-    --durations 10 -m "$@"
+  run_in_lab pytest -p no:cacheprovider -n $((CORES > 3 ? 10 : CORES * 3)) --dist loadgroup \
+    --no-loadscope-reorder --durations 10 -m "$@"
 }

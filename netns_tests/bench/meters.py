@@ -26,9 +26,9 @@ def quiet_master(lab: Lab, name: str = "master", **options: Any) -> Master:
     return lab.master(name, config=config, **options)
 
 
-def quiet_minion(lab: Lab, minion_id: str = "minion", **options: Any) -> Minion:
+def quiet_minion(lab: Lab, name: str = "minion", **options: Any) -> Minion:
     """A started minion of either kind, with Salt's Python, at the default log level."""
-    minion = lab.minion(minion_id, **{"release": DEFAULT_RELEASE, **options, "start": False})
+    minion = lab.minion(name, **{"release": DEFAULT_RELEASE, **options, "start": False})
     minion.log_level = "warning"
     if options.get("start", True):
         minion.start()

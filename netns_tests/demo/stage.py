@@ -17,7 +17,11 @@ class Stage:
         self.master = extended_master(lab, delivery={"functions": ["cmd.run"]}, start=False)
         self.dns.set(MASTER_NAME, self.master.address)
         self.minion = lab.minion(
-            "web01", release=DEFAULT_RELEASE, config={"master": MASTER_NAME}, start=False
+            "web01",
+            exact_id=True,
+            release=DEFAULT_RELEASE,
+            config={"master": MASTER_NAME},
+            start=False,
         )
         self.minion.log_level = "info"
         self._began = time.monotonic()

@@ -30,7 +30,7 @@ def measure(daemons: int) -> Iterator[Row]:
             },
         )
         progress(f"making {daemons} machines")
-        fleet = [quiet_minion(lab, f"minion-{n}", release=None) for n in range(daemons)]
+        fleet = [quiet_minion(lab, f"minion{n}", release=None) for n in range(daemons)]
         hear_from_all(master, fleet, "salt/minion/{}/start", 0)
 
         away, present = fleet[::2], fleet[1::2]

@@ -34,7 +34,7 @@ def costs(kind: Kind, size: int) -> Costs:
         host = lab.host("minions")
         release = DEFAULT_RELEASE if kind == "salt" else None
         fleet = [
-            quiet_minion(lab, f"minion-{n}", host=host, kind=kind, release=release)
+            quiet_minion(lab, f"minion{n}", host=host, kind=kind, release=release)
             for n in range(size)
         ]
         hear_from_all(master, fleet, "salt/minion/{}/start", 0)

@@ -56,7 +56,7 @@ def measure(daemons: int) -> Iterator[Row]:
         config = {"master": [NAME, second.address], "master_type": "failover"}
         options = {"config": config | {"master_failback": True}, "release": None, "start": False}
         progress(f"making {daemons} machines")
-        fleet = [quiet_minion(lab, f"minion-{n}", **options) for n in range(daemons)]
+        fleet = [quiet_minion(lab, f"minion{n}", **options) for n in range(daemons)]
 
         def start_all() -> None:
             for minion in fleet:

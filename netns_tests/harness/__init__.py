@@ -32,6 +32,7 @@ from .keys import KeyPair, key_pair
 from .lab import Lab
 from .master import PUBLISH_PORT, REQUEST_PORT, Master
 from .minion import Minion
+from .pool import Pool
 from .process import Log, Process
 from .relay import Relay
 from .waiting import DEADLINE, holds_for, wait_until
@@ -53,6 +54,7 @@ __all__ = [
     "Log",
     "Master",
     "Minion",
+    "Pool",
     "Process",
     "Relay",
     "holdfast_binary",

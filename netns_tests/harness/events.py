@@ -32,6 +32,7 @@ class Events:
         self.connected = False
         self._bus = bus
         self._heard: list[Event] = []
+        self._forgotten: set[str] = set()
         self._changed = threading.Condition()
         self._closed = threading.Event()
         threading.Thread(target=self._listen, daemon=True).start()
@@ -63,12 +64,20 @@ class Events:
                     raise TimeoutError(f"heard {len(found)} of {count} {tag} in {timeout:g} s")
 
     def forget(self, minion_id: str) -> None:
-        """Blank the events from and about a minion. Marks stay valid."""
+        """Blank the events from and about a minion, late ones too. Marks stay valid."""
         with self._changed:
-            for index, event in enumerate(self._heard):
-                sender = event.data.get("id") if isinstance(event.data, dict) else None
-                if minion_id == sender or minion_id in event.tag.split("/")[2:]:
-                    self._heard[index] = Event("", {}, event.time)
+            self._forgotten.add(minion_id)
+            self._heard = list(map(self._unless_forgotten, self._heard))
+
+    def clear(self) -> None:
+        with self._changed:
+            self._heard = []
+
+    def _unless_forgotten(self, event: Event) -> Event:
+        sender = event.data.get("id") if isinstance(event.data, dict) else None
+        if self._forgotten.isdisjoint([str(sender), *event.tag.split("/")[2:]]):
+            return event
+        return Event("", {}, event.time)
 
     def close(self) -> None:
         self._closed.set()
@@ -87,7 +96,8 @@ class Events:
             tag, _, packed = frame[b"body"].partition(b"\n\n")
             data = msgpack.unpackb(packed, strict_map_key=False, unicode_errors="surrogateescape")
             with self._changed:
-                self._heard.append(Event(tag.decode(errors="replace"), data, now))
+                event = Event(tag.decode(errors="replace"), data, now)
+                self._heard.append(self._unless_forgotten(event))
                 self._changed.notify_all()
 
 

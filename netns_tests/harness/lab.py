@@ -1,6 +1,7 @@
 """One private network, and everything on it."""
 
 import contextlib
+import itertools
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,19 +16,22 @@ from .installed import DEFAULT_RELEASE
 from .isolation import keep_files, run_directory
 from .master import PUBLISH_PORT, REQUEST_PORT, Master
 from .minion import Kind, Minion
+from .pool import Model, Pool
 from .relay import Relay
 
 Machine = Host | Master | Minion | Dns | Relay
 
 _LOG_TAIL_LINES = 60
+_minion_numbers = itertools.count(1)
 
 
 class Lab:
-    """Use in a `with` block: its end takes everything away."""
+    """Use in a `with` block: its end takes everything away, or gives it back to the pool."""
 
     open_labs: ClassVar[list["Lab"]] = []
 
-    def __init__(self) -> None:
+    def __init__(self, pool: Pool | None = None) -> None:
+        self._pool = pool
         self.directory = Path(tempfile.mkdtemp(prefix="", dir=run_directory()))
         self.directory.chmod(0o755)
         self.hosts: list[Host] = []
@@ -35,8 +39,9 @@ class Lab:
         self._name_servers: list[Dns] = []
         self._undo = contextlib.ExitStack()
         self._undo.callback(self._discard, self.directory)
-        self.router = Router(self.directory / "router")
-        self._undo.callback(self.router.close)
+        self.router = pool.router if pool else Router(self.directory / "router")
+        if not pool:
+            self._undo.callback(self.router.close)
         self._list(self.open_labs, self)
 
     def __enter__(self) -> "Lab":
@@ -88,31 +93,41 @@ class Lab:
         signer: str | None = None,
         ipv6: bool = False,
         start: bool = True,
+        new: bool = False,
     ) -> Master:
-        """Masters share one key pair unless `key` names another. `ipv6` adds a second address."""
-        master = Master(self.host(name, ipv6=ipv6), release, pythonpath)
-        self._undo.callback(master.close)
+        """Masters share one key pair unless `key` names another. `ipv6` adds a second address.
+
+        One with the usual settings comes from the pool, unless it must be `new`.
+        """
+        usual = not (config or pythonpath or signer or ipv6 or new) and key == "master" and start
+        if self._pool and usual:
+            master = self._pool.borrow(Model(release, transport))
+            self._undo.callback(self._pool.give_back, master)
+            master.name = master.host.name = name
+            self._list(self.hosts, master.host)
+        else:
+            master = Master(self.host(name, ipv6=ipv6), release, transport, pythonpath)
+            self._undo.callback(master.close)
         self._list(self.masters, master)
-        # Look-ups by the master itself must not suffer from the faults of a test.
-        master.host.set_nameservers("127.0.0.1")
-        master.config["transport"] = transport
         if ipv6:
             master.config.update(ipv6=True, interface="::")
-        master.use_key(key)
+        if key != "master":
+            master.use_key(key)
         if signer:
             master.sign_key_with(signer)
         master.config.update(config or {})
         if pillar is not None:
             master.set_pillar(pillar)
         master.write_files(files or {})
-        if start:
+        if start and not master.running:
             master.start()
         return master
 
     def minion(
         self,
-        minion_id: str = "minion",
+        name: str = "minion",
         *,
+        exact_id: bool = False,
         masters: Sequence[Master] | None = None,
         kind: Kind = "holdfast",
         release: str | None = None,
@@ -127,9 +142,13 @@ class Lab:
 
         `release` is the Salt that it uses; holdfast has no Python without one. `hosts` goes into
         /etc/hosts. Returns without waiting for a connection.
+
+        Its id is `name` and a number that no other has, so nothing that an earlier minion left with
+        a master can be taken for this one's. A master refuses an `exact_id` that it has met before.
         """
         masters = self.masters if masters is None else masters
-        minion = Minion(host or self.host(minion_id), minion_id, kind, release)
+        minion_id = name if exact_id else f"{name}-{next(_minion_numbers)}"
+        minion = Minion(host or self.host(name), name, minion_id, kind, release)
         if masters:
             addresses = [master.address for master in masters]
             minion.config["master"] = addresses if len(addresses) > 1 else addresses[0]
@@ -140,8 +159,9 @@ class Lab:
             minion.toml[name] = {**minion.toml.get(name, {}), **value} if merge else value
         if hosts:
             minion.host.set_hosts(hosts)
-        minion.use_key(f"minion-{minion_id}")
+        minion.use_key(f"minion-{name}")
         for master in masters:
+            master.meet(minion, exact_id)
             self._undo.callback(master.forget, minion)
             if accepted:
                 master.preaccept(minion)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -43,7 +44,9 @@ _KEY_DIRECTORIES = {
 class Master:
     """`config` is written out at each start. A `minion` argument is a Minion or its id."""
 
-    def __init__(self, host: Host, release: str, pythonpath: Sequence[Path]) -> None:
+    def __init__(
+        self, host: Host, release: str, transport: str, pythonpath: Sequence[Path]
+    ) -> None:
         self.host = host
         self.name = host.name
         self.release = release
@@ -69,6 +72,7 @@ class Master:
             "loop_interval": 1,  # how soon a key rotation takes effect
             "enable_gpu_grains": False,
             "enable_fqdns_grains": False,
+            "transport": transport,
         }
         for directory in (self.file_root, self.pillar_root, self.pki_dir / "minions"):
             directory.mkdir(parents=True)
@@ -76,6 +80,11 @@ class Master:
         self._process: Process | None = None
         self._client: Client | None = None
         self._client_config = ""
+        self._met: set[str] = set()
+        self._exact_ids = 0
+        # Its own look-ups must not suffer from the faults of a test.
+        host.set_nameservers("127.0.0.1")
+        self.use_key("master")
 
     @property
     def address(self) -> str:
@@ -85,6 +94,34 @@ class Master:
     def process(self) -> Process:
         assert self._process, f"{self.name} was never started"
         return self._process
+
+    @property
+    def running(self) -> bool:
+        return self._process is not None and self._process.running
+
+    # Going from one test to the next
+
+    def makeup(self) -> object:
+        """All that clear() cannot put back."""
+        keys = {path.name: path.read_bytes() for path in self.pki_dir.glob("master*.pem")}
+        config = yaml.safe_dump(self.config), self._client_config
+        return self.running, config, keys, dict(self.env), len(self.host.addresses), self._exact_ids
+
+    def clear(self) -> None:
+        for root in (self.file_root, self.pillar_root):
+            for path in root.iterdir():
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        self.log.path.write_text("")
+        self.events.clear()
+
+    def meet(self, minion: Minion, exact_id: bool) -> None:
+        assert minion.id not in self._met, f"{self.name} has had a minion of the id {minion}"
+        self._met.add(minion.id)
+        self._exact_ids += exact_id
+
+    def forget(self, minion: Minion) -> None:
+        self.remove_key(minion)
+        self.events.forget(minion.id)
 
     # Starting and stopping
 
@@ -209,14 +246,11 @@ class Master:
 
     def preaccept(self, minion: Minion) -> None:
         (self.pki_dir / "minions" / minion.id).write_text(minion.public_key())
-        # The last sign-in of an earlier minion of this id may have been handled after forget().
-        (self.pki_dir / _KEY_DIRECTORIES["pending"] / minion.id).unlink(missing_ok=True)
 
-    def forget(self, minion: Minion) -> None:
-        """Remove a minion's key and events without a key rotation, so that its id can be reused."""
+    def remove_key(self, minion: Minion) -> None:
+        """Unlike delete_key(), with no key rotation."""
         for directory in _KEY_DIRECTORIES.values():
             (self.pki_dir / directory / minion.id).unlink(missing_ok=True)
-        self.events.forget(minion.id)
 
     def key_states(self, minion: Minion | str) -> set[str]:
         """Any of "accepted", "pending", "rejected" and "denied"."""
@@ -233,17 +267,20 @@ class Master:
         self._ask("key", action="accept", name=str(minion), options={"include_rejected": True})
 
     def reject_key(self, minion: Minion | str) -> None:
-        self._ask("key", action="reject", name=str(minion), options={"include_accepted": True})
+        self._revoke("reject", minion, include_accepted=True)
 
     def delete_key(self, minion: Minion | str) -> None:
-        """As `salt-key -d` does; the master rotates its shared key a moment later."""
-        self._ask("key", action="delete_key", name=str(minion), options={})
+        self._revoke("delete_key", minion)
 
     def rotate_key(self) -> None:
         """Have the master change its shared key, by deleting a spare minion's."""
-        mark = self.events.mark()
         (self.pki_dir / "minions/spare").write_text(key_pair("spare").public)
         self.delete_key("spare")
+
+    def _revoke(self, action: str, minion: Minion | str, **options: bool) -> None:
+        """As `salt-key` does. Waits for the rotation that follows, or the next test gets it."""
+        mark = self.events.mark()
+        self._ask("key", action=action, name=str(minion), options=options)
         self.events.wait("key", since=mark, where=lambda data: data.get("rotate_aes_key"))
 
     # Jobs
@@ -299,13 +336,7 @@ class Master:
 
     def wait_start(self, minion: Minion | str, since: int = 0) -> Event:
         """Wait for the start event. `since` is a value from events.mark()."""
-        # An earlier test's minion of this id may have left one with a busy worker.
-        signed_in = self.events.wait("salt/auth", where=lambda data: data.get("id") == str(minion))
-        return self.events.wait(
-            f"salt/minion/{minion}/start",
-            since,
-            where=lambda data: data["_stamp"] > signed_in.data["_stamp"],
-        )
+        return self.events.wait(f"salt/minion/{minion}/start", since)
 
     def cached_returns(self, jid: str) -> dict[str, Any]:
         """What the job cache holds, by minion: `return` untrimmed, `retcode` and `success`."""

@@ -24,12 +24,14 @@ class Minion:
     They, `kind`, `env` and `log_level` may be changed between starts.
     """
 
-    def __init__(self, host: Host, minion_id: str, kind: Kind, release: str | None) -> None:
+    def __init__(
+        self, host: Host, name: str, minion_id: str, kind: Kind, release: str | None
+    ) -> None:
         self.host = host
         self.id = minion_id
         self.kind = kind
         self.release = release or DEFAULT_RELEASE
-        self.root = host.directory / "root" if host.name == minion_id else host.directory / self.id
+        self.root = host.directory / ("root" if host.name == name else name)
         self.config_dir = self.root / "etc/salt"
         self.pki_dir = self.config_dir / "pki/minion"
         self.state_dir = self.root / "var/lib/holdfast"

@@ -69,8 +69,8 @@ def twins(request, module_lab):
             "release": release,
             "config": {"grains": GRAINS},
         }
-        stock = module_lab.minion("twin-salt", kind="salt", **shared)
-        ours = module_lab.minion("twin-ours", **shared)
+        stock = module_lab.minion("twin-salt", exact_id=True, kind="salt", **shared)
+        ours = module_lab.minion("twin-ours", exact_id=True, **shared)
         master.wait_start(ours)
         master.wait_ping(stock)
         yield Twins(master, stock, ours)

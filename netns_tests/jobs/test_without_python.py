@@ -33,20 +33,20 @@ def test_targets_are_matched_on_what_is_known(shared_lab, master):
     master.set_pillar({"tier": "gold"})
     minion = started(shared_lab, master, "web01", config={"grains": {"role": "web"}})
     # Zero minions in the master's own reckoning would stop the publish.
-    shared_lab.minion("db01", start=False)
+    other = shared_lab.minion("db01", start=False).id
     missed = [
         master.publish(target, "test.ping", tgt_type=kind)
         for kind, target in [
             ("glob", "db*"),
-            ("list", ["db01"]),
+            ("list", [other]),
             ("pcre", "db|01"),
-            ("compound", "db01 or S@192.0.2.0/24"),
-            ("compound", "db01 or not G@os:Debian"),
+            ("compound", f"{other} or S@192.0.2.0/24"),
+            ("compound", f"{other} or not G@os:Debian"),
         ]
     ]
     for kind, target in [
         ("glob", "w?b[0-9]*"),
-        ("list", ["db01", "web01"]),
+        ("list", [other, minion.id]),
         ("pcre", r"web\d+"),
         ("ipcidr", minion.address),
         ("ipcidr", "10.77.0.0/16"),
@@ -90,10 +90,10 @@ def test_start_events_and_minion_ping(shared_lab, master):
     minion = started(shared_lab, master, config=config)
     start = master.wait_start(minion).data
     assert re.fullmatch(
-        r"Minion minion started at \w{3} \w{3} [ \d]\d [\d:]{8} \d{4}", start["data"]
+        f"Minion {minion} started at " + r"\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}", start["data"]
     )
     assert start["grains"] == {"role": "web"}
-    assert master.events.wait("minion_start").data["id"] == "minion"
+    assert master.events.wait("minion_start").data["id"] == minion.id
     assert master.events.wait("minion_ping", count=2).data["data"] == "ping"
 
 
@@ -107,13 +107,13 @@ def test_an_ack_and_a_start_event_come_before_the_return(shared_lab, master, cal
     # The master's bus can reorder what two of its workers took in turn.
     events = sorted(master.events.matching(f"salt/job/{jid}/*/*"), key=lambda e: e.data["_stamp"])
     assert [event.tag.split("/", 3)[3] for event in events] == [
-        "ack/minion",
-        "start/minion",
-        "ret/minion",
+        f"ack/{minion}",
+        f"start/{minion}",
+        f"ret/{minion}",
     ]
     assert events[0].data["data"] == {
         "jid": jid,
-        "id": "minion",
+        "id": minion.id,
         "fun": call[0],
         "state": "accepted",
     }
@@ -122,7 +122,7 @@ def test_an_ack_and_a_start_event_come_before_the_return(shared_lab, master, cal
 def test_there_is_no_ack_unless_asked_for(master, minion):
     jid = master.job(minion, "cmd.run", "true")["jid"]
     assert [e.tag for e in master.events.matching(f"salt/job/{jid}/*/*")] == [
-        f"salt/job/{jid}/ret/minion"
+        f"salt/job/{jid}/ret/{minion}"
     ]
 
 
@@ -276,7 +276,7 @@ def test_a_50_mb_result_arrives_whole_and_its_memory_goes_back(shared_lab, maste
         assert master.ping(minion)
         assert not master.events.matching(f"salt/job/{jid}/ret/*")
     master.wait_return(jid, minion)
-    whole = wait_until(lambda: master.cached_returns(jid), "the job cache")["minion"]["return"]
+    whole = wait_until(lambda: master.cached_returns(jid), "the job cache")[minion.id]["return"]
     assert (len(whole), set(whole)) == (50_000_000, {"x"})
     wait_until(lambda: anonymous_memory(minion.pid) < before + 25 * MIB, "memory to go back")
 

@@ -6,6 +6,8 @@ from netns_tests.harness import PUBLISH_PORT
 
 from .support import TCP_IN_THE_MATRIX, Counter, assert_never_left, connected_minion, sign_ins
 
+pytestmark = pytest.mark.calm
+
 
 @pytest.fixture(scope="module", params=TCP_IN_THE_MATRIX)
 def transport(request):

@@ -1,6 +1,5 @@
 """One master at a time: leaving a dead one for the next, and going back."""
 
-import time
 import zlib
 
 import pytest
@@ -81,6 +80,7 @@ def test_a_proxy_that_swallows_and_has_lost_its_master(net, a, b):
     assert relay.swallowed_bytes
 
 
+@pytest.mark.calm
 def test_a_false_alarm_costs_no_sign_in(net, a, b):
     minion = connected_minion(net, [a, b], {"probe_timeout": 4}, **FAILOVER)
     a.freeze()
@@ -130,23 +130,32 @@ def test_every_master_down_and_then_one_back(net, a, b):
 
 
 def test_failback_loses_no_ping_and_no_running_job(net, a, b):
-    minion = connected_minion(net, [a, b], **FAILBACK)
+    witness = net.minion("witness", masters=[b])
+    minion = connected_minion(net, [a, b], {"probe_timeout": 60}, **FAILBACK)
     gate = minion.root / "gate"
-    with net.refuse(a, source=minion) as fault:
+    with net.refuse(a, source=minion):
         b.wait_start(minion)
+        b.wait_start(witness)
         jid = b.publish(minion, "cmd.run", f"until [ -e {gate} ]; do sleep 0.1; done; echo done")
         wait_until(lambda: b.call(minion, "saltutil.find_job", jid), "the job to start")
 
-        pings = [b.job(minion, "test.ping")["jid"]]
-        fault.heal()
-        while len(changes(minion)) < 5:
-            pings.append(b.publish(minion, "test.ping"))
-            time.sleep(0.05)
+        # The witness proves that b has sent each ping. They are still on their way at the failback.
+        delay = net.blackhole(b, source=minion, port=PUBLISH_PORT)
+        pings = [
+            b.publish([minion.id, witness.id], "test.ping", tgt_type="list") for _ in range(20)
+        ]
+        for ping in pings:
+            b.wait_return(ping, witness)
+        delay.wait_hit()
 
     assert wait_changes(minion, 5)[3:] == [
         ("connected", a.address, "failback"),
         ("disconnected", b.address, "failback"),
     ]
+    assert not b.events.matching(f"salt/job/{pings[0]}/ret/{minion}")
+    delay.heal()
+    for ping in pings:
+        assert b.wait_return(ping, minion)["return"] is True
     assert a.ping(minion)
     wait_until(lambda: not connections(minion, b, PUBLISH_PORT), "the subscription to b to end")
     gate.touch()
@@ -154,13 +163,8 @@ def test_failback_loses_no_ping_and_no_running_job(net, a, b):
     wait_until(lambda: not connections(minion, b), "the connections to b to close")
     assert not a.events.matching(f"salt/job/{jid}/ret/*")
 
-    # Up to the moment of leaving, b had every ping answered: none is missing, none came too late.
-    taken = pings[: len(minion.log.lines(f"running test.ping .job ({'|'.join(pings)})"))]
-    assert taken
-    for ping in taken:
-        assert b.wait_return(ping, minion)["return"] is True
 
-
+@pytest.mark.calm
 def test_failback_waits_until_the_preferred_master_is_proven(net, a, b):
     minion = connected_minion(net, [a, b], **FAILBACK)
     with net.refuse(a, source=minion):
@@ -188,12 +192,11 @@ def test_a_flapping_master_is_held_off_for_longer_each_time(net, a, b):
 
 def test_distributed_starts_with_the_master_that_salt_would_choose(net, a, b):
     config = {"master_type": "distributed", "auth_timeout": 30}
-    names = ["web1", "web2", "web3", "web4", "web5"]
-    chosen = {name: [a, b][zlib.crc32(name.encode()) % 2] for name in names}
-    assert len(set(chosen.values())) == 2
-    for name, master in chosen.items():
-        minion = net.minion(name, config=config)
-        assert wait_changes(minion, 1)[0][1] == master.address
+    chosen = []
+    while len(chosen) < 5 or len(set(chosen)) < 2:
+        minion = net.minion(config=config)
+        chosen.append([a, b][zlib.crc32(minion.id.encode()) % 2])
+        assert wait_changes(minion, 1)[0][1] == chosen[-1].address
 
 
 def test_random_master_spreads_starts_over_the_list(net, a, b):

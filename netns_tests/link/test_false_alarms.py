@@ -6,6 +6,8 @@ from netns_tests.harness import RELEASES, holds_for, wait_until
 
 from .support import TCP_IN_THE_MATRIX, Pings, assert_never_left, changes, connected_minion
 
+pytestmark = pytest.mark.calm
+
 
 @pytest.fixture(scope="module", params=TCP_IN_THE_MATRIX)
 def transport(request):

@@ -29,6 +29,7 @@ def test_each_master_gets_its_own_returns(net, a, b):
         assert not other.events.matching(f"salt/job/{jids[master]}/*")
 
 
+@pytest.mark.calm
 def test_losing_one_master_costs_the_other_no_ping(net, a, b):
     minion = connected_minion(net, [a, b])
     b.wait_start(minion)
@@ -51,7 +52,7 @@ def test_a_master_that_is_away_at_start_up_joins_later(net, a, b, fault):
         minion.host.set_hosts({})
         repair = lambda: minion.host.set_hosts(hosts)  # noqa: E731
     elif fault == "pending":
-        a.forget(minion)
+        a.remove_key(minion)
         repair = lambda: a.accept_key(minion)  # noqa: E731
     else:
         repair = (net.refuse if fault == "refusing" else net.blackhole)(a, source=minion).heal

@@ -74,6 +74,7 @@ def test_only_the_request_connections_dropped(net, a, transport):
         assert_lost_and_back(a, minion)
 
 
+@pytest.mark.calm
 def test_probes_keep_a_forgetful_nat_awake(net, a):
     minion = connected_minion(net, [a])
     with minion.host.open_socket() as idle:
@@ -116,6 +117,7 @@ def test_a_proxy_that_swallows_only_requests(net, a):
     a.wait_ping(minion)
 
 
+@pytest.mark.calm
 def test_probes_are_payload_to_a_proxy_with_an_idle_timeout(net, a):
     relay = net.relay(a, idle_timeout=4)
     minion = connected_minion(net, [a], master=relay.address)
@@ -150,6 +152,7 @@ def test_waking_to_connections_that_are_gone(net, a):
 
 
 @pytest.mark.long
+@pytest.mark.calm
 def test_waking_to_connections_that_still_work(net, a):
     relay = net.relay(a, delay=0.2)
     minion = connected_minion(net, [a], master=relay.address, master_alive_interval=0.1)
@@ -162,6 +165,7 @@ def test_waking_to_connections_that_still_work(net, a):
     assert_never_left(a, minion)
 
 
+@pytest.mark.calm
 def test_a_stepped_clock(net, a):
     minion = net.minion(masters=[a], config={"master_alive_interval": 1}, start=False)
     minion.set_clock("+0")

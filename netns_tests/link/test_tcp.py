@@ -26,6 +26,7 @@ def certificate(directory, name, authority=None, names=""):
     return files
 
 
+@pytest.mark.calm
 def test_renewals_lose_no_job_run_none_twice_and_are_not_announced(lab):
     master = lab.master(transport="tcp")
     minion = connected_minion(lab, [master], {"renew_interval": 0.5})
@@ -43,7 +44,7 @@ def test_renewals_lose_no_job_run_none_twice_and_are_not_announced(lab):
 @pytest.mark.parametrize("release", OLDER_RELEASES)
 @pytest.mark.parametrize("transport", ["zeromq", "tcp"])
 def test_faults_against_an_older_release(lab, release, transport):
-    master = lab.master(release=release, transport=transport)
+    master = lab.master(release=release, transport=transport, new=True)
     minion = connected_minion(lab, [master], {"renew_interval": 3})
     seen = 1
     master.freeze()
@@ -70,6 +71,7 @@ def test_faults_against_an_older_release(lab, release, transport):
 @pytest.mark.parametrize(
     "release", [DEFAULT_RELEASE, pytest.param(RELEASES[2], marks=pytest.mark.long)]
 )
+@pytest.mark.calm
 def test_tls_with_certificates_on_both_sides(lab, release):
     authority = certificate(lab.directory, "authority")
     server = certificate(lab.directory, "server", authority, "DNS:salt.example,IP:127.0.0.1")

@@ -133,9 +133,9 @@ def test_the_wrong_transport_either_way(shared_lab, minion, tcp_master):
 
 def test_a_pending_a_rejected_and_a_missing_key(shared_lab, master):
     minion = shared_lab.minion(masters=[master], accepted=False, start=False)
-    assert_verdict(examine(minion), "key_pending", "key", "salt-key -a minion")
+    assert_verdict(examine(minion), "key_pending", "key", f"salt-key -a {minion}")
     master.reject_key(minion)
-    assert_verdict(examine(minion), "key_rejected", "key", "salt-key -d minion")
+    assert_verdict(examine(minion), "key_rejected", "key", f"salt-key -d {minion}")
     (minion.pki_dir / "minion.pem").unlink()
     assert_verdict(examine(minion), "key_file_error", "key", "start holdfast")
     assert not (minion.pki_dir / "minion.pem").exists()

@@ -30,7 +30,7 @@ def test_status_tells_no_daemon_from_no_master_from_connected(shared_lab, master
     assert 0 <= row["next_attempt_seconds"] <= 1
     shown = minion.holdfast("status", check=False)
     assert shown.returncode == 1
-    assert "salt-key -a minion" in shown.stdout
+    assert f"salt-key -a {minion}" in shown.stdout
 
     master.accept_key(minion)
     wait_row(minion, master.address, state="connected", address=master.address, port=4506)

@@ -32,7 +32,7 @@ def app_log(master: Master) -> Path:
 
 def app_agent(lab: Lab, master: Master, name: str) -> Minion:
     """A connected agent with `myapp` on its path."""
-    agent = lab.minion(name, masters=[master], start=False)
+    agent = lab.minion(name, exact_id=True, masters=[master], start=False)
     program = agent.root / "bin/myapp"
     program.parent.mkdir()
     places = {"config_dir": agent.config_dir, "root": agent.root, "log": app_log(master)}

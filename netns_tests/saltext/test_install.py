@@ -54,7 +54,7 @@ def test_a_mistake_in_the_config_is_named_and_costs_the_master_nothing(lab):
     agent = start_agent(master, lab.minion(start=False))
     jid = master.publish(agent, "test.echo", "cached")
     master.log.wait("holdfast: cannot record a return")
-    assert master.cached_returns(jid)["minion"]["return"] == "cached"
+    assert master.cached_returns(jid)[agent.id]["return"] == "cached"
 
 
 def test_a_missing_library_costs_the_master_nothing(lab, tmp_path):
@@ -64,4 +64,4 @@ def test_a_missing_library_costs_the_master_nothing(lab, tmp_path):
     agent = connected_agent(lab, master, "web")
     jid = master.publish(agent, "test.echo", "cached")
     master.log.wait("holdfast cannot load")
-    assert wait_until(lambda: master.cached_returns(jid))["web"]["return"] == "cached"
+    assert wait_until(lambda: master.cached_returns(jid))[agent.id]["return"] == "cached"

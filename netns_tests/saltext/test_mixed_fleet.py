@@ -45,18 +45,18 @@ def test_after_a_rollback_only_functions_that_are_safe_to_repeat_are_sent(master
     safe = master.publish(minion, "cmd.shell", f"echo safe >> {minion.root}/diary")
     minion.kind, minion.release, minion.log_level = "salt", master.release, "info"
     minion.start()
-    wait_states(master, safe, {"web": "returned"})
+    wait_states(master, safe, {minion.id: "returned"})
     assert diary(minion) == ["safe"]
 
     # As in the moment before the master hears salt-minion's start event.
     with contextlib.closing(sqlite3.connect(master.cache_dir / "holdfast/deliveries.db", 60)) as db:
-        db.executescript("UPDATE holdfast_minions SET is_agent = 1 WHERE id = 'web'")
+        db.executescript(f"UPDATE holdfast_minions SET is_agent = 1 WHERE id = '{minion}'")
     mark = master.events.mark()
     master.runner("holdfast.redeliver", jid=unsafe)
     master.events.wait(f"holdfast/job/{unsafe}/redelivered/web", mark)
     master.wait_return(note_run(master, minion, "later"), minion)
     assert diary(minion) == ["safe", "later"]
-    assert delivery_states(master, unsafe) == {"web": "waiting"}
+    assert delivery_states(master, unsafe) == {minion.id: "waiting"}
     master.runner("holdfast.cancel", jid=unsafe)
 
 
@@ -67,7 +67,7 @@ def test_the_agent_checks_the_target_again(master, shared_lab):
     jid = master.publish("role:web", "cmd.run", f"echo ran > {agent.root}/diary", tgt_type="grain")
     agent.config["grains"] = {"role": "db"}
     start_agent(master, agent)
-    wait_states(master, jid, {"moved": "skipped"})
+    wait_states(master, jid, {agent.id: "skipped"})
     assert diary(agent) == []
 
 
@@ -75,7 +75,7 @@ def test_the_command_line_and_a_publishers_password(master, shared_lab):
     agent = departed_agent(shared_lab, master, "away")
     login = ("-a", "sharedsecret", "--username", "alice", "--password", "eauth-s3cret")
     metadata = "--metadata={holdfast: {ttl: 600}}"
-    done = master.cli("salt", *login, metadata, "--async", "away", "test.echo", "hello")
+    done = master.cli("salt", *login, metadata, "--async", agent.id, "test.echo", "hello")
     jid = done.stdout.split()[-1]
     assert "waiting" in master.cli("salt-run", "holdfast.pending", f"jid={jid}").stdout
     assert list(master.runner("holdfast.pending", user="alice")["jobs"]) == [jid]
@@ -105,7 +105,7 @@ def test_a_stuck_database_stops_neither_publishing_nor_caching(master, shared_la
         jid = note_run(master, agent, "cached")
         master.log.wait("holdfast: cannot record a job: .*database is locked")
         wait_until(lambda: master.cached_returns(jid), "the return to be cached")
-    assert master.cached_returns(jid)["unbothered"]["return"] == "cached"
+    assert master.cached_returns(jid)[agent.id]["return"] == "cached"
     assert master.runner("holdfast.status")["faults"]["count"] > 0
 
 
@@ -118,11 +118,11 @@ def test_a_minion_that_passes_an_absent_agent_off_as_stock_cannot_settle_its_job
     wait_until(lambda: time.time() > since + 3, "the job to be clearly younger than the ledger")
     jid = note_run(master, agent, "delivered")
     # What a forger can make the master do: fire a start event, and file a return.
-    master.fire("salt/minion/victim/start", {"id": "victim", "data": "Minion victim started"})
+    master.fire(f"salt/minion/{agent}/start", {"id": agent.id, "data": f"Minion {agent} started"})
 
     def is_settled_by_a_forgery():
-        master.file_return({"id": "victim", "jid": jid, "fun": "cmd.run", "return": "forged"})
-        return delivery_states(master, jid) == {"victim": "returned"}
+        master.file_return({"id": agent.id, "jid": jid, "fun": "cmd.run", "return": "forged"})
+        return delivery_states(master, jid) == {agent.id: "returned"}
 
     wait_until(is_settled_by_a_forgery)
     start_agent(master, agent)

@@ -50,7 +50,7 @@ def master(module_lab, request):
 def agent(master, shared_lab):
     agent = departed_agent(shared_lab, master, "web")
     yield agent
-    master.runner("holdfast.cancel", minion="web")
+    master.runner("holdfast.cancel", minion=agent.id)
 
 
 def test_waiting_jobs_run_once_and_in_order_under_their_own_jids(master, agent):
@@ -60,15 +60,15 @@ def test_waiting_jobs_run_once_and_in_order_under_their_own_jids(master, agent):
         note_run(master, agent, "second"),
         note_run(master, agent, "third"),
     ]
-    assert list(master.runner("holdfast.pending", minion="web")["jobs"]) == jids
-    assert delivery_states(master, jids[0]) == {"web": "waiting"}
+    assert list(master.runner("holdfast.pending", minion=agent.id)["jobs"]) == jids
+    assert delivery_states(master, jids[0]) == {agent.id: "waiting"}
 
     start_agent(master, agent)
-    wait_states(master, jids[2], {"web": "returned"})
+    wait_states(master, jids[2], {agent.id: "returned"})
     assert diary(agent) == ["slow", "second", "third"]
     cached = master.runner("jobs.list_job", jids[0])
     assert (cached["Target-type"], cached["Metadata"]) == ("glob", {"ticket": 7})
-    assert cached["Result"]["web"]["return"] == "slow"
+    assert cached["Result"][agent.id]["return"] == "slow"
     assert len(master.events.matching(f"salt/job/{jids[0]}/new", mark)) == 1
 
 
@@ -78,19 +78,19 @@ def test_a_job_that_is_lost_in_a_short_flap(master, agent, shared_lab):
         jid = note_run(master, agent, "flap")
         fault.wait_hit()
         assert diary(agent) == []
-    master.events.wait(f"holdfast/job/{jid}/redelivered/web")
-    wait_states(master, jid, {"web": "returned"})
+    master.events.wait(f"holdfast/job/{jid}/redelivered/{agent}")
+    wait_states(master, jid, {agent.id: "returned"})
     assert diary(agent) == ["flap"]
 
 
 def test_a_job_that_is_published_during_a_reboot(master, agent):
     start_agent(master, agent)
     before = note_run(master, agent, "before")
-    wait_states(master, before, {"web": "returned"})
+    wait_states(master, before, {agent.id: "returned"})
     agent.host.kill_all()
     jid = note_run(master, agent, "during")
     reboot(master, agent)
-    wait_states(master, jid, {"web": "returned"})
+    wait_states(master, jid, {agent.id: "returned"})
     assert diary(agent) == ["before", "during"]
 
 
@@ -99,9 +99,9 @@ def test_a_running_job_that_is_sent_again_does_not_run_again(master, agent):
     gate = agent.root / "gate"
     jid = note_run(master, agent, "once", before=f"until [ -e {gate} ]; do sleep 0.1; done")
     master.runner("holdfast.redeliver", jid=jid)
-    wait_states(master, jid, {"web": "acknowledged"})
+    wait_states(master, jid, {agent.id: "acknowledged"})
     gate.touch()
-    wait_states(master, jid, {"web": "returned"})
+    wait_states(master, jid, {agent.id: "returned"})
     assert diary(agent) == ["once"]
 
 
@@ -110,14 +110,14 @@ def test_an_expired_or_cancelled_job_never_runs(master, agent):
     note_run(master, agent, "opted-out", metadata={"holdfast": {"ttl": 0}})
     unwanted, last = note_run(master, agent, "cancelled"), note_run(master, agent, "last")
     assert master.runner("holdfast.cancel", jid=unwanted)["cancelled"] == 1
-    master.events.wait(f"holdfast/job/{unwanted}/cancelled/web")
-    master.events.wait(f"holdfast/job/{expiring}/expired/web")
+    master.events.wait(f"holdfast/job/{unwanted}/cancelled/{agent}")
+    master.events.wait(f"holdfast/job/{expiring}/expired/{agent}")
 
     start_agent(master, agent)
     master.wait_return(last, agent)
     assert diary(agent) == ["last"]
-    assert delivery_states(master, expiring) == {"web": "expired"}
-    assert delivery_states(master, unwanted) == {"web": "cancelled"}
+    assert delivery_states(master, expiring) == {agent.id: "expired"}
+    assert delivery_states(master, unwanted) == {agent.id: "cancelled"}
 
 
 def test_a_pause_holds_jobs_back(master, agent):
@@ -137,7 +137,7 @@ def test_a_machine_that_takes_over_the_id_gets_nothing(master, agent):
     agent.use_key("another machine")
     master.preaccept(agent)
     start_agent(master, agent)
-    event = master.events.wait(f"holdfast/job/{jid}/cancelled/web")
+    event = master.events.wait(f"holdfast/job/{jid}/cancelled/{agent}")
     assert event.data["reason"] == "the minion's key has changed"
     assert diary(agent) == []
 
@@ -145,9 +145,9 @@ def test_a_machine_that_takes_over_the_id_gets_nothing(master, agent):
 def test_a_minion_cannot_settle_anothers_delivery(master, agent, shared_lab):
     other = connected_agent(shared_lab, master, "other")
     jid = note_run(master, agent, "mine")
-    tag = f"salt/job/{jid}/ack/web"
-    other.holdfast("event", tag, f'{{"jid": "{jid}", "id": "web", "state": "finished"}}')
-    assert master.events.wait(tag).data["id"] == "other"
+    tag = f"salt/job/{jid}/ack/{agent}"
+    other.holdfast("event", tag, f'{{"jid": "{jid}", "id": "{agent}", "state": "finished"}}')
+    assert master.events.wait(tag).data["id"] == other.id
     start_agent(master, agent)
     assert master.wait_return(jid, agent)["return"] == "mine"
 
@@ -159,8 +159,8 @@ def test_a_job_outlives_a_master_crash_and_the_job_cache(master, agent):
     master.start()
     wait_for_engine(master)
     start_agent(master, agent)
-    wait_states(master, jid, {"web": "returned"})
+    wait_states(master, jid, {agent.id: "returned"})
     assert diary(agent) == ["lasting"]
     cached = master.runner("jobs.list_job", jid)
-    assert (cached["Function"], cached["Result"]["web"]["return"]) == ("cmd.run", "lasting")
+    assert (cached["Function"], cached["Result"][agent.id]["return"]) == ("cmd.run", "lasting")
     wait_until(lambda: jid in str(json_lines(master.root / "returns.json")), "the returner")

@@ -82,8 +82,8 @@ def test_whole_returns_reach_a_database_that_the_minion_cannot(site):
     assert stored(postgres, large, "length(return #>> '{}')") == ["3000000"]
     assert len(filed(master)[large]) == 3_000_000
     assert small not in filed(master)
-    assert postgres.query(f"SELECT load ->> 'tgt' FROM jids WHERE jid = '{small}'") == ["web"]
-    assert master.runner("jobs.list_job", small)["Target"] == "web"
+    assert postgres.query(f"SELECT load ->> 'tgt' FROM jids WHERE jid = '{small}'") == [agent.id]
+    assert master.runner("jobs.list_job", small)["Target"] == agent.id
     assert postgres.password not in master.log.text() + agent.log.text()
 
 
@@ -130,7 +130,7 @@ def test_a_return_that_it_cannot_take_is_parked_and_can_be_retried(site):
 
     wait_until(is_parked_while_others_pass)
     (parked,) = queue(master, "audit")["parked_returns"]
-    assert (parked["jid"], parked["minion"]) == (jid, "web")
+    assert (parked["jid"], parked["minion"]) == (jid, agent.id)
     postgres.query("ALTER TABLE salt_returns DROP CONSTRAINT picky")
     assert master.runner("holdfast.returner_retry", "audit") == {"retried": 1}
     wait_until(lambda: stored(postgres, jid) == ["bad"], "the parked return to arrive")

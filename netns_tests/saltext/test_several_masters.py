@@ -40,13 +40,13 @@ def mover(site, shared_lab):
 def test_the_master_that_a_minion_comes_back_to_delivers(site, mover):
     first, second, postgres = site
     jid = note_run(first, mover, "moved")
-    wait_states(second, jid, {"web": "waiting"})
+    wait_states(second, jid, {mover.id: "waiting"})
     assert "echo" not in str(postgres.query("SELECT encode(sealed, 'escape') FROM holdfast_jobs"))
 
     start_agent(second, mover)
-    wait_states(first, jid, {"web": "returned"})
+    wait_states(first, jid, {mover.id: "returned"})
     assert diary(mover) == ["moved"]
-    assert second.runner("jobs.list_job", jid)["Result"]["web"]["return"] == "moved"
+    assert second.runner("jobs.list_job", jid)["Result"][mover.id]["return"] == "moved"
 
 
 def test_masters_record_while_postgresql_is_down_and_catch_up(site, mover):
@@ -62,7 +62,7 @@ def test_masters_record_while_postgresql_is_down_and_catch_up(site, mover):
     assert postgres.password not in str(status) + first.log.text()
 
     postgres.start()
-    wait_states(first, jids[1], {"web": "returned"})
+    wait_states(first, jids[1], {mover.id: "returned"})
     assert diary(mover) == ["one", "two"]
 
 
@@ -71,13 +71,13 @@ def test_a_minion_of_both_masters_runs_it_once(site, shared_lab):
     agent = departed_agent(shared_lab, first, "both", masters=[first, second])
     second.runner("holdfast.pause")
     jids = [note_run(first, agent, "one"), note_run(second, agent, "two")]
-    wait_states(second, jids[0], {"both": "waiting"})
+    wait_states(second, jids[0], {agent.id: "waiting"})
     assert first.runner("holdfast.status")["delivery"]["paused"] is True
     mark = second.events.mark()
     start_agent(first, agent)
     second.wait_start(agent, mark)
     first.runner("holdfast.resume")
     wait_until(
-        lambda: not first.runner("holdfast.pending", minion="both")["jobs"], "both to return"
+        lambda: not first.runner("holdfast.pending", minion=agent.id)["jobs"], "both to return"
     )
     assert diary(agent) == ["one", "two"]

@@ -48,9 +48,7 @@ def test_a_deleted_key_is_offered_again(master, shared_lab):
     minion = shared_lab.minion(config=EAGER | {"random_reauth_delay": 0})
     bystander = shared_lab.minion("bystander", config={"random_reauth_delay": 0})
     master.wait_start(minion)
-    mark = master.events.mark()
     master.delete_key(minion)
-    master.events.wait("key", since=mark)
     master.wait_ping(bystander)
 
     master.wait_key(minion, "pending")

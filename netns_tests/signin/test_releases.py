@@ -24,7 +24,7 @@ def test_a_new_minion_signs_in_and_answers(lab, release):
     master.accept_key(minion)
     master.wait_start(minion)
     assert master.cli("salt", "-t", "100", "--out=txt", minion.id, "test.ping").stdout == (
-        "minion: True\n"
+        f"{minion}: True\n"
     )
     assert (minion.pki_dir / "minion.pem").stat().st_mode & 0o077 == 0
     pinned = (minion.pki_dir / "minion_master.pub").read_text()
@@ -64,7 +64,7 @@ def test_sha224_and_signed_returns(lab, release):
 
     jid = master.publish("*", "test.echo", "señal")
     assert master.wait_return(jid, signed)["return"] == "señal"
-    master.log.wait("there is no signature in this payload from unsigned")
+    master.log.wait(f"there is no signature in this payload from {unsigned}")
     assert not master.events.matching(f"salt/job/{jid}/ret/{unsigned}")
 
 

@@ -62,11 +62,11 @@ def test_a_formula_is_previewed_applied_and_then_changes_nothing(master, minion)
     assert_succeeded(applied["return"], count=8)
     assert (applied["retcode"], applied["out"]) == (0, "highstate")
     assert (home / "webapp.conf").read_text().splitlines() == [
-        "host = minion",
+        f"host = {minion}",
         "workers = 8",
         "log_level = warning",
         "poller = epoll",
-        "secret = s3cret-for-minion",
+        f"secret = s3cret-for-{minion}",
     ]
     assert json.loads((home / "sites/blog.json").read_text())["aliases"] == ["news", "diary"]
     assert (home / "static/css/site.css").exists()
@@ -121,14 +121,14 @@ def test_the_mine_is_filled_at_the_start_and_by_hand(master, minion):
     def mined(name):
         return master.call(minion, "mine.get", "*", name)
 
-    wait_until(lambda: mined("test.echo") == {"minion": "mined"}, "the configured function")
+    wait_until(lambda: mined("test.echo") == {minion.id: "mined"}, "the configured function")
     assert master.call(minion, "mine.send", "kernel", "kernel", mine_function="grains.get")
-    wait_until(lambda: mined("kernel") == {"minion": "Linux"}, "what was sent")
+    wait_until(lambda: mined("kernel") == {minion.id: "Linux"}, "what was sent")
 
 
 def test_a_job_publishes_to_its_peers_and_sends_events(master, minion):
     assert master.call(minion, "publish.publish", "*", "test.echo", "hi", timeout=60) == {
-        "minion": "hi"
+        minion.id: "hi"
     }
     assert master.call(minion, "event.send", "deploy/done", {"build": 12}) is True
     assert master.events.wait("deploy/done").data["data"]["build"] == 12

@@ -43,7 +43,7 @@ def measure(repeats: int) -> Iterator[Row]:
     with Lab() as lab:
         journal = {"journal": {"max_bytes": JOURNAL_MIB << 20}}
         master = extended_master(lab, holdfast=journal, config=QUIET)
-        connected_agent(lab, master, "web")
+        connected_agent(lab, master, "web", exact_id=True)
         wait_idle(master.host)
         yield Row("event to the end of its wait", "ms", _latencies(master, repeats), limit=100)
         yield _three_steps(master, repeats)

@@ -35,7 +35,7 @@ def probe_cost(transport: str, played: int, repeats: int, limit: float | None) -
         config = {"master_alive_interval": ALIVE_INTERVAL / haste}
         toml = {"link": {name: seconds / haste for name, seconds in LINK_INTERVALS.items()}}
         minions = [
-            quiet_minion(lab, f"minion-{n}", host=host, release=None, config=config, toml=toml)
+            quiet_minion(lab, f"minion{n}", host=host, release=None, config=config, toml=toml)
             for n in range(DAEMONS)
         ]
         for minion in minions:
