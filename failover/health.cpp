@@ -7,11 +7,18 @@ namespace {
 
 constexpr int kStepsToSuspect = 2;
 constexpr int kStepsToDead = 4;
+// A message that is still unfinished after this much fills whole packets.
+constexpr size_t kPacketBytes = 1024;
 
 }  // namespace
 
 Health::Health(HealthOptions options, Lanes lanes, MonoTime now)
     : options_(options), lanes_(lanes), round_began_(now), last_well_(now) {}
+
+void Health::set_options(HealthOptions options, MonoTime now) {
+  options_ = options;
+  next_step_ = std::min(next_step_, now + timeout() / 2);
+}
 
 void Health::set_lanes(Lanes lanes) {
   lanes_ = lanes;
@@ -24,6 +31,27 @@ void Health::handle_heard(Lanes lanes, MonoTime now) {
   if (silent_ == 0) last_well_ = now;
 }
 
+void Health::handle_traffic(Lanes lanes, const Traffic& traffic, MonoTime now) {
+  if (!traffic.more_than_a_heartbeat()) return;
+  if (traffic.acknowledged) handle_heard(lanes, now);
+  if (now - recent_since_ > timeout() / 2) {
+    recent_since_ = now;
+    recent_bytes_ = 0;
+  }
+  recent_bytes_ += traffic.bytes;
+  const bool large = recent_bytes_ > kCongestingBytes || traffic.unfinished_before > kPacketBytes;
+  // If the probe on this very connection got through, the download holds up no other.
+  if (large && (silent_ == 0 || (silent_ & lanes) != 0)) handle_download(now);
+}
+
+// One that begins late in a round is not what holds up the probe. It may be the last window of a
+// master that no longer hears us.
+void Health::handle_download(MonoTime now) {
+  if (silent_ != 0 && steps_ > 0 && now > downloading_until_) return;
+  downloading_until_ = now + 2 * timeout();
+  excuse(now);
+}
+
 void Health::handle_round_trip(Duration sample) {
   if (!smoothed_) {
     smoothed_ = sample;
@@ -34,7 +62,7 @@ void Health::handle_round_trip(Duration sample) {
   *smoothed_ += (sample - *smoothed_) / 8;
 }
 
-void Health::handle_congestion(MonoTime now) {
+void Health::excuse(MonoTime now) {
   if (silent_ == 0 || verdict() == Verdict::kDead || now - round_began_ > kLongestExcuse) return;
   steps_ = 0;
   late_ = false;

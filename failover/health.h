@@ -6,8 +6,12 @@
 //   one timeout      suspect
 //   two timeouts     dead, for good
 // The timeout follows the round trips, as in RFC 6298, and never falls below a floor.
+//
+// Bytes that the master would have sent anyway prove one direction. They answer a probe only
+// together with its acknowledgement. Without that, a download can only put off the verdict.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -27,21 +31,39 @@ enum class Verdict { kWell, kSuspect, kDead };
 // A set of things that fail separately, one bit each.
 using Lanes = uint8_t;
 
+// What one read of a connection brought.
+struct Traffic {
+  size_t bytes = 0;
+  // How much had come, before this read, of the message that it continues.
+  size_t unfinished_before = 0;
+  // Since the last probe, the peer has acknowledged bytes of ours on this connection.
+  bool acknowledged = false;
+
+  // A proxy that swallows acknowledges too, so heartbeats must count for nothing.
+  [[nodiscard]] bool more_than_a_heartbeat() const { return bytes > 64; }
+};
+
 class Health {
  public:
   static constexpr Duration kLongestTimeout = 30s;
   // How long our own traffic can excuse a silent lane.
   static constexpr Duration kLongestExcuse = 60s;
+  // Less than this in flight delays no probe.
+  static constexpr size_t kCongestingBytes = 8192;
 
   Health(HealthOptions options, Lanes lanes, MonoTime now);
 
-  void set_options(HealthOptions options) { options_ = options; }
+  void set_options(HealthOptions options, MonoTime now);
   void set_lanes(Lanes lanes);
 
+  // A probe of these lanes was answered.
   void handle_heard(Lanes lanes, MonoTime now);
+  // Bytes came on the connection that these lanes stand for.
+  void handle_traffic(Lanes lanes, const Traffic& traffic, MonoTime now);
   void handle_round_trip(Duration sample);
   // A large transfer is making progress on this path, so probes may be queued behind it.
-  void handle_congestion(MonoTime now);
+  void handle_upload(MonoTime now) { excuse(now); }
+  void handle_download(MonoTime now);
   // Begins a round at that time, or after the one that is running.
   void check_at(MonoTime time);
   // Gives the lanes to probe.
@@ -58,6 +80,7 @@ class Health {
   [[nodiscard]] Duration timeout() const;
 
  private:
+  void excuse(MonoTime now);
   [[nodiscard]] Duration longest_usual_answer() const;
 
   HealthOptions options_;
@@ -70,6 +93,10 @@ class Health {
   MonoTime next_step_ = kNever;
   MonoTime check_at_ = kNever;
   MonoTime last_well_;
+  MonoTime downloading_until_{};
+  // The bytes of the last half timeout.
+  size_t recent_bytes_ = 0;
+  MonoTime recent_since_{};
   std::optional<Duration> smoothed_;
   Duration deviation_{};
 };

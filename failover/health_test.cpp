@@ -68,9 +68,60 @@ TEST_F(HealthTest, ATransferExcusesSilenceButNotForEver) {
   Duration time = 5s;
   for (; health.verdict() == Verdict::kWell; time += 250ms) {
     run_to(time);
-    health.handle_congestion(MonoTime(time));
+    health.handle_upload(MonoTime(time));
   }
   EXPECT_NEAR(to_seconds(time), 66, 0.5);
+}
+
+constexpr Traffic kHeartbeat{.bytes = 9, .acknowledged = true};
+constexpr Traffic kPublish{.bytes = 900};
+constexpr Traffic kPartOfADownload{.bytes = 1448, .unfinished_before = 100'000};
+
+TEST_F(HealthTest, HeartbeatsAndPublishesAreNoAnswer) {
+  for (Duration time = 5s; time < 7s; time += 100ms) {
+    run_to(time);
+    health.handle_traffic(0b01, kHeartbeat, MonoTime(time));
+    health.handle_traffic(0b10, kPublish, MonoTime(time));
+  }
+  run_to(7s);
+  EXPECT_EQ(health.silent(), 0b11);
+  EXPECT_EQ(health.verdict(), Verdict::kDead);
+}
+
+TEST_F(HealthTest, APublishAnswersAnAcknowledgedProbeOfItsOwnLane) {
+  run_to(5s);
+  health.handle_traffic(0b10, {.bytes = 900, .acknowledged = true}, MonoTime(5s));
+  EXPECT_EQ(health.silent(), 0b01);
+}
+
+TEST_F(HealthTest, ADownloadExcusesBothLanesWhileItsOwnProbeIsHeldUp) {
+  for (const Traffic& traffic : {kPartOfADownload, Traffic{.bytes = 9000}}) {
+    health = Health({}, 0b11, MonoTime());
+    // With gaps, as after a lost packet.
+    for (Duration time = 4400ms; time < 30s; time += 1500ms) {
+      run_to(time);
+      health.handle_traffic(0b10, traffic, MonoTime(time));
+      EXPECT_EQ(health.verdict(), Verdict::kWell);
+    }
+  }
+}
+
+TEST_F(HealthTest, ADownloadWhoseProbeGotThroughExcusesNoOtherLane) {
+  run_to(5s);
+  health.handle_heard(0b10, MonoTime(5s));
+  for (Duration time = 5s; time <= 7s; time += 100ms) {
+    run_to(time);
+    health.handle_traffic(0b10, kPartOfADownload, MonoTime(time));
+  }
+  EXPECT_EQ(health.verdict(), Verdict::kDead);
+}
+
+TEST_F(HealthTest, ADownloadThatBeginsLateInARoundExcusesNothing) {
+  for (Duration time = 5600ms; time <= 7s; time += 100ms) {
+    run_to(time);
+    health.handle_traffic(0b10, kPartOfADownload, MonoTime(time));
+  }
+  EXPECT_EQ(health.verdict(), Verdict::kDead);
 }
 
 TEST_F(HealthTest, TheTimeoutFollowsASlowPath) {
@@ -81,7 +132,7 @@ TEST_F(HealthTest, TheTimeoutFollowsASlowPath) {
 }
 
 TEST_F(HealthTest, AnIntervalOfZeroProbesOnlyOnDemand) {
-  health.set_options({.interval = 0s});
+  health.set_options({.interval = 0s}, MonoTime());
   EXPECT_EQ(health.next_deadline(), kNever);
   health.check_at(MonoTime(1min));
   EXPECT_EQ(run_to(1min), 0b11);

@@ -80,6 +80,7 @@ void Connection::deliver(wire::Frame frame) {
   const Callbacks callbacks = *callbacks_;
   switch (frame.kind) {
     case wire::Frame::Kind::kReady:
+      to_broker_ = frame.bytes == wire::Frame::kBroker;
       return become_ready();
     case wire::Frame::Kind::kPing:
       // Behind an upload the master hears us anyway, and a flood of pings must not pile up answers.

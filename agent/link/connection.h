@@ -37,6 +37,8 @@ class Connection {
 
   [[nodiscard]] const Peer& peer() const { return peer_; }
   [[nodiscard]] bool ready() const { return ready_; }
+  // The peer is a ZeroMQ broker. Only the publish port's handshake tells.
+  [[nodiscard]] bool to_broker() const { return to_broker_; }
   // Bytes sent that the peer has not acknowledged, and those that it has.
   [[nodiscard]] size_t backlog() const;
   [[nodiscard]] uint64_t acknowledged() const {
@@ -71,6 +73,7 @@ class Connection {
   bool connected_ = false;
   bool heard_ = false;
   bool ready_ = false;
+  bool to_broker_ = false;
 };
 
 // For the TCP transport, which has no ping: a spare connection that carries nothing. With

@@ -1,6 +1,7 @@
 #include "agent/link/path.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 
 namespace holdfast::link {
 namespace {
@@ -12,6 +13,8 @@ constexpr failover::Lanes kFlowLane = 4;
 // A sealed probe costs a master more than twice what an echo does, and only adds that our key still
 // holds.
 constexpr unsigned kSealedProbeEvery = 4;
+// About as long between two of them as without a broker.
+constexpr unsigned kSealedProbeThroughABrokerEvery = 56;
 
 }  // namespace
 
@@ -40,15 +43,17 @@ void Path::dialed(Dial::Outcome outcome) {
   pool_.emplace(context_, std::move(*outcome),
                 RequestPool::Callbacks{
                     .on_heard = [this] { heard(kRequestLane); },
+                    .on_traffic = [this](const auto& traffic) { received(kRequestLane, traffic); },
                     .on_round_trip = [this](Duration sample) { health_.handle_round_trip(sample); },
-                    .on_congestion = [this] { health_.handle_congestion(mono_now()); },
+                    .on_upload = [this] { health_.handle_upload(mono_now()); },
+                    .on_download = [this] { health_.handle_download(mono_now()); },
                     .on_trouble = [this] { check_now(); },
                     .on_lost = [this](const Fault& fault) { fail(fault); },
                     .patience = [this] { return 2 * health_.timeout(); }});
   session_.emplace(context_, *pool_,
                    Session::Callbacks{.on_signed_in = [this] { signed_in(); },
                                       .on_failed = [this](const Fault& fault) { fail(fault); },
-                                      .on_answer = [this] { workers_.handle_answer(mono_now()); }});
+                                      .on_answer = [this] { heard_from_a_worker(); }});
   inbox_.emplace(context_, *session_, master_, serials_, callbacks_.on_job);
   enter(Stage::kAnswered);
 }
@@ -82,12 +87,18 @@ void Path::subscribe() {
     const bool usual = subscribed_ || fault.reason == Reason::kTlsFailed;
     fail(usual ? fault : Fault{Reason::kPublishUnreachable, fault.detail});
   };
+  const auto on_traffic = [this](failover::Traffic traffic) {
+    // Only its end answers for a retiring subscription.
+    traffic.acknowledged = traffic.acknowledged && stage_ != Stage::kRetiring;
+    received(kPublisherLane | kFlowLane, traffic);
+  };
   subscription_.emplace(
       context_, publisher, *session_->identity(), credentials()->shared,
       Subscription::Callbacks{
           .on_live = on_live,
           .on_envelope = [this](Result<Value> envelope) { inbox_->take(std::move(envelope)); },
           .on_publisher_heard = [this] { heard(stage_ == Stage::kRetiring ? 0 : kPublisherLane); },
+          .on_traffic = on_traffic,
           .on_round_trip = [this](Duration sample) { health_.handle_round_trip(sample); },
           .on_finished = [this] { enter(Stage::kDraining); },
           .on_lost = on_lost});
@@ -121,7 +132,7 @@ void Path::echo_off_workers() {
   const auto done = [this](const api::Reply& reply) {
     // Anything else is an error from the master's router, which no worker has seen.
     const Value echo = reply ? wire::unpack(*reply).value_or(Value()) : Value();
-    if (echo["cmd"].text() == "ping") workers_.handle_answer(mono_now());
+    if (echo["cmd"].text() == "ping") heard_from_a_worker();
   };
   const api::Request ping{.load = Value::map({{"cmd", "ping"}}),
                           .timeout = context_.timing.workers.timeout * 4 / 3,
@@ -130,7 +141,13 @@ void Path::echo_off_workers() {
 }
 
 void Path::prove() {
-  if (stage_ == Stage::kProving && subscribed_ && worker_answered_) enter(Stage::kUp);
+  if (stage_ != Stage::kProving || !subscribed_ || !worker_answered_) return;
+  if (subscription_ && subscription_->to_broker()) {
+    log::info("Master ", master_, " is behind a ZeroMQ broker, so its workers are probed");
+    broker_.emplace(context_.timing.health, context_.timing.workers, context_.random.next(),
+                    mono_now());
+  }
+  enter(Stage::kUp);
 }
 
 void Path::open() {
@@ -140,6 +157,7 @@ void Path::open() {
 void Path::retire() {
   if (stage_ != Stage::kUp || !subscription_) return;
   stage_ = Stage::kRetiring;
+  broker_.reset();
   subscription_->finish();
   check_now();
 }
@@ -182,8 +200,9 @@ void Path::check_now() {
 }
 
 void Path::apply_timing() {
-  health_.set_options(context_.timing.health);
+  health_.set_options(context_.timing.health, mono_now());
   workers_.set_options(context_.timing.workers, mono_now());
+  if (broker_) broker_->set_options(context_.timing.health, context_.timing.workers, mono_now());
   check_now();
 }
 
@@ -192,6 +211,36 @@ void Path::heard(failover::Lanes lanes) {
   if (flow_probed_ && subscription_ && subscription_->flow_acknowledged()) lanes |= kFlowLane;
   health_.handle_heard(lanes, mono_now());
   settle();
+}
+
+void Path::received(failover::Lanes lanes, const failover::Traffic& traffic) {
+  if (!traffic.more_than_a_heartbeat()) return;
+  const MonoTime now = mono_now();
+  // A broker has nothing of its own to say.
+  if (broker_) broker_->handle_excuse(now);
+  const bool waiting = health_.silent() != 0;
+  health_.handle_traffic(lanes, traffic, now);
+  if (waiting) settle();
+}
+
+void Path::heard_from_a_worker() {
+  workers_.handle_answer(mono_now());
+  if (!broker_) return;
+  broker_->handle_answer(mono_now());
+  // A long patience may have set the timer past the next probe. A reply must not call back.
+  if (stage_ == Stage::kUp) timer_.start_at(next_deadline());
+}
+
+void Path::watch_workers(MonoTime now) {
+  bool due = workers_.handle_timeout(now);
+  if (broker_) {
+    // All requests share the broker's one connection, where a probe cannot overtake an upload.
+    if (pool_ && pool_->carrying_bulk()) broker_->handle_excuse(now);
+    due = broker_->handle_timeout(now) || due;
+  }
+  if (!due) return;
+  const unsigned every = broker_ ? kSealedProbeThroughABrokerEvery : kSealedProbeEvery;
+  ++worker_probes_ % every == 0 ? probe_workers() : echo_off_workers();
 }
 
 void Path::tick() {
@@ -206,9 +255,7 @@ void Path::tick() {
     subscription_->probe_flow();
     flow_probed_ = true;
   }
-  if (stage_ == Stage::kUp && workers_.handle_timeout(now)) {
-    ++worker_probes_ % kSealedProbeEvery == 0 ? probe_workers() : echo_off_workers();
-  }
+  if (stage_ == Stage::kUp) watch_workers(now);
   settle();
 }
 
@@ -218,13 +265,23 @@ void Path::settle() {
   if (workers_.stuck()) {
     return fail({Reason::kWorkersStuck, "the master's workers have stopped answering"});
   }
-  timer_.start_at(
-      std::min(health_.next_deadline(), stage_ == Stage::kUp ? workers_.next_deadline() : kNever));
+  if (broker_ && broker_->gone()) {
+    return fail({Reason::kWorkersStuck,
+                 cat("the ZeroMQ broker answers, but for ", seconds_text(broker_->patience()),
+                     " its master has not. That is down, cut off from the broker, or overloaded")});
+  }
+  timer_.start_at(next_deadline());
   const bool suspect = health_.verdict() == failover::Verdict::kSuspect;
   const bool changed = suspect != suspect_ || health_.overdue() != overdue_;
   suspect_ = suspect;
   overdue_ = health_.overdue();
   if (changed && stage_ == Stage::kUp) callbacks_.on_change(*this);
+}
+
+MonoTime Path::next_deadline() const {
+  if (stage_ != Stage::kUp) return health_.next_deadline();
+  return std::min({health_.next_deadline(), workers_.next_deadline(),
+                   broker_ ? broker_->next_deadline() : kNever});
 }
 
 Fault Path::silence() const {

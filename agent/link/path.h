@@ -13,6 +13,7 @@
 #include "agent/link/dial.h"
 #include "agent/link/inbox.h"
 #include "agent/link/subscription.h"
+#include "failover/broker_watch.h"
 #include "failover/health.h"
 #include "failover/worker_watch.h"
 
@@ -77,11 +78,15 @@ class Path {
   void echo_off_workers();
   void prove();
   void heard(failover::Lanes lanes);
+  void received(failover::Lanes lanes, const failover::Traffic& traffic);
+  void heard_from_a_worker();
+  void watch_workers(MonoTime now);
   void tick();
   void settle();
   void enter(Stage stage);
   void fail(Fault fault);
   [[nodiscard]] failover::Lanes lanes() const;
+  [[nodiscard]] MonoTime next_deadline() const;
   [[nodiscard]] Fault silence() const;
 
   Context& context_;
@@ -103,6 +108,8 @@ class Path {
 
   failover::Health health_;
   failover::WorkerWatch workers_;
+  // Only while it is up, and only if a broker stands in between.
+  std::optional<failover::BrokerWatch> broker_;
   bool overdue_ = false;
   bool suspect_ = false;
   bool flow_probed_ = false;

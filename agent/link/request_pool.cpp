@@ -10,8 +10,7 @@ namespace {
 constexpr Duration kLongestIdle = 1s;
 // Starting a large upload again costs more than waiting for it.
 constexpr Duration kBulkPatience = 30s;
-// Less than this in flight delays no probe.
-constexpr size_t kCongestingBytes = 8192;
+constexpr size_t kCongestingBytes = failover::Health::kCongestingBytes;
 
 api::RequestError no_reply_in(Duration timeout) {
   return {api::RequestError::Kind::kTimedOut, cat("no reply in ", seconds_text(timeout))};
@@ -36,15 +35,25 @@ RequestPool::Slots::iterator RequestPool::add_slot(Slots::iterator place,
                                                    std::unique_ptr<Connection> connection) {
   const auto slot =
       slots_.insert(place, {.connection = std::move(connection), .active_at = mono_now()});
-  const auto heard = [this, slot](size_t bytes) {
+  const auto heard = [this, slot] {
+    if (speaks_for_the_port(slot)) callbacks_.on_heard();
+  };
+  const auto on_bytes = [this, slot](size_t bytes) {
     slot->received += bytes;
-    if (!peer_.has_request_ping() || slot == slots_.begin()) callbacks_.on_heard();
+    failover::Traffic traffic = slot->meter.measure(*slot->connection, bytes);
+    traffic.acknowledged = traffic.acknowledged && speaks_for_the_port(slot);
+    callbacks_.on_traffic(traffic);
+  };
+  const auto on_pong = [this, slot, heard](Duration round_trip) {
+    slot->meter.handle_frame();
+    callbacks_.on_round_trip(round_trip);
+    heard();
   };
   slot->connection->set_callbacks(
-      {.on_ready = [heard] { heard(0); },
-       .on_bytes = heard,
+      {.on_ready = heard,
+       .on_bytes = on_bytes,
        .on_message = [this, slot](Result<Value> message) { replied(slot, std::move(message)); },
-       .on_pong = callbacks_.on_round_trip,
+       .on_pong = on_pong,
        .on_end = [this, slot](const Fault& fault) { ended(slot, fault); }});
   return slot;
 }
@@ -95,6 +104,7 @@ void RequestPool::dispatch() {
 
 void RequestPool::replied(Slots::iterator slot, Result<Value> message) {
   const auto carried = std::exchange(slot->carrying, std::nullopt);
+  slot->meter.handle_frame();
   slot->active_at = mono_now();
   const auto exchange = carried ? carried->exchange.lock() : nullptr;
   if (exchange && message) {
@@ -132,7 +142,18 @@ bool RequestPool::is_kept(Slots::const_iterator slot) const {
   return peer_.has_request_ping() && slot == slots_.begin();
 }
 
+// Where one connection is kept, the answers on the others do not show that it works.
+bool RequestPool::speaks_for_the_port(Slots::const_iterator slot) const {
+  return !peer_.has_request_ping() || is_kept(slot);
+}
+
+bool RequestPool::carrying_bulk() const {
+  return std::any_of(slots_.begin(), slots_.end(),
+                     [](const Slot& slot) { return slot.bulk && slot.carrying; });
+}
+
 void RequestPool::probe() {
+  for (Slot& slot : slots_) slot.meter.handle_probe(*slot.connection);
   if (peer_.has_request_ping()) {
     // Only the first one's answer counts. The others' keep middleboxes awake during a slow request.
     for (const Slot& slot : slots_) {
@@ -160,6 +181,7 @@ bool RequestPool::note_progress(Slot& slot, MonoTime now) {
   if (!slot.carrying) return false;
   if (sent || backlog == 0) slot.active_at = now;
   if (!(sent && uploading) && !downloading) return false;
+  sent&& uploading ? callbacks_.on_upload() : callbacks_.on_download();
   if (const auto exchange = slot.carrying->exchange.lock()) {
     slot.carrying->deadline = now + exchange->timeout;
   }
@@ -201,7 +223,6 @@ void RequestPool::sweep() {
   const MonoTime now = mono_now();
   bool congested = false;
   for (Slot& slot : slots_) congested = note_progress(slot, now) || congested;
-  if (congested) callbacks_.on_congestion();
   // A request that is not getting through need not wait for the next probe to be found out.
   const auto stalled = [](const Slot& slot) {
     return slot.carrying && slot.connection->retransmitting();

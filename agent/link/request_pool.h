@@ -12,6 +12,7 @@
 
 #include "agent/api/masters.h"
 #include "agent/link/connection.h"
+#include "agent/link/traffic_meter.h"
 
 namespace holdfast::link {
 
@@ -35,9 +36,13 @@ class RequestPool {
 
   // None of these, and no exchange's `done`, may destroy the pool.
   struct Callbacks {
+    // A probe of the request port was answered.
     std::function<void()> on_heard;
+    std::function<void(const failover::Traffic&)> on_traffic;
     std::function<void(Duration)> on_round_trip;
-    std::function<void()> on_congestion;
+    // A large message is making progress.
+    std::function<void()> on_upload;
+    std::function<void()> on_download;
     // A connection failed or stalled: time to check the others.
     std::function<void()> on_trouble;
     std::function<void(const Fault&)> on_lost;
@@ -53,6 +58,8 @@ class RequestPool {
   void submit(const std::shared_ptr<Exchange>& exchange);
   [[nodiscard]] bool full() const { return waiting_.size() >= kMostWaiting; }
   [[nodiscard]] const Peer& peer() const { return peer_; }
+  // A large request has not been answered yet.
+  [[nodiscard]] bool carrying_bulk() const;
   void probe();
   // Closes every connection. No callback comes after it.
   void close();
@@ -70,6 +77,7 @@ class RequestPool {
     uint64_t acknowledged = 0;
     size_t backlog = 0;
     size_t received = 0;  // since the last sweep
+    TrafficMeter meter;
   };
   using Slots = std::list<Slot>;
 
@@ -84,6 +92,7 @@ class RequestPool {
   [[nodiscard]] bool note_progress(Slot& slot, MonoTime now);
   [[nodiscard]] bool remove_one_overdue(MonoTime now, bool congested);
   [[nodiscard]] bool is_kept(Slots::const_iterator slot) const;
+  [[nodiscard]] bool speaks_for_the_port(Slots::const_iterator slot) const;
   void schedule_sweep();
 
   Context& context_;

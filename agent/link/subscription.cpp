@@ -13,13 +13,23 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
     close();
     callbacks_.on_finished();
   };
-  connection_.emplace(
-      context, peer, wire::Channel::kPublish,
-      Connection::Callbacks{.on_ready = [this] { probe_publisher(); },
-                            .on_bytes = [this](size_t) { callbacks_.on_publisher_heard(); },
-                            .on_message = callbacks_.on_envelope,
-                            .on_pong = [this](Duration round_trip) { answered(round_trip); },
-                            .on_end = on_end});
+  const auto on_bytes = [this](size_t bytes) {
+    if (connection_) callbacks_.on_traffic(meter_.measure(*connection_, bytes));
+  };
+  const auto on_message = [this](Result<Value> envelope) {
+    meter_.handle_frame();
+    callbacks_.on_envelope(std::move(envelope));
+  };
+  const auto on_pong = [this](Duration round_trip) {
+    meter_.handle_frame();
+    answered(round_trip);
+  };
+  connection_.emplace(context, peer, wire::Channel::kPublish,
+                      Connection::Callbacks{.on_ready = [this] { probe_publisher(); },
+                                            .on_bytes = on_bytes,
+                                            .on_message = on_message,
+                                            .on_pong = on_pong,
+                                            .on_end = on_end});
   if (peer.transport == wire::Transport::kZeromq) {
     connection_->send_bytes(wire::zmtp_subscriptions(identity.id));
   } else {
@@ -29,17 +39,18 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
 
 void Subscription::probe_publisher() {
   if (!connection_ || !connection_->ready()) return;
-  if (has_ping_) return connection_->ping();
+  if (has_ping_) {
+    meter_.handle_probe(*connection_);
+    return connection_->ping();
+  }
   // Once our side is closed, only the end of this very connection will do.
   if (finishing_since_) return;
-  const auto on_answer = [this, began = mono_now()] {
-    callbacks_.on_publisher_heard();
-    answered(mono_now() - began);
-  };
+  const auto on_answer = [this, began = mono_now()] { answered(mono_now() - began); };
   checks_.start(context_, connection_->peer(), true, on_answer, callbacks_.on_lost);
 }
 
 void Subscription::answered(Duration round_trip) {
+  callbacks_.on_publisher_heard();
   callbacks_.on_round_trip(round_trip);
   if (!std::exchange(live_, true)) return callbacks_.on_live();
   // An earlier ping says nothing of what was published after it.
@@ -50,7 +61,9 @@ void Subscription::answered(Duration round_trip) {
 }
 
 void Subscription::probe_flow() {
-  if (connection_ && !finishing_since_ && flow_acknowledged()) connection_->ping();
+  if (!connection_) return;
+  meter_.handle_probe(*connection_);
+  if (!finishing_since_ && flow_acknowledged()) connection_->ping();
 }
 
 bool Subscription::flow_acknowledged() const { return !connection_ || connection_->backlog() == 0; }

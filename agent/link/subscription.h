@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "agent/link/connection.h"
+#include "agent/link/traffic_meter.h"
 
 namespace holdfast::link {
 
@@ -17,7 +18,9 @@ class Subscription {
   struct Callbacks {
     std::function<void()> on_live;
     std::function<void(Result<Value>)> on_envelope;
+    // A probe of the publisher was answered.
     std::function<void()> on_publisher_heard;
+    std::function<void(const failover::Traffic&)> on_traffic;
     std::function<void(Duration)> on_round_trip;
     // After finish(): nothing more is on its way.
     std::function<void()> on_finished;
@@ -33,6 +36,8 @@ class Subscription {
   // For TCP.
   void probe_flow();
   [[nodiscard]] bool flow_acknowledged() const;
+  // Known once it is live.
+  [[nodiscard]] bool to_broker() const { return connection_ && connection_->to_broker(); }
   // Ends the subscription without losing a publish that is on its way.
   void finish();
   // No callback comes after it.
@@ -45,6 +50,7 @@ class Subscription {
   Callbacks callbacks_;
   bool has_ping_;
   std::optional<Connection> connection_;
+  TrafficMeter meter_;
   PortChecks checks_;
   bool live_ = false;
   std::optional<MonoTime> finishing_since_;

@@ -26,12 +26,14 @@ inline constexpr size_t kMostEnvelopeValues = 65536;
 
 struct Frame {
   enum class Kind {
-    kReady,    // the peer has finished its handshake
+    kReady,    // the peer has finished its handshake; `bytes` is kBroker if it is one
     kMessage,  // `message` is a reply, or the envelope of a publish
     kDropped,  // a message could not be read, and `bytes` says why; the stream goes on
     kPing,     // `bytes` is the answer to send
     kPong,     // `bytes` is the context of our ping
   };
+  static constexpr std::string_view kBroker = "broker";
+
   Kind kind = Kind::kReady;
   std::string bytes;
   Value message;

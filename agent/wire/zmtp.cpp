@@ -178,7 +178,9 @@ class Zmtp final : public Framing {
       if (!value) break;
       if (to_lower(*name) != "socket-type") continue;
       ready_ = channel_ == Channel::kRequest ? *value == "ROUTER" : value->ends_with("PUB");
-      if (ready_) return Frame{Frame::Kind::kReady};
+      // A master publishes on a PUB socket. Only a broker, to pass subscriptions on, has an XPUB.
+      if (ready_)
+        return Frame{Frame::Kind::kReady, std::string(*value == "XPUB" ? Frame::kBroker : "")};
       return fail("the port has a ZeroMQ socket of type ", printable(*value),
                   "; are master_port and publish_port right?");
     }

@@ -5,9 +5,9 @@
 namespace holdfast::failover::simulator {
 namespace {
 
-constexpr Lanes kRequests = 1;
-constexpr Lanes kPublishes = 2;
-constexpr Lanes kBothLanes = kRequests | kPublishes;
+constexpr Traffic kHeartbeat{.bytes = 9};
+constexpr Traffic kSmallMessage{.bytes = 900};
+constexpr Traffic kPartOfALargeMessage{.bytes = 1448, .unfinished_before = 10'000};
 
 }  // namespace
 
@@ -196,12 +196,7 @@ void ModelMinion::watch(const PathPtr& path) {
   const ModelMaster& model = world_.masters[path->master];
   if (path->connected_at < model.closed_before && model.reachable_at(*path->address))
     return fail(path, Reason::kClosed);
-  if (const Lanes probed = path->health->handle_timeout(world_.now()) & working_lanes(*path)) {
-    later(world_.round_trip, path, [this, probed](const PathPtr& same) {
-      same->health->handle_round_trip(world_.round_trip);
-      same->health->handle_heard(probed, world_.now());
-    });
-  }
+  if (const Lanes due = path->health->handle_timeout(world_.now())) probe(path, due);
   if (path->workers && path->workers->handle_timeout(world_.now()) &&
       model.ailment != Ailment::kWorkersStuck) {
     path->workers->handle_answer(world_.now());
@@ -222,6 +217,49 @@ void ModelMinion::watch(const PathPtr& path) {
     group_.handle_suspect(suspect, world_.now());
 }
 
+void ModelMinion::probe(const PathPtr& path, Lanes lanes) {
+  const ModelMaster& model = world_.masters[path->master];
+  const Lanes working = working_lanes(*path);
+  if (lanes == kBothLanes && working == kBothLanes && world_.now() < model.download_until)
+    return download(path, world_.now() + model.queue);
+  if (working != kBothLanes) talk(path);
+  if ((lanes & working) == 0) return;
+  later(world_.round_trip, path, [this, answered = Lanes(lanes & working)](const PathPtr& same) {
+    same->health->handle_round_trip(world_.round_trip);
+    same->health->handle_heard(answered, world_.now());
+  });
+}
+
+// What a master sends unasked. It matters only while a probe is unanswered, so it is made only
+// then.
+void ModelMinion::talk(const PathPtr& path) {
+  for (const Lanes lane : {kRequests, kPublishes}) {
+    later(world_.random.between(0s, 500ms), path, [this, lane](const PathPtr& same) {
+      if ((audible_lanes(*same) & lane) == 0) return;
+      const bool working = (working_lanes(*same) & lane) != 0;
+      Traffic traffic = world_.random.chance(0.5) ? kHeartbeat : kSmallMessage;
+      if (world_.random.chance(0.3) &&
+          (working || std::exchange(world_.masters[same->master].window_left, false))) {
+        traffic = kPartOfALargeMessage;
+      }
+      traffic.acknowledged = working;
+      same->health->handle_traffic(lane, traffic, world_.now());
+    });
+  }
+}
+
+// The publisher's answer is behind the whole message. The acknowledgement of its probe and the
+// request port's answer only wait in the link's queue.
+void ModelMinion::download(const PathPtr& path, MonoTime through_at) {
+  if (working_lanes(*path) != kBothLanes) return;
+  Traffic traffic = kPartOfALargeMessage;
+  traffic.acknowledged =
+      world_.now() >= std::min(through_at, world_.masters[path->master].download_until);
+  path->health->handle_traffic(kPublishes, traffic, world_.now());
+  if (traffic.acknowledged) return path->health->handle_heard(kRequests, world_.now());
+  later(200ms, path, [this, through_at](const PathPtr& same) { download(same, through_at); });
+}
+
 void ModelMinion::fail(const PathPtr& path, Reason reason) {
   world_.note(path == active_ ? "connection to " : "attempt at ", path->master,
               " failed: ", name_of(reason));
@@ -236,14 +274,22 @@ void ModelMinion::fail(const PathPtr& path, Reason reason) {
   group_.handle_lost(reason, path->health->round_trip().value_or(0s), world_.now());
 }
 
-Lanes ModelMinion::working_lanes(const Path& path) const {
+Lanes ModelMinion::audible_lanes(const Path& path) const {
   const ModelMaster& model = world_.masters[path.master];
   if (!model.reachable_at(*path.address) ||
       path.connected_at < std::max(model.forgotten_before, model.closed_before) ||
       model.ailment == Ailment::kStopped || model.ailment == Ailment::kFrozen) {
     return 0;
   }
+  if (model.ailment == Ailment::kMute) return kBothLanes ^ model.one_way_lanes;
   return model.ailment == Ailment::kPublisherFrozen ? kRequests : kBothLanes;
+}
+
+Lanes ModelMinion::working_lanes(const Path& path) const {
+  const ModelMaster& model = world_.masters[path.master];
+  const Lanes heard =
+      model.ailment == Ailment::kDeaf ? kBothLanes ^ model.one_way_lanes : kBothLanes;
+  return audible_lanes(path) & heard;
 }
 
 void ModelMinion::check_now() {

@@ -70,9 +70,14 @@ class ModelMinion {
   void connect(const PathPtr& path, const IpAddress& address, int tries_left);
   void sign_in(const PathPtr& path, MonoTime deadline);
   void watch(const PathPtr& path);
+  void probe(const PathPtr& path, Lanes lanes);
+  void talk(const PathPtr& path);
+  void download(const PathPtr& path, MonoTime through_at);
   void fail(const PathPtr& path, Reason reason);
   void count(std::deque<MonoTime>& times, size_t most, std::string_view what);
   void require(bool condition, std::string_view promise);
+  // Those on which the master's bytes arrive, and those that work both ways.
+  [[nodiscard]] Lanes audible_lanes(const Path& path) const;
   [[nodiscard]] Lanes working_lanes(const Path& path) const;
 
   World& world_;

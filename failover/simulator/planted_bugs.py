@@ -71,6 +71,24 @@ BUGS = [
         "silent_ &= static_cast<Lanes>(~(lanes & 1))",
     ),
     Bug(
+        "what a master says unasked counts as an answer",
+        "failover/health.cpp",
+        "if (traffic.acknowledged) handle_heard",
+        "handle_heard",
+    ),
+    Bug(
+        "a download on one port excuses a dead connection to the other",
+        "failover/health.cpp",
+        "large && (silent_ == 0 || (silent_ & lanes) != 0)",
+        "large",
+    ),
+    Bug(
+        "a probe that waits behind a download is taken for lost",
+        "failover/health.cpp",
+        "traffic.unfinished_before > kPacketBytes",
+        "false",
+    ),
+    Bug(
         "an address that the name no longer lists is kept for ever",
         "failover/group.cpp",
         "address_gone_ ? MonoTime() : renew_at_",

@@ -50,6 +50,8 @@ class Run {
     world_.note("master ", index, " has ailment ", static_cast<int>(ailment));
     if (master.ailment != Ailment::kNone) master.troubled_at = world_.now();
     master.ailment = ailment;
+    master.one_way_lanes = static_cast<Lanes>(1 + world_.random.below(kBothLanes));
+    master.window_left = true;
     if (ailment == Ailment::kStopped) close_sockets(master);
   }
 
@@ -75,8 +77,8 @@ class Run {
     const size_t index =
         random.chance(0.6) ? minion_->answering().value_or(0) : random.below(world_.masters.size());
     ModelMaster& master = world_.masters[index];
-    const auto worst = slow_faults_ ? Ailment::kKeyPending : Ailment::kPublisherFrozen;
-    switch (random.below(10)) {
+    const auto worst = slow_faults_ ? Ailment::kKeyPending : Ailment::kMute;
+    switch (random.below(11)) {
       case 0:
         world_.note("master ", index, " closes its sockets");
         return close_sockets(master);
@@ -96,6 +98,11 @@ class Run {
       case 5:
       case 6:
         return afflict(random.below(world_.masters.size()), Ailment::kNone);
+      case 7:
+        world_.note("a large publish of master ", index, " fills the link");
+        master.download_until = world_.now() + random.between(1s, 2min);
+        master.queue = random.between(0s, 10s);
+        return;
       default:
         return afflict(index, static_cast<Ailment>(1 + random.below(static_cast<uint64_t>(worst))));
     }
@@ -114,7 +121,10 @@ class Run {
   void heal() {
     world_.note("HEALING");
     world_.dns_down = false;
-    for (size_t index = 0; index < world_.masters.size(); ++index) afflict(index, Ailment::kNone);
+    for (size_t index = 0; index < world_.masters.size(); ++index) {
+      afflict(index, Ailment::kNone);
+      world_.masters[index].download_until = {};
+    }
   }
 
   bool within(Duration bound, std::string_view promise, const std::function<bool()>& condition) {
@@ -157,7 +167,7 @@ class Run {
     const int failbacks = minion_->failbacks();
     Duration bound = silent_bound();
     std::optional<size_t> expected = struck;
-    const uint64_t kind = random.below(world_.masters.size() > 1 ? 8 : 3);
+    const uint64_t kind = random.below(world_.masters.size() > 1 ? 10 : 3);
     if (kind == 0) {
       close_sockets(world_.masters[*struck]);
       bound = 1s + slack();

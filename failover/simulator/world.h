@@ -9,8 +9,13 @@
 
 #include "base/address.h"
 #include "base/backoff.h"
+#include "failover/health.h"
 
 namespace holdfast::failover::simulator {
+
+inline constexpr Lanes kRequests = 1;
+inline constexpr Lanes kPublishes = 2;
+inline constexpr Lanes kBothLanes = kRequests | kPublishes;
 
 enum class Ailment {
   kNone,
@@ -18,6 +23,8 @@ enum class Ailment {
   kBlackHole,
   kFrozen,
   kPublisherFrozen,
+  kDeaf,  // what the minion sends on `one_way_lanes` is lost, and the master goes on talking
+  kMute,  // what the master sends on them is lost
   kWorkersStuck,
   kKeyPending
 };
@@ -32,6 +39,12 @@ struct ModelMaster {
   MonoTime forgotten_before{};
   // When anything last kept a connection from working.
   MonoTime troubled_at{};
+  Lanes one_way_lanes = kBothLanes;
+  // A deaf master can still send one window of a large message.
+  bool window_left = false;
+  // Until then a large publish fills the link, and all else waits this long in its queue.
+  MonoTime download_until{};
+  Duration queue{};
 
   [[nodiscard]] bool reachable_at(const IpAddress& address) const;
 };

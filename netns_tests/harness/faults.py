@@ -5,12 +5,13 @@ import json
 import re
 import time
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from .host import Host
 from .waiting import DEADLINE, wait_until
 
 F = TypeVar("F", bound="Fault")
+Way = Literal["to", "from"]
 
 
 class Fault:
@@ -107,6 +108,15 @@ def directions(
 
 def blackhole(target: Host, matches: tuple[str, str]) -> Fault:
     return Filter(target, [f"{match} counter name hits drop" for match in matches])
+
+
+def drop_one_way(
+    target: Host, matches: tuple[str, str], way: Way, spare_acknowledgements: bool
+) -> Fault:
+    match = matches[0] if way == "to" else matches[1]
+    # TCP's flags SYN and PSH, by offset: nft refuses their names beside a match of UDP ports too.
+    only_data = "@th,104,8 & 0x0a != 0" if spare_acknowledgements else ""
+    return Filter(target, [f"{match} {only_data} counter name hits drop"])
 
 
 def refuse(target: Host, matches: tuple[str, str]) -> Fault:

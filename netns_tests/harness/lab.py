@@ -213,6 +213,23 @@ class Lab:
         """Drop in silence."""
         return self._keep(faults.blackhole(_host(target), _match(target, source, port, address)))
 
+    def drop_one_way(
+        self,
+        target: Machine,
+        way: faults.Way,
+        *,
+        source: Machine | None = None,
+        port: int | None = None,
+        spare_acknowledgements: bool = False,
+    ) -> Fault:
+        """Drop only what goes "to" the target, or comes "from" it.
+
+        With `spare_acknowledgements` only packets with data are dropped, so that the other side
+        can go on sending for ever.
+        """
+        matches = _match(target, source, port)
+        return self._keep(faults.drop_one_way(_host(target), matches, way, spare_acknowledgements))
+
     def refuse(
         self,
         target: Machine,

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from netns_tests.bench import Row, first_answers, progress, quiet_master, quiet_minion
 from netns_tests.bench.dns_move import times_to_follow
 from netns_tests.harness import PUBLISH_PORT, REQUEST_PORT, Fault, Lab, Minion
+from netns_tests.harness.broker import BROKERED_MASTER, Broker
 
 CAP_SECONDS = 120
 # A trial has the machine to itself for this long. After that, only its deaf minions wait on.
@@ -46,7 +47,13 @@ CONTENDERS: dict[str, dict[str, Any]] = {
     "default": {"kind": "salt", "config": {"master_alive_interval": INTERVAL}},
 }
 
-Route = Literal["direct", "failover", "proxy", "hosts"]
+# "chatty" fails over from a master with quick heartbeats, and "broker" from one behind a broker.
+Route = Literal["direct", "failover", "chatty", "broker", "proxy", "hosts"]
+MASTER_CONFIGS: dict[Route, dict[str, Any]] = {
+    "chatty": {"zmq_heartbeat_ivl": 1000},
+    "broker": BROKERED_MASTER,
+}
+BROKER_SECONDS = 20
 
 
 class Trial:
@@ -54,12 +61,15 @@ class Trial:
 
     def __init__(self, lab: Lab, route: Route, repeats: int, contenders: Sequence[str]) -> None:
         self.lab = lab
-        self.master = self.survivor = quiet_master(lab)
+        self.master = self.survivor = quiet_master(lab, config=MASTER_CONFIGS.get(route, {}))
         config: dict[str, Any] = {}
         hosts = {NAME: self.master.address} if route == "hosts" else None
-        if route == "failover":
+        if route in ("failover", "chatty", "broker"):
             self.survivor = quiet_master(lab, "standby")
             config = {"master_type": "failover", "retry_dns": 0}
+            if route == "broker":
+                broker = Broker(lab.host("broker"), self.master)
+                config["master"] = [broker.address, self.survivor.address]
         elif route == "proxy":
             self.relay = lab.relay(self.master)
             config = {"master": self.relay.address}
@@ -112,6 +122,20 @@ CASES = [
     Case("workers frozen", "failover", lambda t: t.master.freeze("workers"), lambda _: CAP_SECONDS),
     Case("master frozen", "failover", lambda t: t.master.freeze(), chart=True),
     Case("master in a black hole", "failover", lambda t: t.lab.blackhole(t.master), chart=True),
+    Case(
+        "only the minion's packets lost", "failover", lambda t: t.lab.drop_one_way(t.master, "to")
+    ),
+    Case(
+        "only the minion's data lost, master talks on",
+        "chatty",
+        lambda t: t.lab.drop_one_way(t.master, "to", spare_acknowledgements=True),
+    ),
+    Case(
+        "master killed behind a broker",
+        "broker",
+        lambda t: t.master.kill(),
+        lambda _: BROKER_SECONDS,
+    ),
     Case("proxy swallows", "proxy", lambda t: t.relay.swallow()),
     Case("firewall forgets", "direct", lambda t: t.lab.drop_established(t.master)),
     Case(
@@ -151,8 +175,8 @@ def measure(repeats: int) -> Iterator[Row]:
         yield Row(name, "s", times["holdfast"], peers, 1, limit(INTERVAL), chart=chart)
     for name, limit, _, times in results:
         must = limit(QUICK_INTERVAL)
-        # Stuck workers get their two minutes whatever the interval.
-        aim = None if must == CAP_SECONDS else 1
+        # Workers get their time whatever the interval.
+        aim = None if must >= BROKER_SECONDS else 1
         name = f"{name}, interval {QUICK_INTERVAL}"
         yield Row(name, "s", times["quick"], limit=must, aim_limit=aim)
 
