@@ -13,7 +13,7 @@ namespace {
 
 constexpr const char* kHostsPath = "/etc/hosts";
 constexpr size_t kMaxHostsBytes = size_t{64} << 20U;
-constexpr size_t kMaxNsswitchBytes = size_t{1} << 20U;
+constexpr size_t kMaxSettingsBytes = size_t{1} << 20U;
 
 std::vector<std::string_view> words_of(std::string_view line, std::string_view separators) {
   auto words = split(line.substr(0, line.find('#')), separators);
@@ -25,6 +25,15 @@ bool same_name(std::string_view one, std::string_view other) {
   if (one.ends_with('.')) one.remove_suffix(1);
   if (other.ends_with('.')) other.remove_suffix(1);
   return one.size() == other.size() && strncasecmp(one.data(), other.data(), one.size()) == 0;
+}
+
+// Such as fe80::1%eth0, which routers advertise. c-ares 1.18 passes over it.
+bool has_scoped_name_server(std::string_view resolv_conf) {
+  return std::ranges::any_of(split(resolv_conf, "\n"), [](std::string_view line) {
+    const auto words = words_of(line, " \t\r");
+    return words.size() > 1 && words[0] == "nameserver" &&
+           words[1].find('%') != std::string_view::npos;
+  });
 }
 
 }  // namespace
@@ -45,7 +54,11 @@ NameServices parse_name_services(std::string_view nsswitch) {
 }
 
 NameServices read_name_services() {
-  return parse_name_services(read_file("/etc/nsswitch.conf", kMaxNsswitchBytes).value_or(""));
+  NameServices services =
+      parse_name_services(read_file("/etc/nsswitch.conf", kMaxSettingsBytes).value_or(""));
+  services.needs_c_library |=
+      has_scoped_name_server(read_file("/etc/resolv.conf", kMaxSettingsBytes).value_or(""));
+  return services;
 }
 
 std::vector<IpAddress> find_in_hosts(std::string_view hosts, std::string_view name) {

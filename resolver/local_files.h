@@ -15,7 +15,8 @@ namespace holdfast::resolver {
 
 struct NameServices {
   bool hosts_file_first = true;
-  // A source that only the C library can ask: mDNS, LDAP, or the hosts file after DNS.
+  // A source that only the C library can ask: mDNS, LDAP, the hosts file after DNS, or a name
+  // server at a link-local address.
   bool needs_c_library = false;
 
   bool operator==(const NameServices&) const = default;
