@@ -119,6 +119,10 @@ void Path::probe_workers() {
                        "master's request_server_ttl allows?")});
     }
     if (stage_ != Stage::kProving) return;
+    // The next connection may reach a node of the cluster that is ready.
+    if (reply.error().kind == Kind::kQueueFull) {
+      return fail({Reason::kRequestsRefused, reply.error().message});
+    }
     fail({reply.error().kind == Kind::kTimedOut ? Reason::kSignInTimeout : Reason::kClosed,
           cat("first request: ", reply.error().message)});
   };

@@ -1,6 +1,7 @@
 #include "agent/link/session.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 
 namespace holdfast::link {
 namespace {
@@ -141,6 +142,11 @@ void Session::replied(RequestId id, Exchange::Outcome outcome) {
   if (opened) {
     callbacks_.on_answer();
     return finish(id, std::move(*opened));
+  }
+  // To a caller it is as a full queue: nothing was done, so it may wait and ask again.
+  if (opened.error().deferred) {
+    log::debug("A request is put off: ", opened.error().detail);
+    return finish(id, request_error(api::RequestError::Kind::kQueueFull, opened.error().detail));
   }
   if (!opened.error().retry || call.tries >= kMostTries) {
     return finish(id, request_error(api::RequestError::Kind::kRefused, opened.error().detail));

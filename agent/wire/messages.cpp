@@ -79,7 +79,8 @@ tl::expected<std::string, BadReply> open_reply(const Value& reply, std::string_v
     return open_pillar(reply, nonce, identity, master_key);
   }
   if (reply["load"]["cluster_retry"].truthy()) {
-    return worth_a_retry("the master has not joined its cluster yet");
+    return tl::unexpected(
+        BadReply{.detail = "the master has not joined its cluster yet", .deferred = true});
   }
   if (auto opened = session.open(reply.text(), nonce)) return std::move(*opened);
   if (reply.text() == "bad load") {

@@ -24,6 +24,7 @@ struct SealedRequest {
 struct BadReply {
   bool retry = false;  // worth another try after a sign-in
   std::string detail;
+  bool deferred = false;  // not acted on, and worth another try later
 };
 
 // The MessagePack inside a reply. For a pillar, which has a key of its own, that of the pillar.
