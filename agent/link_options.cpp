@@ -96,10 +96,13 @@ link::Timing timing(const config::Config& config) {
       .wait_out_sign_ins = config.flag("auth_safemode")};
   if (config.is_set("auth_timeout") || config.is_set("auth_tries"))
     timing.sign_in_timeout = all_tries;
-  if (const int64_t tries = config.integer("master_tries"); tries >= 0) {
+  // salt-minion runs out of tries for good only after its own check has found a master lost. One
+  // try is Salt's default, and so no wish to stop.
+  const bool salt_would_check = config.is_set("master_alive_interval") && interval > 0s;
+  if (const int64_t tries = config.integer("master_tries"); tries > 1 && salt_would_check) {
     constexpr double kYear = 365 * 86400;
-    const double seconds = to_seconds(all_tries) * static_cast<double>(std::max<int64_t>(1, tries));
-    timing.give_up_after = from_seconds(std::min(seconds, kYear)) + timing.group.startup_spread;
+    const double seconds = to_seconds(all_tries) * static_cast<double>(tries);
+    timing.give_up_after = from_seconds(std::min(seconds, kYear));
   }
   return timing;
 }

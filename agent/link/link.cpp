@@ -46,6 +46,7 @@ void Link::build_groups(Duration startup_spread) {
   const GroupDriver::Callbacks callbacks{
       .on_connect =
           [this](const api::ConnectEvent& event) {
+            has_connected_ = true;
             give_up_timer_.stop();
             connected_.fire(event);
           },
@@ -199,7 +200,8 @@ std::vector<api::MasterStatus> Link::status() const {
 void Link::watch_for_giving_up() {
   const auto connected = [](const auto& entry) { return entry.second->active(); };
   const std::optional<Duration>& limit = options_.timing.give_up_after;
-  if (!limit || masters_.empty() || std::any_of(masters_.begin(), masters_.end(), connected)) {
+  if (!limit || !has_connected_ || masters_.empty() ||
+      std::any_of(masters_.begin(), masters_.end(), connected)) {
     give_up_timer_.stop();
   } else if (!give_up_timer_.running()) {
     give_up_timer_.start(*limit);

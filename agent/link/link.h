@@ -59,6 +59,7 @@ class Link final : public api::Masters {
   api::Handle first_key_load_;
   std::map<std::string, std::unique_ptr<Master>, std::less<>> masters_;
   std::vector<std::unique_ptr<GroupDriver>> groups_;
+  bool has_connected_ = false;  // Until then it never gives up, like salt-minion.
   io::Timer give_up_timer_;
 };
 

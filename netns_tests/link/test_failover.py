@@ -210,14 +210,25 @@ def test_random_master_spreads_starts_over_the_list(net, a, b):
     assert seen == {a.address, b.address}
 
 
-def test_a_finite_master_tries_ends_the_daemon(net, a, b):
-    config = {**FAILOVER, "master_tries": 2, "auth_timeout": 1, "auth_tries": 1}
-    minion = net.minion(config=config, start=False)
-    faults = [net.refuse(master, source=minion) for master in (a, b)]
-    minion.start()
-    assert minion.process.wait() == 1
-    assert all(fault.packets() for fault in faults)
-    assert minion.log.lines("Giving up, as master_tries says")
+@pytest.mark.long
+def test_master_tries_ends_the_daemon_only_where_it_ends_salt_minion(net, a):
+    def with_tries(name, tries, **more):
+        config = {"master_tries": tries, "auth_timeout": 1, "auth_tries": 2, **more}
+        return net.minion(name, masters=[a], config=config)
+
+    staying = [with_tries("default", 1, master_alive_interval=5), with_tries("unchecked", 2)]
+    leaving = with_tries("leaving", 3, master_alive_interval=5)
+    for minion in (*staying, leaving):
+        a.wait_start(minion)
+    fault = net.refuse(a)
+    staying.append(with_tries("unconnected", 2, master_alive_interval=5))
+    assert leaving.process.wait() == 1
+    assert leaving.log.lines("Giving up, as master_tries says")
+    for minion in staying:
+        minion.log.wait(r"\(refused\)")
+    fault.heal()
+    for minion in staying:
+        a.wait_ping(minion)
 
 
 def test_disable_contacts_no_master(net, a):

@@ -39,8 +39,10 @@ Options master_options() {
 Options retry_options() {
   return {
       {"master_tries", Type::kInteger, "-1",
-       "The daemon exits once no master has been connected for this many tries, each as long as "
-       "`auth_timeout` times `auth_tries`. A pending key uses up none. -1 never gives up.",
+       "With 2 or more, and `master_alive_interval` set, a daemon that has lost its last master "
+       "exits "
+       "after this many tries, each as long as `auth_timeout` times `auth_tries`. Otherwise, and "
+       "with `-d`, it never gives up.",
        -1},
       {"auth_timeout", Type::kSeconds, "5",
        "How long a sign-in may hold up the next master of a failover list.", 0.001},
