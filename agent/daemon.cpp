@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "agent/detach.h"
 #include "agent/identity_claim.h"
 #include "agent/job_layer.h"
 #include "agent/link/link.h"
@@ -28,6 +29,14 @@
 namespace holdfast {
 namespace {
 
+// These would end the process until the loop has handlers for them, so till then they wait.
+void hold_operators_signals(bool hold) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGHUP, SIGUSR1, SIGUSR2}) sigaddset(&signals, number);
+  pthread_sigmask(hold ? SIG_BLOCK : SIG_UNBLOCK, &signals, nullptr);
+}
+
 void prepare_process() {
   // If a standard descriptor is closed, a socket would take its number and receive the log.
   for (int fd = 0; fd <= STDERR_FILENO;) {
@@ -35,6 +44,9 @@ void prepare_process() {
     if (fd < 0) break;
     if (fd > STDERR_FILENO) close(fd);
   }
+  hold_operators_signals(true);
+  // Left ignored by whoever started us, it would cost every child's exit status.
+  (void)std::signal(SIGCHLD, SIG_DFL);
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGXFSZ, SIG_IGN);
   // Left to itself, glibc keeps a heap for each thread, and the memory of every large result.
@@ -86,7 +98,7 @@ class Daemon {
         config_(std::move(config)),
         claim_(std::move(claim)),
         groups_(config_.groups()),
-        link_(loop_, link_options(config_, groups_),
+        link_(loop_, options_of_link(),
               {.on_give_up = [this](const std::string& why) { give_up(why); },
                .autosign_grains = [this] { return autosign_grains(); }}),
         jobs_(loop_, config_, link_, run_.log_level.value_or("")),
@@ -110,6 +122,13 @@ class Daemon {
   }
 
  private:
+  [[nodiscard]] link::Options options_of_link() const {
+    link::Options options = link_options(config_, groups_);
+    // Nothing would start it again.
+    if (run_.background) options.timing.give_up_after.reset();
+    return options;
+  }
+
   void ask_master_function() {
     master_function_.reset();
     if (!config_.master_function()) return;
@@ -134,7 +153,7 @@ class Daemon {
 
   Result<std::vector<std::string>> reload() {
     if (exit_code_) return fail("the daemon is stopping");
-    auto next = config::Config::load(run_.config_dir, config_.id());
+    auto next = config::Config::load(run_.config_dir, config_.id(), run_.overrides);
     if (!next) return pass_on(next);
     if (auto allowed = check_reloadable(config_, *next); !allowed) return pass_on(allowed);
     config_ = std::move(*next);
@@ -147,7 +166,7 @@ class Daemon {
   }
 
   void apply_config() {
-    link_.reconfigure(link_options(config_, groups_));
+    link_.reconfigure(options_of_link());
     jobs_.reconfigure(config_);
     tools_.reconfigure(config_);
   }
@@ -212,7 +231,16 @@ Error refuse_to_start(const Error& error) {
 
 Error run_daemon(const RunOptions& options) {
   prepare_process();
-  auto config = config::Config::load(options.config_dir);
+  std::optional<Background> background;
+  // A container ends with its first process, so that one cannot go to the background.
+  if (getpid() == 1) {
+    if (const auto left = leave_init_behind(); !left) return refuse_to_start(left.error());
+  } else if (options.background) {
+    auto entered = Background::enter();
+    if (!entered) return refuse_to_start(entered.error());
+    background = std::move(*entered);
+  }
+  auto config = config::Config::load(options.config_dir, {}, options.overrides);
   if (!config) return refuse_to_start(config.error());
   auto claim = IdentityClaim::take(config->paths());
   if (!claim) return refuse_to_start(claim.error());
@@ -234,7 +262,15 @@ Error run_daemon(const RunOptions& options) {
     return refuse_to_start(switched.error());
   }
 
+  if (background) {
+    // So that no file system is kept busy. A relative root_dir still needs the working directory.
+    if (config->text("root_dir").starts_with('/') && chdir("/") != 0)
+      log::warning("cannot enter /");
+    Background::close_standard_streams();
+  }
   Daemon daemon(options, std::move(*config), std::move(*claim));
+  hold_operators_signals(false);
+  if (background) background->report_up();
   // Not by return: a thread may be stuck in a name look-up or on a disk, and nothing is left to do.
   std::_Exit(daemon.run());
 }

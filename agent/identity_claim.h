@@ -9,6 +9,24 @@
 
 namespace holdfast {
 
+// A small file that speaks of this process. It is kept open, since the daemon may become a user who
+// cannot open it.
+class Announcement {
+ public:
+  Announcement() = default;
+  explicit Announcement(std::string path) : path_(std::move(path)) {}
+
+  // Empty if it is no plain file.
+  [[nodiscard]] std::string read() const;
+  [[nodiscard]] Result<> write(std::string content);
+  void remove() const;
+
+ private:
+  std::string path_;
+  std::string content_;
+  UniqueFd file_;
+};
+
 class IdentityClaim {
  public:
   // Fails if another holdfast has these keys or this state, or a salt-minion runs on this config.
@@ -19,15 +37,16 @@ class IdentityClaim {
 
   // Writes the files by which salt-minion knows that it must not start. They hold a time of day,
   // so call it again after the clock has been stepped.
-  void announce() const;
+  void announce();
+  // Removes them, unless another process has written them since.
   void withdraw() const;
 
  private:
   IdentityClaim() = default;
 
   std::vector<UniqueFd> locks_;
-  std::string pid_file_;
-  std::string claim_file_;
+  Announcement pid_file_;
+  Announcement claim_file_;
   bool follows_salt_minion_ = false;
 };
 

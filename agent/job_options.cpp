@@ -30,7 +30,7 @@ size_t max_processes(int64_t configured) {
 }
 
 Value configured_grains(const config::Config& config) {
-  Result<Value> file = config::read_yaml_file(config.paths().config_dir / "grains");
+  Result<Value> file = config::read_yaml_file(config.paths().main_file.parent_path() / "grains");
   if (!file) log::warning("ignoring the grains file: ", file.error().message);
   Value grains = file && file->as_map() != nullptr ? std::move(*file) : Value::map();
   const Value overrides = config.value("grains");

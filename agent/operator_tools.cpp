@@ -57,6 +57,8 @@ class OperatorTools::Parts {
         listen_retry_(loop, [this] { listen(); }),
         stop_check_(loop, [this] { finish_stopping(); }),
         hangup_(loop, SIGHUP, [this] { std::ignore = this->reload(); }),
+        user_1_(loop, SIGUSR1, [this] { log_state("SIGUSR1"); }),
+        user_2_(loop, SIGUSR2, [this] { log_state("SIGUSR2"); }),
         on_connect_(masters.on_connect([this](const api::ConnectEvent&) { look_soon(); })),
         on_disconnect_(masters.on_disconnect([this](const api::DisconnectEvent& event) {
           if (monitor::is_fault(event.reason)) ++disconnects_[event.master];
@@ -159,6 +161,18 @@ class OperatorTools::Parts {
     return status;
   }
 
+  // As warnings, which the default level shows.
+  void log_state(std::string_view signal) const {
+    constexpr size_t kLongestPart = 4000;
+    log::warning("Got ", signal, ": ", monitor::status_line(masters_.status()));
+    const Value state = status();
+    for (const auto& [name, part] : state.entries()) {
+      for (const Value& row : name.text() == "masters" ? part.items() : Value::List{part}) {
+        log::warning("State of ", name.text(), ": ", row.describe(kLongestPart));
+      }
+    }
+  }
+
   Result<Value> reload() {
     if (stopping_) return fail("the daemon is stopping");
     monitor::Notifier::reloading();
@@ -228,6 +242,8 @@ class OperatorTools::Parts {
   io::Timer listen_retry_;
   io::Timer stop_check_;
   io::Signal hangup_;
+  io::Signal user_1_;
+  io::Signal user_2_;
   api::Handle on_connect_;
   api::Handle on_disconnect_;
   api::Handle on_publish_;

@@ -17,6 +17,7 @@ holdfast_part(cli
     history_command.cpp
     reload_command.cpp
     run_command.cpp
+    saltfile.cpp
     spool_command.cpp
     status_command.cpp
     status_text.cpp

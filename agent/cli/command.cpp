@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdlib>
 #include <iostream>
 #include <memory>
 
@@ -33,7 +34,7 @@ CLI::Option* add_parameter(CLI::App& app, const Parameter& parameter) {
   if (parameter.kind == Kind::kSwitch)
     return app.add_flag(flag, parameter.help)->disable_flag_override();
   if (parameter.kind == Kind::kValue) {
-    return app.add_option(flag, parameter.help)->type_name(parameter.placeholder);
+    return app.add_option(flag, parameter.help)->type_name(parameter.placeholder)->take_last();
   }
   CLI::Option* option = app.add_option(parameter.name, parameter.help);
   if (parameter.kind == Kind::kRequired) option->required();
@@ -41,17 +42,45 @@ CLI::Option* add_parameter(CLI::App& app, const Parameter& parameter) {
   return option;
 }
 
-void add_common_options(CLI::App& app, std::string& config_dir, bool& json) {
+void add_common_options(CLI::App& app, Arguments& arguments) {
   for (const Parameter& parameter : common_parameters()) {
     add_parameter(app, parameter)
-        ->each([&config_dir, &json, name = parameter.name](const std::string& text) {
+        ->each([&arguments, name = parameter.name](const std::string& text) {
           if (name == "json") {
-            json = true;
+            arguments.json = true;
           } else {
-            config_dir = text;
+            arguments.given[name] = {text};
           }
         });
   }
+}
+
+// salt-minion takes any start of a flag that fits no other, and scripts do say --config.
+std::string spelt_out(const std::string& word, std::vector<Parameter> flags) {
+  if (!word.starts_with("--")) return word;
+  const std::size_t end = std::min(word.find('='), word.size());
+  const std::string start = word.substr(2, end - 2);
+  for (Parameter& common : common_parameters()) flags.push_back(std::move(common));
+  std::erase_if(flags, [&start](const Parameter& flag) { return !flag.name.starts_with(start); });
+  return flags.size() == 1 ? cat("--", flags.front().name, word.substr(end)) : word;
+}
+
+// Last first, as CLI11 wants them.
+std::vector<std::string> words_to_parse(const std::vector<Command>& commands,
+                                        std::vector<std::string> words, bool as_salt_minion) {
+  if (as_salt_minion) words.insert(words.begin(), "run");
+  const auto run = std::ranges::find(commands, "run", &Command::name);
+  if (run != commands.end() && !words.empty() && words.front() == run->name) {
+    for (std::string& word : words) word = spelt_out(word, run->parameters);
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
+std::string chosen_directory(const Arguments& arguments) {
+  const std::string named = variable("SALT_CONFIG_DIR");
+  return expand_home(arguments.text("config-dir")
+                         .value_or(named.empty() ? std::string(config::kDefaultDirectory) : named));
 }
 
 }  // namespace
@@ -72,7 +101,9 @@ std::vector<std::string> Arguments::texts(std::string_view name) const {
 std::vector<Parameter> common_parameters() {
   return {
       {Parameter::Kind::kValue, "config-dir",
-       cat("The directory of the config, by default ", config::kDefaultDirectory), "DIR", 'c'},
+       cat("The directory of the config, by default SALT_CONFIG_DIR or ",
+           config::kDefaultDirectory),
+       "DIR", 'c'},
       {Parameter::Kind::kSwitch, "json", "Print the answer, or the cause of a failure, as JSON"}};
 }
 
@@ -85,15 +116,25 @@ std::vector<ExitCode> exit_codes_of(const Command& command) {
   return codes;
 }
 
+std::string variable(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string expand_home(const std::string& path) {
+  const std::string home = variable("HOME");
+  return !home.empty() && (path == "~" || path.starts_with("~/")) ? home + path.substr(1) : path;
+}
+
 int dispatch(const std::vector<Command>& commands, int argc, const char* const* argv) {
   auto parser = std::make_unique<CLI::App>("A Salt minion that stays connected.", "holdfast");
   CLI::App& program = *parser;
   program.set_version_flag("--version", cat("holdfast ", version()), "Print the version and exit");
   program.require_subcommand(0, 1);
   program.footer("Each command has a --help of its own, with an example and its exit codes.");
-  std::string config_dir(config::kDefaultDirectory);
   Arguments arguments;
-  add_common_options(program, config_dir, arguments.json);
+  arguments.as_salt_minion = argc > 0 && std::filesystem::path(*argv).filename() == "salt-minion";
+  add_common_options(program, arguments);
 
   std::vector<Bound> bound;
   for (const Command& command : commands) {
@@ -107,11 +148,12 @@ int dispatch(const std::vector<Command>& commands, int argc, const char* const* 
     for (const Parameter& parameter : command.parameters) {
       entry.options[parameter.name] = add_parameter(*app, parameter);
     }
-    add_common_options(*app, config_dir, arguments.json);
+    add_common_options(*app, arguments);
   }
 
   try {
-    program.parse(argc, argv);
+    program.parse(words_to_parse(commands, {argv + std::min(argc, 1), argv + argc},
+                                 arguments.as_salt_minion));
   } catch (const CLI::Success& help_or_version) {
     return program.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
@@ -126,8 +168,9 @@ int dispatch(const std::vector<Command>& commands, int argc, const char* const* 
     std::cerr << program.help();
     return kExitUsage;
   }
-  if (config_dir.empty()) return report_failure(arguments, "-c needs a directory", kExitUsage);
-  arguments.config_dir = config_dir;
+  arguments.config_dir = chosen_directory(arguments);
+  if (arguments.config_dir.empty())
+    return report_failure(arguments, "-c needs a directory", kExitUsage);
   for (const auto& [name, option] : chosen->options) {
     if (option->count() > 0) arguments.given[name] = option->results();
   }

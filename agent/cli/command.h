@@ -35,6 +35,7 @@ struct Parameter {
 struct Arguments {
   std::filesystem::path config_dir;
   bool json = false;
+  bool as_salt_minion = false;  // The program was started under that name.
   std::map<std::string, std::vector<std::string>, std::less<>> given;
 
   [[nodiscard]] bool has(std::string_view name) const;
@@ -64,7 +65,14 @@ std::vector<Parameter> common_parameters();
 // The command's own and kExitUsage, in order.
 std::vector<ExitCode> exit_codes_of(const Command& command);
 
-// Parses the command line and runs the command that it names. Returns the exit code.
+// Empty if it is unset.
+std::string variable(const char* name);
+
+// For a `~` that no shell has seen, as in --config-dir=~/salt.
+std::string expand_home(const std::string& path);
+
+// Parses the command line and runs the command that it names, or "run" if the program is called
+// salt-minion. Returns the exit code.
 int dispatch(const std::vector<Command>& commands, int argc, const char* const* argv);
 
 }  // namespace holdfast::cli

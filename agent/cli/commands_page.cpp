@@ -98,7 +98,7 @@ _holdfast() {
              cases, "    *) words='", words_after("", {}, commands), R"( --version' ;;
   esac
   case ${COMP_WORDS[COMP_CWORD - 1]} in
-    -l | --log-level) words='quiet critical error warning info debug trace' ;;
+    -l | --log-level | --log-file-level) words='quiet critical error warning info debug trace' ;;
   esac
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
 }

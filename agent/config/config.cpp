@@ -30,7 +30,8 @@ void expect_type(std::string_view key, std::initializer_list<Type> types) {
 
 }  // namespace
 
-Result<Config> Config::load(const std::filesystem::path& directory, std::string_view id_in_use) {
+Result<Config> Config::load(const std::filesystem::path& directory, std::string_view id_in_use,
+                            const Settings& overrides) {
   Findings findings;
   const std::filesystem::path config_dir = tidy_path(directory);
   Sources sources = read_sources(config_dir, findings);
@@ -38,10 +39,17 @@ Result<Config> Config::load(const std::filesystem::path& directory, std::string_
   if (!findings.errors().empty()) return fail(join(findings.errors(), "\n"));
 
   Config config(read_settings(sources, findings));
+  for (const auto& [key, setting] : overrides) config.settings_[key] = setting;
   normalize_trust(config.settings_, findings);
   config.groups_ = read_groups(config, sources.toml, findings);
   config.id_ = find_identity(config, config_dir, id_in_use, findings);
   config.paths_ = resolve_paths(config, config_dir, config.id());
+  config.paths_.main_file = main_file(config_dir);
+  for (const auto& [key, setting] : overrides) {
+    const std::string_view text = setting.value.text();
+    if (key == "pidfile") config.paths_.pidfile = text;
+    if (key == "log_file" && text.starts_with('/')) config.paths_.log_file = text;
+  }
   check_rules(config, findings);
   if (!findings.errors().empty()) return fail(join(findings.errors(), "\n"));
 

@@ -30,6 +30,7 @@ struct Origin {
 // All absolute, with root_dir applied as Salt applies it.
 struct Paths {
   std::filesystem::path config_dir;
+  std::filesystem::path main_file;  // `minion`, or SALT_MINION_CONFIG. `grains` is beside it.
   std::filesystem::path root_dir;
   std::filesystem::path pki_dir;
   std::filesystem::path cachedir;
@@ -79,11 +80,15 @@ struct Identity {
 
 class Config {
  public:
+  using Settings = std::map<std::string, Setting, std::less<>>;
+
   // Reads `directory` and changes nothing on disk. An error has one "FILE:LINE: KEY: cause" line
   // for each fault. Deriving an id asks the resolver and may block, so a reload passes the id in
   // use, which stands in when neither the config nor the minion_id file names one.
+  // `overrides` are the command line's. They win, and root_dir does not apply to their paths.
   [[nodiscard]] static Result<Config> load(const std::filesystem::path& directory,
-                                           std::string_view id_in_use = {});
+                                           std::string_view id_in_use = {},
+                                           const Settings& overrides = {});
 
   // The paths alone, from as much as can be read, so that a client finds the daemon even while
   // the config is broken.
@@ -108,7 +113,6 @@ class Config {
   [[nodiscard]] Value values() const;
 
   // What the files set, by key, holdfast's own options included.
-  using Settings = std::map<std::string, Setting, std::less<>>;
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
   [[nodiscard]] const std::string& id() const { return id_.value; }

@@ -3,10 +3,12 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 #include <system_error>
 #include <utility>
 
+#include "agent/config/paths.h"
 #include "agent/config/text_file.h"
 #include "agent/config/toml.h"
 #include "agent/config/words.h"
@@ -73,7 +75,7 @@ class SourceReader {
 
   Sources read(const fs::path& directory) {
     Sources sources;
-    const fs::path main = directory / "minion";
+    const fs::path main = main_file(directory);
     if (may_exist(main)) sources.salt = read_yaml(main);
 
     // Only the main file can choose these two.
@@ -81,7 +83,7 @@ class SourceReader {
     const Node drop_ins = chosen != nullptr ? *chosen : plain_scalar("minion.d/*.conf");
     const Node* listed = sources.salt.find("include");
     const Node includes = listed != nullptr ? *listed : Node{};
-    reading_.push_back(main);
+    reading_.push_back(directory / "minion");
     replace_keys(sources.salt, read_includes(drop_ins, "default_include"));
     replace_keys(sources.salt, read_includes(includes, "include"));
 
@@ -188,9 +190,29 @@ class SourceReader {
   bool too_large_ = false;
 };
 
+// Empty if the variable is unset.
+fs::path file_named_by_variable() {
+  const char* named = secure_getenv("SALT_MINION_CONFIG");
+  return named != nullptr && *named != '\0' ? tidy_path(named) : fs::path();
+}
+
 }  // namespace
 
+fs::path main_file(const fs::path& directory) {
+  const fs::path named = file_named_by_variable();
+  std::error_code error;
+  const bool stands_in = directory == kDefaultDirectory && !named.empty() && may_exist(named) &&
+                         !fs::is_directory(named, error);
+  return stands_in ? named : directory / "minion";
+}
+
 Sources read_sources(const fs::path& directory, Findings& findings) {
+  if (const fs::path named = file_named_by_variable();
+      !named.empty() && named != main_file(directory)) {
+    findings.warn({}, "SALT_MINION_CONFIG",
+                  cat(quote(named.string()), " is not read, as in Salt: ",
+                      directory == kDefaultDirectory ? "it is no file" : "a directory was named"));
+  }
   Sources sources = SourceReader(findings).read(directory);
   if (!sources.files.empty()) return sources;
   std::error_code error;

@@ -16,6 +16,10 @@ struct Sources {
   std::vector<std::string> files;
 };
 
+// `minion` in the directory. As in Salt, SALT_MINION_CONFIG takes the place of /etc/salt/minion and
+// of no other, if it names a file. Includes are still found from the directory.
+std::filesystem::path main_file(const std::filesystem::path& directory);
+
 // A file that cannot be read is an error, and gives no more than its paths to the daemon.
 Sources read_sources(const std::filesystem::path& directory, Findings& findings);
 

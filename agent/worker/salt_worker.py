@@ -6,10 +6,13 @@
 from __future__ import annotations
 
 import importlib
+import logging
 import os
+import signal
 import struct
 import sys
 import traceback
+from types import FrameType
 
 LINK_FD = 3
 
@@ -24,7 +27,18 @@ def _give_up(reason: str) -> None:
         os._exit(1)
 
 
+def _log_stack(number: int, frame: FrameType | None) -> None:
+    stack = "".join(traceback.format_stack(frame)).rstrip()
+    logging.getLogger("holdfast_worker").warning(
+        "Process %d got %s here:\n%s", os.getpid(), signal.Signals(number).name, stack
+    )
+
+
 def _run() -> None:
+    # Handlers, because the commands that jobs run would inherit an ignored signal.
+    signal.signal(signal.SIGHUP, lambda _number, _frame: None)
+    for number in (signal.SIGUSR1, signal.SIGUSR2):
+        signal.signal(number, _log_stack)
     try:
         importlib.import_module("salt.minion")
     except Exception as error:

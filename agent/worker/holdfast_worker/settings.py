@@ -31,7 +31,7 @@ def _is_free_of_job_content(record: logging.LogRecord) -> bool:
 
 
 def _config_file(start: Start) -> str:
-    return os.path.join(start.config_dir, "minion")
+    return str(start.options.get("conf_file") or os.path.join(start.config_dir, "minion"))
 
 
 def _host_of(name: str) -> str:
@@ -82,7 +82,12 @@ def read(start: Start) -> Any:
     opts["module_dirs"] = [*opts["module_dirs"], _OWN_MODULES]
     opts["holdfast_run_dir"] = os.path.dirname(start.request_socket)
     opts["schedule"] = dict(opts.get("schedule") or {})
+    # The daemon has placed these already, and root_dir does not apply to those of a command line.
+    opts.update(
+        {key: start.options[key] for key in ("log_file", "pidfile") if key in start.options}
+    )
     if start.log_level:
+        opts["log_level_logfile"] = opts["log_level_logfile"] or opts["log_level"]
         opts["log_level"] = start.log_level
     if start.masters:
         opts["master"] = _host_of(start.group)
