@@ -1,11 +1,20 @@
 """The fixtures that every scenario may use, and the order in which scenarios run."""
 
 import os
+import re
 from collections.abc import Generator, Iterator
 
 import pytest
 
-from netns_tests.harness import Lab, Pool, calm, isolate
+from netns_tests.harness import (
+    DEFAULT_RELEASE,
+    EARLIER_RELEASES,
+    RELEASES,
+    Lab,
+    Pool,
+    calm,
+    isolate,
+)
 
 # These take the longest, so they begin first and the run does not end on one of them alone.
 _FIRST = ("saltext/", "worker/", "jobs/", "engines/", "spool/", "link/")
@@ -25,10 +34,17 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
         places = (n for n, name in enumerate(_FIRST) if f"netns_tests/{name}" in item.nodeid)
         return _is_calm(item), next(places, len(_FIRST))
 
+    if "HOLDFAST_SALT" in os.environ:
+        items[:] = [item for item in items if not _is_for_another_release(item)]
     items.sort(key=rank)
     for item in items:
         if not _is_calm(item):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
+
+
+def _is_for_another_release(item: pytest.Item) -> bool:
+    named = set(re.findall(r"\d{4}\.\d+", item.name)) & {*RELEASES, *EARLIER_RELEASES}
+    return bool(named) and DEFAULT_RELEASE not in named
 
 
 def _is_calm(item: pytest.Item) -> bool:

@@ -15,23 +15,33 @@ from netns_tests.spool.support import connected_minion, spool_of
 
 
 def end_at_a_random_moment(dice, minion):
+    """Returns whether the jobs were ended too."""
     # Most of what can go wrong lies within milliseconds of a publish.
     time.sleep(dice.choice([0.002, 0.01, 0.05]) * dice.random())
-    if dice.random() < 0.15:
-        minion.host.kill_all()
-    else:
-        minion.kill()
+    power_cut = dice.random() < 0.15
+    minion.host.kill_all() if power_cut else minion.kill()
+    return power_cut
 
 
 @pytest.mark.parametrize("kills", [40, pytest.param(200, marks=pytest.mark.long)])
-def test_no_job_runs_twice_and_each_acknowledged_one_has_one_result(shared_lab, master, kills):
+def test_no_job_runs_twice_and_each_has_one_result(shared_lab, master, kills):
     seed = int(os.environ.get("HOLDFAST_SEED", kills))
     print(f"HOLDFAST_SEED={seed}")
     dice = random.Random(seed)
     config = {"job_ack_event": True, "process_count_max": 2}
     minion = connected_minion(shared_lab, master, config=config)
     counter = minion.root / "counter"
-    jobs = {}
+    counter.touch()
+    jobs, cut_short = {}, set()
+
+    def runs():
+        return collections.Counter(map(int, counter.read_text().split()))
+
+    def end():
+        if end_at_a_random_moment(dice, minion):
+            begun = runs()
+            returned = {e.data["jid"] for e in master.events.matching(f"salt/job/*/ret/{minion}")}
+            cut_short.update(jid for jid in jobs.keys() - returned if begun[jobs[jid][0]])
 
     def publish():
         number = len(jobs)
@@ -45,42 +55,44 @@ def test_no_job_runs_twice_and_each_acknowledged_one_has_one_result(shared_lab, 
             master.publish(minion, "cmd.run", jobs[jid][1], jid=jid)
         for _ in range(dice.randint(1, 4)):
             publish()
-        end_at_a_random_moment(dice, minion)
+        end()
         if dice.random() < 0.2:
             minion.start()
-            end_at_a_random_moment(dice, minion)
+            end()
         mark = master.events.mark()
         minion.start()
         master.wait_start(minion, mark)
+
+    # Each must be known to the ledger by now, or be run: none may be left without a result.
+    for jid, (_, command) in jobs.items():
+        master.publish(minion, "cmd.run", command, jid=jid)
+    for jid in jobs:
+        master.wait_return(jid, minion)
 
     def at_rest():
         counts = minion.status()["jobs"]
         busy = counts["running"] or counts["queued"] or counts["held"]
         return not busy and spool_of(minion)["messages"] == 0
 
-    wait_until(at_rest, "every job to end and be delivered")
     assert master.ping(minion)
+    wait_until(at_rest, "every job to end and be delivered")
 
-    runs = collections.Counter(map(int, counter.read_text().split()))
-    assert [number for number, count in runs.items() if count > 1] == []
-    acknowledged = {
-        e.data["data"]["jid"] for e in master.events.matching(f"salt/job/*/ack/{minion}")
-    }
+    ran = runs()
+    assert [number for number, count in ran.items() if count > 1] == []
     outcomes = collections.Counter()
     for jid, (number, _) in jobs.items():
-        if jid not in acknowledged and number not in runs:
-            outcomes["never arrived"] += 1
-            continue
-        master.wait_return(jid, minion)
         returns = [event.data for event in master.events.matching(f"salt/job/{jid}/ret/{minion}")]
         distinct = {(each["holdfast"]["uid"], each["return"], each["success"]) for each in returns}
         assert len(distinct) == 1, f"job {number}"
         ((_, returned, success),) = distinct
         if success:
             assert returned.startswith(f"{number} ")
-            assert runs[number] == 1
-        outcomes["returned" if success else "lost"] += 1
+            assert ran[number] == 1
+        elif ran[number]:
+            assert jid in cut_short, f"job {number} ran to its end, and its result is lost"
+        outcomes["returned" if success else "cut short" if ran[number] else "lost unrun"] += 1
         outcomes["sent again"] += len(returns) > 1
     print(dict(outcomes))
-    assert outcomes["returned"] >= kills // 2
+    # A kill between the record of a start and the start itself costs a job, but that is a moment.
+    assert outcomes["lost unrun"] <= kills // 2
     assert spool_of(minion)["dropped"] == {}

@@ -36,7 +36,7 @@ if ((${#python[@]})); then
   check "ruff format" "$TOOLS/ruff" format --check --quiet "${python[@]}"
 fi
 if ((${#typed[@]})); then
-  check mypy "$TOOLS/mypy" "${typed[@]}"
+  check mypy "$TOOLS/mypy" --cache-dir "$CACHE/mypy" "${typed[@]}"
 fi
 if ((${#cpp[@]})); then
   check clang-format clang-format --dry-run --Werror "${cpp[@]}"
