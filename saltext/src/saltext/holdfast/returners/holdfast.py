@@ -75,8 +75,10 @@ def save_load(jid: str, load: dict[str, Any], minions: Iterable[str] | None = No
     if minions is None:
         # Salt calls this with every return too, which would overwrite the job.
         return None if _has_load(jid) else _real("save_load")(jid, load)
-    # Only the master's own publish passes `minions`, after it has authorised the job.
-    if load.get("cmd") == "publish" and (recorder := _recorder()):
+    # The master's own publish passes `minions`, after it has authorised the job. So, on later 3008
+    # releases, does a return without a jid, in which a minion can have written any `cmd`.
+    is_publish = load.get("cmd") == "publish" and "return" not in load
+    if is_publish and (recorder := _recorder()):
         recorder.job_published(jid, load, minions)
     return _real("save_load")(jid, load, minions)
 
