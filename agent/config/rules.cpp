@@ -92,8 +92,8 @@ class Rules {
     const auto bus = config_.settings().find("ipc_mode");
     if (bus != config_.settings().end() && bus->second.value.text() == "tcp") {
       warn("ipc_mode",
-           "tcp opens the event bus to every local user, who can then run anything here; remove "
-           "the line");
+           "tcp lets every local user read the event bus and, with Salt before 3008.6, run "
+           "anything here; remove the line");
     }
     if (config_.text("master_sign_key_name").empty()) error("master_sign_key_name", "is empty");
     check_finger_length();

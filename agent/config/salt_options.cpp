@@ -31,6 +31,9 @@ constexpr auto kIgnored = std::to_array<Unsupported>({
      "log_fmt_minion_id log_granular_levels",
      "the daemon's log has one format and one level"},
     {"log_rotate_max_bytes log_rotate_backup_count", "logrotate rotates the log"},
+    {"minion_memory_headroom minion_memory_max",
+     "jobs are not held back for free memory; `process_count_max` limits how many run"},
+    {"discovery_insecure_auth", "holdfast does not look for masters by broadcast"},
     {"auth_trb", "the daemon has no tracebacks to log"},
     {"syndic_finger syndic_retries syndic_master", "holdfast is not a syndic"},
 });
@@ -76,9 +79,10 @@ constexpr std::string_view kForPython =
     "state_verbose states_dirs tcp_pub_port tcp_pull_port test thorium_interval thorium_roots "
     "thorium_top thoriumenv top_file top_file_merging_strategy tracing unique_jid "
     "update_restart_services update_url use_master_when_local use_os_truststore use_superseded "
-    "username utils_dirs whitelist_state_modules";
+    "username utils_dirs whitelist_state_modules event_publish_timeout ipc_write_token "
+    "resource_register_chunk_size resource_types";
 constexpr std::string_view kFamiliesForPython =
-    "git_pillar_ gitfs_ hgfs_ minionfs_ roots_ s3fs_ svnfs_ saltpip_ winrepo_";
+    "azurefs_ git_pillar_ gitfs_ hgfs_ minionfs_ roots_ s3fs_ svnfs_ saltpip_ winrepo_";
 
 // Slips that are too far from the right name for spelling to find.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kKnownSlips = {{
