@@ -1,5 +1,6 @@
 #include "agent/ipc/event_bus.h"
 
+#include <openssl/crypto.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -26,6 +27,12 @@ Result<UniqueFd> listen_for_bus(const std::string& path, const std::optional<End
     return fail_errno("cannot listen on ", endpoint->to_string());
   }
   return fd;
+}
+
+// Takes as long wherever the two differ.
+bool is_same_secret(std::string_view given, std::string_view secret) {
+  return given.size() == secret.size() &&
+         CRYPTO_memcmp(given.data(), secret.data(), secret.size()) == 0;
 }
 
 // "2026-01-02T03:04:05.000006", in UTC.
@@ -107,9 +114,24 @@ Result<> EventBus::take_event(std::string_view message) {
   if (tag_length == std::string_view::npos) return fail("an event has no tag");
   auto data = wire::unpack(body.substr(tag_length + kTagEnd.size()));
   if (!data) return pass_on(data);
-  broadcast(std::string(body));
-  on_event_(std::string(body.substr(0, tag_length)), std::move(*data));
+  const std::string tag(body.substr(0, tag_length));
+  // Any local user can be a reader, and would learn the token from the first event.
+  const Value token = data->as_map() != nullptr ? data->take("_ipc_token") : Value();
+  broadcast(token.is_nil() ? std::string(body) : cat(tag, kTagEnd, wire::pack(*data)));
+  if (address_.token.empty() || is_same_secret(token.text(), address_.token)) {
+    on_event_(tag, std::move(*data));
+  } else {
+    note_missing_token(tag);
+  }
   return {};
+}
+
+void EventBus::note_missing_token(std::string_view tag) {
+  const MonoTime now = mono_now();
+  if (warned_of_token_ && now - *warned_of_token_ < 1min) return;
+  warned_of_token_ = now;
+  log::warning("not acting on the local event ", printable(tag),
+               ": it lacks the token in sock_dir/ipc_write_token (logged once a minute at most)");
 }
 
 void EventBus::publish(std::string_view tag, Value data) {

@@ -12,6 +12,7 @@
 #include "agent/ipc/frames.h"
 #include "agent/wire/msgpack.h"
 #include "base/io/stream.h"
+#include "base/time.h"
 #include "base/value.h"
 
 namespace holdfast::ipc {
@@ -25,6 +26,8 @@ struct BusAddress {
   std::optional<Endpoint> pull_endpoint;
   // Whether readers expect a length before each event. What writers send is recognised.
   bool length_prefix = false;
+  // What Salt's clients put into each event where every local user can connect. Empty: none do.
+  std::string token;
 
   bool operator==(const BusAddress&) const = default;
 };
@@ -38,7 +41,8 @@ class EventBus {
 
   using OnEvent = std::function<void(const std::string& tag, Value data)>;
 
-  // on_event gets what clients write, after the readers.
+  // on_event gets what clients write, after the readers. Where there is a token, an event without
+  // it goes to the readers alone. No event that leaves here holds the token.
   EventBus(io::Loop& loop, OnEvent on_event) : loop_(loop), on_event_(std::move(on_event)) {}
   EventBus(const EventBus&) = delete;
   EventBus& operator=(const EventBus&) = delete;
@@ -60,6 +64,7 @@ class EventBus {
   void add_writer(UniqueFd fd);
   [[nodiscard]] Result<> read_events(Writer& writer, std::string_view bytes);
   [[nodiscard]] Result<> take_event(std::string_view message);
+  void note_missing_token(std::string_view tag);
   void broadcast(std::string body);
 
   io::Loop& loop_;
@@ -69,6 +74,7 @@ class EventBus {
   std::optional<io::Listener> pull_;
   std::list<std::optional<io::Stream>> readers_;
   std::list<Writer> writers_;
+  std::optional<MonoTime> warned_of_token_;
 };
 
 }  // namespace holdfast::ipc

@@ -72,6 +72,25 @@ TEST_F(EventBusTest, DisconnectsOnlyTheWriterOfNonsense) {
   EXPECT_THAT(heard, testing::ElementsAre("fine=3"));
 }
 
+TEST_F(EventBusTest, ActsOnlyOnEventsWithTheTokenAndShowsItToNoReader) {
+  ASSERT_TRUE(bus.listen({.pub_path = pub, .pull_path = pull, .token = "secret"}));
+  const TestPeer reader(loop, pub);
+  await(reader);
+  TestPeer writer(loop, pull);
+  writer.write(bare_event("none", Value::map({{"n", 1}})));
+  writer.write(bare_event("no map", Value::list()));
+  for (const Value& wrong : {Value("secreT"), Value("secret2"), Value(""), Value(true), Value()}) {
+    writer.write(bare_event("wrong", Value::map({{"n", 2}, {"_ipc_token", wrong}})));
+  }
+  writer.write(bare_event("right", Value::map({{"_ipc_token", "secret"}, {"n", 3}})));
+
+  const std::string last = bare_event("right", Value::map({{"n", 3}}));
+  ASSERT_TRUE(loop.run_until([&] { return reader.received().ends_with(last); }, 30s));
+  EXPECT_THAT(heard, testing::ElementsAre("right=3"));
+  EXPECT_THAT(reader.received(), testing::HasSubstr(bare_event("none", Value::map({{"n", 1}}))));
+  EXPECT_THAT(reader.received(), testing::Not(testing::HasSubstr("secre")));
+}
+
 TEST_F(EventBusTest, DisconnectsAReaderThatFallsTooFarBehind) {
   listen(false);
   const TestPeer reader(loop, pub);

@@ -149,12 +149,9 @@ void Server::learn_salt(const Value& message) {
   const std::string version(message["version"].text());
   if (version != std::exchange(status_.salt_version, version)) {
     log::info("using Salt ", version, " in ", status_.python);
-    status_.warning.clear();
-    if (!message["known"].truthy()) {
-      status_.warning = cat("Salt ", version, " is not a release that holdfast knows; trying it");
-      log::warning(status_.warning);
-    }
   }
+  const std::string warning(message["warning"].text());
+  if (warning != std::exchange(status_.warning, warning) && !warning.empty()) log::warning(warning);
   callbacks_.on_bus(message["bus"]);
 }
 

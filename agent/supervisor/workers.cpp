@@ -16,7 +16,8 @@ constexpr std::string_view kGroupIsGone = "the job's group of masters is no long
 ipc::BusAddress bus_address_from(const Value& description) {
   ipc::BusAddress address{.pub_path = std::string(description["pub_path"].text()),
                           .pull_path = std::string(description["pull_path"].text()),
-                          .length_prefix = description["length_prefix"].truthy()};
+                          .length_prefix = description["length_prefix"].truthy(),
+                          .token = std::string(description["token"].text())};
   if (const auto host = IpAddress::parse(description["host"].text())) {
     const auto endpoint = [&description, &host](const char* port) {
       return Endpoint{*host, static_cast<uint16_t>(description[port].as_int().value_or(0))};

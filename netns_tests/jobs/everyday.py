@@ -123,6 +123,7 @@ PYTHON_CALLS = [
     call("test.echo"),
     call("test.echo", "text=keyword"),
     call("test.arg_clean", 1, "two", three=[3], four={"x": None}),
+    call("test.arg", 1, two=2),
     call("test.version"),
     call("test.retcode", 5),
     call("test.raise_exception", "salt.exceptions.CommandExecutionError", "on purpose"),

@@ -13,6 +13,7 @@ from netns_tests.jobs.support import Gate
 ENVELOPE = {"_stamp", "holdfast", "ts", "nonce", "tok", "ttl"}
 # These differ between any two minions, or any two runs.
 INCIDENTAL = {"pid", "start_time", "duration", "server_id", "pythonpath", "pythonexecutable"}
+INCIDENTAL |= {"__pub_pid"}
 
 
 @dataclass
@@ -88,6 +89,16 @@ def test_call_through_python(twins, call):
     jid = twins.publish(call.fun, *call.args, **call.options)
     twins.assert_agree(jid)
     assert twins.ours.log.lines(f"job {jid}.* to Salt's Python")
+
+
+def test_an_event_carries_the_same_words_about_its_job(twins):
+    twins.returns(twins.publish("event.send", "twins/spoke", {"version": 2}))
+    stock, ours = (
+        twins.master.events.wait("twins/spoke", where=lambda data, m=minion: data["id"] == m.id)
+        for minion in (twins.stock, twins.ours)
+    )
+    assert "__pub_jid" in stock.data["data"]
+    assert comparable(ours.data["data"]) == comparable(stock.data["data"])
 
 
 @pytest.mark.parametrize(("matches", "kind", "target"), TARGETS, ids=ascii)

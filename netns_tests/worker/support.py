@@ -1,9 +1,10 @@
 """Shared by the scenarios of the Python worker."""
 
 import json
+from pathlib import Path
 from typing import Any
 
-from netns_tests.harness import DEADLINE, Lab, Master, Minion, wait_until
+from netns_tests.harness import DEADLINE, Lab, Master, Minion, salt_program, wait_until
 
 
 def started_minion(lab: Lab, master: Master, **options: Any) -> Minion:
@@ -13,6 +14,18 @@ def started_minion(lab: Lab, master: Master, **options: Any) -> Minion:
     minion = lab.minion(release=master.release, **options)
     master.wait_start(minion, since=mark)
     return minion
+
+
+def private_salt(minion: Minion) -> Path:
+    """Let this machine alone change its installation of Salt. Gives the package's directory."""
+    environment = salt_program("python", minion.release).parents[1]
+    package = next(environment.glob("lib/*/site-packages/salt"))
+    layers = {name: minion.host.directory / name for name in ("upperdir", "workdir")}
+    for directory in layers.values():
+        directory.mkdir()
+    options = ",".join(f"{name}={path}" for name, path in {"lowerdir": package, **layers}.items())
+    minion.host.run("mount", "-t", "overlay", "overlay", "-o", options, package)
+    return package
 
 
 def worker_status(minion: Minion) -> Any:

@@ -8,27 +8,23 @@ from pathlib import Path
 
 import pytest
 
-from netns_tests.harness import holdfast_binary, salt_program, wait_until
+from netns_tests.harness import holdfast_binary, wait_until
 from netns_tests.harness.process import freeze_all
 
-from .support import Gate, assert_succeeded, gated_files, started_minion, unmasked, worker_status
+from .support import (
+    Gate,
+    assert_succeeded,
+    gated_files,
+    private_salt,
+    started_minion,
+    unmasked,
+    worker_status,
+)
 
 
 @pytest.fixture(scope="module")
 def master(module_lab):
     return module_lab.master(pillar={"stage": "one"})
-
-
-def private_salt(minion):
-    """Let this machine alone change its installation of Salt. Gives the package's directory."""
-    environment = salt_program("python", minion.release).parents[1]
-    package = next(environment.glob("lib/*/site-packages/salt"))
-    layers = {name: minion.host.directory / name for name in ("upperdir", "workdir")}
-    for directory in layers.values():
-        directory.mkdir()
-    options = ",".join(f"{name}={path}" for name, path in {"lowerdir": package, **layers}.items())
-    minion.host.run("mount", "-t", "overlay", "overlay", "-o", options, package)
-    return package
 
 
 def test_a_running_and_a_queued_state_outlive_the_daemon(shared_lab, master):

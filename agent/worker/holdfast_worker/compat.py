@@ -1,15 +1,15 @@
-"""Everything that differs between Salt releases. Features are tested for where they can be."""
+"""Everything that differs between Salt releases, and every name of Salt's that is not its API."""
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
+import functools
 import importlib
 import inspect
 import os
-from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
+import salt.loader
 import salt.loader.context
 import salt.minion
 import salt.pillar
@@ -17,26 +17,133 @@ import salt.transport.frame
 import salt.utils.state
 import salt.version
 
-KNOWN_RELEASES = (3006, 3007, 3008)
+Release = tuple[int, int]
+
+NEWEST_TESTED = {3006: 30, 3007: 17, 3008: 7}
+_FIRST_WITH_BUS_TOKEN = (3008, 6)
 
 
-def _optional(name: str) -> ModuleType | None:
+class Name(NamedTuple):
+    """A name that Salt may change without notice: private, or replaced or overridden here."""
+
+    # "module:attribute", or "module:'text'" for a word that only that module's source shows.
+    path: str
+    feature: str  # what is lost without it
+    # The first release known to have it, in each line that does. Later lines are taken to have it.
+    since: tuple[Release, ...] = ((3006, 0),)
+    gone_in: Release | None = None
+
+    def is_expected_in(self, release: Release) -> bool:
+        if self.gone_in and release >= self.gone_in:
+            return False
+        in_line = any(first[0] == release[0] and first <= release for first in self.since)
+        return in_line or release > max(self.since)
+
+
+_JOBS = "running Salt's functions"
+_REQUESTS = "requests to the master through holdfast"
+_LOG = "Salt's messages in the log"
+_DISCREET_LOG = "keeping jobs' arguments and results out of the log"
+_REREADING = "reading grains from the configuration again"
+_SCHEDULE = "schedules"
+_QUEUE = "queued state runs"
+_RESOURCES = "Salt Resources"
+_FROM_3008 = ((3008, 0),)
+_WITH_QUEUE = ((3006, 30), (3007, 17), (3008, 4))
+
+NAMES = (
+    Name("salt.minion:Minion._target", _JOBS),
+    Name("salt.minion:Minion._load_modules", _JOBS),
+    Name("salt.minion:Minion._target_load", "targets that only Python can match"),
+    Name("salt.minion:Minion._send_req_sync", "results and events of Salt's functions"),
+    Name("salt.loader:'_dunder_salt'", "the mine with whitelist_modules", ((3008, 4),)),
+    Name("salt.channel.client:ReqChannel.factory", _REQUESTS),
+    Name("salt.channel.client:AsyncReqChannel.factory", _REQUESTS),
+    Name("salt.crypt:SAuth", _REQUESTS),
+    Name("salt.pillar:'self.channel'", "pillar"),
+    Name("salt.pillar:'snapshot=False'", "targeting by pillar", ((3008, 7),)),
+    Name("salt.pillar:'_errors'", "keeping pillar's engines when pillar fails to render"),
+    Name("salt.utils.secret:expose", "reading masked pillar", _FROM_3008, gone_in=(3008, 7)),
+    Name("salt.config:load_config", _REREADING),
+    Name("salt.config:include_config", _REREADING),
+    Name("salt.features:setup_features", "feature flags", gone_in=(3009, 0)),
+    Name("salt.utils.ostruststore:apply_if_enabled", "use_os_truststore", _FROM_3008),
+    Name("salt.utils.entrypoints:iter_entry_points", "the quick start of jobs"),
+    Name("salt.utils.event:'_ipc_token'", "the bus with ipc_mode tcp", (_FIRST_WITH_BUS_TOKEN,)),
+    Name("salt._logging:set_logging_options_dict", _LOG),
+    Name("salt._logging:setup_logging", _LOG),
+    Name("salt.minion:'Command details'", _DISCREET_LOG),
+    Name("salt.minion:'minion return:'", _DISCREET_LOG),
+    Name("salt.minion:'Job %s execution finished'", _DISCREET_LOG, ((3006, 30), (3007, 17))),
+    Name("salt.minion:Minion._return_pub", _SCHEDULE),
+    Name("salt.utils.event:SaltEvent.fire_event", _SCHEDULE),
+    Name("salt.utils.schedule:Schedule._run_job", _SCHEDULE),
+    Name("salt.utils.schedule:Schedule.handle_func", _SCHEDULE),
+    Name("salt.utils.schedule:'__schedule_return'", _SCHEDULE),
+    Name("salt.utils.schedule:'_error'", _SCHEDULE),
+    Name("salt.utils.schedule:'_last_run'", _SCHEDULE),
+    Name("salt.utils.schedule:'_next_fire_time'", _SCHEDULE),
+    Name("salt.utils.schedule:'_run_on_start'", _SCHEDULE),
+    Name("salt.utils.schedule:'_seconds'", _SCHEDULE),
+    Name("salt.utils.schedule:'_splay'", _SCHEDULE),
+    Name("salt.beacons:Beacon.disable_beacon", "beacons with run_once"),
+    Name("salt.beacons:'_beacon_name'", "closing beacons"),
+    Name("salt.utils.state:queue_base_dir", _QUEUE, _WITH_QUEUE),
+    Name("salt.utils.state:state_queue_dir", _QUEUE, _WITH_QUEUE),
+    Name("salt.utils.state:queue_lock_path", _QUEUE, _WITH_QUEUE),
+    Name("salt.utils.atomicfile:atomic_rename", _QUEUE),
+    Name("salt.minion:Minion._handle_payload", _RESOURCES, _FROM_3008),
+    Name("salt.minion:Minion._handle_decoded_payload", _RESOURCES, _FROM_3008),
+    Name("salt.minion:Minion._register_resources_with_master", _RESOURCES, _FROM_3008),
+    Name("salt.utils.resources:pillar_resources_tree", _RESOURCES, _FROM_3008, gone_in=(3008, 7)),
+    Name("salt.utils.resources:enabled_resource_types", _RESOURCES, ((3008, 7),)),
+)
+_BY_PATH = {name.path: name for name in NAMES}
+
+
+@functools.cache
+def _source_of(module: str) -> str:
+    with open(inspect.getfile(importlib.import_module(module)), encoding="utf-8") as file:
+        return file.read()
+
+
+def find(path: str) -> Any:
+    """What a name of NAMES stands for (True for a word), or None. warnings() tells of its loss."""
+    module, _, member = _BY_PATH[path].path.partition(":")
     try:
-        return importlib.import_module(name)
-    except ImportError:
+        if member.startswith("'"):
+            return member.strip("'") in _source_of(module) or None
+        return functools.reduce(getattr, member.split("."), importlib.import_module(module))
+    except (ImportError, AttributeError, OSError):
         return None
-
-
-_SECRET = _optional("salt.utils.secret")
-_TRUST_STORE = _optional("salt.utils.ostruststore")
 
 
 def version() -> str:
     return str(salt.version.__version__)
 
 
-def release() -> int:
-    return int(salt.version.__version_info__[0])
+def release() -> Release:
+    return int(salt.version.__version_info__[0]), int(salt.version.__version_info__[1] or 0)
+
+
+def warnings() -> list[str]:
+    """What an operator should know about the installed Salt."""
+    line, point = release()
+    found = []
+    if line not in NEWEST_TESTED:
+        found.append(f"Salt {version()} is not a release that holdfast knows; trying it")
+    elif point > NEWEST_TESTED[line]:
+        tested = f"{line}.{NEWEST_TESTED[line]}"
+        found.append(f"Salt {version()} is newer than {tested}, which holdfast was tested with")
+    lost: dict[str, list[str]] = {}
+    for name in NAMES:
+        if name.is_expected_in(release()) and find(name.path) is None:
+            lost.setdefault(name.feature, []).append(name.path)
+    _source_of.cache_clear()
+    return found + [
+        f"{feature} may not work: Salt {version()} lacks {', '.join(paths)}"
+        for feature, paths in lost.items()
+    ]
 
 
 def installation_stamp() -> tuple[int, ...]:
@@ -49,13 +156,12 @@ def installation_stamp() -> tuple[int, ...]:
     return tuple(stamp)
 
 
-def hide_pillar(pillar: Any) -> Any:
-    """3008 keeps pillar in containers that mask their values."""
-    return _SECRET.hide(pillar) if _SECRET else pillar
+_EXPOSE = find("salt.utils.secret:expose")
 
 
 def expose_pillar(pillar: Any) -> Any:
-    return _SECRET.expose(pillar) if _SECRET else pillar
+    """Early 3008 releases keep pillar in containers that mask their values."""
+    return _EXPOSE(pillar) if _EXPOSE else pillar
 
 
 def own_pillar_options() -> dict[str, bool]:
@@ -69,18 +175,33 @@ def unwrap(dunder: Any) -> Any:
     return dunder.value() if isinstance(dunder, salt.loader.context.NamedLoaderContext) else dunder
 
 
-def use_system_trust_store(opts: Any) -> None:
-    if _TRUST_STORE:
-        _TRUST_STORE.apply_if_enabled(opts)
+def apply_process_options(opts: Any) -> None:
+    """The options that Salt keeps in globals."""
+    for path in ("salt.features:setup_features", "salt.utils.ostruststore:apply_if_enabled"):
+        if apply := find(path):
+            apply(opts)
+
+
+def set_up_logging(opts: Any) -> None:
+    set_options = find("salt._logging:set_logging_options_dict")
+    set_up = find("salt._logging:setup_logging")
+    if set_options and set_up:
+        set_options(opts)
+        set_up()
 
 
 def bus_readers_expect_length() -> bool:
     """Later 3006 releases put a length before each event that they publish; no others do."""
-    return release() == 3006 and salt.transport.frame.frame_msg_ipc(b"")[0] != 0x82
+    return release()[0] == 3006 and salt.transport.frame.frame_msg_ipc(b"")[0] != 0x82
 
 
 def bus_loopback(opts: Any) -> str:
-    return "::1" if release() >= 3008 and opts.get("ipv6") else "127.0.0.1"
+    return "::1" if release()[0] >= 3008 and opts.get("ipv6") else "127.0.0.1"
+
+
+def bus_clients_send_token() -> bool:
+    """By the release too, so that a change in Salt closes the bus and does not open it."""
+    return release() >= _FIRST_WITH_BUS_TOKEN or bool(find("salt.utils.event:'_ipc_token'"))
 
 
 def call_job_function(minion: Any, load: dict[str, Any]) -> None:
@@ -95,30 +216,26 @@ def pin_state_queue(opts: Any, group: str) -> str | None:
 
     Releases without a queue on disk let a queued job wait in its own process.
     """
-    if not hasattr(salt.utils.state, "queue_base_dir"):
+    if not all(find(name.path) for name in NAMES if name.feature == _QUEUE):
         return None
     base = salt.utils.state.queue_base_dir({"cachedir": opts["cachedir"], "master": group})
     salt.utils.state.queue_base_dir = lambda _opts: base
     return str(salt.utils.state.state_queue_dir(opts))
 
 
-def refresh_resources(minion: Any) -> None:
-    """3008 lets pillar name resources that the minion manages, and tells the master of them."""
-    if not hasattr(minion, "_discover_resources"):
-        return
-    before = minion.opts.get("resources")
-    minion.opts["resources"] = minion._discover_resources()
-    if before or minion.opts["resources"]:
-        asyncio.run(minion._register_resources_with_master())
+def has_resource_types(opts: Any) -> bool:
+    """Whether the configuration or pillar gives this minion a type of resource to manage.
+
+    Many a pillar has a key `resources` that means something else, so the type must have code.
+    """
+    types_in = find("salt.utils.resources:enabled_resource_types") or find(
+        "salt.utils.resources:pillar_resources_tree"
+    )
+    types = types_in(opts) if types_in and can_manage_resources() else ()
+    loader = salt.loader.resource(opts) if types else {}
+    return any(f"{name}.discover" in loader for name in types)
 
 
-def split_by_resource(minion: Any, load: dict[str, Any]) -> tuple[bool, list[dict[str, Any]]]:
-    """Whether the minion itself is to run a job, and a load for each resource that is."""
-    if not minion.opts.get("resources") or not minion._target_load(load):
-        return True, []
-    if not load.get("resource_targets"):
-        return True, []
-    merged = load["fun"] in minion._MERGE_RESOURCE_FUNS
-    resources = [] if merged else load["resource_targets"]
-    loads = [{**load, "resource_target": each, "resource_job": True} for each in resources]
-    return bool(load["minion_is_target"]), loads
+def can_manage_resources() -> bool:
+    needed = (name for name in NAMES if name.feature == _RESOURCES and "Minion." in name.path)
+    return all(find(name.path) for name in needed)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from holdfast_worker import compat
 from holdfast_worker.memory import plain
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ HANDLERS: dict[str, Callable[[Server, str, Data], object]] = {
     "grains_refresh": _refresh_grains,
     "beacons_refresh": _reload,
     "matchers_refresh": _reload,
-    "resource_refresh": lambda server, _tag, _data: compat.refresh_resources(server.minion),
+    "resource_refresh": lambda server, _tag, _data: server.minion.resources.register(),
     "environ_setenv": lambda server, tag, data: server.minion.environ_setenv(tag, data),
     "manage_beacons": lambda server, tag, data: server.minion.manage_beacons(tag, data),
     "manage_schedule": lambda server, tag, data: server.timetable.manage(tag, data),

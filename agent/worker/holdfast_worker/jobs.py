@@ -6,9 +6,11 @@ import contextlib
 import gc
 import importlib
 import logging
+import multiprocessing.connection
 import os
 import signal
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 import salt.utils.process
@@ -21,20 +23,37 @@ log = logging.getLogger(__name__)
 
 # Imported once by the server, where salt-minion's jobs each import them again.
 _STATE_IMPORTS = ("salt.state", "salt.utils.templates", "salt.utils.jinja", "salt.utils.yaml")
+# Each resource's job is a process, and a minion can have thousands of resources.
+_RESOURCES_AT_ONCE = 32
 
 
 def launch(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> int:
-    """Start a job and return its pid."""
+    """Start a job of the minion's own, and return its pid."""
+    _prepare(minion, load)
+    return int(_fork(_run, minion, load, origin).pid)
+
+
+def launch_published(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> int:
+    """Start a master's job, for the minion and its resources. Returns the pid to watch."""
+    # Salt drops the publish's number as it decrypts, so functions never see it.
+    load.pop("serial", None)
+    own, of_resources = minion.resources.split(load)
+    if own is None:
+        _prepare(minion, load)
+        return int(_fork(_run_for_resources, minion, load, origin, of_resources).pid)
+    pid = launch(minion, own, origin)
+    if of_resources:
+        _fork(_run_for_resources, minion, load, Origin(master=origin.master), of_resources)
+    return pid
+
+
+def _prepare(minion: WorkerMinion, load: dict[str, Any]) -> None:
     if minion.opts.get("grains_refresh_pre_exec"):
         minion.load_modules(grains=True, force=True)
     if str(load["fun"]).startswith("state."):
         for name in _STATE_IMPORTS:
             with contextlib.suppress(ImportError):
                 importlib.import_module(name)
-    for_minion, resource_loads = compat.split_by_resource(minion, load)
-    for resource_load in resource_loads:
-        _fork(minion, resource_load, Origin(master=origin.master), run=True)
-    return _fork(minion, load, origin, run=for_minion)
 
 
 def startup_load(opts: Any) -> dict[str, Any] | None:
@@ -58,23 +77,42 @@ def detach(minion: WorkerMinion, origin: Origin, jid: str | None) -> None:
     minion.daemon.jid = jid if origin.key else None
 
 
-def _fork(minion: WorkerMinion, load: dict[str, Any], origin: Origin, *, run: bool) -> int:
+def _fork(body: Callable[..., None], minion: WorkerMinion, load: dict[str, Any], *more: Any) -> Any:
     with salt.utils.process.default_signals(signal.SIGINT, signal.SIGTERM):
         process = salt.utils.process.SignalHandlingProcess(
-            target=_run, name=f"ProcessPayload(jid={load['jid']})", args=(minion, load, origin, run)
+            target=body, name=f"ProcessPayload(jid={load['jid']})", args=(minion, load, *more)
         )
         process.start()
-    return int(process.pid)
+    return process
 
 
-def _run(minion: WorkerMinion, load: dict[str, Any], origin: Origin, run: bool) -> None:
+def _run_for_resources(
+    minion: WorkerMinion, load: dict[str, Any], origin: Origin, jobs: list[dict[str, Any]]
+) -> None:
+    """The parent of the resources' jobs, which starts each as there is room."""
+    detach(minion, origin, str(load["jid"]))
+    configured = minion.opts["process_count_max"]
+    limit = configured if configured > 0 else _RESOURCES_AT_ONCE
+    for job in jobs:
+        while len(running := multiprocessing.active_children()) >= limit:
+            # With a timeout, as a process that a job has left behind keeps its sentinel open.
+            multiprocessing.connection.wait([child.sentinel for child in running], 1)
+        try:
+            _fork(_run, minion, job, Origin(master=origin.master))
+        except OSError:
+            minion.results.deliver(_failure(job, traceback.format_exc()))
+    for child in multiprocessing.active_children():
+        child.join()
+    minion.results.report_state("silent")
+
+
+def _run(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> None:
     detach(minion, origin, str(load["jid"]))
     key_file = os.path.join(minion.opts["pki_dir"], "minion.pem")
     had_key = os.path.exists(key_file)
     try:
-        if run:
-            state_queue.watch_for_parking(minion, load, origin)
-            compat.call_job_function(minion, load)
+        state_queue.watch_for_parking(minion, load, origin)
+        compat.call_job_function(minion, load)
     except (Exception, SystemExit):
         log.exception("Job %s failed outside its function", load["jid"])
         if not minion.results.reported:
@@ -96,4 +134,5 @@ def _failure(load: dict[str, Any], trace: str) -> dict[str, Any]:
         "success": False,
         "out": "nested",
         **{key: load[key] for key in ("user", "metadata", "master_id") if key in load},
+        **({"resource_id": load["resource_target"]["id"]} if "resource_target" in load else {}),
     }

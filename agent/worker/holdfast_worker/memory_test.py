@@ -2,7 +2,9 @@ import collections
 import datetime
 import enum
 
-from holdfast_worker import compat, memory
+import salt.utils.secret
+
+from holdfast_worker import memory
 
 
 def test_values_keep_their_types():
@@ -22,4 +24,4 @@ def test_nothing_but_built_in_types_is_kept():
 
 def test_pillar_is_kept_unmasked():
     pillar = {"users": [{"password": "secret"}]}
-    assert repr(memory.plain({"pillar": compat.hide_pillar(pillar)})) == repr({"pillar": pillar})
+    assert repr(memory.plain({"pillar": salt.utils.secret.hide(pillar)})) == repr({"pillar": pillar})

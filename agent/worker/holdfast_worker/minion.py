@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import os
 from collections.abc import Callable
@@ -13,8 +14,9 @@ import salt.minion
 import salt.utils.process
 import salt.utils.user
 
-from holdfast_worker import blackout, channel, compat, extensions, settings
+from holdfast_worker import blackout, channel, compat, extensions, salt_pillar, settings
 from holdfast_worker.memory import Memory
+from holdfast_worker.resources import Resources
 from holdfast_worker.results import Results
 from holdfast_worker.start import Start
 
@@ -26,6 +28,8 @@ class WorkerMinion(salt.minion.Minion):  # type: ignore[misc]
         self.start = start
         self.daemon = daemon
         self.results = Results(start.results_dir, daemon)
+        self.resources = Resources(self)
+        self._accepted: list[dict[str, Any]] = []
         self.installation = compat.installation_stamp()
         self.has_pillar = False
         self.from_snapshot = False
@@ -69,6 +73,15 @@ class WorkerMinion(salt.minion.Minion):  # type: ignore[misc]
     def remember(self) -> Memory:
         return Memory(self.opts, self.has_pillar, dict(os.environ), self.installation)
 
+    def jobs_for(self, load: dict[str, Any]) -> list[dict[str, Any]]:
+        """The jobs that salt-minion would start for a publish. Only for Salt 3008 and later."""
+        asyncio.run(self._handle_payload({"enc": "aes", "load": load}))
+        jobs, self._accepted = self._accepted, []
+        return jobs
+
+    async def _handle_decoded_payload(self, data: dict[str, Any]) -> None:
+        self._accepted.append(data)
+
     def _send_req_sync(self, load: dict[str, Any], timeout: float) -> Any:
         if load["cmd"] == "_return":
             self.results.deliver(load)
@@ -109,6 +122,6 @@ def build(start: Start, before_grains: Callable[[Any], None] | None = None) -> W
     minion.from_snapshot = bool(current)
     minion.has_pillar = bool(memory and memory.has_pillar)
     pillar = memory.opts["pillar"] if memory else blackout.recall(start)
-    minion.opts["pillar"] = compat.hide_pillar(pillar)
+    minion.opts["pillar"] = salt_pillar.as_kept(minion.opts, pillar)
     minion.load_modules(grains=not current)
     return minion

@@ -11,7 +11,7 @@ import salt.payload
 import salt.pillar
 from salt.exceptions import SaltClientError
 
-from holdfast_worker import blackout, channel, compat
+from holdfast_worker import blackout, channel, salt_pillar
 from holdfast_worker.minion import WorkerMinion
 
 _requests: weakref.WeakSet[socket.socket] = weakref.WeakSet()
@@ -25,45 +25,23 @@ def _close_requests() -> None:
 os.register_at_fork(after_in_child=_close_requests)
 
 
-class _LoadRecorder:
-    """A channel that sends nothing: it learns what this release of Salt would ask."""
-
-    def __init__(self) -> None:
-        self.load: dict[str, Any] = {}
-
-    def crypted_transfer_decode_dictentry(self, load: dict[str, Any], **_options: Any) -> Any:
-        self.load = load
-        return {}
-
-    def close(self) -> None:
-        """There is nothing to close."""
-
-
 def is_remote(opts: Any) -> bool:
     if opts.get("master_type") == "disable":
         return False
     return bool(opts["file_client"] == "remote" or opts.get("use_master_when_local"))
 
 
-def _compiler(kind: Any, opts: Any, **options: Any) -> Any:
-    pillarenv = opts.get("pillarenv")
-    return kind(opts, opts["grains"], opts["id"], opts["saltenv"], pillarenv=pillarenv, **options)
-
-
 def compile_locally(minion: WorkerMinion) -> Any:
-    return _compiler(salt.pillar.Pillar, minion.opts).compile_pillar()
+    return salt_pillar.compiler(salt.pillar.Pillar, minion.opts).compile_pillar()
 
 
 def ask(minion: WorkerMinion, *, clean_cache: bool) -> socket.socket:
     """Ask this group's master. Give the socket to read_reply() once it is readable."""
-    compiler = _compiler(salt.pillar.RemotePillar, minion.opts, **compat.own_pillar_options())
-    recorder = compiler.channel = _LoadRecorder()
-    compiler.compile_pillar()
-    compiler.destroy()
+    load = salt_pillar.request(minion.opts)
     if clean_cache:
-        recorder.load["clean_cache"] = True
+        load["clean_cache"] = True
     patience = channel.Channel(minion.daemon, minion.opts).patience()
-    request = minion.daemon.begin("request", recorder.load, patience)
+    request = minion.daemon.begin("request", load, patience)
     _requests.add(request)
     return request
 
@@ -76,8 +54,8 @@ def read_reply(request: socket.socket) -> Any:
 
 
 def adopt(minion: WorkerMinion, pillar: Any) -> None:
-    minion.opts["pillar"] = compat.hide_pillar(pillar)
+    minion.opts["pillar"] = salt_pillar.as_kept(minion.opts, pillar)
     minion.has_pillar = True
     blackout.remember(minion.start, pillar)
     minion.load_modules()
-    compat.refresh_resources(minion)
+    minion.resources.register()

@@ -37,6 +37,8 @@ _TICK_SECONDS = 1.0
 _FIRST_MASTER_SECONDS = 10.0
 # The daemon wakes a server less than this long before it is due, so one that leaves rests a while.
 _SHORTEST_REST_SECONDS = 20.0
+# The daemon holds jobs back during a refresh, and records each on disk before it passes it on.
+_AFTER_PILLAR_SECONDS = 3.0
 
 
 class Server:
@@ -131,14 +133,18 @@ class Server:
             self.minion.load_modules(grains=True)
             self._send_snapshot()
         origin = Origin(request["key"], request["master"])
-        return {"pid": jobs.launch(self.minion, request["load"], origin)}
+        return {"pid": jobs.launch_published(self.minion, request["load"], origin)}
 
     def _on_match(self, request: dict[str, Any]) -> dict[str, Any]:
         self._stay_warm()
-        return {"matched": bool(self.minion._target_load(request["load"]))}
+        return {"matched": self.minion.resources.is_targeted(request["load"])}
 
     def _on_event(self, request: dict[str, Any]) -> None:
         self._stay_warm()
+        if request["tag"].startswith("resource_refresh") and not request["connected"]:
+            # The daemon asks for that again when a master is back, and resources follow pillar.
+            self.want_pillar(clean_cache=False)
+            return
         events.handle(self, request["tag"], request["data"])
         if request["tag"].startswith("manage_schedule"):
             self._report_timetable()
@@ -212,6 +218,8 @@ class Server:
         for request_id in self._awaiting_this_pillar:
             self._link.send({"type": "done", "id": request_id, **answer})
         self._awaiting_this_pillar = []
+        stay = min(_AFTER_PILLAR_SECONDS, self.minion.start.idle_seconds)
+        self._stay_until = max(self._stay_until, time.monotonic() + stay)
         self._fetch_pillar()
 
     def _send_snapshot(self) -> None:
@@ -266,5 +274,7 @@ class Server:
 
 
 def serve(link: Link, start: Start) -> None:
-    minion = build(start, lambda opts: link.send({"type": "salt", **snapshot.describe_salt(opts)}))
-    Server(link, minion).run()
+    def describe_salt(opts: Any) -> None:
+        link.send({"type": "salt", **snapshot.describe_salt(opts, start)})
+
+    Server(link, build(start, describe_salt)).run()

@@ -8,9 +8,7 @@ import os
 import sys
 from typing import Any
 
-import salt._logging
 import salt.config
-import salt.features
 import salt.utils.network
 from salt.exceptions import LoggingRuntimeError
 
@@ -91,6 +89,8 @@ def read(start: Start) -> Any:
         opts["log_level"] = start.log_level
     if start.masters:
         opts["master"] = _host_of(start.group)
+        # Until a master connects. Some modules do nothing without it; the daemon picks the address.
+        opts["master_uri"] = Master(start.group, opts["master"], opts["master_port"]).uri
     if len(start.masters) > 1:
         opts["master_list"] = start.masters
     return opts
@@ -101,17 +101,15 @@ def activate(opts: Any) -> None:
     for directory in opts["utils_dirs"]:
         if directory not in sys.path:
             salt.config.insert_system_path(opts, [directory])
-    salt.features.setup_features(opts)
-    compat.use_system_trust_store(opts)
+    compat.apply_process_options(opts)
     for key in ("cachedir", "sock_dir", "extension_modules"):
         os.makedirs(opts[key], mode=0o755, exist_ok=True)
     logging.getLogger("salt.minion").addFilter(_is_free_of_job_content)
-    salt._logging.set_logging_options_dict(opts)
     try:
-        salt._logging.setup_logging()
+        compat.set_up_logging(opts)
     except (LoggingRuntimeError, OSError) as error:
         opts["configure_file_logger"] = False
-        salt._logging.setup_logging()
+        compat.set_up_logging(opts)
         log.warning("Not logging to %s: %s", opts["log_file"], error)
 
 

@@ -6,9 +6,10 @@ import hashlib
 import os
 from typing import Any
 
-from holdfast_worker import compat, wanted
+from holdfast_worker import bus_token, compat, wanted
 from holdfast_worker.memory import plain
 from holdfast_worker.minion import WorkerMinion
+from holdfast_worker.start import Start
 
 _NATIVE_FUNCTIONS = {
     "test": ("ping", "true", "false", "echo"),
@@ -58,10 +59,12 @@ def describe(minion: WorkerMinion) -> dict[str, Any]:
     }
 
 
-def describe_salt(opts: Any) -> dict[str, Any]:
+def describe_salt(opts: Any, start: Start) -> dict[str, Any]:
     """The release of Salt, and where and how its clients expect the local event bus."""
     bus: dict[str, Any] = {"length_prefix": compat.bus_readers_expect_length()}
+    warnings = compat.warnings()
     if opts["ipc_mode"] == "tcp":
+        bus["token"] = _token(opts, start, warnings)
         bus["host"] = compat.bus_loopback(opts)
         bus["pub_port"] = int(opts["tcp_pub_port"])
         bus["pull_port"] = int(opts["tcp_pull_port"])
@@ -70,11 +73,21 @@ def describe_salt(opts: Any) -> dict[str, Any]:
         stem = os.path.join(opts["sock_dir"], f"minion_event_{digest.hexdigest()[:10]}")
         bus["pub_path"] = f"{stem}_pub.ipc"
         bus["pull_path"] = f"{stem}_pull.ipc"
-    return {
-        "version": compat.version(),
-        "known": compat.release() in compat.KNOWN_RELEASES,
-        "bus": bus,
-    }
+    return {"version": compat.version(), "warning": "; ".join(warnings), "bus": bus}
+
+
+def _token(opts: Any, start: Start, warnings: list[str]) -> str:
+    if not compat.bus_clients_send_token():
+        warnings.append(
+            f"with ipc_mode tcp, every local user can run anything here: Salt {compat.version()} "
+            "has no token for its event bus. Remove ipc_mode, or upgrade to Salt 3008.6 or later"
+        )
+        return ""
+    try:
+        return str(start.options.get("ipc_write_token") or bus_token.settle(opts["sock_dir"]))
+    except OSError as error:
+        warnings.append(f"no local event is acted on: cannot store the bus's token: {error}")
+        return bus_token.new()
 
 
 def _is_stock(loader: Any, name: str) -> bool:
@@ -98,6 +111,6 @@ def _verdicts(minion: WorkerMinion) -> dict[str, bool]:
 
 
 def _matches_natively(minion: WorkerMinion) -> bool:
-    if minion.opts.get("resources"):
+    if minion.resources.exist():
         return False
     return all(_is_stock(minion.matchers, f"{kind}_match.match") for kind in _NATIVE_MATCHERS)
