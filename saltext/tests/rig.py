@@ -65,6 +65,12 @@ class Rig:
 
     # In place of Salt
 
+    def problems(self):
+        return []
+
+    def warnings(self):
+        return []
+
     def accepted_key(self, minion):
         return self.keys.get(minion)
 

@@ -4,15 +4,16 @@ import asyncio
 import contextlib
 import ctypes
 import errno
+import importlib
 import inspect
 import logging
 import os
 import signal
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property, reduce
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import salt.cache
 import salt.client
@@ -22,6 +23,7 @@ import salt.loader.context
 import salt.utils.event
 import salt.utils.minions
 import salt.utils.process
+import salt.version
 
 from .errors import HoldfastError, InputError, StoreError, one_line
 from .settings import real_job_cache
@@ -33,6 +35,80 @@ log = logging.getLogger(__name__)
 _PR_SET_PDEATHSIG = 1
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _PUBLISH_SECONDS = 60
+
+NEWEST_TESTED = {3006: 30, 3007: 17, 3008: 7}
+
+
+class Name(NamedTuple):
+    """A name that is no part of Salt's API, and that Salt may change without notice."""
+
+    # "module:attribute", or "module:'text'" for a word that only that module's source shows.
+    path: str
+    feature: str  # what is lost without it
+    since: int = 3006  # the first line of releases that has it
+
+
+_RECORDING = "recording jobs and returns"
+_DELIVERY = "delivery to minions that were away"
+_ORCHESTRATION = "the holdfast states in orchestrations"
+_RESUMING = "telling an orchestration that ended from one that was cut off"
+_MODULES = "returners and live engines"
+
+NAMES = (
+    # First, or Salt's imports go round in a circle.
+    Name("salt.master:'minions=minions'", _RECORDING),
+    Name("salt.loader.context:loader_ctxvar", _RECORDING),
+    Name("salt.loader.lazy:'self.func'", _RECORDING),
+    Name("salt.config:'__role'", "the engine and the holdfast states"),
+    Name("salt.config:'keys.cache_driver'", "keys that are not kept in files", since=3008),
+    Name("salt.utils.event:'_stamp'", "the times of events"),
+    Name("salt.channel.server:PubServerChannel.factory", _DELIVERY),
+    Name("salt.channel.server:PubServerChannel.publish", _DELIVERY),
+    Name("salt.utils.channel:iter_transport_opts", _DELIVERY),
+    Name("salt.utils.minions:CkMinions.check_minions", _ORCHESTRATION),
+    Name("salt.state:STATE_INTERNAL_KEYWORDS", _ORCHESTRATION),
+    Name("salt.state:'__orchestration_jid__'", _ORCHESTRATION),
+    Name("salt.state:State.call_high", _RESUMING),
+    Name("salt.client.mixins:SyncClientMixin.low", _RESUMING),
+    Name("salt.minion:MasterMinion", _MODULES),
+    Name("salt.loader.lazy:LazyLoader.missing_fun_string", _MODULES),
+)
+
+
+def _exists(path: str) -> bool:
+    module_name, _, member = path.partition(":")
+    try:
+        module = importlib.import_module(module_name)
+        if member.startswith("'"):
+            return member.strip("'") in Path(inspect.getfile(module)).read_text(encoding="utf-8")
+        reduce(getattr, member.split("."), module)
+    except (ImportError, AttributeError, OSError):
+        return False
+    return True
+
+
+@cache
+def lost_features() -> tuple[str, ...]:
+    """A sentence for each feature that needs a name which the installed Salt lacks."""
+    lost: dict[str, list[str]] = {}
+    for name in NAMES:
+        if salt.version.__version_info__[0] >= name.since and not _exists(name.path):
+            lost.setdefault(name.feature, []).append(name.path)
+    return tuple(
+        f"{feature} may not work: Salt {salt.version.__version__} lacks {', '.join(paths)}"
+        for feature, paths in lost.items()
+    )
+
+
+def release_warnings() -> list[str]:
+    line, point = salt.version.__version_info__[:2]
+    installed = f"Salt {salt.version.__version__}"
+    if line not in NEWEST_TESTED:
+        return [f"{installed} is not a release that holdfast knows; trying it"]
+    if (point or 0) > NEWEST_TESTED[line]:
+        tested = f"{line}.{NEWEST_TESTED[line]}"
+        return [f"{installed} is newer than {tested}, which holdfast was tested with"]
+    return []
 
 
 def plain(dunder: Any) -> Any:
@@ -78,6 +154,12 @@ class SaltMaster:
             if connection is not None:
                 connection.destroy()
         self._bus = self._client = None
+
+    def problems(self) -> list[str]:
+        return list(lost_features())
+
+    def warnings(self) -> list[str]:
+        return release_warnings()
 
     def accepted_key(self, minion: str) -> AcceptedKey | None:
         if "/" in minion or "\0" in minion or minion.startswith("."):
@@ -135,6 +217,9 @@ class SaltMaster:
         loop, channels = self._publishers
         if "master_id" in self.opts:
             load = {"master_id": self.opts["master_id"], **load}
+        if salt.version.__version_info__[:2] >= (3008, 7):
+            # For the minion alone: another minion may have run it for the same resources.
+            load = {**load, "resource_owners": {}}
         for channel in channels:
             outcome = channel.publish(dict(load))
             if inspect.isawaitable(outcome):  # from 3007

@@ -44,7 +44,7 @@ def describe_process(status: Status | None, with_usage: bool = False) -> dict[st
 
 def status(site: Site) -> dict[str, Any]:
     now = time.time()
-    problems = []
+    problems = site.master.problems()
     if not supervisor.is_running(site):
         problems.append("the holdfast engine is not running: is it under 'engines'?")
     services = {
@@ -65,6 +65,7 @@ def status(site: Site) -> dict[str, Any]:
     problems += [f"returner {name}: {q['error']}" for name, q in queues.items() if q["error"]]
     return {
         "problems": problems,
+        "warnings": site.master.warnings(),
         "delivery": delivery,
         "returners": queues,
         "journal": site.journal.summary(),

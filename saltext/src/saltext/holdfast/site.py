@@ -34,6 +34,12 @@ from .vault import Vault
 class Master(Protocol):
     """What the extension needs from Salt."""
 
+    def problems(self) -> list[str]:
+        """The features that the installed Salt has lost."""
+
+    def warnings(self) -> list[str]:
+        """Whether the installed Salt is newer than any that was tested."""
+
     def accepted_key(self, minion: str) -> AcceptedKey | None: ...
 
     def fire(self, tag: str, data: dict[str, Any]) -> None: ...

@@ -23,6 +23,8 @@ def __virtual__() -> bool | tuple[bool, str]:
 
 def start() -> None:
     """Run until the master stops. The options are under the master config's `holdfast` key."""
+    for warning in (*compat.release_warnings(), *compat.lost_features()):
+        log.warning("holdfast: %s", warning)
     try:
         engine.run(dict(compat.plain(__opts__)))
     except InputError as error:

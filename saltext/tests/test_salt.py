@@ -1,0 +1,51 @@
+"""The thin parts that meet Salt itself."""
+
+import subprocess
+import sys
+
+# In a process of its own, as Salt changes how modules are imported.
+CHANGED_SALT = """
+import salt.master, salt.utils.channel, salt.version
+del salt.utils.channel.iter_transport_opts
+salt.version.__version_info__ = (salt.version.__version_info__[0], 99)
+
+import sys
+from saltext.holdfast import compat, reports
+directory = sys.argv[1]
+opts = {"cachedir": directory, "sock_dir": directory, "pki_dir": directory}
+with compat.open_site({**opts, "master_job_cache": "holdfast"}) as site:
+    status = reports.status(site)
+print(*status["problems"], "warnings:", *status["warnings"], sep="\\n")
+"""
+
+RETURN_THAT_CALLS_ITSELF_A_PUBLISH = """
+from saltext.holdfast.returners import holdfast as cache
+
+class Recorder:
+    def job_published(self, jid, load, minions):
+        print("recorded", jid)
+
+cache._recorder = Recorder
+cache._real = lambda name: lambda jid, *rest: print("cached", jid)
+job = {"cmd": "publish", "fun": "cmd.run", "arg": ["true"], "tgt": "db"}
+cache.save_load("job", job, minions=["db"])
+cache.save_load("return", {**job, "id": "db", "return": None}, minions=["db"])
+"""
+
+
+def output_of(program, *arguments):
+    return subprocess.check_output([sys.executable, "-Bc", program, *arguments], text=True)
+
+
+def test_status_names_a_feature_that_salt_has_lost_and_a_release_that_is_new(tmp_path):
+    problems, warnings = output_of(CHANGED_SALT, tmp_path).split("warnings:")
+    assert problems.count("may not work") == 1
+    assert "delivery to minions that were away may not work" in problems
+    assert "lacks salt.utils.channel:iter_transport_opts" in problems
+    assert "is newer than" in warnings
+
+
+def test_a_return_is_never_recorded_as_a_job():
+    """Salt 3008.7 saves the load of a return that has no jid just as it saves a publish."""
+    lines = output_of(RETURN_THAT_CALLS_ITSELF_A_PUBLISH).splitlines()
+    assert lines == ["recorded job", "cached job", "cached return"]
