@@ -24,4 +24,5 @@ def test_nothing_but_built_in_types_is_kept():
 
 def test_pillar_is_kept_unmasked():
     pillar = {"users": [{"password": "secret"}]}
-    assert repr(memory.plain({"pillar": salt.utils.secret.hide(pillar)})) == repr({"pillar": pillar})
+    masked = salt.utils.secret.hide(pillar)
+    assert repr(memory.plain({"pillar": masked})) == repr({"pillar": pillar})
