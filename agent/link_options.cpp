@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "agent/config/proxy.h"
+
 namespace holdfast {
 namespace {
 
@@ -19,11 +21,19 @@ link::GroupSpec group_spec(const config::Group& group) {
   return spec;
 }
 
+// Nothing for `detect`.
+std::optional<wire::Transport> configured_transport(const config::Config& config) {
+  using enum wire::Transport;
+  for (const wire::Transport transport : {kZeromq, kTcp, kWs}) {
+    if (config.text("transport") == name_of(transport)) return transport;
+  }
+  return std::nullopt;
+}
+
 link::SocketOptions socket_options(const config::Config& config) {
   const auto number = [&](std::string_view key) { return static_cast<int>(config.integer(key)); };
   link::SocketOptions options{
-      .transport =
-          config.text("transport") == "tcp" ? wire::Transport::kTcp : wire::Transport::kZeromq,
+      .transport = configured_transport(config),
       .source_address = IpAddress::parse(config.text("source_address")),
       .source_interface = config.text("source_interface_name"),
       .keepalive = {config.flag("tcp_keepalive"), number("tcp_keepalive_idle"),
@@ -35,6 +45,9 @@ link::SocketOptions socket_options(const config::Config& config) {
                    .authorities = std::string(ssl["ca_certs"].text()),
                    .ciphers = std::string(ssl["ciphers"].text()),
                    .verify = ssl["cert_reqs"].text() != "CERT_NONE"};
+  }
+  if (const auto proxy = config::Proxy::parse(config.value("link.proxy").text())) {
+    options.proxy = {proxy->host, proxy->port, proxy->credentials};
   }
   constexpr int kUsualPublishPort = 4505;
   if (number("publish_port") != kUsualPublishPort) options.publish_port = number("publish_port");
@@ -78,7 +91,10 @@ link::Timing timing(const config::Config& config) {
   // Salt sends a sign-in again at each timeout. One that is waited for just as long costs less.
   const Duration all_tries =
       config.duration("auth_timeout") * std::max<int64_t>(1, config.integer("auth_tries"));
-  const bool renews = config.text("transport") == "tcp" && interval > 0s;
+  // A WebSocket publisher of 3008 needs no renewals, and one of 3007 keeps a task for each.
+  const std::string transport = config.text("transport");
+  const bool renews = interval > 0s && (transport == "ws" ? config.is_set("link.renew_interval")
+                                                          : transport != "zeromq");
 
   link::Timing timing{
       .health = {interval, config.duration("link.probe_timeout")},

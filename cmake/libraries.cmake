@@ -14,6 +14,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 # The name of msgpack's CMake package differs between distributions; the header's does not.
 find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
+# Debian's wslay comes with no file for pkg-config or CMake.
+find_library(WSLAY_LIBRARY wslay REQUIRED)
 
 if(BUILD_TESTING)
   enable_testing()

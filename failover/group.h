@@ -87,6 +87,8 @@ class Group {
 
   // The master's name has new addresses, or the network has changed: its wait may end.
   void handle_prospect(size_t master, MonoTime now);
+  // The path that has just become active needs none.
+  void cancel_renewal() { renew_at_ = kNever; }
   void handle_timeout(MonoTime now) { decide(now); }
 
   [[nodiscard]] std::optional<Action> poll_action();

@@ -8,6 +8,7 @@
 #include "agent/spool/types.h"
 #include "agent/wire/crypto.h"
 #include "agent/wire/framing.h"
+#include "agent/wire/http.h"
 #include "agent/wire/messages.h"
 #include "agent/wire/msgpack.h"
 #include "agent/wire/sign_in.h"
@@ -59,8 +60,11 @@ std::vector<std::string> frames_of(wire::Framing& framing, std::string_view inpu
       if (!next) return frames;
       const std::optional<wire::Frame>& frame = *next;
       if (!frame) break;
-      frames.push_back(
-          cat(static_cast<int>(frame->kind), frame->bytes, wire::pack(frame->message)));
+      // A WebSocket's answer to a ping has a random mask.
+      const bool answer = frame->kind == wire::Frame::Kind::kPing;
+      frames.push_back(cat(static_cast<int>(frame->kind),
+                           answer ? cat(frame->bytes.size()) : frame->bytes,
+                           wire::pack(frame->message)));
     }
   }
   return frames;
@@ -103,6 +107,33 @@ std::vector<std::string> tcp_seeds() {
   return {frame(Value::map({{"mid", 1}}), sample_value()),
           frame(Value::map(), Value::bytes(wire::pack(sample_value()))) +
               frame(Value::map(), sample_value())};
+}
+
+std::unique_ptr<wire::Framing> sample_ws_framing(wire::Channel channel, size_t limit) {
+  return wire::ws_framing(channel, limit, "salt:4506");
+}
+
+std::vector<std::string> ws_seeds() {
+  const auto frame = [](char first_byte, std::string_view body) {
+    return cat(first_byte, static_cast<char>(body.size()), body);
+  };
+  const std::string upgraded = "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\n\r\n";
+  const std::string publish = wire::pack(Value::bytes(wire::pack(sample_value())));
+  return {cat(upgraded, frame('\x82', wire::pack(sample_value())), frame('\x89', "ping"),
+              frame('\x88', "")),
+          cat(upgraded, frame('\x02', publish.substr(0, 5)), frame('\x8a', "context"),
+              frame('\x80', publish.substr(5)))};
+}
+
+// What follows a proxy's answer is the master's, and must be left whole.
+void fuzz_http(std::string_view input) {
+  std::string_view rest = input;
+  const std::optional<int> status = wire::ResponseHead().read(rest).value_or(std::nullopt);
+  if (!status) return;
+  const std::string_view head = input.substr(0, input.size() - rest.size());
+  HOLDFAST_CHECK(*status >= 0 && *status <= 999 && head.ends_with('\n'));
+  HOLDFAST_CHECK(head.size() <= wire::ResponseHead::kMostBytes &&
+                 head.find("\r\n\r\n") >= head.size() - 4);
 }
 
 struct Parties {
@@ -211,6 +242,8 @@ std::vector<Target> wire_targets() {
       {"values", fuzz_values, {wire::pack(sample_value())}},
       {"zmtp", fuzz_framing<wire::zmtp_framing>, zmtp_seeds()},
       {"tcp", fuzz_framing<wire::tcp_framing>, tcp_seeds()},
+      {"ws", fuzz_framing<sample_ws_framing>, ws_seeds()},
+      {"http", fuzz_http, {"HTTP/1.0 200 Connection established\r\nVia: gate\r\n\r\n\xff"}},
       {"sign-in",
        fuzz_sign_in,
        {packed({}), packed({{"publish_port", "4505"}, {"pub_sig", "AAAA\n"}, {"token", "x"}}),

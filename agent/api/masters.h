@@ -113,6 +113,8 @@ struct MasterStatus {
   std::optional<Duration> next_attempt_in;
   uint64_t sign_ins = 0;
   uint64_t failed_attempts = 0;
+  std::string transport;  // empty until it is detected
+  std::string proxy;      // "HOST:PORT", or empty; `address` is then the proxy's
   uint64_t publishes_taken = 0;
   uint64_t publishes_dropped = 0;
   // While it is connected and its jobs do not arrive; `reason` and `detail` then say the same.

@@ -17,7 +17,8 @@ std::string address_in_words(const Value& master) {
   const std::string_view address = master["address"].text();
   if (address.empty()) return "-";
   const bool v6 = address.find(':') != std::string_view::npos;
-  return cat(v6 ? "[" : "", address, v6 ? "]:" : ":", master["port"].describe());
+  return cat(v6 ? "[" : "", address, v6 ? "]:" : ":", master["port"].describe(),
+             master["proxy"].truthy() ? " (proxy)" : "");
 }
 
 std::string round_trip_in_words(const Value& seconds) {
@@ -31,8 +32,8 @@ std::string masters_table(const Value::List& masters) {
   // Plain hot/hot and plain failover need no word about groups.
   const bool show_groups = groups.size() > 1 && groups.size() < masters.size();
 
-  std::vector<std::string> headings{"MASTER", "STATE",  "ADDRESS",     "ROUND TRIP",
-                                    "FOR",    "REASON", "NEXT ATTEMPT"};
+  std::vector<std::string> headings{"MASTER",     "STATE", "ADDRESS", "TRANSPORT",
+                                    "ROUND TRIP", "FOR",   "REASON",  "NEXT ATTEMPT"};
   if (show_groups) headings.insert(headings.begin(), "GROUP");
   std::vector<Row> rows;
   std::string notes;
@@ -42,6 +43,7 @@ std::string masters_table(const Value::List& masters) {
     Row row{name,
             state_cell(master),
             address_in_words(master),
+            master["transport"].truthy() ? std::string(master["transport"].text()) : "-",
             round_trip_in_words(master["round_trip_seconds"]),
             seconds_in_words(master["for_seconds"]),
             std::string(master["reason"].text()),

@@ -1,11 +1,13 @@
 #include "agent/config/report.h"
 
 #include <pwd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "agent/config/coerce.h"
+#include "agent/config/proxy.h"
 #include "agent/config/salt_options.h"
 
 namespace holdfast::config {
@@ -49,6 +51,10 @@ Value effective_value(const Config& config, const Option& option) {
   if (const auto found = resolved.find(option.key); found != resolved.end()) return found->second;
   Value value = config.value(option.key);
   if (value.is_nil()) return value;
+  if (const size_t at = value.text().rfind('@');
+      option.key == "link.proxy" && at != std::string::npos) {
+    return cat("http://", kHidden, value.text().substr(at));
+  }
   if (option.type == Type::kPath) return config.path(option.key).string();
   if (option.type == Type::kOctal) {
     const std::int64_t bits = config.integer(option.key);
@@ -98,6 +104,14 @@ Findings check_against_machine(const Config& config) {
   const Value ssl = config.value("ssl");
   for (const std::string_view name : {"keyfile", "certfile", "ca_certs"}) {
     expect_file("ssl", std::string(ssl[name].text()));
+  }
+  const auto proxy = Proxy::parse(config.value("link.proxy").text());
+  const Origin origin = config.origin("link.proxy");
+  struct stat file {};
+  if (proxy && !proxy->credentials.empty() && stat(origin.file.c_str(), &file) == 0 &&
+      (file.st_mode & S_IROTH) != 0) {
+    findings.warn(origin, "link.proxy",
+                  "has a password, and every user can read this file; use `chmod o-r`");
   }
   return findings;
 }

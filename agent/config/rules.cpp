@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/config/proxy.h"
 #include "agent/config/words.h"
 #include "base/address.h"
 
@@ -70,8 +71,8 @@ class Rules {
   Rules(const Config& config, Findings& findings) : config_(config), findings_(findings) {}
 
   void check_trust() {
-    if (config_.value("ssl").truthy() && config_.text("transport") != "tcp") {
-      error("ssl", "needs `transport: tcp`; ZeroMQ would connect without TLS");
+    if (config_.value("ssl").truthy() && config_.text("transport") == "zeromq") {
+      error("ssl", "needs `transport: tcp`, `ws` or `detect`; ZeroMQ would connect without TLS");
     }
     if (config_.flag("always_verify_signature") && !config_.flag("verify_master_pubkey_sign")) {
       error("always_verify_signature", "checks nothing without `verify_master_pubkey_sign: True`");
@@ -107,6 +108,10 @@ class Rules {
     }
     if (interface.size() >= IFNAMSIZ || interface.find_first_of("/ ") != std::string::npos) {
       error("source_interface_name", quote(interface) + " cannot be the name of an interface");
+    }
+    if (const Value proxy = config_.value("link.proxy"); proxy.truthy()) {
+      if (const auto parsed = Proxy::parse(proxy.text()); !parsed)
+        error("link.proxy", parsed.error().message);
     }
     if (config_.is_set("publish_port") &&
         config_.integer("publish_port") == config_.integer("master_port")) {

@@ -83,7 +83,7 @@ TEST_F(Settings, AValueOfTheWrongKindIsRefusedWithItsKey) {
                                  "umask: 089",
                                  "grains: [a]",
                                  "keysize: 512",
-                                 "transport: ws",
+                                 "transport: raet",
                                  "user: [a]",
                                  "source_address: eth0",
                                  "pki_dir: ''",

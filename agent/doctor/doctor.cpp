@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "agent/doctor/visit.h"
+#include "agent/link/proxy.h"
 #include "agent/link_options.h"
 
 namespace holdfast::doctor {
@@ -78,7 +79,16 @@ MasterReport examine_master(const link::Options& options, const std::string& gro
                             const link::MasterSpec& master) {
   MasterReport report{.name = master.name, .group = group};
   std::vector<std::future<Findings>> running;
-  for (const IpAddress& address : look_up(options.resolver, master.host, report)) {
+  const std::vector<IpAddress> addresses =
+      look_up(options.resolver, options.sockets.first_hop(master.host), report);
+  if (const std::optional<link::ProxyOptions>& proxy = options.sockets.proxy) {
+    report.steps.back().text.insert(0, cat("of the proxy ", proxy->name(), ": "));
+    if (report.verdict) {
+      report.verdict =
+          verdict_for(link::proxy_fault(*proxy, cat("is not found: ", report.verdict->detail)));
+    }
+  }
+  for (const IpAddress& address : addresses) {
     running.push_back(std::async([&, address] { return visit(options, master, address); }));
   }
   std::vector<Findings> visits;

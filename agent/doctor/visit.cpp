@@ -12,12 +12,9 @@ using Stage = link::Path::Stage;
 
 constexpr uint16_t kUsualPublishPort = 4505;
 
-std::string_view transport_name(wire::Transport transport) {
-  return transport == wire::Transport::kZeromq ? "zeromq" : "tcp";
-}
-
 bool is_fault_of_connecting(Reason reason) {
-  return reason >= Reason::kNoSourceAddress && reason <= Reason::kConnectTimeout;
+  return (reason >= Reason::kNoSourceAddress && reason <= Reason::kConnectTimeout) ||
+         reason == Reason::kProxyFailed;
 }
 
 bool is_fault_of_speech(Reason reason) {
@@ -91,50 +88,62 @@ class Visit {
   void note_failure(std::string check) {
     note(std::move(check), Outcome::kFailed, findings_.verdict.value_or(Verdict()).detail);
   }
-  void note_request_port() { note("request_port", Outcome::kOk, cat(master_.port, " is open")); }
+  [[nodiscard]] link::Peer peer_at(uint16_t port) const {
+    return {master_.host,
+            {address_, port},
+            attempt_.path.transport().value_or(wire::Transport::kZeromq),
+            options_.sockets.proxy.has_value()};
+  }
+  void note_request_port() {
+    const std::optional<link::ProxyOptions>& proxy = options_.sockets.proxy;
+    note("request_port", Outcome::kOk,
+         cat(master_.port, " is open", proxy ? cat(" through the proxy ", proxy->name()) : ""));
+  }
   void note_handshake() {
     note_request_port();
     note("handshake", Outcome::kOk,
-         cat(transport_name(options_.sockets.transport), options_.sockets.tls ? " with TLS" : ""));
+         cat(name_of(peer_at(master_.port).transport), options_.sockets.tls ? " with TLS" : "",
+             options_.sockets.transport ? "" : ", detected"));
   }
 
   void before_sign_in(Reason reason) {
     if (is_fault_of_connecting(reason)) return note_failure("request_port");
     // TCP has no handshake, so there only an answer shows that a master is speaking.
     const bool mute =
-        options_.sockets.transport == wire::Transport::kTcp && reason == Reason::kClosed;
+        attempt_.path.transport() == wire::Transport::kTcp && reason == Reason::kClosed;
     if (is_fault_of_speech(reason) || mute) {
       note_request_port();
-      try_other_transport();
+      try_other_transport(reason);
       return note_failure("handshake");
     }
     note_handshake();
     note_failure(reason == Reason::kMasterKeyMismatch ? "master_key" : "key");
   }
 
-  void try_other_transport() {
+  void try_other_transport(Reason reason) {
+    const std::optional<wire::Transport> ours = options_.sockets.transport;
+    if (!ours) return;
     link::Options other = options_;
-    const bool zeromq = options_.sockets.transport == wire::Transport::kTcp;
-    other.sockets.transport = zeromq ? wire::Transport::kZeromq : wire::Transport::kTcp;
-    other.sockets.tls.reset();
+    other.sockets.transport.reset();
+    if (reason == Reason::kTlsFailed) other.sockets.tls.reset();
     Attempt second(other, master_, address_);
-    if (!second.dial()) return;
-    if (!zeromq && !second.sign_in() && second.path.credentials() == nullptr &&
-        !is_answer_to_sign_in(second.path.fault().reason)) {
+    const wire::Transport theirs = second.dial() ? second.path.transport().value_or(*ours) : *ours;
+    if (theirs == *ours) return;
+    if (theirs == wire::Transport::kTcp && !second.sign_in() &&
+        second.path.credentials() == nullptr && !is_answer_to_sign_in(second.path.fault().reason)) {
       return;
     }
-    const std::string_view theirs = transport_name(other.sockets.transport);
-    findings_.verdict = {"wrong_transport",
-                         cat("the master speaks ", theirs, ", and this minion ",
-                             transport_name(options_.sockets.transport)),
-                         cat("Set `transport: ", theirs, "` on this minion")};
+    findings_.verdict = {
+        "wrong_transport",
+        cat("the master speaks ", name_of(theirs), ", and this minion ", name_of(*ours)),
+        cat("Set `transport: ", name_of(theirs), "` on this minion")};
   }
 
   // The master names its publish port only to a minion that it has signed in.
   void knock_at_publish_port() {
     const uint16_t port = options_.sockets.publish_port.value_or(kUsualPublishPort);
     bool done = false;
-    const link::PortCheck check(attempt_.context, {master_.host, {address_, port}}, false,
+    const link::PortCheck check(attempt_.context, peer_at(port), link::PortCheck::Of::kAnyPort,
                                 [&](const std::optional<Fault>& fault) {
                                   done = true;
                                   note("publish_port", fault ? Outcome::kWarning : Outcome::kOk,
@@ -152,7 +161,8 @@ class Visit {
   }
 
   void after_sign_in(bool up, Reason reason) {
-    if (reason == Reason::kPublishUnreachable || is_fault_of_speech(reason)) {
+    if (reason == Reason::kPublishUnreachable || reason == Reason::kProxyFailed ||
+        is_fault_of_speech(reason)) {
       return note_failure("publish_port");
     }
     if (!up) {
@@ -197,11 +207,10 @@ class Visit {
       accepted = reply && wire::open_reply(*reply, sealed.nonce, identity, credentials.session,
                                            credentials.master_key);
     };
-    link::Connection connection(
-        attempt_.context, {master_.host, {address_, master_.port}, options_.sockets.transport},
-        wire::Channel::kRequest, {.on_message = on_message, .on_end = [&](const Fault&) {
-                                    accepted = accepted.value_or(false);
-                                  }});
+    link::Connection connection(attempt_.context, peer_at(master_.port), wire::Channel::kRequest,
+                                {.on_message = on_message, .on_end = [&](const Fault&) {
+                                   accepted = accepted.value_or(false);
+                                 }});
     connection.send(std::move(sealed.envelope));
     attempt_.loop.run_until([&] { return accepted.has_value(); },
                             options_.timing.sign_in_timeout.value_or(0s));

@@ -1,33 +1,52 @@
 #include "agent/link/connection.h"
 
+#include "agent/link/proxy.h"
 #include "agent/link/socket.h"
 #include "base/clock.h"
 
 namespace holdfast::link {
+namespace {
+
+std::unique_ptr<wire::Framing> framing_for(const Peer& peer, wire::Channel channel, size_t limit) {
+  if (peer.transport == wire::Transport::kZeromq) return wire::zmtp_framing(channel, limit);
+  if (peer.transport == wire::Transport::kTcp) return wire::tcp_framing(channel, limit);
+  return wire::ws_framing(channel, limit, peer.authority());
+}
+
+}  // namespace
 
 Connection::Connection(Context& context, Peer peer, wire::Channel channel, Callbacks callbacks)
     : context_(context),
       peer_(std::move(peer)),
       callbacks_(std::make_shared<Callbacks>(std::move(callbacks))),
-      framing_((peer_.transport == wire::Transport::kZeromq
-                    ? wire::zmtp_framing
-                    : wire::tcp_framing)(channel, context.sockets.max_message_bytes)),
+      framing_(framing_for(peer_, channel, context.sockets.max_message_bytes)),
       timer_(context.loop, [this] { timed_out(); }) {
-  open();
+  open(true);
 }
 
-void Connection::open() {
-  if (context_.sockets.tls) {
+Connection::Connection(Context& context, Peer peer, Bare bare, Callbacks callbacks)
+    : context_(context),
+      peer_(std::move(peer)),
+      callbacks_(std::make_shared<Callbacks>(std::move(callbacks))),
+      timer_(context.loop, [this] { timed_out(); }) {
+  open(bare == Bare::kTls);
+}
+
+void Connection::open(bool with_tls) {
+  const std::optional<ProxyOptions>& proxy = context_.sockets.proxy;
+  const IpAddress& address = peer_.endpoint.address;
+  if (with_tls && context_.sockets.tls) {
     if (!context_.tls) {
       auto made = make_tls_context(*context_.sockets.tls);
       if (!made) return end_soon({Reason::kTlsFailed, made.error().message});
       context_.tls = std::move(*made);
     }
-    tls_.emplace(context_.tls, peer_.host, peer_.endpoint.address);
+    tls_.emplace(context_.tls, peer_.host, proxy ? IpAddress::parse(peer_.host) : address);
   }
-  auto socket = open_socket(context_.sockets, peer_.endpoint.address.family);
+  auto socket = open_socket(context_.sockets, address.family);
   if (!socket) return end_soon(socket.error());
-  stream_ = io::Stream::connect(context_.loop, std::move(*socket), peer_.endpoint,
+  stream_ = io::Stream::connect(context_.loop, std::move(*socket),
+                                proxy ? Endpoint{address, proxy->port} : peer_.endpoint,
                                 {.on_data = [this](std::string_view bytes) { received(bytes); },
                                  .on_end = [this](const auto& error) { ended(error); },
                                  .on_connected = [this] { connected(); }});
@@ -36,43 +55,93 @@ void Connection::open() {
 
 void Connection::connected() {
   connected_ = true;
+  const std::optional<ProxyOptions>& proxy = context_.sockets.proxy;
+  if (!proxy) return reached();
+  // The proxy has a name to look up, and a connection to make.
   timer_.start(2 * context_.timing.connect_timeout());
-  if (tls_) return received({});
-  if (peer_.has_handshake()) return write(framing_->opening());
-  become_ready();
+  tunnel_.emplace();
+  write(wire::connect_request(peer_.authority(), proxy->credentials));
+}
+
+// Takes the proxy's answer from the front of `bytes`. If this gives false, the connection may be
+// gone.
+bool Connection::pass_tunnel(std::string_view& bytes) {
+  const std::optional<ProxyOptions>& proxy = context_.sockets.proxy;
+  HOLDFAST_CHECK(proxy && tunnel_);
+  const auto status = tunnel_->read(bytes);
+  const std::optional<int> code = status.value_or(std::nullopt);
+  if (status && !code) return false;
+  const std::optional<Fault> fault =
+      code ? tunnel_fault(*proxy, peer_, *code)
+           : proxy_fault(*proxy, cat("is not understood: ", status.error().message));
+  if (fault) {
+    end(*fault);
+    return false;
+  }
+  tunnel_.reset();
+  return true;
+}
+
+// From here on, the other end is the master.
+void Connection::reached() {
+  timer_.start(2 * context_.timing.connect_timeout());
+  tls_ ? received({}) : greet();
+}
+
+void Connection::greet() {
+  greeted_ = true;
+  framing_&& peer_.has_handshake() ? transmit(framing_->opening()) : become_ready();
 }
 
 void Connection::received(std::string_view bytes) {
   const auto callbacks = callbacks_;
   const auto over = [&] { return callbacks.use_count() == 1 || !stream_; };
+  if (tunnel_) {
+    if (!pass_tunnel(bytes)) return;
+    reached();
+    if (over() || bytes.empty()) return;
+  }
   if (!bytes.empty()) heard_ = true;
   if (ready_ && callbacks->on_bytes) {
     std::function(callbacks->on_bytes)(bytes.size());
     if (over()) return;
   }
+  Result<std::string> plain;
   if (tls_) {
-    const auto plain = tls_->receive(bytes);
+    plain = tls_->receive(bytes);
     flush_tls();
     if (!plain) {
-      return end({Reason::kTlsFailed, cat("TLS with ", peer_.endpoint.to_string(),
-                                          " failed: ", plain.error().message)});
+      return end({Reason::kTlsFailed,
+                  cat("TLS with ", peer_.describe(), " failed: ", plain.error().message)});
     }
-    framing_->feed(*plain);
-    if (tls_->established() && !ready_) become_ready();
-  } else {
-    framing_->feed(bytes);
+    bytes = *plain;
+    if (tls_->established() && !greeted_) greet();
   }
+  if (over() || !framing_ || bytes.empty()) return;
+  const bool first = !first_byte_;
+  if (first) first_byte_ = bytes.front();
+  framing_->feed(bytes);
   while (!over()) {
     auto frame = framing_->next();
     if (!frame) {
       // TCP has no handshake, so there the first bytes stand in for one.
-      const bool first = !ready_ || (!peer_.has_handshake() && bytes.starts_with('\xFF'));
-      return end({first ? Reason::kHandshakeFailed : Reason::kProtocolError,
-                  cat(peer_.endpoint.to_string(), ": ", frame.error().message)});
+      const bool early = !ready_ || (first && likelier_transport());
+      return end({early ? Reason::kHandshakeFailed : Reason::kProtocolError,
+                  cat(peer_.describe(), ": ", frame.error().message)});
     }
     if (!*frame) return;
     deliver(std::move(**frame));
   }
+}
+
+// ZeroMQ greets whoever comes, and a web server answers anything. A TCP master hangs up on either
+// handshake, with no word to us or to its log.
+std::optional<wire::Transport> Connection::likelier_transport() const {
+  std::optional<wire::Transport> likely;
+  if (first_byte_ == '\xFF' && !tls_) likely = wire::Transport::kZeromq;
+  if (first_byte_ == 'H') likely = wire::Transport::kWs;
+  if (!first_byte_ && greeted_ && hung_up_) likely = wire::Transport::kTcp;
+  return likely == peer_.transport ? std::nullopt : likely;
 }
 
 void Connection::deliver(wire::Frame frame) {
@@ -84,7 +153,7 @@ void Connection::deliver(wire::Frame frame) {
       return become_ready();
     case wire::Frame::Kind::kPing:
       // Behind an upload the master hears us anyway, and a flood of pings must not pile up answers.
-      if (stream_ && stream_->queued_bytes() == 0) write(std::move(frame.bytes));
+      if (stream_ && stream_->queued_bytes() == 0) transmit(std::move(frame.bytes));
       return;
     case wire::Frame::Kind::kPong:
       if (const auto sent = parse_integer(frame.bytes); sent && *sent >= 0 && callbacks.on_pong) {
@@ -98,6 +167,8 @@ void Connection::deliver(wire::Frame frame) {
     case wire::Frame::Kind::kDropped:
       if (callbacks.on_message) callbacks.on_message(fail(frame.bytes));
       return;
+    case wire::Frame::Kind::kClosed:
+      return ended(std::nullopt);
   }
 }
 
@@ -113,6 +184,10 @@ void Connection::send_bytes(std::string bytes) {
     unsent_ = unsent_.empty() ? std::move(bytes) : unsent_ + bytes;
     return;
   }
+  transmit(std::move(bytes));
+}
+
+void Connection::transmit(std::string bytes) {
   if (!tls_) return write(std::move(bytes));
   // In pieces, because OpenSSL's buffer would keep the size of the largest message.
   constexpr size_t kPiece = 65536;
@@ -129,13 +204,21 @@ void Connection::flush_tls() {
 }
 
 void Connection::write(std::string bytes) {
-  if (!stream_) return;
+  if (!stream_ || bytes.empty()) return;
   written_ += bytes.size();
   stream_->write(std::move(bytes));
 }
 
 void Connection::ping() {
   if (ready_) send_bytes(framing_->ping(cat(mono_now().time_since_epoch().count())));
+}
+
+void Connection::send_filler() {
+  if (ready_) transmit(framing_->filler());
+}
+
+void Connection::subscribe(std::string_view minion_id) {
+  if (ready_) transmit(framing_->subscriptions(minion_id));
 }
 
 void Connection::half_close() {
@@ -148,13 +231,27 @@ size_t Connection::backlog() const {
 
 bool Connection::retransmitting() const { return stream_ && is_retransmitting(stream_->fd()); }
 
+Fault Connection::fault_of_connecting(const Error& error) const {
+  const std::optional<ProxyOptions>& proxy = context_.sockets.proxy;
+  if (!proxy) return connect_fault(error, peer_.endpoint);
+  if (error.code == ECONNREFUSED) return proxy_fault(*proxy, "refused the connection");
+  if (tunnel_ && error.code == ETIMEDOUT) {
+    return {Reason::kConnectTimeout,
+            cat("the proxy ", proxy->name(), " has opened no tunnel to ", peer_.describe(),
+                " in time. Check that the proxy is well, and that it can reach the master")};
+  }
+  if (tunnel_) return proxy_fault(*proxy, "hung up without an answer");
+  return proxy_fault(*proxy, error.code == ETIMEDOUT ? "does not answer"
+                                                     : cat("cannot be reached: ", error.message));
+}
+
 void Connection::ended(const std::optional<Error>& error) {
-  if (!connected_) return end(connect_fault(error.value_or(Error{}), peer_.endpoint));
-  std::string detail = cat(peer_.endpoint.to_string(), " closed the connection");
-  if (error)
-    detail = cat("the connection to ", peer_.endpoint.to_string(), " broke: ", error->message);
+  if (!connected_ || tunnel_) return end(fault_of_connecting(error.value_or(Error{})));
+  hung_up_ = true;
+  std::string detail = cat(peer_.describe(), " closed the connection");
+  if (error) detail = cat("the connection to ", peer_.describe(), " broke: ", error->message);
   if (ready_) return end({Reason::kClosed, detail});
-  end({tls_ ? Reason::kTlsFailed : Reason::kHandshakeFailed,
+  end({!greeted_ ? Reason::kTlsFailed : Reason::kHandshakeFailed,
        cat(detail,
            " during the handshake; is the master stopping, or are `transport` and `ssl` not as on "
            "the master?")});
@@ -162,9 +259,9 @@ void Connection::ended(const std::optional<Error>& error) {
 
 void Connection::timed_out() {
   if (pending_fault_) return end(Fault(*pending_fault_));
-  if (!connected_) return end(connect_fault({.code = ETIMEDOUT}, peer_.endpoint));
+  if (!connected_ || tunnel_) return end(fault_of_connecting({.code = ETIMEDOUT}));
   end({Reason::kHandshakeFailed,
-       cat(peer_.endpoint.to_string(), " took the connection but ",
+       cat(peer_.describe(), " took the connection but ",
            heard_ ? "did not finish the handshake" : "says nothing",
            "; is the master frozen, or is `transport` not as on the master?")});
 }
@@ -180,57 +277,6 @@ void Connection::end(const Fault& fault) {
   timer_.stop();
   if (fault.reason == Reason::kTlsFailed) context_.tls.reset();
   std::function(callbacks_->on_end)(fault);
-}
-
-PortCheck::PortCheck(Context& context, const Peer& peer, bool half_close,
-                     std::function<void(const std::optional<Fault>&)> done)
-    : done_(std::move(done)),
-      verdict_at_timeout_(connect_fault({.code = ETIMEDOUT}, peer.endpoint)),
-      timer_(context.loop, [this] { finish(std::exchange(verdict_at_timeout_, std::nullopt)); }) {
-  const Endpoint& port = peer.endpoint;
-  auto socket = open_socket(context.sockets, port.address.family);
-  if (!socket) {
-    verdict_at_timeout_ = socket.error();
-    timer_.start(0s);
-    return;
-  }
-  const auto on_connected = [this, port, half_close, limit = 2 * context.timing.connect_timeout()] {
-    if (!half_close) return finish(std::nullopt);
-    verdict_at_timeout_ = {Reason::kSilent,
-                           cat(port.to_string(), " took the connection but does not answer")};
-    timer_.start(limit);
-    stream_->shutdown();
-  };
-  const auto on_end = [this, port](const std::optional<Error>& error) {
-    // A reset comes from a publisher that closed with a broadcast unsent: it is running too.
-    const bool answered = !error || error->code == ECONNRESET;
-    finish(answered ? std::nullopt : std::optional(connect_fault(*error, port)));
-  };
-  stream_ = io::Stream::connect(
-      context.loop, std::move(*socket), port,
-      {.on_data = [](std::string_view) {}, .on_end = on_end, .on_connected = on_connected});
-  timer_.start(context.timing.connect_timeout());
-}
-
-void PortCheck::finish(const std::optional<Fault>& fault) {
-  stream_.reset();
-  timer_.stop();
-  std::exchange(done_, nullptr)(fault);
-}
-
-void PortChecks::start(Context& context, const Peer& peer, bool half_close,
-                       std::function<void()> on_answer,
-                       std::function<void(const Fault&)> on_refusal) {
-  constexpr size_t kMostChecks = 4;
-  if (checks_.size() == kMostChecks) checks_.pop_front();
-  checks_.emplace_back(context, peer, half_close,
-                       [this, on_answer = std::move(on_answer),
-                        on_refusal = std::move(on_refusal)](const std::optional<Fault>& fault) {
-                         if (fault && fault->reason == Reason::kRefused) return on_refusal(*fault);
-                         if (fault) return;
-                         clear();
-                         on_answer();
-                       });
 }
 
 }  // namespace holdfast::link

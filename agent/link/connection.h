@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <list>
 #include <memory>
 #include <optional>
 
@@ -10,7 +9,8 @@
 
 namespace holdfast::link {
 
-// One socket to a master: connecting, TLS, framing and the handshake. Any callback may destroy it.
+// One socket to a master: connecting, a proxy's tunnel, TLS, framing and the handshake. Any
+// callback may destroy it.
 class Connection {
  public:
   // All are optional but the last, after which none comes.
@@ -23,6 +23,9 @@ class Connection {
   };
 
   Connection(Context& context, Peer peer, wire::Channel channel, Callbacks callbacks);
+  // How far a connection goes that speaks no transport. It carries only bytes.
+  enum class Bare { kSocket, kTls };
+  Connection(Context& context, Peer peer, Bare bare, Callbacks callbacks);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 
@@ -31,14 +34,19 @@ class Connection {
   // These wait for the handshake if they must.
   void send(Value envelope) { send_bytes(framing_->message(std::move(envelope))); }
   void send_bytes(std::string bytes);
-  // Does nothing before the handshake, which is an answer itself.
+  // These do nothing before the handshake, which is an answer itself. See wire::Framing.
   void ping();
+  void send_filler();
+  void subscribe(std::string_view minion_id);
   void half_close();
 
   [[nodiscard]] const Peer& peer() const { return peer_; }
   [[nodiscard]] bool ready() const { return ready_; }
   // The peer is a ZeroMQ broker. Only the publish port's handshake tells.
   [[nodiscard]] bool to_broker() const { return to_broker_; }
+  [[nodiscard]] std::string_view doubt() const { return framing_->doubt(); }
+  // After a handshake that failed: the other transport that the peer behaved as.
+  [[nodiscard]] std::optional<wire::Transport> likelier_transport() const;
   // Bytes sent that the peer has not acknowledged, and those that it has.
   [[nodiscard]] size_t backlog() const;
   [[nodiscard]] uint64_t acknowledged() const {
@@ -47,13 +55,18 @@ class Connection {
   [[nodiscard]] bool retransmitting() const;
 
  private:
-  void open();
+  void open(bool with_tls);
   void connected();
+  [[nodiscard]] bool pass_tunnel(std::string_view& bytes);
+  void reached();
+  void greet();
   void received(std::string_view bytes);
   void deliver(wire::Frame frame);
   void become_ready();
+  void transmit(std::string bytes);
   void write(std::string bytes);
   void flush_tls();
+  [[nodiscard]] Fault fault_of_connecting(const Error& error) const;
   void ended(const std::optional<Error>& error);
   void timed_out();
   void end(const Fault& fault);
@@ -63,48 +76,21 @@ class Connection {
   Peer peer_;
   // Shared, so that a callback outlives the connection that it destroys.
   std::shared_ptr<Callbacks> callbacks_;
-  std::unique_ptr<wire::Framing> framing_;
+  std::unique_ptr<wire::Framing> framing_;    // null if bare
+  std::optional<wire::ResponseHead> tunnel_;  // while the proxy has not answered
   std::optional<Tls> tls_;
   std::optional<io::Stream> stream_;
   io::Timer timer_;
   std::optional<Fault> pending_fault_;
   std::string unsent_;
+  std::optional<char> first_byte_;  // of the transport, inside any TLS
   uint64_t written_ = 0;
   bool connected_ = false;
   bool heard_ = false;
+  bool greeted_ = false;
+  bool hung_up_ = false;
   bool ready_ = false;
   bool to_broker_ = false;
-};
-
-// For the TCP transport, which has no ping: a spare connection that carries nothing. With
-// `half_close` it ends our side and waits for the peer's, which proves that its loop runs.
-class PortCheck {
- public:
-  // Calls back once, with nothing if the port answered.
-  PortCheck(Context& context, const Peer& peer, bool half_close,
-            std::function<void(const std::optional<Fault>&)> done);
-  PortCheck(const PortCheck&) = delete;
-  PortCheck& operator=(const PortCheck&) = delete;
-
- private:
-  void finish(const std::optional<Fault>& fault);
-
-  std::function<void(const std::optional<Fault>&)> done_;
-  std::optional<io::Stream> stream_;
-  std::optional<Fault> verdict_at_timeout_;
-  io::Timer timer_;
-};
-
-// The latest few checks of one port. The first to be answered ends the others.
-class PortChecks {
- public:
-  // A check that fails otherwise than by a refusal says nothing.
-  void start(Context& context, const Peer& peer, bool half_close, std::function<void()> on_answer,
-             std::function<void(const Fault&)> on_refusal);
-  void clear() { checks_.clear(); }
-
- private:
-  std::list<PortCheck> checks_;
 };
 
 }  // namespace holdfast::link

@@ -35,18 +35,24 @@ struct Context {
 // One port of a master, the name that it was reached by, and what is spoken there.
 struct Peer {
   std::string host;
-  Endpoint endpoint;
+  Endpoint endpoint;  // with a proxy, the proxy's address and the master's port
   wire::Transport transport = wire::Transport::kZeromq;
+  bool proxied = false;
 
   [[nodiscard]] Peer at_port(uint16_t port) const {
     Peer other = *this;
     other.endpoint.port = port;
     return other;
   }
+  [[nodiscard]] std::string authority() const { return wire::authority(host, endpoint.port); }
+  [[nodiscard]] std::string describe() const {
+    return proxied ? authority() : endpoint.to_string();
+  }
   [[nodiscard]] bool has_handshake() const { return transport != wire::Transport::kTcp; }
-  // Whether a ping on that port is answered, however busy the master's workers are.
+  // Whether a ping on that port is sure to be answered, however busy the master's workers are. On
+  // WebSocket a request holds up the answer, and a publisher gives one only from 3008 on.
   [[nodiscard]] bool has_request_ping() const { return transport == wire::Transport::kZeromq; }
-  [[nodiscard]] bool has_publish_ping() const { return transport != wire::Transport::kTcp; }
+  [[nodiscard]] bool has_publish_ping() const { return transport == wire::Transport::kZeromq; }
 };
 
 }  // namespace holdfast::link

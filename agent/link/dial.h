@@ -4,7 +4,7 @@
 #include <list>
 #include <memory>
 
-#include "agent/link/connection.h"
+#include "agent/link/port_check.h"
 #include "failover/address_race.h"
 
 namespace holdfast::link {
@@ -12,6 +12,8 @@ namespace holdfast::link {
 struct DialPlan {
   std::string host;
   uint16_t port = 4506;
+  // What the master spoke before. Without it or a configured one, the dial detects it.
+  std::optional<wire::Transport> transport;
   std::optional<IpAddress> favourite;
   std::optional<IpAddress> shunned;
   // If known, it must answer too: a master with a dead publisher is not worth a sign-in.
@@ -37,6 +39,7 @@ class Dial {
     std::unique_ptr<Connection> request;
     std::unique_ptr<Connection> publish;
     std::unique_ptr<PortCheck> publish_check;
+    bool detecting = false;
     bool publish_answered = false;
     std::optional<Fault> publish_fault;
   };
@@ -44,7 +47,9 @@ class Dial {
 
   void advance();
   void start(const IpAddress& address);
-  void check_publish_port(Runners::iterator runner, const Peer& port);
+  void connect(Runners::iterator runner, const Peer& peer);
+  void request_ended(Runners::iterator runner, const Fault& fault);
+  void check_publish_port(Runners::iterator runner);
   void judge(Runners::iterator runner);
   void drop(Runners::iterator runner, const Fault& fault);
 

@@ -122,8 +122,10 @@ void GroupDriver::handle(size_t index, Master::News news) {
 
 void GroupDriver::act() {
   while (const auto action = policy_->poll_action()) perform(*action);
-  timer_.start_at(policy_->next_deadline());
   Master* working = active();
+  const bool detected = working != nullptr && !context_.sockets.transport;
+  if (detected && working->transport() != wire::Transport::kTcp) policy_->cancel_renewal();
+  timer_.start_at(policy_->next_deadline());
   for (Master* master : masters_) master->set_needed(working == nullptr);
   // Only now, so that no job comes before its master's connect.
   if (working != nullptr) working->open();

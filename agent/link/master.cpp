@@ -14,7 +14,14 @@ constexpr Duration kDrainSweep = 1s;
 constexpr int kPublishPortMisses = 8;
 
 bool needs_an_operator(Reason reason) {
-  return reason >= Reason::kSignInFailed || reason == Reason::kTlsFailed;
+  return reason >= Reason::kSignInFailed || reason == Reason::kTlsFailed ||
+         reason == Reason::kProxyFailed;
+}
+
+// A master that is merely away is not asked again which transport it speaks.
+bool casts_doubt_on_transport(Reason reason) {
+  return reason == Reason::kHandshakeFailed || reason == Reason::kProtocolError ||
+         reason == Reason::kClosed;
 }
 
 }  // namespace
@@ -22,7 +29,8 @@ bool needs_an_operator(Reason reason) {
 Master::Master(Context& context, MasterSpec spec, const resolver::Options& resolver)
     : context_(context),
       spec_(std::move(spec)),
-      name_(context.loop, spec_.host, resolver, [this] { name_changed(); }),
+      name_(context.loop, context.sockets.first_hop(spec_.host), resolver,
+            [this] { name_changed(); }),
       addresses_(name_.addresses()),
       sweep_timer_(context.loop, [this] { sweep(); }),
       graveyard_(context.loop),
@@ -44,7 +52,8 @@ void Master::apply_timing(const resolver::Policy& policy) {
 
 void Master::dial() {
   name_.ask_now();
-  DialPlan plan{.host = spec_.host, .port = spec_.port, .shunned = shunned_};
+  DialPlan plan{
+      .host = spec_.host, .port = spec_.port, .transport = transport_, .shunned = shunned_};
   if (address_ && name_.standing(address_->address) == resolver::Standing::kListed) {
     plan.favourite = address_->address;
   }
@@ -69,8 +78,8 @@ void Master::abandon() {
 void Master::promote(Reason why) {
   const std::optional<Endpoint> before = std::exchange(address_, attempt_->address());
   if (before && address_ && *before != *address_) {
-    log::warning("Master ip address changed from ", before->address.to_string(), " to ",
-                 address_->address.to_string());
+    log::warning(context_.sockets.proxy ? "Proxy" : "Master", " ip address changed from ",
+                 before->address.to_string(), " to ", address_->address.to_string());
   }
   if (active_) {
     let_go(std::move(active_), true);
@@ -123,6 +132,11 @@ bool Master::address_gone() const {
 
 bool Master::signing_in() const { return attempt_ && attempt_->stage() >= Path::Stage::kSigningIn; }
 
+std::optional<wire::Transport> Master::transport() const {
+  if (active_) return active_->transport();
+  return context_.sockets.transport ? context_.sockets.transport : transport_;
+}
+
 void Master::name_changed() {
   const std::vector<IpAddress> before = std::exchange(addresses_, name_.addresses());
   if (attempt_) attempt_->follow(name_);
@@ -167,6 +181,7 @@ void Master::health_changed() {
 
 void Master::attempt_changed() {
   if (const auto port = attempt_->publish_port()) publish_port_ = port;
+  if (const auto spoken = attempt_->transport()) transport_ = spoken;
   if (const auto tried = attempt_->address()) last_tried_ = tried;
   if (attempt_->stage() == Path::Stage::kAnswered) return callbacks_.on_news(News::kAnswered);
   if (attempt_->stage() == Path::Stage::kUp) return callbacks_.on_news(News::kUp);
@@ -181,7 +196,10 @@ void Master::attempt_changed() {
 void Master::note_failure(const Fault& fault) {
   fault_ = fault;
   ++failed_attempts_;
-  if (fault.reason == Reason::kPublishUnreachable) ++publish_port_misses_;
+  if (casts_doubt_on_transport(fault.reason)) transport_.reset();
+  if (fault.reason == Reason::kPublishUnreachable || fault.reason == Reason::kProxyFailed) {
+    ++publish_port_misses_;
+  }
   const bool news = std::exchange(logged_, fault.reason) != fault.reason;
   const log::Level level = !news                             ? log::Level::kDebug
                            : needs_an_operator(fault.reason) ? log::Level::kError
@@ -268,6 +286,11 @@ api::MasterStatus Master::status() const {
     status.round_trip = active_->round_trip();
   } else if (!leaving_.empty() && leaving_.front().path->stage() != Path::Stage::kFailed) {
     status.state = api::MasterState::kDraining;
+  }
+  if (const auto spoken = transport()) status.transport = name_of(*spoken);
+  if (const std::optional<ProxyOptions>& proxy = context_.sockets.proxy) {
+    status.proxy = proxy->name();
+    if (status.address) status.address->port = proxy->port;
   }
   return status;
 }

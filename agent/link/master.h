@@ -66,6 +66,8 @@ class Master {
   [[nodiscard]] MonoTime last_well() const { return last_well_; }
   [[nodiscard]] Duration last_round_trip() const { return last_round_trip_; }
   [[nodiscard]] bool signing_in() const;
+  // Of the active path; without one, as configured or last detected.
+  [[nodiscard]] std::optional<wire::Transport> transport() const;
   // All but the group's name and the next attempt.
   [[nodiscard]] api::MasterStatus status() const;
 
@@ -102,6 +104,7 @@ class Master {
   std::optional<Endpoint> address_;
   std::optional<Endpoint> last_tried_;
   std::optional<IpAddress> shunned_;
+  std::optional<wire::Transport> transport_;  // as last spoken, until it is found wrong
   std::optional<uint16_t> publish_port_;
   int publish_port_misses_ = 0;
   bool doubted_ = false;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agent/wire/framing.h"
+#include "agent/wire/http.h"
 #include "agent/wire/sign_in.h"
 #include "base/address.h"
 #include "failover/group.h"
@@ -34,8 +35,20 @@ struct Keepalive {
   bool operator==(const Keepalive&) const = default;
 };
 
+// An HTTP proxy that every connection goes through.
+struct ProxyOptions {
+  std::string host;
+  uint16_t port = 0;
+  std::string credentials;  // "user:password", or empty
+
+  [[nodiscard]] std::string name() const { return wire::authority(host, port); }
+  bool operator==(const ProxyOptions&) const = default;
+};
+
 struct SocketOptions {
-  wire::Transport transport = wire::Transport::kZeromq;
+  // Unset, each master's is detected.
+  std::optional<wire::Transport> transport = wire::Transport::kZeromq;
+  std::optional<ProxyOptions> proxy;
   std::optional<TlsOptions> tls;
   std::optional<IpAddress> source_address;
   std::string source_interface;
@@ -43,6 +56,10 @@ struct SocketOptions {
   std::optional<uint16_t> publish_port;  // overrides the one that the master names
   size_t max_message_bytes = size_t{256} << 20U;
 
+  // The name to look up for a master. Behind a proxy, the master's own is the proxy's to resolve.
+  [[nodiscard]] const std::string& first_hop(const std::string& master_host) const {
+    return proxy ? proxy->host : master_host;
+  }
   bool operator==(const SocketOptions&) const = default;
 };
 

@@ -8,7 +8,7 @@ namespace {
 
 constexpr failover::Lanes kRequestLane = 1;
 constexpr failover::Lanes kPublisherLane = 2;
-// TCP only: that our own publish connection is acknowledged.
+// Without a ping: that our own publish connection is acknowledged.
 constexpr failover::Lanes kFlowLane = 4;
 // A sealed probe costs a master more than twice what an echo does, and only adds that our key still
 // holds.
@@ -84,7 +84,8 @@ void Path::subscribe() {
     prove();
   };
   const auto on_lost = [this](const Fault& fault) {
-    const bool usual = subscribed_ || fault.reason == Reason::kTlsFailed;
+    const bool usual =
+        subscribed_ || fault.reason == Reason::kTlsFailed || fault.reason == Reason::kProxyFailed;
     fail(usual ? fault : Fault{Reason::kPublishUnreachable, fault.detail});
   };
   const auto on_traffic = [this](failover::Traffic traffic) {
@@ -294,13 +295,19 @@ Fault Path::silence() const {
   const std::string_view which = !publishes  ? "the request port"
                                  : !requests ? "the publish port"
                                              : "either port";
+  const std::string_view doubt = subscription_ ? subscription_->doubt() : "";
   return {!requests && !subscribed_ ? Reason::kPublishUnreachable : Reason::kSilent,
-          cat("no answer on ", which, " for ", seconds_text(2 * health_.timeout()))};
+          cat("no answer on ", which, " for ", seconds_text(2 * health_.timeout()),
+              doubt.empty() ? "" : ". ", doubt)};
 }
 
 std::optional<Endpoint> Path::address() const {
   if (peer_) return peer_->endpoint;
   return dial_ ? dial_->last_tried() : std::nullopt;
+}
+
+std::optional<wire::Transport> Path::transport() const {
+  return pool_ ? std::optional(pool_->peer().transport) : std::nullopt;
 }
 
 const wire::Credentials* Path::credentials() const {

@@ -61,6 +61,8 @@ class Path {
   [[nodiscard]] const Fault& fault() const { return fault_; }
   // The request port in use, or the one last tried.
   [[nodiscard]] std::optional<Endpoint> address() const;
+  // Unknown until the master has answered.
+  [[nodiscard]] std::optional<wire::Transport> transport() const;
   [[nodiscard]] std::optional<uint16_t> publish_port() const;
   [[nodiscard]] std::optional<Duration> round_trip() const { return health_.round_trip(); }
   [[nodiscard]] MonoTime last_well() const { return health_.last_well(); }

@@ -161,7 +161,8 @@ void RequestPool::probe() {
     }
     return;
   }
-  checks_.start(context_, peer_, false, callbacks_.on_heard, callbacks_.on_lost);
+  checks_.start(context_, peer_, PortCheck::Of::kRequestPort, callbacks_.on_heard,
+                callbacks_.on_lost);
 }
 
 void RequestPool::close() {

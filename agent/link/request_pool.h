@@ -1,7 +1,7 @@
 // The request connections to one master. Each carries one request at a time, because a master's
 // refusal names no request, and on TCP a slow request holds up the rest of its connection.
 //
-// On ZeroMQ the first connection stays open and is probed. TCP cannot probe one without costing a
+// On ZeroMQ the first connection stays open and is probed. The others cannot probe one without a
 // worker, so there none is kept for long enough to go stale.
 #pragma once
 
@@ -11,7 +11,7 @@
 #include <memory>
 
 #include "agent/api/masters.h"
-#include "agent/link/connection.h"
+#include "agent/link/port_check.h"
 #include "agent/link/traffic_meter.h"
 
 namespace holdfast::link {

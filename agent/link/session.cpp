@@ -12,6 +12,12 @@ constexpr size_t kLargestTcpRequest = size_t{95} << 20U;
 constexpr BackoffOptions kSignInPace{250ms, 30s, 0.5};
 constexpr Duration kSignInQuietPeriod = 30s;
 
+size_t largest_request(wire::Transport transport) {
+  // A WebSocket master hangs up on a message of 4 MiB. The rest is room for the seal.
+  if (transport == wire::Transport::kWs) return (size_t{4} << 20U) - 8192;
+  return transport == wire::Transport::kTcp ? kLargestTcpRequest : size_t{1} << 30U;
+}
+
 // Close to its size as MessagePack.
 size_t weight_of(const Value& value) {
   size_t weight = 3 + value.text().size();
@@ -95,9 +101,10 @@ tl::expected<Session::RequestId, api::RequestError> Session::request(
     api::Request request, bool urgent, std::function<void(api::Reply)> done) {
   using Kind = api::RequestError::Kind;
   if (request.load.as_map() == nullptr) return request_error(Kind::kRefused, "the load is no map");
-  const size_t weight = weight_of(request.load);
-  const size_t largest =
-      pool_.peer().transport == wire::Transport::kZeromq ? size_t{1} << 30U : kLargestTcpRequest;
+  const size_t largest = largest_request(pool_.peer().transport);
+  size_t weight = weight_of(request.load);
+  // A number can take three times its weight.
+  if (weight > largest / 3) weight = wire::pack(request.load).size();
   if (weight > largest) {
     return request_error(Kind::kTooLarge, cat("it has about ", weight,
                                               " bytes, and this transport carries ", largest));

@@ -22,17 +22,25 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
   };
   const auto on_pong = [this](Duration round_trip) {
     meter_.handle_frame();
+    // After finish() it is too late to change the way to end.
+    if (!has_ping_ && finishing_since_) return;
+    has_ping_ = true;
+    checks_.clear();
     answered(round_trip);
   };
+  const auto on_ready = [this, id = identity.id] {
+    if (!connection_) return;
+    connection_->subscribe(id);
+    if (!has_ping_) connection_->ping();
+    probe_publisher();
+  };
   connection_.emplace(context, peer, wire::Channel::kPublish,
-                      Connection::Callbacks{.on_ready = [this] { probe_publisher(); },
+                      Connection::Callbacks{.on_ready = on_ready,
                                             .on_bytes = on_bytes,
                                             .on_message = on_message,
                                             .on_pong = on_pong,
                                             .on_end = on_end});
-  if (peer.transport == wire::Transport::kZeromq) {
-    connection_->send_bytes(wire::zmtp_subscriptions(identity.id));
-  } else {
+  if (peer.transport == wire::Transport::kTcp) {
     connection_->send(wire::id_message(identity, shared));
   }
 }
@@ -46,7 +54,8 @@ void Subscription::probe_publisher() {
   // Once our side is closed, only the end of this very connection will do.
   if (finishing_since_) return;
   const auto on_answer = [this, began = mono_now()] { answered(mono_now() - began); };
-  checks_.start(context_, connection_->peer(), true, on_answer, callbacks_.on_lost);
+  checks_.start(context_, connection_->peer(), PortCheck::Of::kPublisher, on_answer,
+                callbacks_.on_lost);
 }
 
 void Subscription::answered(Duration round_trip) {
@@ -61,9 +70,9 @@ void Subscription::answered(Duration round_trip) {
 }
 
 void Subscription::probe_flow() {
-  if (!connection_) return;
+  if (!connection_ || has_ping_) return;
   meter_.handle_probe(*connection_);
-  if (!finishing_since_ && flow_acknowledged()) connection_->ping();
+  if (!finishing_since_ && flow_acknowledged()) connection_->send_filler();
 }
 
 bool Subscription::flow_acknowledged() const { return !connection_ || connection_->backlog() == 0; }
@@ -71,7 +80,16 @@ bool Subscription::flow_acknowledged() const { return !connection_ || connection
 void Subscription::finish() {
   finishing_since_ = mono_now();
   checks_.clear();
-  if (connection_) has_ping_ ? connection_->ping() : connection_->half_close();
+  if (!connection_) return;
+  if (has_ping_) return connection_->ping();
+  if (!connection_->peer().proxied) return connection_->half_close();
+  // A proxy drops what is on its way when we close. A round trip to the master lets that arrive.
+  checks_.start(
+      context_, connection_->peer(), PortCheck::Of::kAnyPort,
+      [this] {
+        if (connection_) connection_->half_close();
+      },
+      callbacks_.on_lost);
 }
 
 void Subscription::close() {

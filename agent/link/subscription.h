@@ -3,11 +3,12 @@
 // ZeroMQ: the stream is ordered, so the answer to a ping shows that all before it was taken in.
 // TCP: nothing is ever answered. A spare connection shows that the publisher's loop runs, and the
 // acknowledgement of an ignored frame that this flow still reaches the other side.
+// WebSocket: as TCP, until the answer to a first ping shows that this publisher gives any.
 #pragma once
 
 #include <functional>
 
-#include "agent/link/connection.h"
+#include "agent/link/port_check.h"
 #include "agent/link/traffic_meter.h"
 
 namespace holdfast::link {
@@ -33,11 +34,12 @@ class Subscription {
   Subscription& operator=(const Subscription&) = delete;
 
   void probe_publisher();
-  // For TCP.
+  // Without a ping that is sure to be answered.
   void probe_flow();
   [[nodiscard]] bool flow_acknowledged() const;
   // Known once it is live.
   [[nodiscard]] bool to_broker() const { return connection_ && connection_->to_broker(); }
+  [[nodiscard]] std::string_view doubt() const { return connection_ ? connection_->doubt() : ""; }
   // Ends the subscription without losing a publish that is on its way.
   void finish();
   // No callback comes after it.

@@ -43,7 +43,7 @@ Result<TlsContext> make_tls_context(const TlsOptions& options) {
   return context;
 }
 
-Tls::Tls(const TlsContext& context, std::string host, const IpAddress& address)
+Tls::Tls(const TlsContext& context, std::string host, const std::optional<IpAddress>& address)
     : ssl_(SSL_new(context.get()), &SSL_free), host_(std::move(host)), address_(address) {
   HOLDFAST_CHECK(ssl_ != nullptr);
   SSL_set_bio(ssl_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
@@ -63,10 +63,14 @@ Result<> Tls::shake_hands() {
   }
   if (SSL_get_verify_mode(ssl_.get()) != SSL_VERIFY_NONE) {
     X509* peer = SSL_get0_peer_certificate(ssl_.get());
-    const size_t width = address_.family == Family::kV4 ? 4 : 16;
+    const auto names = [peer](const IpAddress& address) {
+      return X509_check_ip(peer, address.bytes.data(), address.family == Family::kV4 ? 4 : 16, 0) ==
+             1;
+    };
     if (peer == nullptr || (X509_check_host(peer, host_.data(), host_.size(), 0, nullptr) != 1 &&
-                            X509_check_ip(peer, address_.bytes.data(), width, 0) != 1)) {
-      return fail("the certificate names neither ", host_, " nor ", address_.to_string());
+                            !(address_ && names(*address_)))) {
+      if (!address_) return fail("the certificate does not name ", host_);
+      return fail("the certificate names neither ", host_, " nor ", address_->to_string());
     }
   }
   established_ = true;

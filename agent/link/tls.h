@@ -1,4 +1,4 @@
-// TLS for the TCP transport, on bytes alone: the connection moves them.
+// TLS for TCP and WebSocket, on bytes alone: the connection moves them.
 #pragma once
 
 #include <memory>
@@ -21,7 +21,8 @@ using TlsContext = std::shared_ptr<ssl_ctx_st>;
 class Tls {
  public:
   // The certificate must name the host, or the address, which is all that salt-minion checks.
-  Tls(const TlsContext& context, std::string host, const IpAddress& address);
+  // The address is unknown if a proxy resolves the name.
+  Tls(const TlsContext& context, std::string host, const std::optional<IpAddress>& address);
 
   // Takes what came from the peer, moves the handshake on, and gives the plain text.
   [[nodiscard]] Result<std::string> receive(std::string_view bytes);
@@ -36,7 +37,7 @@ class Tls {
 
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> ssl_;
   std::string host_;
-  IpAddress address_;
+  std::optional<IpAddress> address_;
   bool established_ = false;
 };
 

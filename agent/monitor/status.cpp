@@ -38,6 +38,8 @@ Value to_value(const std::vector<api::MasterStatus>& masters) {
         {"connected", is_connected(master)},
         {"address", address ? address->address.to_string() : Value()},
         {"port", address ? address->port : Value()},
+        {"transport", master.transport.empty() ? Value() : master.transport},
+        {"proxy", master.proxy.empty() ? Value() : master.proxy},
         {"reason", name_of(master.reason)},
         {"detail", master.detail},
         {"for_seconds", rounded_seconds(master.for_how_long)},

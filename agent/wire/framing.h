@@ -1,4 +1,4 @@
-// What the two transports have in common: bytes in, frames out, and the bytes of what we send.
+// What the transports have in common: bytes in, frames out, and the bytes of what we send.
 #pragma once
 
 #include <memory>
@@ -11,7 +11,12 @@
 
 namespace holdfast::wire {
 
-enum class Transport { kZeromq, kTcp };
+enum class Transport { kZeromq, kTcp, kWs };
+// As `transport` names it.
+[[nodiscard]] constexpr std::string_view name_of(Transport transport) {
+  return transport == Transport::kZeromq ? "zeromq" : transport == Transport::kTcp ? "tcp" : "ws";
+}
+
 enum class Channel {
   kRequest,
   kPublish,
@@ -31,6 +36,7 @@ struct Frame {
     kDropped,  // a message could not be read, and `bytes` says why; the stream goes on
     kPing,     // `bytes` is the answer to send
     kPong,     // `bytes` is the context of our ping
+    kClosed,   // the peer says that nothing more will come
   };
   static constexpr std::string_view kBroker = "broker";
 
@@ -51,8 +57,17 @@ class Framing {
   // To be sent first. Where it is empty there is no handshake, and no kReady comes.
   [[nodiscard]] virtual std::string opening() const = 0;
   [[nodiscard]] virtual std::string message(Value envelope) = 0;
-  // ZeroMQ answers with a kPong. TCP ignores it, which draws an acknowledgement and no more.
-  [[nodiscard]] virtual std::string ping(std::string_view context) const = 0;
+  // What a kPong answers. Empty on TCP, which has none.
+  [[nodiscard]] virtual std::string ping(std::string_view /*context*/) { return {}; }
+  // What a publisher ignores: it draws an acknowledgement and no more. Empty on ZeroMQ.
+  [[nodiscard]] virtual std::string filler() { return {}; }
+  // After the handshake: what subscribes this minion, with or without zmq_filtering on the master.
+  // Empty but on ZeroMQ.
+  [[nodiscard]] virtual std::string subscriptions(std::string_view /*minion_id*/) const {
+    return {};
+  }
+  // Why the peer may be answering no ping, if its handshake gave a reason to think so.
+  [[nodiscard]] virtual std::string_view doubt() const { return {}; }
 
   virtual void feed(std::string_view bytes) = 0;
   // Nothing until more is fed. After an error the stream is of no further use.
@@ -61,8 +76,8 @@ class Framing {
 
 [[nodiscard]] std::unique_ptr<Framing> zmtp_framing(Channel channel, size_t max_message_bytes);
 [[nodiscard]] std::unique_ptr<Framing> tcp_framing(Channel channel, size_t max_message_bytes);
-
-// The commands that subscribe this minion, whether or not the master has zmq_filtering on.
-[[nodiscard]] std::string zmtp_subscriptions(std::string_view minion_id);
+// `authority` is the Host of the request, by which a reverse proxy may route.
+[[nodiscard]] std::unique_ptr<Framing> ws_framing(Channel channel, size_t max_message_bytes,
+                                                  std::string authority);
 
 }  // namespace holdfast::wire

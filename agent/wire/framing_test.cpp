@@ -55,6 +55,79 @@ TEST(Zmtp, AnswersAPingWithItsContext) {
   EXPECT_EQ(reading, (Reading{{{Kind::kReady}, {Kind::kPing, zmtp_frame(4, "\x04PONGhere")}}}));
 }
 
+TEST(Zmtp, WorksWithAPeerOfVersion3Point0) {
+  const auto framing = zmtp_framing(Channel::kPublish, 100);
+  std::string handshake = zmtp_handshake("PUB");
+  handshake[11] = 0;
+  EXPECT_EQ(read_pieces(framing, {handshake}), (Reading{{{Kind::kReady}}}));
+  EXPECT_TRUE(framing->subscriptions("web01").starts_with(zmtp_frame(0, "\001broadcast")));
+  std::ignore = framing->ping("first");
+  std::ignore = framing->ping("second");
+  EXPECT_THAT(std::string(framing->doubt()), HasSubstr("ZMTP 3.0"));
+  EXPECT_EQ(read_pieces(framing, {zmtp_frame(4, "\x04PONG")}), (Reading{{{Kind::kPong, "first"}}}));
+  EXPECT_EQ(framing->doubt(), "");
+}
+
+constexpr std::string_view kUpgraded = "HTTP/1.1 101 Switching Protocols\r\n\r\n";
+
+std::string server_frame(uint8_t first_byte, std::string_view body) {
+  const char first = static_cast<char>(first_byte);
+  if (body.size() < 126) return cat(first, static_cast<char>(body.size()), body);
+  return cat(first, '\x7E', static_cast<char>(body.size() >> 8U), static_cast<char>(body.size()),
+             body);
+}
+
+// The first byte of a short frame of ours, and its payload.
+std::string unmasked(std::string_view frame) {
+  std::string plain(1, frame.at(0));
+  for (size_t i = 6; i < frame.size(); ++i)
+    plain += static_cast<char>(frame[i] ^ frame[2 + (i - 6) % 4]);
+  return plain;
+}
+
+TEST(Ws, ReadsFragmentsAndControlFramesHoweverTheyAreCut) {
+  const Value envelope = Value::map({{"load", std::string(5000, 'x')}});
+  const std::string publish = pack(Value::bytes(pack(envelope)));
+  const std::string stream =
+      cat(kUpgraded, server_frame(0x02, publish.substr(0, 9)), server_frame(0x8A, "context"),
+          server_frame(0x80, publish.substr(9)), server_frame(0x82, std::string(6001, 'x')),
+          server_frame(0x82, pack(envelope)), server_frame(0x88, ""));
+  const Reading expected{{{Kind::kReady},
+                          {Kind::kPong, "context"},
+                          {Kind::kMessage, "", envelope},
+                          {Kind::kDropped, "it has 6001 bytes; the limit is 6000"},
+                          {Kind::kMessage, "", envelope},
+                          {Kind::kClosed}}};
+  for (const size_t size : {size_t{1}, size_t{7}, stream.size()}) {
+    std::vector<std::string_view> pieces;
+    for (size_t at = 0; at < stream.size(); at += size)
+      pieces.push_back(std::string_view(stream).substr(at, size));
+    EXPECT_EQ(read_pieces(ws_framing(Channel::kPublish, 6000, "salt:4505"), pieces), expected);
+  }
+}
+
+TEST(Ws, SendsMaskedFramesAndAFillerThatNeverEnds) {
+  const auto framing = ws_framing(Channel::kRequest, 100, "salt:4506");
+  EXPECT_THAT(framing->opening(), HasSubstr("\r\nHost: salt:4506\r\n"));
+  EXPECT_EQ(unmasked(framing->message("hello")), "\x82" + pack("hello"));
+  EXPECT_EQ(unmasked(framing->filler()), "\x02");
+  EXPECT_EQ(unmasked(framing->filler()), std::string(1, '\0'));
+  const Reading reading = read_pieces(framing, {kUpgraded, server_frame(0x89, "here")});
+  EXPECT_EQ(unmasked(reading.frames.at(1).bytes), "\x8Ahere");
+}
+
+TEST(Ws, NamesWhatIsWrong) {
+  const auto error = [](const std::string& stream) {
+    return read_pieces(ws_framing(Channel::kRequest, 100, "salt:4506"), {stream}).error;
+  };
+  EXPECT_THAT(error(zmtp_handshake("ROUTER")), HasSubstr("`transport`"));
+  EXPECT_THAT(error("HTTP/1.1 502 Bad Gateway\r\n\r\n"), HasSubstr("502"));
+  // Text, a stray continuation, compression, a split ping and an unknown control frame.
+  for (const uint8_t first_byte : {0x81, 0x80, 0xC2, 0x09, 0x8B}) {
+    EXPECT_THAT(error(cat(kUpgraded, server_frame(first_byte, "x"))), HasSubstr("malformed"));
+  }
+}
+
 TEST(Zmtp, DropsWhatItCannotReadAndGoesOn) {
   const std::string stream = zmtp_handshake("PUB") + zmtp_frame(0, std::string(1001, 'x')) +
                              zmtp_frame(0, "\x92\x01") + zmtp_frame(0, pack("next"));

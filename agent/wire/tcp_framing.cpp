@@ -20,7 +20,7 @@ class TcpFraming final : public Framing {
     return framed(std::move(head), std::move(envelope));
   }
 
-  [[nodiscard]] std::string ping(std::string_view /*context*/) const override {
+  [[nodiscard]] std::string filler() override {
     return framed(Value::map(), Value::map({{"enc", "clear"}}));
   }
 

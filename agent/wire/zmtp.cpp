@@ -1,5 +1,8 @@
 // The client's side of ZMTP 3.1 with the NULL mechanism, as DEALER or SUB, and of ZMTP 2.0 as
 // DEALER. The two differ only in the handshake, and in that 2.0 has no commands.
+//
+// libzmq 4.2 greets as 3.0. It answers a ping, though its first releases leave out the context, and
+// it takes a subscription only as a message.
 #include <algorithm>
 
 #include "agent/wire/crypto.h"
@@ -73,8 +76,28 @@ class Zmtp final : public Framing {
   }
 
   // The time to live is 0: the master is never asked to drop us.
-  [[nodiscard]] std::string ping(std::string_view context) const override {
+  [[nodiscard]] std::string ping(std::string_view context) override {
+    if (unanswered_.empty()) unanswered_ = context.substr(0, kLongestPingContext);
     return zmtp_command("PING", cat(big_endian(0, 2), context.substr(0, kLongestPingContext)));
+  }
+
+  // A filtering master puts a topic first; any other starts with the first byte of a small map.
+  // The empty topic would draw every other minion's copy from a filtering master.
+  [[nodiscard]] std::string subscriptions(std::string_view minion_id) const override {
+    const auto subscription = [this](std::string_view topic) {
+      return is_3_0_ ? cat('\0', big_endian(1 + topic.size(), 1), '\x01', topic)
+                     : zmtp_command("SUBSCRIBE", topic);
+    };
+    std::string bytes = subscription("broadcast");
+    if (const auto hash = digest("sha1", minion_id)) bytes += subscription(to_hex(*hash));
+    for (uint64_t first = 0x80; first <= 0x8F; ++first) bytes += subscription(big_endian(first, 1));
+    return bytes;
+  }
+
+  [[nodiscard]] std::string_view doubt() const override {
+    if (!is_3_0_ || has_ponged_) return {};
+    return "The peer greets as ZMTP 3.0 and has answered no ping: upgrade its libzmq to 4.2 or "
+           "later";
   }
 
   void feed(std::string_view bytes) override { buffer_ += bytes; }
@@ -109,6 +132,7 @@ class Zmtp final : public Framing {
       return fail("the peer wants a ZeroMQ security mechanism, which Salt does not use");
     }
     greeted_ = true;
+    is_3_0_ = bytes[10] == 3 && bytes[11] == 0;
     consumed_ += kGreetingBytes;
     return std::nullopt;
   }
@@ -165,7 +189,11 @@ class Zmtp final : public Framing {
       return fail("the peer refused: ", printable(take_counted(body, 1).value_or("")));
     if (!ready_)
       return *name == "READY" ? read_ready(body) : fail("the peer skipped its handshake");
-    if (*name == "PONG") return Frame{Frame::Kind::kPong, std::string(body)};
+    if (*name == "PONG") {
+      has_ponged_ = true;
+      const std::string earliest = std::exchange(unanswered_, {});
+      return Frame{Frame::Kind::kPong, body.empty() ? earliest : std::string(body)};
+    }
     if (*name == "PING" && body.size() >= 2) {
       return Frame{Frame::Kind::kPing, zmtp_command("PONG", body.substr(2, kLongestPingContext))};
     }
@@ -192,7 +220,10 @@ class Zmtp final : public Framing {
   std::string buffer_;
   size_t consumed_ = 0;
   uint64_t skip_ = 0;
+  std::string unanswered_;  // the context of the first ping since the last pong
   bool greeted_ = false;
+  bool is_3_0_ = false;
+  bool has_ponged_ = false;
   bool ready_ = false;
 };
 
@@ -200,18 +231,6 @@ class Zmtp final : public Framing {
 
 std::unique_ptr<Framing> zmtp_framing(Channel channel, size_t max_message_bytes) {
   return std::make_unique<Zmtp>(channel, max_message_bytes);
-}
-
-// A filtering master puts a topic first; any other starts with the first byte of a small map.
-// The empty topic would draw every other minion's copy from a filtering master.
-std::string zmtp_subscriptions(std::string_view minion_id) {
-  std::string commands = zmtp_command("SUBSCRIBE", "broadcast");
-  if (const auto hash = digest("sha1", minion_id))
-    commands += zmtp_command("SUBSCRIBE", to_hex(*hash));
-  for (uint64_t first = 0x80; first <= 0x8F; ++first) {
-    commands += zmtp_command("SUBSCRIBE", big_endian(first, 1));
-  }
-  return commands;
 }
 
 }  // namespace holdfast::wire

@@ -34,6 +34,7 @@ class Lab:
         self._pool = pool
         self.directory = Path(tempfile.mkdtemp(prefix="", dir=run_directory()))
         self.directory.chmod(0o755)
+        self.minion_transport: str | None = None  # unset, a minion takes its first master's
         self.hosts: list[Host] = []
         self.masters: list[Master] = []
         self._name_servers: list[Dns] = []
@@ -152,7 +153,7 @@ class Lab:
         if masters:
             addresses = [master.address for master in masters]
             minion.config["master"] = addresses if len(addresses) > 1 else addresses[0]
-            minion.config["transport"] = masters[0].config["transport"]
+            minion.config["transport"] = self.minion_transport or masters[0].config["transport"]
         minion.config.update(config or {})
         for name, value in (toml or {}).items():
             merge = isinstance(value, Mapping)

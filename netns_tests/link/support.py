@@ -1,6 +1,7 @@
 """What the link's scenarios share."""
 
 import re
+import subprocess
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,10 +9,13 @@ from typing import Any
 
 import pytest
 
-from netns_tests.harness import Lab, Master, Minion, wait_until
+from netns_tests.harness import RELEASES, Lab, Master, Minion, wait_until
 
 BOTH_TRANSPORTS = ["zeromq", "tcp"]
 TCP_IN_THE_MATRIX = ["zeromq", pytest.param("tcp", marks=pytest.mark.long)]
+WS = pytest.param("ws", marks=pytest.mark.long)
+WS_RELEASES = [release for release in RELEASES if not release.startswith("3006.")]
+DETECT = pytest.param("detect", marks=pytest.mark.long)
 
 _CHANGE = re.compile(r"\] (Connected|Disconnected) (?:to|from) master (\S+) .*?\((\w+)\)")
 
@@ -68,6 +72,32 @@ def assert_never_left(master: Master, minion: Minion) -> None:
     assert master.ping(minion)
     assert [kind for kind, _, _ in changes(minion)] == ["connected"]
     assert starts(master, minion) == 1
+
+
+def certificate(
+    directory: Path, name: str, authority: Mapping[str, str] | None = None, names: str = ""
+) -> dict[str, str]:
+    """Returns Salt's `ssl` options for a new certificate."""
+    files = {"keyfile": f"{directory}/{name}.key", "certfile": f"{directory}/{name}.crt"}
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    command += ["-noenc", "-subj", f"/CN={name}", "-keyout", files["keyfile"]]
+    command += ["-out", files["certfile"]]
+    if authority:
+        command += ["-CA", authority["certfile"], "-CAkey", authority["keyfile"]]
+        files["ca_certs"] = authority["certfile"]
+    if names:
+        command += ["-addext", f"subjectAltName={names}"]
+    subprocess.run(command, check=True, capture_output=True)
+    return files
+
+
+def tls_master(lab: Lab, transport: str, release: str) -> tuple[Master, dict[str, str]]:
+    """A master certified as salt.example, and the `ssl` options of a minion that it lets in."""
+    authority = certificate(lab.directory, "authority")
+    server = certificate(lab.directory, "server", authority, "DNS:salt.example,IP:127.0.0.1")
+    config = {"ssl": {**server, "cert_reqs": "CERT_REQUIRED"}, "worker_pools_enabled": False}
+    master = lab.master(release=release, transport=transport, config=config)
+    return master, certificate(lab.directory, "client", authority)
 
 
 class Counter:

@@ -7,7 +7,9 @@ import pytest
 from netns_tests.harness import PUBLISH_PORT, REQUEST_PORT, holds_for, wait_until
 
 from .support import (
+    DETECT,
     TCP_IN_THE_MATRIX,
+    WS,
     Pings,
     changes,
     connected_minion,
@@ -21,7 +23,7 @@ FAILOVER = {"master_type": "failover", "auth_timeout": 30}
 FAILBACK = {**FAILOVER, "master_failback": True, "master_failback_interval": 1}
 
 
-@pytest.fixture(scope="module", params=TCP_IN_THE_MATRIX)
+@pytest.fixture(scope="module", params=[*TCP_IN_THE_MATRIX, WS, DETECT])
 def transport(request):
     return request.param
 

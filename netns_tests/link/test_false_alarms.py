@@ -4,12 +4,20 @@ import pytest
 
 from netns_tests.harness import RELEASES, holds_for, wait_until
 
-from .support import TCP_IN_THE_MATRIX, Pings, assert_never_left, changes, connected_minion
+from .support import (
+    TCP_IN_THE_MATRIX,
+    WS,
+    WS_RELEASES,
+    Pings,
+    assert_never_left,
+    changes,
+    connected_minion,
+)
 
 pytestmark = pytest.mark.calm
 
 
-@pytest.fixture(scope="module", params=TCP_IN_THE_MATRIX)
+@pytest.fixture(scope="module", params=[*TCP_IN_THE_MATRIX, WS])
 def transport(request):
     return request.param
 
@@ -50,7 +58,9 @@ def test_half_a_second_of_latency_each_way_from_the_start(net, a):
 @pytest.mark.parametrize(
     ("size", "queue"), [(900_000, "200ms"), pytest.param(5_500_000, "3s", marks=pytest.mark.long)]
 )
-def test_a_slow_link_filled_by_a_large_return(net, a, size, queue):
+def test_a_slow_link_filled_by_a_large_return(net, a, transport, size, queue):
+    if transport == "ws":
+        size = min(size, 4_000_000)  # Salt takes no more
     minion = connected_minion(net, [a])
     fault = net.limit_rate(minion, "1mbit", queue)
     with Pings(a, minion, pause=1):
@@ -88,7 +98,13 @@ def test_an_upload_may_outlast_the_masters_heartbeat(lab, transport):
 
 
 @pytest.mark.parametrize(
-    "release", [RELEASES[0], *(pytest.param(each, marks=pytest.mark.long) for each in RELEASES[1:])]
+    ("transport", "release"),
+    [
+        ("zeromq", RELEASES[0]),
+        *(pytest.param("zeromq", each, marks=pytest.mark.long) for each in RELEASES[1:]),
+        *(pytest.param("tcp", each, marks=pytest.mark.long) for each in RELEASES),
+        *(pytest.param("ws", each, marks=pytest.mark.long) for each in WS_RELEASES),
+    ],
 )
 def test_a_workers_echo_counts_as_an_answer(lab, transport, release):
     # Three echoes in a row go out between two sealed probes: ignored, they would outlast this.

@@ -6,6 +6,7 @@ from netns_tests.harness import PUBLISH_PORT, wait_until
 
 from .support import (
     TCP_IN_THE_MATRIX,
+    WS,
     Counter,
     Pings,
     changes,
@@ -15,7 +16,7 @@ from .support import (
 )
 
 
-@pytest.fixture(scope="module", params=TCP_IN_THE_MATRIX)
+@pytest.fixture(scope="module", params=[*TCP_IN_THE_MATRIX, WS])
 def transport(request):
     return request.param
 

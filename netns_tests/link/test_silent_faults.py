@@ -9,6 +9,8 @@ from netns_tests.harness import PUBLISH_PORT, REQUEST_PORT, holds_for, wait_unti
 
 from .support import (
     BOTH_TRANSPORTS,
+    DETECT,
+    WS,
     assert_never_left,
     changes,
     connected_minion,
@@ -16,7 +18,7 @@ from .support import (
 )
 
 
-@pytest.fixture(scope="module", params=BOTH_TRANSPORTS)
+@pytest.fixture(scope="module", params=[*BOTH_TRANSPORTS, WS, DETECT])
 def transport(request):
     return request.param
 
@@ -69,7 +71,7 @@ def test_only_the_request_connections_dropped(net, a, transport):
     jid = a.publish(minion, "cmd.run", "echo through")
     assert a.wait_return(jid, minion)["return"] == "through"
     fault.wait_hit()
-    # TCP keeps no request connection, so it has none to lose.
+    # The others keep no request connection, so they have none to lose.
     if transport == "zeromq":
         assert_lost_and_back(a, minion)
 

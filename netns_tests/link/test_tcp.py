@@ -1,29 +1,20 @@
 """What is particular to `transport: tcp`: TLS, and the renewal of the subscription."""
 
-import subprocess
-
 import pytest
 
 from netns_tests.harness import DEFAULT_RELEASE, PUBLISH_PORT, RELEASES, wait_until
 
-from .support import Counter, assert_never_left, connected_minion, sign_ins, wait_changes
+from .support import (
+    Counter,
+    assert_never_left,
+    certificate,
+    connected_minion,
+    sign_ins,
+    tls_master,
+    wait_changes,
+)
 
 OLDER_RELEASES = [release for release in RELEASES if release != DEFAULT_RELEASE]
-
-
-def certificate(directory, name, authority=None, names=""):
-    """Returns Salt's `ssl` options for a new certificate."""
-    files = {"keyfile": f"{directory}/{name}.key", "certfile": f"{directory}/{name}.crt"}
-    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-    command += ["-noenc", "-subj", f"/CN={name}", "-keyout", files["keyfile"]]
-    command += ["-out", files["certfile"]]
-    if authority:
-        command += ["-CA", authority["certfile"], "-CAkey", authority["keyfile"]]
-        files["ca_certs"] = authority["certfile"]
-    if names:
-        command += ["-addext", f"subjectAltName={names}"]
-    subprocess.run(command, check=True, capture_output=True)
-    return files
 
 
 @pytest.mark.calm
@@ -69,15 +60,16 @@ def test_faults_against_an_older_release(lab, release, transport):
 
 # Salt 3007 cannot start with TLS on Python 3.11.
 @pytest.mark.parametrize(
-    "release", [DEFAULT_RELEASE, pytest.param(RELEASES[2], marks=pytest.mark.long)]
+    ("release", "transport"),
+    [
+        (DEFAULT_RELEASE, "tcp"),
+        pytest.param(RELEASES[2], "tcp", marks=pytest.mark.long),
+        pytest.param(DEFAULT_RELEASE, "ws", marks=pytest.mark.long),
+    ],
 )
 @pytest.mark.calm
-def test_tls_with_certificates_on_both_sides(lab, release):
-    authority = certificate(lab.directory, "authority")
-    server = certificate(lab.directory, "server", authority, "DNS:salt.example,IP:127.0.0.1")
-    client = certificate(lab.directory, "client", authority)
-    config = {"ssl": {**server, "cert_reqs": "CERT_REQUIRED"}, "worker_pools_enabled": False}
-    master = lab.master(release=release, transport="tcp", config=config)
+def test_tls_with_certificates_on_both_sides(lab, release, transport):
+    master, client = tls_master(lab, transport, release)
     hosts = dict.fromkeys(["salt.example", "other.example"], master.address)
 
     minion = connected_minion(

@@ -22,6 +22,7 @@ BuildRequires:  cmake(tomlplusplus)
 BuildRequires:  pkgconfig(yaml-cpp)
 BuildRequires:  pkgconfig(libcares)
 BuildRequires:  pkgconfig(libpcre2-8)
+BuildRequires:  wslay-devel
 BuildRequires:  pkgconfig(libsodium)
 BuildRequires:  pkgconfig(libuv)
 BuildRequires:  pkgconfig(openssl) >= 3

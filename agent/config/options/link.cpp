@@ -13,7 +13,13 @@ Options link_options() {
       {"link.worker_probe_timeout", Type::kSeconds, "30",
        "The shortest wait for that probe's answer.", 0.01},
       {"link.renew_interval", Type::kSeconds, "300",
-       "With `transport: tcp`, how often the subscription is renewed."},
+       "How often the subscription is renewed on TCP. With `transport: ws`, only if this is set."},
+      {.key = "link.proxy",
+       .type = Type::kAny,
+       .fallback = "",
+       .help = "An HTTP proxy for every connection to a master: `http://HOST:PORT` or "
+               "`http://USER:PASSWORD@HOST:PORT`.",
+       .guard = true},
       {"link.max_message_bytes", Type::kBytes, "256MiB",
        "The largest message taken from a master. It can only be lowered.", 65536, 256 << 20},
   };

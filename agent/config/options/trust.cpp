@@ -33,7 +33,8 @@ Options trust_options() {
        .choices = "PKCS1v15-SHA1 PKCS1v15-SHA224"},
       {"fips_mode", Type::kFlag, "False", "Use no SHA-1. Both algorithms must then name SHA224."},
       {"ssl", Type::kAny, "",
-       "TLS for `transport: tcp`: `True`, or a map of `keyfile`, `certfile`, `ca_certs`, "
+       "TLS, for any `transport` but `zeromq`: `True`, or a map of `keyfile`, `certfile`, "
+       "`ca_certs`, "
        "`cert_reqs`, `ssl_version` and `ciphers`."},
       {"autosign_grains", Type::kTextList, "",
        "Grains sent at sign-in, for the master to accept the key by."},

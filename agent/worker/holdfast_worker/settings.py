@@ -71,6 +71,9 @@ def read(start: Start) -> Any:
     )
     salt.config.apply_sdb(opts)
     opts["id"] = start.minion_id
+    # The daemon does the detecting. Salt loads its publish module only for a transport that it has.
+    if str(opts["transport"]).lower() == "detect":
+        opts["transport"] = "tcp" if opts.get("ssl") else "zeromq"
     opts["conf_file"] = _config_file(start)
     opts["config_dir"] = start.config_dir
     opts["__cli"] = "salt-minion"
