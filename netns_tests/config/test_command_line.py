@@ -29,12 +29,12 @@ def test_check_shows_each_value_with_its_origin(tmp_path):
 
 
 def test_check_lists_every_fault(tmp_path):
-    (tmp_path / "minion").write_text("id: a\nmaster_port: http\ntransport: ws\n")
+    (tmp_path / "minion").write_text("id: a\nmaster_port: http\ntransport: raet\n")
     text, as_json = holdfast("check", "-c", tmp_path), holdfast("check", "--json", "-c", tmp_path)
     assert (text.returncode, text.stdout, as_json.returncode) == (1, "", 1)
     errors = [
         f"{tmp_path}/minion:2: master_port: expected a whole number, not 'http'",
-        f"{tmp_path}/minion:3: transport: expected zeromq or tcp, not 'ws'",
+        f"{tmp_path}/minion:3: transport: expected zeromq, tcp, ws or detect, not 'raet'",
     ]
     assert text.stderr.splitlines() == [f"holdfast: {error}" for error in errors]
     assert json.loads(as_json.stdout) == {"ok": False, "errors": errors}

@@ -34,7 +34,7 @@ def test_status_tells_no_daemon_from_no_master_from_connected(shared_lab, master
 
     master.accept_key(minion)
     wait_row(minion, master.address, state="connected", address=master.address, port=4506)
-    line = rf"(?m)^{master.address} +(connected|suspect) +{master.address}:4506 +[\d.]+ ms "
+    line = rf"(?m)^{master.address} +(connected|suspect) +{master.address}:4506 +zeromq +[\d.]+ ms "
     wait_until(lambda: re.search(line, minion.holdfast("status").stdout), "a round trip")
 
     (minion.config_dir / "minion.d").mkdir()
