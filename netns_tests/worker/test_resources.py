@@ -34,7 +34,10 @@ def test_resources_are_registered_targeted_run_and_withdrawn(lab, kind, release)
     # Releases differ in where their example type finds its ids.
     minion.config.update(dummy_resource_count=2, dummy_resource_id_prefix=f"{minion}-")
     master.set_pillar({"resources": {"dummy": {"resource_ids": ids}}})
-    minion.toml["worker"]["idle_time"] = 2
+    if kind == "holdfast":
+        minion.toml["worker"]["idle_time"] = 2
+        # So that the second resource has to wait for its turn.
+        minion.config["process_count_max"] = 1
     minion.start()
     master.wait_start(minion)
     wait_until(lambda: registered(master, minion) == ids, "the master to know the resources")
@@ -44,19 +47,23 @@ def test_resources_are_registered_targeted_run_and_withdrawn(lab, kind, release)
     by_grain = returns(master, [second], f"resource_id:{second}", "test.ping", tgt_type="grain")
     by_type = returns(master, ids, "T@dummy", "test.ping", tgt_type="compound")
     everyone = returns(master, [minion.id, *ids], f"{minion}*", "test.ping")
-    for _, values in (by_grain, by_type, everyone):
+    jobs = [by_grain, by_type, everyone]
+    for _, values in jobs:
         assert set(values.values()) == {True}
 
     trace = minion.root / "ran-on-the-minion"
-    command = returns(master, [first], first, "cmd.run", f"touch {trace}")
-    assert "not supported for resource type 'dummy'" in command[1][first]
-    states = returns(master, [first], first, "state.single", "test.nop", "nothing")
-    assert_succeeded(states[1][first], count=1)
+    # Earlier releases lend a resource the minion's own functions, or give it no states.
+    if tuple(map(int, release.split("."))) >= (3008, 7):
+        command = returns(master, [first], first, "cmd.run", f"touch {trace}")
+        assert "not supported for resource type 'dummy'" in command[1][first]
+        states = returns(master, [first], first, "state.single", "test.nop", "nothing")
+        assert_succeeded(states[1][first], count=1)
+        jobs += [command, states]
 
     master.set_pillar({})
     refresh_pillar(master, minion)
     wait_until(lambda: registered(master, minion) == [], "the master to forget the resources")
-    for jid, values in (by_grain, by_type, everyone, command, states):
+    for jid, values in jobs:
         answers = master.events.matching(f"salt/job/{jid}/ret/*")
         assert sorted(answer.data["id"] for answer in answers) == sorted(values)
     assert not trace.exists()
