@@ -14,11 +14,11 @@ Cell state_cell(const Value& master) {
 }
 
 std::string address_in_words(const Value& master) {
+  if (master["proxy"].truthy()) return cat("via ", master["proxy"].text());
   const std::string_view address = master["address"].text();
   if (address.empty()) return "-";
   const bool v6 = address.find(':') != std::string_view::npos;
-  return cat(v6 ? "[" : "", address, v6 ? "]:" : ":", master["port"].describe(),
-             master["proxy"].truthy() ? " (proxy)" : "");
+  return cat(v6 ? "[" : "", address, v6 ? "]:" : ":", master["port"].describe());
 }
 
 std::string round_trip_in_words(const Value& seconds) {

@@ -288,10 +288,8 @@ api::MasterStatus Master::status() const {
     status.state = api::MasterState::kDraining;
   }
   if (const auto spoken = transport()) status.transport = name_of(*spoken);
-  if (const std::optional<ProxyOptions>& proxy = context_.sockets.proxy) {
+  if (const std::optional<ProxyOptions>& proxy = context_.sockets.proxy)
     status.proxy = proxy->name();
-    if (status.address) status.address->port = proxy->port;
-  }
   return status;
 }
 

@@ -153,7 +153,8 @@ Value GroupWorker::describe_master() const {
     if (master.name != master_ || !master.address) continue;
     return Value::map({{"name", master_},
                        {"ip", master.address->address.to_string()},
-                       {"port", master.address->port}});
+                       {"port", master.address->port},
+                       {"transport", master.transport}});
   }
   return master_as_told_;
 }

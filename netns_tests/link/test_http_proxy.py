@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from netns_tests.harness import DEFAULT_RELEASE, PUBLISH_PORT, REQUEST_PORT, wait_until
+from netns_tests.harness import DEFAULT_RELEASE, PUBLISH_PORT, RELEASES, REQUEST_PORT, wait_until
 from netns_tests.harness.proxy import Proxy
 
 from .support import (
@@ -23,8 +23,8 @@ LOGIN = ("ann", "hunter2-7Qx")
 NAME = "salt.example"
 
 
-def in_the_matrix(*names):
-    return [pytest.param(name, marks=pytest.mark.long) for name in names]
+def in_the_matrix(release, *ways):
+    return [pytest.param(way, release, marks=pytest.mark.long) for way in ways]
 
 
 def shut_in(lab, master, login=LOGIN, link=None, **config):
@@ -56,24 +56,34 @@ def doctor(minion):
     return json.loads(done.stdout)["masters"][0]
 
 
-def master_and_options(lab, way):
+def master_and_options(lab, way, release):
     transport, _, tls = way.partition("+")
     if not tls:
-        return lab.master(transport=transport), {}
-    master, client = tls_master(lab, transport, DEFAULT_RELEASE)
+        return lab.master(release=release, transport=transport), {}
+    master, client = tls_master(lab, transport, release)
     return master, {"ssl": client}
 
 
-@pytest.mark.parametrize("way", ["zeromq", "tcp", *in_the_matrix("ws", "tcp+tls", "ws+tls")])
-def test_jobs_pass_and_a_frozen_master_is_noticed(lab, way):
-    master, options = master_and_options(lab, way)
+@pytest.mark.parametrize(
+    ("way", "release"),
+    [
+        ("zeromq", DEFAULT_RELEASE),
+        ("tcp", DEFAULT_RELEASE),
+        *in_the_matrix(DEFAULT_RELEASE, "ws", "tcp+tls", "ws+tls"),
+        *in_the_matrix(RELEASES[1], "ws"),
+        *in_the_matrix(RELEASES[2], "tcp"),
+    ],
+)
+def test_jobs_pass_and_a_frozen_master_is_noticed(lab, way, release):
+    master, options = master_and_options(lab, way, release)
     proxy, minion = shut_in(lab, master, **{**options, "transport": "detect"})
     minion.start()
     master.wait_start(minion)
     size = 500_000
     assert master.call(minion, "cmd.run", f"head -c {size} /dev/zero | tr '\\0' x") == "x" * size
     shown = row(minion)
-    assert (shown["address"], shown["port"]) == (proxy.address, Proxy.PORT)
+    assert (shown["address"], shown["port"]) == (proxy.address, REQUEST_PORT)
+    assert " via gate.example:8888 " in minion.holdfast("status", check=False).stdout
     assert (shown["proxy"], shown["transport"]) == ("gate.example:8888", master.config["transport"])
 
     # The proxy still opens tunnels, and closes them when we do. That must not pass for an answer.

@@ -112,10 +112,14 @@ def test_a_proxy_that_swallows_only_requests(net, a):
     relay = net.relay(a)
     minion = connected_minion(net, [a], master=relay.address, request_channel_timeout=5)
     assert a.ping(minion)
-    relay.swallow(REQUEST_PORT)
-    # One answer may take a new connection, which the proxy spares.
-    wait_until(lambda: relay.swallowed_bytes or not a.ping(minion, 1), "an answer to go missing")
-    wait_until(lambda: relay.swallowed_bytes, "the relay to swallow a request")
+
+    # Only ZeroMQ keeps a request connection. Elsewhere, one must be caught within its idle second.
+    def swallowed():
+        relay.swallow(REQUEST_PORT)
+        a.ping(minion, 1)
+        return relay.swallowed_bytes
+
+    wait_until(swallowed, "the relay to swallow a request")
     a.wait_ping(minion)
 
 

@@ -91,6 +91,8 @@ def test_python_jobs_and_salt_call(lab, release, transport):
     (result,) = master.call(minion, "state.apply", "here").values()
     assert (result["name"], result["result"]) == ("web", True)
     assert "publish.publish" in master.call(minion, "sys.list_functions", "publish")
+    assert master.call(minion, "config.get", "transport") == "ws"
+    assert master.call(minion, "status.ping_master", master.address) is True
     minion.salt_call("--local", "event.fire", "{}", "local/event")
     if transport == "ws":
         assert "web" in minion.salt_call("pillar.get", "role").stdout

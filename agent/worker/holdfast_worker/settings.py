@@ -71,7 +71,7 @@ def read(start: Start) -> Any:
     )
     salt.config.apply_sdb(opts)
     opts["id"] = start.minion_id
-    # The daemon does the detecting. Salt loads its publish module only for a transport that it has.
+    # Until the daemon has detected one. Salt loads its publish module only for a real transport.
     if str(opts["transport"]).lower() == "detect":
         opts["transport"] = "tcp" if opts.get("ssl") else "zeromq"
     opts["conf_file"] = _config_file(start)
@@ -121,6 +121,7 @@ def set_master(opts: Any, master: Master) -> None:
     opts["master_ip"] = master.ip
     opts["master_port"] = master.port
     opts["master_uri"] = master.uri
+    opts["transport"] = master.transport or opts["transport"]
     if "master_list" in opts:
         # Modules send to each entry, and only this one is connected.
         opts["master_uri_list"] = [master.uri]

@@ -15,6 +15,7 @@ class Master:
     name: str
     ip: str
     port: int
+    transport: str = ""
 
     @property
     def uri(self) -> str:
