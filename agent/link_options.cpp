@@ -55,13 +55,15 @@ link::SocketOptions socket_options(const config::Config& config) {
 }
 
 link::KeyOptions key_options(const config::Config& config) {
-  const auto hash_in = [&](std::string_view key) {
-    return config.text(key).ends_with("SHA224") ? wire::Hash::kSha224 : wire::Hash::kSha1;
-  };
+  // The config allows no other names, and has key_type agree with signing_algorithm.
+  const auto encryption = wire::encryption_named(config.text("encryption_algorithm"));
+  const auto signing = wire::signing_named(config.text("signing_algorithm"));
+  const auto cipher = wire::cipher_named(config.text("symmetric_algorithm"));
+  HOLDFAST_CHECK(encryption && signing && cipher);
   return {.minion_id = config.id(),
           .pki_dir = config.paths().pki_dir,
           .key_bits = static_cast<unsigned>(config.integer("keysize")),
-          .algorithms = {hash_in("encryption_algorithm"), hash_in("signing_algorithm")},
+          .algorithms = {*encryption, *signing, *cipher},
           .fingerprint = config.text("master_finger"),
           .fingerprint_hash = config.text("hash_type"),
           .signer_name =

@@ -64,6 +64,7 @@ class OperatorTools::Parts {
           if (monitor::is_fault(event.reason)) ++disconnects_[event.master];
           look_soon();
         })),
+        on_drops_(masters.on_drops([this](const api::DropsEvent&) { look_soon(); })),
         on_publish_(masters.on_publish([this](const api::Publish& publish) {
           // A re-delivered job keeps the id that it was first given.
           if (publish.load.find("holdfast") != nullptr) return;
@@ -151,6 +152,7 @@ class OperatorTools::Parts {
                     {"pid", getpid()},
                     {"uptime_seconds", monitor::rounded_seconds(mono_now() - started_)},
                     {"connected", std::ranges::any_of(masters, monitor::is_connected)},
+                    {"dropping_publishes", std::ranges::any_of(masters, monitor::is_dropping)},
                     {"masters", rows},
                     {"config", Value::map({{"ok", refusal.is_nil()}, {"problem", refusal}})},
                     {"hooks", hooks_.status()}});
@@ -246,6 +248,7 @@ class OperatorTools::Parts {
   io::Signal user_2_;
   api::Handle on_connect_;
   api::Handle on_disconnect_;
+  api::Handle on_drops_;
   api::Handle on_publish_;
 };
 

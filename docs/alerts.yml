@@ -17,8 +17,16 @@ groups:
         annotations:
           summary: "{{ $labels.minion }} has no master of {{ $labels.group }}: run holdfast doctor"
 
+      - alert: HoldfastDroppingJobs
+        # One stray publish clears by itself after 5 minutes.
+        expr: holdfast_master_dropping_publishes == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.minion }} drops the jobs of {{ $labels.master }}: run holdfast doctor"
+
       - alert: HoldfastKeyTrouble
-        expr: holdfast_master_reason{reason=~"key_rejected|key_file_error|master_key_mismatch"} == 1
+        expr: holdfast_master_reason{reason=~"key_rejected|key_file_error|master_key_mismatch|unsupported_algorithm"} == 1
         for: 5m
         labels: {severity: critical}
         annotations:

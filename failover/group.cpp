@@ -26,6 +26,7 @@ Blame blame_for(Reason reason) {
     case Reason::kMasterTooOld:
     case Reason::kMasterKeyMismatch:
     case Reason::kKeyFileError:
+    case Reason::kUnsupportedAlgorithm:
       return Blame::kOperator;
     default:
       return Blame::kWay;

@@ -185,6 +185,22 @@ void fuzz_sign_in(std::string_view input) {
   HOLDFAST_CHECK(!credentials || credentials->master_key == master.public_key());
 }
 
+// The input is the master's answer to an offer, which it signs; then it is a key under GCM.
+void fuzz_key_exchange(std::string_view input) {
+  const wire::PrivateKey& master = parties().master;
+  static const wire::KeyExchange kExchange =
+      wire::KeyExchange::begin({.hash = wire::Hash::kSha256, .x25519 = true}, "id", "nonce")
+          .value();
+  const std::string covered = cat("X25519-HKDF-SHA256||id||nonce||", input, "||",
+                                  wire::sha256(input), "||", wire::sha256(""));
+  const Value load =
+      Value::map({{"master_ephemeral", input},
+                  {"aes_wrap", input},
+                  {"master_ephemeral_sig", master.sign(covered, kDefaultHash).value()}});
+  const auto keys = kExchange.finish(load, master.public_key(), kDefaultHash, "");
+  HOLDFAST_CHECK(!keys || keys->shared.empty());
+}
+
 // As an envelope or a reply the input must be turned away. As a job, it is what a master has
 // sealed.
 void fuzz_publish(std::string_view input) {
@@ -250,9 +266,11 @@ std::vector<Target> wire_targets() {
         packed({{"pub_key", Value()}, {"ret", "full"}}),
         packed({{"aes", "x"}, {"session", Value()}}),
         packed({{"load", Value::map({{"ret", "bad enc algo"}})}, {"sig", "x"}})}},
+      {"key-exchange", fuzz_key_exchange, {std::string(32, 'x')}},
       {"publish",
        fuzz_publish,
        {packed({{"load", std::string(80, 'x')}, {"sig", "x"}, {"key", "x"}, {"pillar", "x"}}),
+        packed({{"load", "x"}, {"sig", "x"}, {"sig_algo", "PSS-SHA256"}}),
         sample_job("cmd.run", {"echo a=b"}), sample_job("grains.get", {"roles:1:db", "none"}),
         sample_job("test.echo", {Value::map({{"__kwarg__", true}})})}},
       {"target",

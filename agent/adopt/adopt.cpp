@@ -10,6 +10,7 @@
 #include <thread>
 #include <tuple>
 
+#include "agent/adopt/first_publish.h"
 #include "agent/adopt/running_jobs.h"
 #include "agent/adopt/services.h"
 #include "agent/config/config.h"
@@ -27,6 +28,10 @@ constexpr Duration kJobsLimit = 30min;
 // A job's file goes before its return is sent.
 constexpr Duration kReturnAllowance = 5s;
 constexpr Duration kLookAgain = 250ms;
+// A master that is quiet for longer is left to a unit of its own.
+constexpr Duration kFirstPublishWait = 3s;
+constexpr Duration kWatchPause = 2s;
+constexpr const char* kWatchUnit = "holdfast-adopt-watch.service";
 constexpr const char* kLockPath = "/run/holdfast-adopt.lock";
 
 Result<> check_systemd() {
@@ -146,17 +151,66 @@ Outcome fall_back_on_holdfast(const std::string& why, Ending ending) {
   return {Ending::kStranded, cat(why, "\nneither minion runs: ", started.error().message)};
 }
 
+Outcome go_back(const std::string& why, const Tell& tell) {
+  tell("putting salt-minion back");
+  const auto back = switch_to_salt();
+  if (back) return {Ending::kRolledBack, why + "\nsalt-minion is back"};
+  return fall_back_on_holdfast(cat(why, '\n', back.error().message), Ending::kStranded);
+}
+
+std::optional<Result<>> first_publish(const config::Paths& paths) {
+  const auto status = ipc::call_daemon(ipc::control_socket_path(paths.run_dir), "status", {}, 10s);
+  return judge_first_publish(status.value_or(Value()));
+}
+
+// The first job may be days away, and if it is dropped no later one can put things right.
+Result<std::string> start_watch(const Request& request) {
+  std::ignore = run_program({"systemctl", "stop", kWatchUnit});
+  return run_program({"systemd-run", cat("--unit=", kWatchUnit), "--collect", "--service-type=exec",
+                      "--description=Go back to salt-minion if holdfast drops its first job",
+                      program_directory() + "/holdfast", "adopt", "--watch", "-c",
+                      std::filesystem::absolute(request.config_dir)});
+}
+
 Outcome adopt(const Request& request, const config::Paths& paths, const Tell& tell) {
   tell("stopping and disabling salt-minion, and starting holdfast");
   const auto master =
       switch_to_holdfast().and_then([&] { return confirm(paths, request.timeout); });
-  if (master) return {Ending::kAdopted, cat("holdfast has taken over, and ", *master, " answers")};
+  if (!master) return go_back(master.error().message, tell);
 
-  tell("putting salt-minion back");
-  const std::string& why = master.error().message;
-  const auto back = switch_to_salt();
-  if (back) return {Ending::kRolledBack, why + "\nsalt-minion is back"};
-  return fall_back_on_holdfast(cat(why, '\n', back.error().message), Ending::kStranded);
+  std::optional<Result<>> taken = first_publish(paths);
+  for (const MonoTime limit = mono_now() + kFirstPublishWait; !taken && mono_now() < limit;) {
+    std::this_thread::sleep_for(kLookAgain);
+    taken = first_publish(paths);
+  }
+  if (taken && !*taken) return go_back(taken->error().message, tell);
+  if (!taken) {
+    const auto watching = start_watch(request);
+    tell(watching ? cat("no job has come yet; ", kWatchUnit, " goes back if the first is dropped")
+                  : "warning: nothing goes back if the first job is dropped: " +
+                        watching.error().message);
+  }
+  return {Ending::kAdopted, cat("holdfast has taken over, and ", *master, " answers")};
+}
+
+// From here on, giving up half-way could cut the machine off.
+void ignore_signals() {
+  for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGQUIT, SIGPIPE}) {
+    std::ignore = std::signal(number, SIG_IGN);
+  }
+}
+
+Outcome watch(const config::Paths& paths, const Tell& tell) {
+  for (; stand_in_is_installed(); std::this_thread::sleep_for(kWatchPause)) {
+    const std::optional<Result<>> taken = first_publish(paths);
+    if (!taken) continue;
+    if (*taken) return {Ending::kAdopted, "holdfast has taken its first publish"};
+    const auto lock = take_lock();
+    if (!lock || !stand_in_is_installed()) continue;
+    ignore_signals();
+    return go_back(taken->error().message, tell);
+  }
+  return {Ending::kUnchanged, "salt-minion is the minion again"};
 }
 
 Outcome revert(const Tell& tell) {
@@ -184,6 +238,7 @@ Outcome run(const Request& request, const Tell& tell) {
   const auto refused = [](const auto& failed) {
     return Outcome{Ending::kRefused, failed.error().message + "\nnothing was changed"};
   };
+  if (request.watch) return watch(config::Config::locate(request.config_dir), tell);
   const std::string wanted = request.revert ? "salt-minion" : "holdfast";
   if (check_systemd() && is_so_already(request)) {
     return {Ending::kUnchanged, wanted + " is the minion already"};
@@ -203,10 +258,7 @@ Outcome run(const Request& request, const Tell& tell) {
   if (!lock) return refused(lock);
   const auto quiet = wait_for_jobs(paths.cachedir, request.from_job, tell);
   if (!quiet) return refused(quiet);
-  // From here on, giving up half-way could cut the machine off.
-  for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGQUIT, SIGPIPE}) {
-    std::ignore = std::signal(number, SIG_IGN);
-  }
+  ignore_signals();
   return request.revert ? revert(tell) : adopt(request, paths, tell);
 }
 

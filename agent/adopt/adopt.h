@@ -17,6 +17,8 @@ struct Request {
   bool dry_run = false;
   // This is the unit that a job has handed over to.
   bool from_job = false;
+  // This is the unit that waits for the first publish.
+  bool watch = false;
   // For the round trip, from the start of holdfast.
   Duration timeout = 60s;
 };

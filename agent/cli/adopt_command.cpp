@@ -28,6 +28,7 @@ int run_adopt(const Arguments& arguments) {
                                              .revert = arguments.has("revert"),
                                              .dry_run = arguments.has("dry-run"),
                                              .from_job = arguments.has("from-job"),
+                                             .watch = arguments.has("watch"),
                                              .timeout = std::chrono::seconds(*timeout)},
                                             tell);
   const int code = exit_code_of(outcome.ending);
@@ -55,7 +56,9 @@ Command adopt_command() {
                      {Kind::kValue, "timeout", "How long to wait for the round trip (60)",
                       "SECONDS"},
                      {Kind::kSwitch, "from-job",
-                      "Set by adopt itself, in the unit that carries on after a Salt job"}},
+                      "Set by adopt itself, in the unit that carries on after a Salt job"},
+                     {Kind::kSwitch, "watch",
+                      "Set by adopt itself, in the unit that waits for the first publish"}},
       .example = "salt 'web*' cmd.run 'holdfast adopt'",
       .exit_codes = {{kExitOk, "it is done, would be done, or inside a job has been handed over"},
                      {kExitFailed, "a check failed, and nothing was changed"},

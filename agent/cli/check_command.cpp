@@ -4,6 +4,8 @@
 #include "agent/cli/output.h"
 #include "agent/config/config.h"
 #include "agent/config/report.h"
+#include "agent/link_options.h"
+#include "agent/wire/support.h"
 
 namespace holdfast::cli {
 namespace {
@@ -108,10 +110,20 @@ std::string verdict_on(const config::Config& config, std::size_t warnings) {
       "\n");
 }
 
+void check_algorithms(const config::Config& config, config::Findings& findings) {
+  const wire::Algorithms algorithms = link_options(config, {}).keys.algorithms;
+  const auto expect = [&](std::string_view key, const Result<>& usable) {
+    if (!usable) findings.error(config.origin(key), key, usable.error().message);
+  };
+  expect("signing_algorithm", wire::check_support(algorithms.signing, "signing_algorithm"));
+  expect("encryption_algorithm", wire::check_support(algorithms.encryption));
+}
+
 int run_check(const Arguments& arguments) {
   const Result<config::Config> config = config::Config::load(arguments.config_dir);
   if (!config) return report_faults(arguments, config.error().message);
-  const config::Findings on_machine = config::check_against_machine(*config);
+  config::Findings on_machine = config::check_against_machine(*config);
+  if (!config->groups().empty() || config->master_function()) check_algorithms(*config, on_machine);
   if (!on_machine.errors().empty())
     return report_faults(arguments, join(on_machine.errors(), "\n"));
 

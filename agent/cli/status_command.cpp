@@ -11,6 +11,7 @@
 namespace holdfast::cli {
 namespace {
 
+constexpr int kExitDropping = 4;
 constexpr Duration kStatusLimit = 10s;
 constexpr Duration kWatchPeriod = 500ms;
 
@@ -51,6 +52,7 @@ int run_status(const Arguments& arguments) {
   } else {
     print(format_status(*status));
   }
+  if ((*status)["dropping_publishes"].truthy()) return kExitDropping;
   return (*status)["connected"].truthy() ? kExitOk : kExitFailed;
 }
 
@@ -65,7 +67,8 @@ Command status_command() {
           .example = "holdfast status --json | jq -r '.masters[].state'",
           .exit_codes = {{kExitOk, "a master is connected"},
                          {kExitFailed, "none is, or the daemon does not answer"},
-                         {kExitNoDaemon, "no daemon runs"}},
+                         {kExitNoDaemon, "no daemon runs"},
+                         {kExitDropping, "a master is connected, but its jobs are dropped"}},
           .run = run_status};
 }
 

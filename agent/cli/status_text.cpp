@@ -8,6 +8,7 @@ namespace {
 
 Cell state_cell(const Value& master) {
   const std::string state(master["state"].text());
+  if (master["dropping_publishes"].truthy()) return {"dropping jobs", Colour::kRed};
   if (state == "connected") return {state, Colour::kGreen};
   if (state == "standby") return {state, Colour::kDim};
   return {state, state == "waiting" ? Colour::kRed : Colour::kYellow};
@@ -50,7 +51,7 @@ std::string masters_table(const Value::List& masters) {
             next.is_nil() ? "-" : "in " + seconds_in_words(next)};
     if (show_groups) row.insert(row.begin(), std::string(master["group"].text()));
     rows.push_back(std::move(row));
-    if (master["state"].text() != "connected" && !master["detail"].text().empty()) {
+    if (!master["detail"].text().empty()) {
       notes += paint(cat(name, ": ", master["detail"].text())) + '\n';
     }
   }

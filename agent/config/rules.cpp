@@ -98,6 +98,7 @@ class Rules {
     }
     if (config_.text("master_sign_key_name").empty()) error("master_sign_key_name", "is empty");
     check_finger_length();
+    check_key_type();
   }
 
   void check_network() {
@@ -166,6 +167,30 @@ class Rules {
   }
   void warn(std::string_view key, std::string_view advice) {
     findings_.warn(config_.origin(key), key, advice);
+  }
+
+  // Each type but RSA has one signature, named after it, and cannot encrypt.
+  void check_key_type() {
+    const std::string type = config_.text("key_type");
+    const std::string signing = config_.text("signing_algorithm");
+    const std::string needed =
+        signing.ends_with("-NONE") ? to_lower(signing.substr(0, signing.find('-'))) : "rsa";
+    if (type != needed && type == "rsa") {
+      error("signing_algorithm", cat(signing, " needs `key_type: ", needed, '`'));
+    } else if (type != needed) {
+      const std::string own = type == "ed25519" ? "Ed25519" : "MLDSA" + type.substr(5);
+      error("key_type", cat(type, " needs `signing_algorithm: ", own, "-NONE`"));
+    }
+    if (type != "rsa" && config_.text("encryption_algorithm").starts_with("OAEP")) {
+      error("key_type", cat(type,
+                            " needs a key exchange, such as `encryption_algorithm: "
+                            "X25519-HKDF-SHA256`; OAEP is for RSA keys"));
+    }
+    if (type != "rsa" && config_.text("transport") != "zeromq") {
+      warn("key_type",
+           "must be rsa unless the transport is zeromq: a Salt 3008.7 master cannot "
+           "check another key there, and then sends this minion no jobs by name");
+    }
   }
 
   void check_finger_length() {

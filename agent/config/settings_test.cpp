@@ -143,6 +143,11 @@ TEST_F(Settings, WhatNarrowsAndCannotBeHonouredStopsTheStart) {
                                  "open_mode: True\nverify_master_pubkey_sign: True",
                                  "verify_master_pubkey_sign: 'False'",
                                  "fips_mode: True",
+                                 "key_type: ed25519",
+                                 "key_type: dsa",
+                                 "signing_algorithm: Ed25519-NONE",
+                                 "signing_algorithm: PSS-SHA1",
+                                 "symmetric_algorithm: aes-256",
                                  "disable_modules: [sdb://a/b]",
                                  "keys.cache_driver: redis",
                                  "discovery: True"}) {

@@ -75,6 +75,26 @@ void compare_clocks(const Value& daemon_status, MasterReport& report) {
   }
 }
 
+// A master publishes only when it has a job, so a visit sees none: the daemon is the witness.
+void note_publishes(const Value& daemon_status, MasterReport& report) {
+  for (const Value& master : daemon_status["masters"].items()) {
+    if (master["name"].text() != report.name) continue;
+    if (master["dropping_publishes"].truthy()) {
+      const bool unsupported = master["reason"].text() == name_of(Reason::kUnsupportedAlgorithm);
+      const Verdict verdict =
+          verdict_for({unsupported ? Reason::kUnsupportedAlgorithm : Reason::kPublishesDropped,
+                       cat(master["detail"].text())});
+      report.steps.push_back({"publishes", "", Outcome::kFailed, verdict.detail});
+      report.usable = false;
+      if (!report.verdict) report.verdict = verdict;
+    } else if (master["publishes_taken"].truthy()) {
+      report.steps.push_back({"publishes", "", Outcome::kOk,
+                              cat("the daemon has taken ", master["publishes_taken"].describe(),
+                                  " and dropped ", master["publishes_dropped"].describe())});
+    }
+  }
+}
+
 MasterReport examine_master(const link::Options& options, const std::string& group,
                             const link::MasterSpec& master) {
   MasterReport report{.name = master.name, .group = group};
@@ -127,6 +147,7 @@ std::vector<MasterReport> examine(const config::Config& config, const Value& dae
   std::vector<MasterReport> reports;
   for (auto& one : running) {
     reports.push_back(one.get());
+    note_publishes(daemon_status, reports.back());
     compare_clocks(daemon_status, reports.back());
   }
   return reports;

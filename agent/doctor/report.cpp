@@ -44,6 +44,10 @@ std::string_view usual_remedy(Reason reason) {
     case Reason::kKeyFileError:
       return "Run the doctor as root. If this minion has no key yet, start holdfast, which makes "
              "it";
+    case Reason::kPublishesDropped:
+      return "Publish a small job, such as test.ping: if that is taken, the one before was too "
+             "large "
+             "or malformed. For the size, see link.max_message_bytes";
     default:
       return "Look for this minion's id in the master's log";
   }

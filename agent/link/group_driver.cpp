@@ -54,6 +54,10 @@ GroupDriver::GroupDriver(Context& context, GroupSpec spec, const std::vector<Mas
          .on_job =
              [this, master](Value load) {
                callbacks_.on_publish({spec_.name, master->spec().name, std::move(load)});
+             },
+         .on_drops =
+             [this, master](const std::optional<api::Drops>& drops) {
+               callbacks_.on_drops({spec_.name, master->spec().name, drops});
              }});
     masters_.push_back(master);
     announced_.push_back(master->active() ? master->address() : std::nullopt);

@@ -20,6 +20,7 @@ class GroupDriver {
     std::function<void(const api::ConnectEvent&)> on_connect;
     std::function<void(const api::DisconnectEvent&)> on_disconnect;
     std::function<void(const api::Publish&)> on_publish;
+    std::function<void(const api::DropsEvent&)> on_drops;
   };
 
   // `masters` are in the order of `spec`, and outlive the driver. One of them may be active, and

@@ -6,12 +6,14 @@
 namespace holdfast::link {
 
 Inbox::Inbox(const Context& context, Session& session, std::string master,
-             wire::SerialWindow& serials, std::function<void(Value)> on_job)
+             wire::SerialWindow& serials, std::function<void(Value)> on_job,
+             std::function<void(api::Drops)> on_drop)
     : context_(context),
       session_(session),
       master_(std::move(master)),
       serials_(serials),
-      on_job_(std::move(on_job)) {}
+      on_job_(std::move(on_job)),
+      on_drop_(std::move(on_drop)) {}
 
 void Inbox::take(Result<Value> envelope) {
   if (!envelope) return drop(envelope.error().message);
@@ -22,7 +24,7 @@ void Inbox::take(Result<Value> envelope) {
   if (const KeyOptions& options = context_.key_options; options.verify_publishes) {
     const auto verified =
         wire::verify_publish(*envelope, session_.credentials()->master_key, options.allow_sha1);
-    if (!verified) return drop(verified.error().message);
+    if (!verified) return drop(verified.error());
   }
   if (held_.size() >= kMostHeld || (!held_.empty() && held_bytes_ > kMostHeldBytes)) {
     return drop(cat(held_.size(), " others are waiting for a sign-in"));
@@ -92,14 +94,21 @@ void Inbox::deliver(std::string_view packed, const wire::SealKey& key) {
   on_job_(std::move(*load));
 }
 
-void Inbox::drop(std::string_view why) {
+void Inbox::drop(std::string why) {
+  drop(wire::BadPublish{{Reason::kPublishesDropped, std::move(why)}});
+}
+
+void Inbox::drop(const wire::BadPublish& bad) {
+  if (on_drop_) {
+    on_drop_({{bad.fault.reason, "a publish was dropped: " + bad.fault.detail}, bad.lasting});
+  }
   constexpr int kMostLinesAMinute = 20;
   if (const MonoTime now = mono_now(); drops_ == 0 || now - drops_since_ > 1min) {
     drops_since_ = now;
     drops_ = 0;
   }
   if (++drops_ > kMostLinesAMinute) return;
-  log::error("Dropped a publish from master ", master_, ": ", why,
+  log::error("Dropped a publish from master ", master_, ": ", bad.fault.detail,
              drops_ == kMostLinesAMinute ? " (no more of these are logged this minute)" : "");
 }
 

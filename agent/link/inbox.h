@@ -16,9 +16,10 @@ class Inbox {
   static constexpr size_t kMostHeld = 10'000;
   static constexpr size_t kMostHeldBytes = size_t{256} << 20U;
 
-  // `serials` is shared by all subscriptions to this master. `on_job` may not destroy the inbox.
+  // `serials` is shared by all subscriptions to this master. Neither callback may destroy the
+  // inbox, and `on_drop` may be unset.
   Inbox(const Context& context, Session& session, std::string master, wire::SerialWindow& serials,
-        std::function<void(Value load)> on_job);
+        std::function<void(Value load)> on_job, std::function<void(api::Drops)> on_drop = {});
 
   void take(Result<Value> envelope);
   void handle_signed_in();
@@ -35,13 +36,15 @@ class Inbox {
 
   void drain();
   void deliver(std::string_view packed, const wire::SealKey& key);
-  void drop(std::string_view why);
+  void drop(std::string why);
+  void drop(const wire::BadPublish& bad);
 
   const Context& context_;
   Session& session_;
   std::string master_;
   wire::SerialWindow& serials_;
   std::function<void(Value)> on_job_;
+  std::function<void(api::Drops)> on_drop_;
   bool open_ = false;
   std::deque<Held> held_;
   size_t held_bytes_ = 0;

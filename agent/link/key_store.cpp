@@ -1,6 +1,7 @@
 #include "agent/link/key_store.h"
 
 #include "agent/wire/crypto.h"
+#include "agent/wire/support.h"
 #include "base/file.h"
 #include "base/log.h"
 
@@ -12,19 +13,25 @@ constexpr std::string_view kPrivateFile = "minion.pem";
 constexpr std::string_view kPublicFile = "minion.pub";
 constexpr std::string_view kPinFile = "minion_master.pub";
 
+tl::unexpected<Error> unreadable_key(const std::string& path, const Error& error,
+                                     std::string_view remedy) {
+  if (error.code == ENOTSUP) return tl::unexpected(Error{cat(path, ": ", error.message), ENOTSUP});
+  return fail(path, " is damaged: ", error.message, ". ", remedy);
+}
+
 Result<std::optional<wire::PublicKey>> read_public_key(const std::string& path) {
   const auto pem = read_file(path, kLargestKeyFile);
   if (!pem && pem.error().code == ENOENT) return std::nullopt;
   if (!pem) return pass_on(pem);
   auto key = wire::PublicKey::from_pem(*pem);
-  if (!key) return fail(path, " is damaged: ", key.error().message, ". Restore it, or remove it");
+  if (!key) return unreadable_key(path, key.error(), "Restore it, or remove it");
   return std::move(*key);
 }
 
 Result<> make_key_pair(const std::string& private_path, const std::string& public_path,
-                       unsigned bits) {
+                       unsigned bits, wire::KeyType type) {
   if (auto made = make_directories(parent_directory(private_path), 0700); !made) return made;
-  const auto key = wire::PrivateKey::generate(bits);
+  const auto key = wire::PrivateKey::generate(bits, type);
   if (!key) return pass_on(key);
   const auto created = create_file(private_path, key->pem(), 0400);
   // salt-call may have made one meanwhile, and may have sent it to the master already.
@@ -53,7 +60,9 @@ void KeyStore::load_or_make() {
   const auto made = std::make_shared<Result<>>();
   mailbox_.run_off_loop(
       [made, private_path = path_of(kPrivateFile), public_path = path_of(kPublicFile),
-       bits = options_.key_bits] { *made = make_key_pair(private_path, public_path, bits); },
+       bits = options_.key_bits, type = options_.algorithms.signing.key_type] {
+        *made = make_key_pair(private_path, public_path, bits, type);
+      },
       [this, made] { finish_loading(*made ? read_identity() : pass_on(*made)); });
 }
 
@@ -63,6 +72,11 @@ void KeyStore::finish_loading(const IdentityResult& result) {
 }
 
 KeyStore::IdentityResult KeyStore::read_identity() {
+  if (!identity_) {
+    // First, so that no key is made, or called damaged, for what cannot work anyway.
+    if (const auto usable = wire::check_support(options_.algorithms); !usable)
+      return pass_on(usable);
+  }
   const std::string path = path_of(kPrivateFile);
   const auto pem = read_file(path, kLargestKeyFile);
   if (!pem) return pass_on(pem);
@@ -71,8 +85,8 @@ KeyStore::IdentityResult KeyStore::read_identity() {
 
   const auto key = wire::PrivateKey::from_pem(*pem);
   if (!key) {
-    return fail(path, " is damaged: ", key.error().message,
-                ". Restore it, or remove it and accept the new key on the master");
+    return unreadable_key(path, key.error(),
+                          "Restore it, or remove it and accept the new key on the master");
   }
   // The master compares texts, so the file's own is sent as long as it is this key's.
   std::string public_pem = read_file(path_of(kPublicFile), kLargestKeyFile).value_or("");
@@ -105,6 +119,11 @@ Result<wire::Trust> KeyStore::load_trust() const {
     auto pinned = read_public_key(trust.pinned_path);
     if (!pinned) return pass_on(pinned);
     trust.pinned = std::move(*pinned);
+  }
+  // master_finger outranks the pin: setting a new one is how an operator replaces the key.
+  if (trust.pinned && !trust.fingerprint.empty() &&
+      !wire::has_fingerprint(trust.pinned->pem(), trust)) {
+    trust.pinned.reset();
   }
   if (!options_.signer_name.empty()) {
     const std::string path = path_of(options_.signer_name + ".pub");

@@ -36,6 +36,21 @@ TEST_F(KeyStoreTest, AMissingKeyIsMadeAndThenKept) {
   EXPECT_THAT(load(), testing::AllOf(HasSubstr("PUBLIC KEY"), testing::Ne(first)));
 }
 
+TEST_F(KeyStoreTest, APinThatIsNotOfMasterFingerNoLongerBinds) {
+  const auto new_key = [] {
+    return wire::PrivateKey::generate(0, wire::KeyType::kEd25519)->public_key().pem();
+  };
+  const std::string pinned = new_key();
+  ASSERT_TRUE(replace_file(directory / "minion_master.pub", pinned, 0600));
+  const auto binds_with_finger_of = [&](const std::string& pem) {
+    const KeyStore store(
+        loop, {.pki_dir = directory.path(), .fingerprint = wire::fingerprint(pem, "sha256")});
+    return store.load_trust().value().pinned.has_value();
+  };
+  EXPECT_TRUE(binds_with_finger_of(pinned));
+  EXPECT_FALSE(binds_with_finger_of(new_key()));
+}
+
 TEST_F(KeyStoreTest, DamagedFilesAreReportedAndLeftAlone) {
   for (const char* name : {"minion.pem", "minion_master.pub"})
     ASSERT_TRUE(replace_file(directory / name, "", 0600));

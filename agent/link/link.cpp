@@ -55,7 +55,8 @@ void Link::build_groups(Duration startup_spread) {
             watch_for_giving_up();
             disconnected_.fire(event);
           },
-      .on_publish = [this](const api::Publish& publish) { published_.fire(publish); }};
+      .on_publish = [this](const api::Publish& publish) { published_.fire(publish); },
+      .on_drops = [this](const api::DropsEvent& event) { drops_changed_.fire(event); }};
 
   auto kept = std::exchange(groups_, {});
   for (const GroupSpec& spec : options_.groups) {
@@ -167,7 +168,9 @@ api::Handle Link::hold(const std::string& master) {
 Result<std::string> Link::sign(std::string_view message) {
   const std::optional<wire::Identity>& identity = context_->keys.identity();
   if (!identity) return fail("the minion's key is not there yet");
-  return identity->key.sign(message, wire::Hash::kSha256);
+  const wire::Signing signing = identity->algorithms.signing;
+  return identity->key.sign(
+      message, signing.key_type == wire::KeyType::kRsa ? wire::Hash::kSha256 : signing);
 }
 
 void Link::sign_in_again() {

@@ -61,7 +61,8 @@ void Master::dial() {
   attempt_ = std::make_shared<Path>(
       context_, spec_.name, std::move(plan), serials_,
       Path::Callbacks{.on_change = [this](Path& path) { path_changed(path); },
-                      .on_job = [this](Value load) { callbacks_.on_job(std::move(load)); }});
+                      .on_job = [this](Value load) { take_job(std::move(load)); },
+                      .on_drop = [this](api::Drops drops) { note_drop(std::move(drops)); }});
   attempt_->follow(name_);
 }
 
@@ -135,6 +136,28 @@ bool Master::signing_in() const { return attempt_ && attempt_->stage() >= Path::
 std::optional<wire::Transport> Master::transport() const {
   if (active_) return active_->transport();
   return context_.sockets.transport ? context_.sockets.transport : transport_;
+}
+
+void Master::take_job(Value load) {
+  if (drop_watch_.drops()) {
+    log::warning("Publishes from master ", spec_.name, " are taken again");
+    drop_timer_.start(0s);
+  }
+  drop_watch_.handle_taken();
+  callbacks_.on_job(std::move(load));
+}
+
+void Master::note_drop(api::Drops drops) {
+  drop_watch_.handle_dropped(std::move(drops), mono_now());
+  drop_timer_.start(0s);
+}
+
+void Master::report_drops() {
+  drop_watch_.handle_timeout(mono_now());
+  drop_timer_.start_at(drop_watch_.next_deadline());
+  const std::optional<api::Drops> drops = drop_watch_.drops();
+  const auto lasting = drops ? std::optional(drops->lasting) : std::nullopt;
+  if (std::exchange(reported_lasting_, lasting) != lasting) callbacks_.on_drops(drops);
 }
 
 void Master::name_changed() {
@@ -277,13 +300,20 @@ api::MasterStatus Master::status() const {
       .detail = fault_.detail,
       .for_how_long = mono_now() - since_,
       .sign_ins = sign_ins_,
-      .failed_attempts = failed_attempts_};
+      .failed_attempts = failed_attempts_,
+      .publishes_taken = drop_watch_.taken(),
+      .publishes_dropped = drop_watch_.dropped()};
   if (active_) {
     status.state = suspect() ? api::MasterState::kSuspect : api::MasterState::kConnected;
     status.address = address_;
     status.reason = suspect() ? Reason::kSilent : chosen_for_;
     status.detail = suspect() ? "a probe is overdue" : "";
     status.round_trip = active_->round_trip();
+    status.drops = drop_watch_.drops();
+    if (status.drops) {
+      status.reason = status.drops->fault.reason;
+      status.detail = status.drops->fault.detail;
+    }
   } else if (!leaving_.empty() && leaving_.front().path->stage() != Path::Stage::kFailed) {
     status.state = api::MasterState::kDraining;
   }

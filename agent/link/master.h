@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "agent/api/masters.h"
+#include "agent/link/drop_watch.h"
 #include "agent/link/path.h"
 #include "base/io/mailbox.h"
 
@@ -28,6 +29,7 @@ class Master {
   struct Callbacks {
     std::function<void(News)> on_news;
     std::function<void(Value load)> on_job;
+    std::function<void(const std::optional<api::Drops>&)> on_drops;
   };
 
   Master(Context& context, MasterSpec spec, const resolver::Options& resolver);
@@ -77,6 +79,9 @@ class Master {
     bool replaced = false;  // by another path to this master, and not yet known to have had no gap
   };
 
+  void take_job(Value load);
+  void note_drop(api::Drops drops);
+  void report_drops();
   void name_changed();
   void path_changed(Path& path);
   void health_changed();
@@ -93,6 +98,10 @@ class Master {
   resolver::Name name_;
   std::vector<IpAddress> addresses_;
   wire::SerialWindow serials_;
+  // It outlives a path: connecting again mends no setting.
+  DropWatch drop_watch_;
+  std::optional<bool> reported_lasting_;
+  io::Timer drop_timer_{context_.loop, [this] { report_drops(); }};
 
   std::shared_ptr<Path> attempt_;
   std::shared_ptr<Path> active_;

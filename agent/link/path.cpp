@@ -54,7 +54,7 @@ void Path::dialed(Dial::Outcome outcome) {
                    Session::Callbacks{.on_signed_in = [this] { signed_in(); },
                                       .on_failed = [this](const Fault& fault) { fail(fault); },
                                       .on_answer = [this] { heard_from_a_worker(); }});
-  inbox_.emplace(context_, *session_, master_, serials_, callbacks_.on_job);
+  inbox_.emplace(context_, *session_, master_, serials_, callbacks_.on_job, callbacks_.on_drop);
   enter(Stage::kAnswered);
 }
 
@@ -84,6 +84,9 @@ void Path::subscribe() {
     prove();
   };
   const auto on_lost = [this](const Fault& fault) {
+    // Where a publish cannot be skipped, one that is too large ends the connection.
+    if (subscribed_ && inbox_ && fault.reason == Reason::kProtocolError)
+      inbox_->take(holdfast::fail(fault.detail));
     const bool usual =
         subscribed_ || fault.reason == Reason::kTlsFailed || fault.reason == Reason::kProxyFailed;
     fail(usual ? fault : Fault{Reason::kPublishUnreachable, fault.detail});

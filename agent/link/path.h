@@ -37,6 +37,7 @@ class Path {
     // The stage, overdue() or suspect() has changed by itself.
     std::function<void(Path&)> on_change;
     std::function<void(Value load)> on_job;
+    std::function<void(api::Drops)> on_drop{};
   };
 
   Path(Context& context, std::string master, DialPlan plan, wire::SerialWindow& serials,

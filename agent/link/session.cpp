@@ -1,5 +1,6 @@
 #include "agent/link/session.h"
 
+#include "agent/wire/request_size.h"
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -18,12 +19,15 @@ size_t largest_request(wire::Transport transport) {
   return transport == wire::Transport::kTcp ? kLargestTcpRequest : size_t{1} << 30U;
 }
 
-// Close to its size as MessagePack.
-size_t weight_of(const Value& value) {
-  size_t weight = 3 + value.text().size();
-  for (const Value& item : value.items()) weight += weight_of(item);
-  for (const auto& [key, item] : value.entries()) weight += weight_of(key) + weight_of(item);
-  return weight;
+api::RequestError too_much_for_master() {
+  return {
+      api::RequestError::Kind::kTooLarge,
+      "this master takes no request of over 50 MiB, and no list or map of over a million items"};
+}
+
+Fault key_fault(const Error& error) {
+  return {error.code == ENOTSUP ? Reason::kUnsupportedAlgorithm : Reason::kKeyFileError,
+          error.message};
 }
 
 tl::unexpected<api::RequestError> request_error(api::RequestError::Kind kind, std::string message) {
@@ -54,7 +58,7 @@ void Session::sign_in() {
 
 void Session::send_sign_in(const KeyStore::IdentityResult& identity) {
   const auto trust = identity ? context_.keys.load_trust() : pass_on(identity);
-  if (!trust) return callbacks_.on_failed({Reason::kKeyFileError, trust.error().message});
+  if (!trust) return callbacks_.on_failed(key_fault(trust.error()));
   const auto sign_in = std::make_shared<wire::SignIn>(
       *identity, trust->pinned, context_.autosign_grains ? context_.autosign_grains() : Value());
   sign_in_exchange_ = std::make_shared<Exchange>(Exchange{
@@ -81,7 +85,7 @@ void Session::finish_sign_in(const wire::SignIn& sign_in, const wire::Identity& 
   }
   // Read again: another master may have been pinned since the request went out.
   const auto trust = context_.keys.load_trust();
-  if (!trust) return callbacks_.on_failed({Reason::kKeyFileError, trust.error().message});
+  if (!trust) return callbacks_.on_failed(key_fault(trust.error()));
   auto credentials = sign_in.check(*outcome, *trust);
   if (!credentials) return callbacks_.on_failed(credentials.error());
 
@@ -101,28 +105,82 @@ tl::expected<Session::RequestId, api::RequestError> Session::request(
     api::Request request, bool urgent, std::function<void(api::Reply)> done) {
   using Kind = api::RequestError::Kind;
   if (request.load.as_map() == nullptr) return request_error(Kind::kRefused, "the load is no map");
+  const wire::RequestSize size = wire::request_size(request.load);
   const size_t largest = largest_request(pool_.peer().transport);
-  size_t weight = weight_of(request.load);
-  // A number can take three times its weight.
-  if (weight > largest / 3) weight = wire::pack(request.load).size();
-  if (weight > largest) {
-    return request_error(Kind::kTooLarge, cat("it has about ", weight,
+  if (size.bytes > largest) {
+    return request_error(Kind::kTooLarge, cat("it has about ", size.bytes,
                                               " bytes, and this transport carries ", largest));
   }
   if (!urgent && (pool_.full() || calls_.size() >= RequestPool::kMostWaiting)) {
     return request_error(Kind::kQueueFull, cat(RequestPool::kMostWaiting, " requests are waiting"));
   }
+  const bool oversize = !size.fits_every_master() && limits_ != Limits::kLenient;
+  if (oversize && limits_ == Limits::kStrict) return tl::unexpected(too_much_for_master());
+  const RequestId id = add_call(std::move(request), size.bytes, urgent, std::move(done));
+  calls_.at(id).oversize = oversize;
+  if (!oversize) {
+    pool_.submit(calls_.at(id).exchange);
+  } else if (limits_ == Limits::kUnknown) {
+    try_limits();
+  }
+  return id;
+}
+
+// What a master does with too large a request cannot be told from a fault of the network: on TCP it
+// hangs up. But one too many items, which is a megabyte, gets a plain "bad load" on any transport.
+void Session::try_limits() {
+  limits_ = Limits::kAsking;
+  api::Request trial{.load = Value::map({{"cmd", "_mine_get"}})};
+  trial.load.set("padding", Value::List(wire::kStrictMasterItems + 1));
+  const auto done = [this, generation = generation_](const api::Reply& reply) {
+    if (reply) {
+      limits_ = Limits::kLenient;
+      return settle_oversize(std::nullopt);
+    }
+    if (reply.error().kind == api::RequestError::Kind::kTooLarge) return confirm_limits(generation);
+    limits_ = Limits::kUnknown;
+    settle_oversize(reply.error());
+  };
+  Call& call = calls_.at(add_call(std::move(trial), wire::kStrictMasterItems, false, done));
+  call.trial = true;
+  pool_.submit(call.exchange);
+}
+
+// An old key gets "bad load" too, so the same key must be taken without the padding.
+void Session::confirm_limits(uint64_t generation) {
+  const auto done = [this, generation](const api::Reply& reply) {
+    if (reply && generation != generation_) return try_limits();
+    limits_ = reply ? Limits::kStrict : Limits::kUnknown;
+    settle_oversize(reply ? too_much_for_master() : reply.error());
+  };
+  const RequestId id = add_call({.load = Value::map({{"cmd", "_mine_get"}})}, 0, false, done);
+  pool_.submit(calls_.at(id).exchange);
+}
+
+void Session::settle_oversize(const std::optional<api::RequestError>& error) {
+  // By id, because a callback may add calls or cancel them.
+  std::vector<RequestId> waiting;
+  for (auto& [id, call] : calls_) {
+    if (std::exchange(call.oversize, false)) waiting.push_back(id);
+  }
+  for (const RequestId id : waiting) {
+    if (!calls_.contains(id)) continue;
+    error ? finish(id, tl::unexpected(*error)) : pool_.submit(calls_.at(id).exchange);
+  }
+}
+
+Session::RequestId Session::add_call(api::Request request, size_t bytes, bool urgent,
+                                     std::function<void(api::Reply)> done) {
   const RequestId id = ++last_id_;
   Call& call = calls_[id];
   call.exchange = std::make_shared<Exchange>(
       Exchange{.make_envelope = [this, &call] { return envelope_of(call); },
                .done = [this, id](Exchange::Outcome outcome) { replied(id, std::move(outcome)); },
                .timeout = request.timeout,
-               .bulk = weight > RequestPool::kBulkBytes,
+               .bulk = bytes > RequestPool::kBulkBytes,
                .urgent = urgent});
   call.request = std::move(request);
   call.done = std::move(done);
-  pool_.submit(call.exchange);
   return id;
 }
 
@@ -142,6 +200,9 @@ void Session::replied(RequestId id, Exchange::Outcome outcome) {
   Call& call = calls_.at(id);
   if (!outcome) return finish(id, pass_on(outcome));
   if (call.request.clear) return finish(id, wire::pack(*outcome));
+  if (call.trial && outcome->text() == "bad load") {
+    return finish(id, tl::unexpected(too_much_for_master()));
+  }
 
   HOLDFAST_CHECK(identity_ && credentials_ && call.session_key);
   auto opened = wire::open_reply(*outcome, call.nonce, *identity_, *call.session_key,

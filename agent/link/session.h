@@ -54,12 +54,19 @@ class Session {
     std::optional<wire::SealKey> session_key;  // a sign-in may replace it before the reply comes
     uint64_t generation = 0;
     int tries = 0;
-    bool held = false;  // until the next sign-in
+    bool held = false;      // until the next sign-in
+    bool oversize = false;  // until it is known whether the master takes such requests
+    bool trial = false;     // asks just that
   };
 
   void send_sign_in(const KeyStore::IdentityResult& identity);
   void finish_sign_in(const wire::SignIn& sign_in, const wire::Identity& identity,
                       const Exchange::Outcome& outcome);
+  RequestId add_call(api::Request request, size_t bytes, bool urgent,
+                     std::function<void(api::Reply)> done);
+  void try_limits();
+  void confirm_limits(uint64_t generation);
+  void settle_oversize(const std::optional<api::RequestError>& error);
   [[nodiscard]] Value envelope_of(Call& call);
   void replied(RequestId id, Exchange::Outcome outcome);
   void finish(RequestId id, api::Reply reply);
@@ -81,6 +88,8 @@ class Session {
 
   std::map<RequestId, Call> calls_;
   RequestId last_id_ = 0;
+  // Whether the master has the limits of wire/request_size.h.
+  enum class Limits { kUnknown, kAsking, kStrict, kLenient } limits_ = Limits::kUnknown;
 };
 
 }  // namespace holdfast::link

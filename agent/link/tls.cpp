@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "agent/wire/rsa.h"
+#include "agent/wire/keys.h"
 
 namespace holdfast::link {
 

@@ -100,6 +100,20 @@ TEST_P(WholeConnection, SignsInTakesEachPublishOnceAndClosesEverything) {
   EXPECT_TRUE(wait([&] { return a.connections() == 0; }));
 }
 
+TEST_P(WholeConnection, ADroppedPublishIsReportedUntilOneIsTaken) {
+  ASSERT_TRUE(connect_to(a));
+  std::vector<bool> dropping;
+  const api::Handle listening = link->on_drops(
+      [&](const api::DropsEvent& event) { dropping.push_back(event.drops.has_value()); });
+  a.publish("no job");
+  ASSERT_TRUE(wait([&] { return !dropping.empty(); }));
+  EXPECT_EQ(link->status().front().reason, Reason::kPublishesDropped);
+  a.publish(job(1));
+  ASSERT_TRUE(wait([&] { return dropping.size() >= 2; }));
+  EXPECT_THAT(dropping, ElementsAre(true, false));
+  EXPECT_EQ(link->status().front().reason, Reason::kStartup);
+}
+
 TEST_P(WholeConnection, MoreRequestsThanConnectionsEachGetTheirOwnReply) {
   ASSERT_TRUE(connect_to(a));
   std::vector<std::string> asked{std::string(200'000, 'x'), std::string(100'000, 'y')};

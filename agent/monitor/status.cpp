@@ -17,6 +17,8 @@ bool is_connected(const api::MasterStatus& master) {
   return master.state == api::MasterState::kConnected || master.state == api::MasterState::kSuspect;
 }
 
+bool is_dropping(const api::MasterStatus& master) { return master.drops.has_value(); }
+
 bool is_fault(Reason reason) { return reason > Reason::kStandby; }
 
 bool every_group_is_connected(const std::vector<api::MasterStatus>& masters) {
@@ -47,6 +49,9 @@ Value to_value(const std::vector<api::MasterStatus>& masters) {
         {"next_attempt_seconds", next ? rounded_seconds(*next) : Value()},
         {"sign_ins", master.sign_ins},
         {"failed_attempts", master.failed_attempts},
+        {"dropping_publishes", is_dropping(master)},
+        {"publishes_taken", master.publishes_taken},
+        {"publishes_dropped", master.publishes_dropped},
     }));
   }
   return list;
@@ -60,6 +65,7 @@ std::string status_line(const std::vector<api::MasterStatus>& masters) {
     if (is_connected(master)) {
       const std::string address = master.address ? master.address->address.to_string() : "";
       connected.push_back(address == master.name ? address : cat(master.name, " (", address, ')'));
+      if (is_dropping(master)) connected.back() += " but dropping its jobs";
     } else if (!group_is_connected(masters, master.group)) {
       missing.push_back(cat(master.name, " (", name_of(master.reason), ')'));
     }

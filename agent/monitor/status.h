@@ -11,6 +11,7 @@ namespace holdfast::monitor {
 
 // A suspect master has not been left: no disconnect has fired, and jobs may still come from it.
 [[nodiscard]] bool is_connected(const api::MasterStatus& master);
+[[nodiscard]] bool is_dropping(const api::MasterStatus& master);
 [[nodiscard]] bool is_fault(Reason reason);
 [[nodiscard]] bool every_group_is_connected(const std::vector<api::MasterStatus>& masters);
 

@@ -12,6 +12,13 @@ namespace {
 constexpr BackoffOptions kHelloRetries{.first = 2s, .cap = 30s, .jitter = 0.5};
 constexpr int kMostHelloRetries = 4;
 
+Value why_dropping(const api::Masters& masters, const std::string& name) {
+  for (const api::MasterStatus& master : masters.status()) {
+    if (master.name == name && master.drops) return master.drops->fault.detail;
+  }
+  return {};
+}
+
 }  // namespace
 
 Herald::Herald(io::Loop& loop, api::Masters& masters, const Options& options, std::uint64_t seed)
@@ -20,7 +27,8 @@ Herald::Herald(io::Loop& loop, api::Masters& masters, const Options& options, st
       options_(options),
       random_(seed),
       boot_id_(boot_id()),
-      mailbox_(loop) {}
+      mailbox_(loop),
+      on_drops_(masters.on_drops([this](const api::DropsEvent& event) { drops_changed(event); })) {}
 
 void Herald::connected(const api::ConnectEvent& event) {
   Value data = Value::map({{"id", options_.minion_id},
@@ -45,10 +53,24 @@ void Herald::reconfigured() {
   }
 }
 
+// Reactors start jobs at a hello, so a stray drop or a recovery is worth only a `present`.
+void Herald::drops_changed(const api::DropsEvent& event) {
+  const auto found = connections_.find(event.master);
+  if (found == connections_.end()) return;
+  if (Connection& connection = found->second; event.drops && event.drops->lasting) {
+    connection.data.set("cause", Value());
+    connection.data.set("outage", 0.0);
+    connection.hello_uid = new_uid();
+    connection.retries.reset();
+  }
+  announce(event.master);
+}
+
 void Herald::announce(const std::string& master) {
   Connection& connection = connections_.at(master);
   const std::string& uid = connection.hello_uid;
   connection.data.set("complete_since", complete_since_);
+  connection.data.set("dropping_publishes", why_dropping(masters_, master));
   Event event{
       .tag = cat("holdfast/minion/", options_.minion_id, uid.empty() ? "/present" : "/hello"),
       .data = connection.data,

@@ -37,6 +37,7 @@ class Herald {
     io::Timer timer;
   };
 
+  void drops_changed(const api::DropsEvent& event);
   void announce(const std::string& master);
   void hello_answered(const std::string& master, const std::string& uid, bool confirmed);
   void plan_present(Connection& connection);
@@ -51,6 +52,7 @@ class Herald {
   std::map<std::uint64_t, api::Handle> requests_;
   std::uint64_t last_request_ = 0;
   io::Mailbox mailbox_;
+  api::Handle on_drops_;
 };
 
 }  // namespace holdfast::spool

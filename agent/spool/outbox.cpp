@@ -98,10 +98,12 @@ void drop_as_too_large(Storage& storage, const Options& options, Envelope envelo
   if (!message) return;
   storage.drop_message(envelope, drop_reason::kTooLarge);
   if (envelope.kind != Kind::kResult) return;
-  const std::string body = pack_body(
-      Kind::kResult,
-      failure_in_place_of(message->load, cat("its ", envelope.size,
-                                             " bytes are more than the master's transport takes")));
+  const std::string body =
+      pack_body(Kind::kResult,
+                failure_in_place_of(message->load,
+                                    cat("its ", envelope.size,
+                                        " bytes, or the items of one list or map in it, are more "
+                                        "than the master's transport takes")));
   // A stand-in that is no smaller would be replaced for ever.
   if (static_cast<std::int64_t>(body.size()) * 2 > envelope.size) return;
   envelope.created.uptime = storage.now().uptime;

@@ -5,7 +5,9 @@ target_include_directories(msgpack SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIR})
 target_compile_definitions(msgpack PRIVATE MSGPACK_NO_BOOST)
 
 holdfast_part(wire
-  SOURCES crypto.cpp http.cpp messages.cpp rsa.cpp seal.cpp serial_window.cpp sign_in.cpp tcp_framing.cpp
+  SOURCES algorithms.cpp crypto.cpp http.cpp key_exchange.cpp keys.cpp messages.cpp openssl.cpp
+          request_size.cpp seal.cpp serial_window.cpp sign_in.cpp support.cpp tcp_framing.cpp
           ws_framing.cpp zmtp.cpp
   USES base msgpack OpenSSL::Crypto PkgConfig::sodium ${WSLAY_LIBRARY}
-  TESTS framing_test.cpp http_test.cpp msgpack_test.cpp seal_test.cpp sign_in_test.cpp)
+  TESTS algorithms_test.cpp framing_test.cpp http_test.cpp msgpack_test.cpp seal_test.cpp
+        sign_in_test.cpp)

@@ -46,6 +46,15 @@ std::string to_base64(std::string_view bytes) {
   return text;
 }
 
+std::string to_pem(std::string_view label, std::string_view der) {
+  constexpr size_t kBytesInALine = 48;
+  std::string pem = cat("-----BEGIN ", label, "-----\n");
+  for (size_t i = 0; i < der.size(); i += kBytesInALine) {
+    pem += to_base64(der.substr(i, kBytesInALine)) + '\n';
+  }
+  return cat(pem, "-----END ", label, "-----\n");
+}
+
 std::optional<std::string> from_base64(std::string_view text) {
   std::string bytes(text.size(), '\0');
   size_t size = 0;

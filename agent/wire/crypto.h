@@ -13,6 +13,7 @@ namespace holdfast::wire {
 [[nodiscard]] std::string random_bytes(size_t count);
 [[nodiscard]] bool equal_in_constant_time(std::string_view a, std::string_view b);
 [[nodiscard]] std::string to_base64(std::string_view bytes);
+[[nodiscard]] std::string to_pem(std::string_view label, std::string_view der);
 // White space is skipped.
 [[nodiscard]] std::optional<std::string> from_base64(std::string_view text);
 

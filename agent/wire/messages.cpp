@@ -1,6 +1,7 @@
 #include "agent/wire/messages.h"
 
 #include "agent/wire/crypto.h"
+#include "agent/wire/support.h"
 
 namespace holdfast::wire {
 namespace {
@@ -14,10 +15,16 @@ tl::unexpected<BadReply> worth_a_retry(std::string detail) {
 }
 
 tl::expected<std::string, BadReply> open_pillar(const Value& reply, std::string_view nonce,
-                                                const Identity& identity,
+                                                const Identity& identity, const SealKey& session,
                                                 const PublicKey& master_key) {
   const auto refuse = [](std::string_view why) { return final_refusal(cat("the pillar ", why)); };
-  const auto key_text = identity.key.decrypt(reply["key"].text(), identity.algorithms.encryption);
+  const Encryption encryption = identity.algorithms.encryption;
+  const auto key_text = encryption.exchanges_keys()
+                            ? session.decrypt(reply["key"].text())
+                            : identity.key.decrypt(reply["key"].text(), encryption.hash);
+  // The master may have changed the session key while it rendered the pillar.
+  if (!key_text && encryption.exchanges_keys())
+    return worth_a_retry("the pillar cannot be decrypted");
   const auto key = SealKey::parse(key_text.value_or(""));
   const auto opened = key ? key->open(reply["pillar"].text()) : std::nullopt;
   if (!opened) return refuse("cannot be decrypted");
@@ -51,8 +58,8 @@ SealedRequest seal_request(Value& load, const Identity& identity, const SealKey&
   SealedRequest request{Value::map({{"enc", "aes"},
                                     {"version", kProtocolVersion},
                                     {"id", identity.id},
-                                    {"enc_algo", identity.algorithms.encryption_name()},
-                                    {"sig_algo", identity.algorithms.signing_name()}}),
+                                    {"enc_algo", salt_name(identity.algorithms.encryption)},
+                                    {"sig_algo", salt_name(identity.algorithms.signing)}}),
                         to_hex(random_bytes(16))};
   load.set("tok", Value::bytes(identity.token));
   load.set("nonce", request.nonce);
@@ -76,7 +83,7 @@ tl::expected<std::string, BadReply> open_reply(const Value& reply, std::string_v
                                                const Identity& identity, const SealKey& session,
                                                const PublicKey& master_key) {
   if (reply.find("key") != nullptr) {
-    return open_pillar(reply, nonce, identity, master_key);
+    return open_pillar(reply, nonce, identity, session, master_key);
   }
   if (reply["load"]["cluster_retry"].truthy()) {
     return tl::unexpected(
@@ -92,22 +99,37 @@ tl::expected<std::string, BadReply> open_reply(const Value& reply, std::string_v
   return final_refusal(cat("the master answered ", reply.describe()));
 }
 
-Result<> verify_publish(const Value& envelope, const PublicKey& master_key, bool allow_sha1) {
+tl::expected<void, BadPublish> verify_publish(const Value& envelope, const PublicKey& master_key,
+                                              bool allow_sha1) {
+  const auto lasting = [](Reason reason, std::string why) {
+    return tl::unexpected(BadPublish{{reason, std::move(why)}, true});
+  };
   if (envelope["sig"].text().empty()) {
-    return fail("it is not signed. Turn sign_pub_messages on at the master, or off here");
+    return lasting(Reason::kPublishesDropped,
+                   "it is not signed. Turn sign_pub_messages on at the master, or off here");
   }
-  const Hash hash = envelope["sig_algo"].text() == "PKCS1v15-SHA224" ? Hash::kSha224 : Hash::kSha1;
-  if (hash == Hash::kSha1 && !allow_sha1) {
-    return fail(
-        "it is signed with SHA-1, which fips_mode forbids. Set the master's "
-        "publish_signing_algorithm to PKCS1v15-SHA224");
+  // Salt named no algorithm while it had only the one.
+  const Value* named = envelope.find("sig_algo");
+  const auto signing = named == nullptr ? Signing(Hash::kSha1) : signing_named(named->text());
+  if (!signing) {
+    return lasting(Reason::kUnsupportedAlgorithm,
+                   cat("it is signed with ", envelope["sig_algo"].describe(),
+                       ", which holdfast does not know. Upgrade holdfast, or set another "
+                       "publish_signing_algorithm on the master"));
   }
-  if (!master_key.verify(envelope["load"].text(), envelope["sig"].text(), hash)) {
-    return fail(
-        "it is not signed by the master that this minion signed in to. Does a load "
-        "balancer send the two ports to different masters?");
+  if (signing->hash == Hash::kSha1 && !allow_sha1) {
+    return lasting(Reason::kPublishesDropped,
+                   "it is signed with SHA-1, which fips_mode forbids. Set the master's "
+                   "publish_signing_algorithm to PKCS1v15-SHA224");
   }
-  return {};
+  if (master_key.verify(envelope["load"].text(), envelope["sig"].text(), *signing)) return {};
+  if (const auto usable = check_support(*signing, "publish_signing_algorithm"); !usable) {
+    return lasting(Reason::kUnsupportedAlgorithm, usable.error().message);
+  }
+  return tl::unexpected(
+      BadPublish{{Reason::kPublishesDropped,
+                  "it is not signed by the master that this minion signed in to. Does a load "
+                  "balancer send the two ports to different masters?"}});
 }
 
 }  // namespace holdfast::wire

@@ -34,8 +34,14 @@ struct BadReply {
                                                              const SealKey& session,
                                                              const PublicKey& master_key);
 
+struct BadPublish {
+  Fault fault;
+  bool lasting = false;  // it follows from a setting, so later publishes will fare no better
+};
+
 // Every minion holds the shared key, so only this proves that a publish is the master's.
-[[nodiscard]] Result<> verify_publish(const Value& envelope, const PublicKey& master_key,
-                                      bool allow_sha1);
+[[nodiscard]] tl::expected<void, BadPublish> verify_publish(const Value& envelope,
+                                                            const PublicKey& master_key,
+                                                            bool allow_sha1);
 
 }  // namespace holdfast::wire

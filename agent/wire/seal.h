@@ -1,4 +1,5 @@
-// Salt's sealed messages: IV, AES-192-CBC of "pickle::" and the content, HMAC-SHA256 of both.
+// Salt's sealed messages, which hold "pickle::" and the content. Either an IV, AES-192-CBC, and
+// HMAC-SHA256 of both; or an IV, AES-256-GCM and its tag.
 #pragma once
 
 #include <memory>
@@ -6,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "agent/wire/algorithms.h"
 #include "base/value.h"
 
 namespace holdfast::wire {
@@ -13,7 +15,7 @@ namespace holdfast::wire {
 // Lives in guarded memory that is left out of swap and core dumps. Cheap to copy.
 class SealKey {
  public:
-  // From the 76 base64 characters that a master sends.
+  // From the base64 that a master sends, whose length tells the cipher.
   [[nodiscard]] static std::optional<SealKey> parse(std::string_view text);
 
   // A reply holds its request's nonce before the MessagePack; nothing else has one.
@@ -21,13 +23,19 @@ class SealKey {
   // The MessagePack inside; nothing if this key did not seal it, or not with this nonce.
   [[nodiscard]] std::optional<std::string> open(std::string_view sealed,
                                                 std::string_view nonce = {}) const;
+  // For what has no "pickle::". Only GCM has associated data.
+  [[nodiscard]] std::optional<std::string> decrypt(std::string_view sealed,
+                                                   std::string_view associated = {}) const;
+  [[nodiscard]] Cipher cipher() const { return cipher_; }
   // Tells keys apart without revealing them.
   [[nodiscard]] const std::string& id() const { return id_; }
 
  private:
   SealKey() = default;
   [[nodiscard]] std::string tag_of(std::string_view bytes) const;
+  [[nodiscard]] std::optional<std::string> decrypt_cbc(std::string_view sealed) const;
 
+  Cipher cipher_ = Cipher::kAes192Cbc;
   std::shared_ptr<unsigned char> secret_;
   std::string id_;
 };

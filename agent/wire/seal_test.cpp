@@ -9,9 +9,16 @@
 namespace holdfast::wire {
 namespace {
 
-SealKey new_seal_key() { return SealKey::parse(to_base64(random_bytes(56))).value(); }
+// The parameter is the key's length, which tells the cipher.
+class EachCipher : public testing::TestWithParam<size_t> {
+ protected:
+  static SealKey new_seal_key() {
+    return SealKey::parse(to_base64(random_bytes(GetParam()))).value();
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Seal, EachCipher, testing::Values(56, 32));
 
-TEST(Seal, OpensOnlyWithItsKeyAndNonce) {
+TEST_P(EachCipher, OpensOnlyWithItsKeyAndNonce) {
   const SealKey key = new_seal_key();
   for (size_t size = 0; size < 40; ++size) {
     const Value content = std::string(size, 'x');
@@ -21,7 +28,7 @@ TEST(Seal, OpensOnlyWithItsKeyAndNonce) {
   EXPECT_FALSE(new_seal_key().open(key.seal("x")));
 }
 
-TEST(Seal, AnyChangedOrMissingByteIsNoticed) {
+TEST_P(EachCipher, AnyChangedOrMissingByteIsNoticed) {
   const SealKey key = new_seal_key();
   const std::string sealed = key.seal("some content of two blocks");
   for (size_t i = 0; i < sealed.size(); ++i) {
@@ -32,7 +39,7 @@ TEST(Seal, AnyChangedOrMissingByteIsNoticed) {
   }
 }
 
-TEST(Seal, AKeyHasOneLength) {
+TEST(Seal, AKeyOfNeitherCiphersLengthIsRefused) {
   EXPECT_FALSE(SealKey::parse(to_base64(random_bytes(55))));
   EXPECT_FALSE(SealKey::parse(to_base64(random_bytes(57))));
 }

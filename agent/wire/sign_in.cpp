@@ -32,16 +32,6 @@ std::string lines_of_pem(std::string_view pem, bool with_markers) {
   return lines;
 }
 
-bool has_fingerprint(std::string_view pem, const Trust& trust) {
-  std::string wanted = to_lower(trim(trust.fingerprint));
-  std::erase(wanted, ':');
-  const auto matches = [&](bool with_markers) {
-    const auto hash = digest(trust.fingerprint_hash, lines_of_pem(pem, with_markers));
-    return hash && to_hex(*hash) == wanted;
-  };
-  return matches(false) || matches(true);
-}
-
 std::string how_to_trust_a_new_key(const Trust& trust) {
   return cat("If the master's key was really replaced, remove ", trust.pinned_path,
              "; otherwise this is not your master");
@@ -49,7 +39,7 @@ std::string how_to_trust_a_new_key(const Trust& trust) {
 
 // Says why the key in an acceptance is not to be believed.
 std::optional<std::string> distrust(const PublicKey& key, const Value& load, const Trust& trust,
-                                    Hash signing) {
+                                    Signing signing) {
   const std::string_view pem = load["pub_key"].text();
   const auto seen = [&] { return fingerprints_in_words(pem, trust.fingerprint_hash); };
   if (!trust.fingerprint.empty() && !has_fingerprint(pem, trust)) {
@@ -74,19 +64,25 @@ std::optional<std::string> distrust(const PublicKey& key, const Value& load, con
   return cat("the master's key has changed, to ", seen(), ". ", how_to_trust_a_new_key(trust));
 }
 
+// From 3008.7 on a master takes only its own two algorithms, and does not say which they are.
+tl::unexpected<Fault> other_algorithm(std::string_view option, const std::string& ours) {
+  return refusal(
+      Reason::kSignInFailed,
+      cat("the master does not take the ", option, ' ', ours, ". Set ", option,
+          " here as it is on the master, whose log names it; a FIPS master takes no SHA1"));
+}
+
 }  // namespace
-
-std::string Algorithms::encryption_name() const {
-  return encryption == Hash::kSha1 ? "OAEP-SHA1" : "OAEP-SHA224";
-}
-
-std::string Algorithms::signing_name() const {
-  return signing == Hash::kSha1 ? "PKCS1v15-SHA1" : "PKCS1v15-SHA224";
-}
 
 Result<Identity> Identity::make(std::string id, const PrivateKey& key, std::string_view public_pem,
                                 Algorithms algorithms) {
-  auto token = key.sign_x931("salt");
+  const KeyType type = key.public_key().type();
+  if (type != algorithms.signing.key_type) {
+    return fail("the minion's key is of type ", salt_name(type), ", and key_type is ",
+                salt_name(algorithms.signing.key_type),
+                ". Set key_type back, or remove minion.pem and accept the new key on the master");
+  }
+  auto token = type == KeyType::kRsa ? key.sign_x931("salt") : key.sign("salt", algorithms.signing);
   if (!token) return pass_on(token);
   const std::string pem = public_pem.empty() ? key.public_key().pem() : std::string(public_pem);
   return Identity{std::move(id), key, std::string(trim(lines_of_pem(pem, true))), std::move(*token),
@@ -98,8 +94,18 @@ std::string fingerprint(std::string_view pem, std::string_view hash) {
 }
 
 std::string fingerprints_in_words(std::string_view pem, std::string_view hash) {
-  return cat(with_colons(to_hex(digest(hash, lines_of_pem(pem, true)).value_or(""))),
-             " (before Salt 3008: ", fingerprint(pem, hash), ")");
+  return cat(fingerprint(pem, hash), " (in early releases of Salt 3008: ",
+             with_colons(to_hex(digest(hash, lines_of_pem(pem, true)).value_or(""))), ")");
+}
+
+bool has_fingerprint(std::string_view pem, const Trust& trust) {
+  std::string wanted = to_lower(trim(trust.fingerprint));
+  std::erase(wanted, ':');
+  const auto matches = [&](bool with_markers) {
+    const auto hash = digest(trust.fingerprint_hash, lines_of_pem(pem, with_markers));
+    return hash && to_hex(*hash) == wanted;
+  };
+  return matches(false) || matches(true);
 }
 
 SignIn::SignIn(Identity identity, const std::optional<PublicKey>& pinned, Value autosign_grains)
@@ -109,12 +115,19 @@ SignIn::SignIn(Identity identity, const std::optional<PublicKey>& pinned, Value 
   Value load = Value::map({{"cmd", "_auth"},
                            {"id", identity_.id},
                            {"nonce", nonce_},
-                           {"enc_algo", identity_.algorithms.encryption_name()},
-                           {"sig_algo", identity_.algorithms.signing_name()},
+                           {"enc_algo", salt_name(identity_.algorithms.encryption)},
+                           {"sig_algo", salt_name(identity_.algorithms.signing)},
                            {"pub", identity_.public_pem}});
   if (!autosign_grains.is_nil()) load.set("autosign_grains", std::move(autosign_grains));
-  if (pinned) {
-    if (auto token = pinned->encrypt(challenge_, identity_.algorithms.encryption)) {
+  const Encryption encryption = identity_.algorithms.encryption;
+  if (encryption.exchanges_keys()) {
+    offered_ =
+        KeyExchange::begin(encryption, identity_.id, nonce_).and_then([&](KeyExchange begun) {
+          return exchange_.emplace(std::move(begun))
+              .offer(load, identity_.key, identity_.algorithms.signing);
+        });
+  } else if (pinned) {
+    if (auto token = pinned->encrypt(challenge_, encryption.hash)) {
       load.set("token", Value::bytes(std::move(*token)));
       challenged_ = pinned;
     }
@@ -123,12 +136,13 @@ SignIn::SignIn(Identity identity, const std::optional<PublicKey>& pinned, Value 
 }
 
 tl::expected<Credentials, Fault> SignIn::check(const Value& reply, const Trust& trust) const {
-  const Value& unsigned_verdict = reply["load"]["ret"];
-  if (unsigned_verdict.text() == "bad enc algo" || unsigned_verdict.text() == "bad sig algo") {
-    return refusal(Reason::kSignInFailed,
-                   cat("the master answered \"", unsigned_verdict.text(),
-                       "\"; a FIPS master needs encryption_algorithm: OAEP-SHA224 and "
-                       "signing_algorithm: PKCS1v15-SHA224"));
+  if (!offered_) return refusal(Reason::kUnsupportedAlgorithm, offered_.error().message);
+  const std::string_view unsigned_verdict = reply["load"]["ret"].text();
+  if (unsigned_verdict == "bad enc algo") {
+    return other_algorithm("encryption_algorithm", salt_name(identity_.algorithms.encryption));
+  }
+  if (unsigned_verdict == "bad sig algo") {
+    return other_algorithm("signing_algorithm", salt_name(identity_.algorithms.signing));
   }
   // Before replies were signed, they came as bare maps.
   if (reply.find("pub_key") != nullptr) return too_old();
@@ -167,35 +181,56 @@ Fault SignIn::explain_refusal(const Value& reply, const Value& load, const Trust
               id, ", then accept it again")};
 }
 
+tl::expected<KeyExchange::Keys, Fault> SignIn::receive_keys(const Value& load,
+                                                            const PublicKey& key) const {
+  if (exchange_) {
+    auto keys = exchange_->finish(load, key, identity_.algorithms.signing, identity_.public_pem);
+    if (!keys) return refusal(Reason::kSignInFailed, keys.error().message);
+    return std::move(*keys);
+  }
+  if (load.find("session") == nullptr) return too_old();
+  const auto decrypted = [&](std::string_view field) {
+    return identity_.key.decrypt(load[field].text(), identity_.algorithms.encryption.hash)
+        .value_or("");
+  };
+  if (challenged_ && *challenged_ == key &&
+      !equal_in_constant_time(decrypted("token"), challenge_)) {
+    return refusal(Reason::kMasterKeyMismatch, "the master could not decrypt the sign-in's token");
+  }
+  const std::string shared = decrypted("aes");
+  if (!shared.empty() && key.recover_x931(load["sig"].text()) != to_hex(sha256(shared))) {
+    return refusal(Reason::kMasterKeyMismatch, "the shared key is not signed by the master's key");
+  }
+  // With the master's auth_mode 2, the token follows the key.
+  return KeyExchange::Keys{shared.substr(0, shared.find("_|-")), decrypted("session")};
+}
+
 tl::expected<Credentials, Fault> SignIn::check_acceptance(const Value& reply, const Value& load,
                                                           const Trust& trust) const {
-  const auto [encryption, signing] = identity_.algorithms;
+  const Signing signing = identity_.algorithms.signing;
   const auto key = PublicKey::from_pem(load["pub_key"].text());
-  if (!key) return refusal(Reason::kSignInFailed, cat("the master's key is ", key.error().message));
+  if (!key)
+    return refusal(Reason::kSignInFailed,
+                   cat("the master's key cannot be read: ", key.error().message));
   if (auto why = distrust(*key, load, trust, signing)) {
     return refusal(Reason::kMasterKeyMismatch, std::move(*why));
   }
   if (!key->verify(reply["load"].text(), reply["sig"].text(), signing)) {
     return refusal(Reason::kMasterKeyMismatch, "the answer is not signed by the key that it names");
   }
-  if (load.find("session") == nullptr) return too_old();
-
-  const auto decrypted = [&, hash = encryption](std::string_view field) {
-    return identity_.key.decrypt(load[field].text(), hash).value_or("");
-  };
-  if (challenged_ && *challenged_ == *key &&
-      !equal_in_constant_time(decrypted("token"), challenge_)) {
-    return refusal(Reason::kMasterKeyMismatch, "the master could not decrypt the sign-in's token");
-  }
-  // With the master's auth_mode 2, the token follows the key.
-  const std::string shared_text = decrypted("aes");
-  auto shared = SealKey::parse(std::string_view(shared_text).substr(0, shared_text.find("_|-")));
-  auto session = SealKey::parse(decrypted("session"));
+  const auto texts = receive_keys(load, *key);
+  if (!texts) return pass_on(texts);
+  auto shared = SealKey::parse(texts->shared);
+  auto session = SealKey::parse(texts->session);
   if (!shared || !session) {
     return refusal(Reason::kSignInFailed, "the keys in the master's answer cannot be decrypted");
   }
-  if (key->recover_x931(load["sig"].text()) != to_hex(sha256(shared_text))) {
-    return refusal(Reason::kMasterKeyMismatch, "the shared key is not signed by the master's key");
+  for (const Cipher theirs : {shared->cipher(), session->cipher()}) {
+    if (theirs == identity_.algorithms.cipher) continue;
+    return refusal(
+        Reason::kSignInFailed,
+        cat("the master's symmetric_algorithm is ", salt_name(theirs), ", and this minion's ",
+            salt_name(identity_.algorithms.cipher), ". Set it the same on both"));
   }
   // The master passes on whatever its config holds, which may be quoted.
   const Value& named_port = load["publish_port"];

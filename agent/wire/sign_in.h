@@ -4,7 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "agent/wire/rsa.h"
+#include "agent/wire/key_exchange.h"
+#include "agent/wire/keys.h"
 #include "agent/wire/seal.h"
 #include "base/reason.h"
 #include "base/value.h"
@@ -12,16 +13,6 @@
 namespace holdfast::wire {
 
 inline constexpr int kProtocolVersion = 3;
-
-struct Algorithms {
-  Hash encryption = Hash::kSha1;
-  Hash signing = Hash::kSha1;
-
-  // As Salt names them: "OAEP-SHA1", "PKCS1v15-SHA1".
-  [[nodiscard]] std::string encryption_name() const;
-  [[nodiscard]] std::string signing_name() const;
-  bool operator==(const Algorithms&) const = default;
-};
 
 struct Identity {
   // `public_pem` is the text that the master knows the key by; it is derived if empty.
@@ -55,11 +46,15 @@ struct Credentials {
   uint16_t publish_port = 0;
 };
 
-// As `salt-key -F` prints it on 3006 and 3007: the digest of the PEM's body, as "ab:cd:...".
+// As `salt-key -F` prints it: the digest of the PEM's body, as "ab:cd:...".
 [[nodiscard]] std::string fingerprint(std::string_view pem, std::string_view hash);
 
-// Salt 3008 prints the digest of the whole PEM instead; this gives both, for a person to compare.
+// Early releases of Salt 3008 print the digest of the whole PEM instead. This gives both, for a
+// person to compare.
 [[nodiscard]] std::string fingerprints_in_words(std::string_view pem, std::string_view hash);
+
+// Whether the key has the `fingerprint` of `trust`, in either form.
+[[nodiscard]] bool has_fingerprint(std::string_view pem, const Trust& trust);
 
 class SignIn {
  public:
@@ -74,6 +69,8 @@ class SignIn {
   [[nodiscard]] tl::expected<Credentials, Fault> check_acceptance(const Value& reply,
                                                                   const Value& load,
                                                                   const Trust& trust) const;
+  [[nodiscard]] tl::expected<KeyExchange::Keys, Fault> receive_keys(const Value& load,
+                                                                    const PublicKey& key) const;
   [[nodiscard]] Fault explain_refusal(const Value& reply, const Value& load,
                                       const Trust& trust) const;
 
@@ -81,6 +78,8 @@ class SignIn {
   std::string nonce_;
   std::string challenge_;
   std::optional<PublicKey> challenged_;  // the key that the challenge was encrypted to
+  std::optional<KeyExchange> exchange_;
+  Result<> offered_;
   Value request_;
 };
 

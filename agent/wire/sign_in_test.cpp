@@ -70,6 +70,10 @@ TEST_F(SignInTest, EachProofInAnAcceptanceIsChecked) {
   EXPECT_EQ(verdict_with("publish_port", "4505"), "accepted");
 }
 
+TEST_F(SignInTest, AKeyOfAnotherCipherIsRefused) {
+  EXPECT_EQ(verdict_with("session", encrypted(to_base64(random_bytes(32)))), "sign_in_failed");
+}
+
 TEST_F(SignInTest, AMasterWithoutSessionKeysIsToldWhichReleaseItNeeds) {
   EXPECT_EQ(verdict_with("session", {}), "master_too_old");
   const auto checked = sign_in.check(acceptance(master), trust);

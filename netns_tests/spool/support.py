@@ -115,7 +115,7 @@ def verify_signature(minion: Minion, load: Any) -> None:
     field = load["holdfast"]
     digest = hashlib.sha256(msgpack.packb(_canonical(content))).hexdigest()
     covered = ["holdfast-1", kind, minion.id, subject, field["uid"], field["time"], digest]
-    key = serialization.load_pem_public_key(minion.public_key().encode())
-    assert isinstance(key, rsa.RSAPublicKey)
+    key: Any = serialization.load_pem_public_key(minion.public_key().encode())
+    scheme = (padding.PKCS1v15(), hashes.SHA256()) if isinstance(key, rsa.RSAPublicKey) else ()
     signature = base64.b64decode(field["sig"])
-    key.verify(signature, msgpack.packb(_canonical(covered)), padding.PKCS1v15(), hashes.SHA256())
+    key.verify(signature, msgpack.packb(_canonical(covered)), *scheme)

@@ -127,3 +127,14 @@ def test_a_failed_switch_is_undone_in_either_direction(machine, master, shared_l
     unit.write_text(unit.read_text().replace(str(salt_program("salt-minion")), "/bin/false"))
     assert adopt(machine, "--revert")[:2] == (4, "rolled_back")
     assert answering(master) == "holdfast"
+
+
+def test_it_goes_back_when_the_first_job_is_dropped(machine, master):
+    start_with_salt(machine, master)
+    machine.path("/etc/salt/holdfast.toml").write_text("[link]\nmax_message_bytes = 65536\n")
+    assert adopt(machine)[:2] == (0, "adopted")
+    master.publish(ID, "test.echo", "x" * 70_000)
+    watch = "journalctl -u holdfast-adopt-watch"
+    wait_until(lambda: "salt-minion is back" in machine.run(watch).stdout, "the way back")
+    assert services(machine) == SALT_RUNS
+    assert answering(master) == "salt-minion"

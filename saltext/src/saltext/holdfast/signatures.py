@@ -18,7 +18,9 @@ from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from . import codec
 
 _VERSION = 1
-_MAX_FIELD = 2048  # holds the signature of an 8,192-bit key
+# By name, since only recent releases of cryptography have ML-DSA.
+_SELF_HASHING = {"Ed25519PublicKey", "MLDSA44PublicKey", "MLDSA65PublicKey", "MLDSA87PublicKey"}
+_MAX_FIELD = 8192  # holds the longest signature, which is ML-DSA-87's
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,10 @@ def vouches(
     signed = ["holdfast-1", kind, minion, subject, proof["uid"], proof["time"], proof["digest"]]
     try:
         signature = base64.b64decode(proof["sig"])
-        public.verify(signature, codec.canonical(signed), padding.PKCS1v15(), hashes.SHA256())
+        scheme = (
+            (padding.PKCS1v15(), hashes.SHA256()) if isinstance(public, rsa.RSAPublicKey) else ()
+        )
+        public.verify(signature, codec.canonical(signed), *scheme)
     except (InvalidSignature, ValueError):
         return False
     return True
@@ -81,9 +86,10 @@ def _is_signed(
 
 
 @functools.lru_cache(maxsize=4096)
-def _parse(pem: str) -> rsa.RSAPublicKey | None:
+def _parse(pem: str) -> Any:
+    """The key, if it is of a type that Salt has; else None."""
     try:
         key = serialization.load_pem_public_key(pem.encode())
     except (UnsupportedAlgorithm, ValueError):
         return None
-    return key if isinstance(key, rsa.RSAPublicKey) else None
+    return key if isinstance(key, rsa.RSAPublicKey) or type(key).__name__ in _SELF_HASHING else None

@@ -1,4 +1,4 @@
-#include "agent/wire/rsa.h"
+#include "agent/wire/keys.h"
 
 #include <openssl/bn.h>
 #include <openssl/core_names.h>
@@ -7,36 +7,70 @@
 #include <openssl/pem.h>
 #include <openssl/rsa.h>
 
+#include <array>
+
 #include "agent/wire/bytes.h"
+#include "agent/wire/crypto.h"
+#include "agent/wire/openssl.h"
 
 namespace holdfast::wire {
 namespace {
 
-using KeyPtr = std::shared_ptr<EVP_PKEY>;
 using Begin = int (*)(EVP_PKEY_CTX*);
 using Apply = int (*)(EVP_PKEY_CTX*, unsigned char*, size_t*, const unsigned char*, size_t);
 
 constexpr size_t kLongestPem = 32768;
 
+constexpr std::array kMlDsaTypes{KeyType::kMlDsa44, KeyType::kMlDsa65, KeyType::kMlDsa87};
+
 const EVP_MD* digest_for(Hash hash) {
-  return hash == Hash::kSha1 ? EVP_sha1() : hash == Hash::kSha224 ? EVP_sha224() : EVP_sha256();
+  return hash == Hash::kNone ? nullptr : EVP_get_digestbyname(openssl_name(hash));
 }
 
-Result<KeyPtr> decode_rsa_pem(std::string_view pem, int selection, std::string_view what) {
+std::optional<KeyType> type_of(const EVP_PKEY* key) {
+  for (const KeyType type : {KeyType::kRsa, KeyType::kEd25519, KeyType::kMlDsa44, KeyType::kMlDsa65,
+                             KeyType::kMlDsa87}) {
+    if (EVP_PKEY_is_a(key, openssl_name(type)) == 1) return type;
+  }
+  return std::nullopt;
+}
+
+// The DER that names the type in a key file: 2.16.840.1.101.3.4.3.17, 18 or 19.
+std::string ml_dsa_identifier(KeyType type) {
+  const int last = 17 + static_cast<int>(type) - static_cast<int>(KeyType::kMlDsa44);
+  return cat("\x30\x0B\x06\x09\x60\x86\x48\x01\x65\x03\x04\x03", static_cast<char>(last));
+}
+
+// A sound key that OpenSSL is too old for must not be called damaged.
+tl::unexpected<Error> unreadable(std::string_view pem, std::string_view what) {
+  ERR_clear_error();
+  const std::vector<std::string_view> lines = split(pem, "\n");
+  const std::string start = lines.size() > 1 ? from_base64(lines[1]).value_or("") : "";
+  for (const KeyType type : kMlDsaTypes) {
+    if (start.find(ml_dsa_identifier(type)) != std::string::npos &&
+        !context_for_type(openssl_name(type))) {
+      return unsupported(cat(salt_name(type), " keys. Install OpenSSL 3.5 or later"));
+    }
+  }
+  return fail("not ", what, " in PEM form, of a type that Salt uses");
+}
+
+Result<KeyPtr> decode_pem(std::string_view pem, int selection, std::string_view what) {
   EVP_PKEY* key = nullptr;
   // With no passphrase callback an encrypted key fails, and nothing asks the terminal.
   const std::unique_ptr<OSSL_DECODER_CTX, decltype(&OSSL_DECODER_CTX_free)> decoder(
-      OSSL_DECODER_CTX_new_for_pkey(&key, "PEM", nullptr, "RSA", selection, nullptr, nullptr),
+      OSSL_DECODER_CTX_new_for_pkey(&key, "PEM", nullptr, nullptr, selection, nullptr, nullptr),
       &OSSL_DECODER_CTX_free);
   pem = trim(pem);
   const unsigned char* data = as_bytes(pem);
   size_t size = pem.size();
   if (!decoder || pem.empty() || size > kLongestPem ||
       OSSL_DECODER_from_data(decoder.get(), &data, &size) != 1) {
-    ERR_clear_error();
-    return fail("not ", what, " in PEM form");
+    return unreadable(pem.substr(0, kLongestPem), what);
   }
-  return KeyPtr(key, &EVP_PKEY_free);
+  KeyPtr owned(key, &EVP_PKEY_free);
+  if (!type_of(key)) return unreadable(pem, what);
+  return owned;
 }
 
 template <typename Write>
@@ -51,8 +85,8 @@ std::string written_to_memory(Write write) {
 // One RSA operation on a whole block: OAEP with the given hash, else no padding.
 Result<std::string> transform(EVP_PKEY* key, Begin begin, Apply apply, std::optional<Hash> oaep,
                               std::string_view input) {
-  const std::unique_ptr<EVP_PKEY_CTX, decltype(&EVP_PKEY_CTX_free)> context(
-      EVP_PKEY_CTX_new(key, nullptr), &EVP_PKEY_CTX_free);
+  if (type_of(key) != KeyType::kRsa) return fail("the key is not an RSA key");
+  const KeyContext context = context_for(key);
   std::string output(static_cast<size_t>(EVP_PKEY_get_size(key)), '\0');
   size_t size = output.size();
   const int padding = oaep ? RSA_PKCS1_OAEP_PADDING : RSA_NO_PADDING;
@@ -89,9 +123,31 @@ std::optional<std::string> if_done(Result<std::string> result) {
   return std::move(*result);
 }
 
-auto new_digest_context() {
-  return std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)>(EVP_MD_CTX_new(),
-                                                                 &EVP_MD_CTX_free);
+using DigestContext = std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)>;
+
+// Ready to sign or to verify, or else null.
+DigestContext begin_signature(EVP_PKEY* key, Signing signing, decltype(&EVP_DigestSignInit) begin) {
+  DigestContext context(EVP_MD_CTX_new(), &EVP_MD_CTX_free);
+  EVP_PKEY_CTX* settings = nullptr;
+  // Salt fills PSS with as much salt as fits, and takes nothing else.
+  const bool ready =
+      context && type_of(key) == signing.key_type &&
+      begin(context.get(), &settings, digest_for(signing.hash), nullptr, key) == 1 &&
+      (!signing.pss || (EVP_PKEY_CTX_set_rsa_padding(settings, RSA_PKCS1_PSS_PADDING) == 1 &&
+                        EVP_PKEY_CTX_set_rsa_pss_saltlen(settings, RSA_PSS_SALTLEN_MAX) == 1));
+  if (!ready) context.reset();
+  return context;
+}
+
+// OpenSSL would write the expanded key beside the seed, and Salt reads the seed alone.
+std::optional<std::string> ml_dsa_seed_pem(EVP_PKEY* key, KeyType type) {
+  using namespace std::string_view_literals;
+  std::string seed(32, '\0');
+  if (EVP_PKEY_get_octet_string_param(key, "seed", as_bytes(seed), seed.size(), nullptr) != 1) {
+    return std::nullopt;
+  }
+  return to_pem("PRIVATE KEY",
+                cat("\x30\x34\x02\x01\x00"sv, ml_dsa_identifier(type), "\x04\x22\x80\x20", seed));
 }
 
 }  // namespace
@@ -106,7 +162,7 @@ std::string take_openssl_error() {
 }
 
 Result<PublicKey> PublicKey::from_pem(std::string_view pem) {
-  auto key = decode_rsa_pem(pem, EVP_PKEY_PUBLIC_KEY, "an RSA public key");
+  auto key = decode_pem(pem, EVP_PKEY_PUBLIC_KEY, "a public key");
   if (!key) return pass_on(key);
   return PublicKey(std::move(*key));
 }
@@ -115,17 +171,24 @@ std::string PublicKey::pem() const {
   return written_to_memory([this](BIO* out) { return PEM_write_bio_PUBKEY(out, key_.get()); });
 }
 
+KeyType PublicKey::type() const { return type_of(key_.get()).value_or(KeyType::kRsa); }
+
 Result<std::string> PublicKey::encrypt(std::string_view message, Hash hash) const {
   return transform(key_.get(), &EVP_PKEY_encrypt_init, &EVP_PKEY_encrypt, hash, message);
 }
 
-bool PublicKey::verify(std::string_view message, std::string_view signature, Hash hash) const {
-  const auto context = new_digest_context();
+bool PublicKey::can_verify(Signing signing) const {
+  const bool ready = begin_signature(key_.get(), signing, &EVP_DigestVerifyInit) != nullptr;
+  ERR_clear_error();
+  return ready;
+}
+
+bool PublicKey::verify(std::string_view message, std::string_view signature,
+                       Signing signing) const {
+  const DigestContext context = begin_signature(key_.get(), signing, &EVP_DigestVerifyInit);
   const bool good =
-      context &&
-      EVP_DigestVerifyInit(context.get(), nullptr, digest_for(hash), nullptr, key_.get()) == 1 &&
-      EVP_DigestVerify(context.get(), as_bytes(signature), signature.size(), as_bytes(message),
-                       message.size()) == 1;
+      context && EVP_DigestVerify(context.get(), as_bytes(signature), signature.size(),
+                                  as_bytes(message), message.size()) == 1;
   if (!good) ERR_clear_error();
   return good;
 }
@@ -143,29 +206,33 @@ std::optional<std::string> PublicKey::recover_x931(std::string_view signature) c
 }
 
 bool PublicKey::operator==(const PublicKey& other) const {
-  return EVP_PKEY_eq(key_.get(), other.key_.get()) == 1;
+  return type() == other.type() && EVP_PKEY_eq(key_.get(), other.key_.get()) == 1;
 }
 
-Result<PrivateKey> PrivateKey::generate(unsigned bits) {
-  EVP_PKEY* key = EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", size_t{bits});
-  if (key == nullptr) return fail("cannot make an RSA key: ", take_openssl_error());
-  return PrivateKey(KeyPtr(key, &EVP_PKEY_free));
+Result<PrivateKey> PrivateKey::generate(unsigned bits, KeyType type) {
+  auto key = generate_key(openssl_name(type), type == KeyType::kRsa ? bits : 0);
+  if (!key) return pass_on(key);
+  return PrivateKey(std::move(*key));
 }
 
 Result<PrivateKey> PrivateKey::from_pem(std::string_view pem) {
-  constexpr std::string_view kWhat = "an unencrypted RSA private key";
+  constexpr std::string_view kWhat = "an unencrypted private key";
   // Asked for a key pair, some releases of OpenSSL settle for a public key.
   if (pem.find("PRIVATE KEY-----") == std::string_view::npos) return fail("not ", kWhat);
-  auto key = decode_rsa_pem(pem, EVP_PKEY_KEYPAIR, kWhat);
+  auto key = decode_pem(pem, EVP_PKEY_KEYPAIR, kWhat);
   if (!key) return pass_on(key);
   return PrivateKey(std::move(*key));
 }
 
 std::string PrivateKey::pem() const {
-  return written_to_memory([this](BIO* out) {
-    return PEM_write_bio_PrivateKey_traditional(out, key_.get(), nullptr, nullptr, 0, nullptr,
-                                                nullptr);
-  });
+  const KeyType type = public_key().type();
+  if (type > KeyType::kEd25519) {
+    if (auto seed = ml_dsa_seed_pem(key_.get(), type)) return std::move(*seed);
+  }
+  const auto write =
+      type == KeyType::kRsa ? &PEM_write_bio_PrivateKey_traditional : &PEM_write_bio_PrivateKey;
+  return written_to_memory(
+      [&](BIO* out) { return write(out, key_.get(), nullptr, nullptr, 0, nullptr, nullptr); });
 }
 
 std::optional<std::string> PrivateKey::decrypt(std::string_view ciphertext, Hash hash) const {
@@ -173,14 +240,12 @@ std::optional<std::string> PrivateKey::decrypt(std::string_view ciphertext, Hash
       transform(key_.get(), &EVP_PKEY_decrypt_init, &EVP_PKEY_decrypt, hash, ciphertext));
 }
 
-Result<std::string> PrivateKey::sign(std::string_view message, Hash hash) const {
-  const auto context = new_digest_context();
+Result<std::string> PrivateKey::sign(std::string_view message, Signing signing) const {
+  const DigestContext context = begin_signature(key_.get(), signing, &EVP_DigestSignInit);
   std::string signature(static_cast<size_t>(EVP_PKEY_get_size(key_.get())), '\0');
   size_t size = signature.size();
-  if (!context ||
-      EVP_DigestSignInit(context.get(), nullptr, digest_for(hash), nullptr, key_.get()) != 1 ||
-      EVP_DigestSign(context.get(), as_bytes(signature), &size, as_bytes(message),
-                     message.size()) != 1) {
+  if (!context || EVP_DigestSign(context.get(), as_bytes(signature), &size, as_bytes(message),
+                                 message.size()) != 1) {
     return fail("cannot sign: ", take_openssl_error());
   }
   signature.resize(size);
