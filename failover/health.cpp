@@ -39,9 +39,14 @@ void Health::handle_traffic(Lanes lanes, const Traffic& traffic, MonoTime now) {
     recent_bytes_ = 0;
   }
   recent_bytes_ += traffic.bytes;
-  const bool large = recent_bytes_ > kCongestingBytes || traffic.unfinished_before > kPacketBytes;
-  // If the probe on this very connection got through, the download holds up no other.
-  if (large && (silent_ == 0 || (silent_ & lanes) != 0)) handle_download(now);
+  const bool continued = traffic.unfinished_before > kPacketBytes;
+  const bool large = continued || recent_bytes_ > kCongestingBytes;
+  // One message that takes this long fills the link, which then loses other lanes' answers.
+  const bool filling = continued && traffic.unfinished_for > timeout() / 4;
+  // Leaving would lose that message, and the master plainly hears us.
+  if (filling && traffic.acknowledged) excusable_until_ = now + kLongestExcuse;
+  // Otherwise, if the probe on this very connection got through, the download holds up no other.
+  if (filling || (large && (silent_ == 0 || (silent_ & lanes) != 0))) handle_download(now);
 }
 
 // One that begins late in a round is not what holds up the probe. It may be the last window of a
@@ -63,7 +68,7 @@ void Health::handle_round_trip(Duration sample) {
 }
 
 void Health::excuse(MonoTime now) {
-  if (silent_ == 0 || verdict() == Verdict::kDead || now - round_began_ > kLongestExcuse) return;
+  if (silent_ == 0 || verdict() == Verdict::kDead || now > excusable_until_) return;
   steps_ = 0;
   late_ = false;
   late_at_ = kNever;
@@ -84,6 +89,7 @@ Lanes Health::handle_timeout(MonoTime now) {
     // At the default that is 250 ms, in which TCP makes good one lost packet on a LAN.
     late_at_ = now + std::max(timeout() / 4, longest_usual_answer());
     round_began_ = now;
+    excusable_until_ = now + kLongestExcuse;
     check_at_ = kNever;
   } else if (now - next_step_ < step) {
     ++steps_;

@@ -33,14 +33,17 @@ using Lanes = uint8_t;
 
 // What one read of a connection brought.
 struct Traffic {
+  static constexpr size_t kHeartbeatBytes = 64;
+
   size_t bytes = 0;
-  // How much had come, before this read, of the message that it continues.
+  // How much had come, before this read, of the message that it continues, and since when.
   size_t unfinished_before = 0;
+  Duration unfinished_for{};
   // Since the last probe, the peer has acknowledged bytes of ours on this connection.
   bool acknowledged = false;
 
   // A proxy that swallows acknowledges too, so heartbeats must count for nothing.
-  [[nodiscard]] bool more_than_a_heartbeat() const { return bytes > 64; }
+  [[nodiscard]] bool more_than_a_heartbeat() const { return bytes > kHeartbeatBytes; }
 };
 
 class Health {
@@ -89,6 +92,7 @@ class Health {
   int steps_ = 0;     // half timeouts that have passed in this round
   bool late_ = false;
   MonoTime round_began_;
+  MonoTime excusable_until_{};
   MonoTime late_at_ = kNever;
   MonoTime next_step_ = kNever;
   MonoTime check_at_ = kNever;

@@ -116,6 +116,19 @@ TEST_F(HealthTest, ADownloadWhoseProbeGotThroughExcusesNoOtherLane) {
   EXPECT_EQ(health.verdict(), Verdict::kDead);
 }
 
+TEST_F(HealthTest, OneSlowMessageThatIsAcknowledgedExcusesTheOtherLaneUntilItsEnd) {
+  Traffic traffic = kPartOfADownload;
+  traffic.acknowledged = true;
+  for (Duration time = 5s; time <= 10min; time += 200ms) {
+    run_to(time);
+    traffic.unfinished_for = time;
+    health.handle_traffic(0b10, traffic, MonoTime(time));
+  }
+  EXPECT_EQ(health.verdict(), Verdict::kWell);
+  EXPECT_EQ(run_to(10min + 2s), 0b01);
+  EXPECT_EQ(health.verdict(), Verdict::kDead);
+}
+
 TEST_F(HealthTest, ADownloadThatBeginsLateInARoundExcusesNothing) {
   for (Duration time = 5600ms; time <= 7s; time += 100ms) {
     run_to(time);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "agent/link/connection.h"
+#include "base/clock.h"
 #include "failover/health.h"
 
 namespace holdfast::link {
@@ -16,14 +17,19 @@ class TrafficMeter {
   void handle_frame() { unfinished_ = 0; }
 
   [[nodiscard]] failover::Traffic measure(const Connection& connection, size_t bytes) {
+    const MonoTime now = mono_now();
+    // A heartbeat is counted too, but begins no message.
+    if (unfinished_ <= failover::Traffic::kHeartbeatBytes) began_ = now;
     return {.bytes = bytes,
             .unfinished_before = std::exchange(unfinished_, unfinished_ + bytes),
+            .unfinished_for = now - began_,
             .acknowledged = connection.acknowledged() > acknowledged_};
   }
 
  private:
   uint64_t acknowledged_ = 0;
   size_t unfinished_ = 0;
+  MonoTime began_{};
 };
 
 }  // namespace holdfast::link

@@ -220,8 +220,10 @@ void ModelMinion::watch(const PathPtr& path) {
 void ModelMinion::probe(const PathPtr& path, Lanes lanes) {
   const ModelMaster& model = world_.masters[path->master];
   const Lanes working = working_lanes(*path);
-  if (lanes == kBothLanes && working == kBothLanes && world_.now() < model.download_until)
-    return download(path, world_.now() + model.queue);
+  if (path == active_ && working == kBothLanes && world_.now() < model.download_until) {
+    if (lanes == kBothLanes) return download(path, world_.now() + model.queue);
+    if (model.overflowing) return;
+  }
   if (working != kBothLanes) talk(path);
   if ((lanes & working) == 0) return;
   later(world_.round_trip, path, [this, answered = Lanes(lanes & working)](const PathPtr& same) {
@@ -253,10 +255,13 @@ void ModelMinion::talk(const PathPtr& path) {
 void ModelMinion::download(const PathPtr& path, MonoTime through_at) {
   if (working_lanes(*path) != kBothLanes) return;
   Traffic traffic = kPartOfALargeMessage;
-  traffic.acknowledged =
-      world_.now() >= std::min(through_at, world_.masters[path->master].download_until);
+  const ModelMaster& model = world_.masters[path->master];
+  const bool over = world_.now() >= model.download_until;
+  traffic.unfinished_for = 1s;
+  traffic.acknowledged = over || world_.now() >= through_at;
   path->health->handle_traffic(kPublishes, traffic, world_.now());
-  if (traffic.acknowledged) return path->health->handle_heard(kRequests, world_.now());
+  if (over || (traffic.acknowledged && !model.overflowing))
+    return path->health->handle_heard(kRequests, world_.now());
   later(200ms, path, [this, through_at](const PathPtr& same) { download(same, through_at); });
 }
 

@@ -102,6 +102,7 @@ class Run {
         world_.note("a large publish of master ", index, " fills the link");
         master.download_until = world_.now() + random.between(1s, 2min);
         master.queue = random.between(0s, 10s);
+        master.overflowing = random.chance(0.5);
         return;
       default:
         return afflict(index, static_cast<Ailment>(1 + random.below(static_cast<uint64_t>(worst))));

@@ -45,6 +45,8 @@ struct ModelMaster {
   // Until then a large publish fills the link, and all else waits this long in its queue.
   MonoTime download_until{};
   Duration queue{};
+  // That queue is full, and loses the request port's answers.
+  bool overflowing = false;
 
   [[nodiscard]] bool reachable_at(const IpAddress& address) const;
 };

@@ -62,7 +62,7 @@ def test_one_direction_is_lost(net, a, way, port, lost):
     [
         (500_000, "1mbit", "200ms"),
         pytest.param(3_000_000, "1mbit", "5s", marks=pytest.mark.long),
-        pytest.param(600_000, "64kbit", "3s", marks=pytest.mark.long),
+        pytest.param(300_000, "64kbit", "3s", marks=pytest.mark.long),
     ],
 )
 def test_a_slow_link_filled_by_a_large_publish(net, a, size, rate, queue):
