@@ -256,6 +256,7 @@ void Path::tick() {
   heard(0);
   if (stage_ == Stage::kFailed) return;
   const MonoTime now = mono_now();
+  if (subscription_ && subscription_->downloading(now)) health_.handle_download(now);
   const failover::Lanes due = health_.handle_timeout(now);
   if ((due & kRequestLane) != 0 && pool_) pool_->probe();
   if ((due & kPublisherLane) != 0 && subscription_) subscription_->probe_publisher();

@@ -178,7 +178,8 @@ bool RequestPool::note_progress(Slot& slot, MonoTime now) {
   const uint64_t acknowledged = slot.connection->acknowledged();
   const bool sent = acknowledged > std::exchange(slot.acknowledged, acknowledged);
   const bool uploading = std::max(backlog, std::exchange(slot.backlog, backlog)) > kCongestingBytes;
-  const bool downloading = std::exchange(slot.received, 0) > kCongestingBytes;
+  const bool downloading =
+      std::exchange(slot.received, 0) > kCongestingBytes || slot.meter.in_a_slow_message(now);
   if (!slot.carrying) return false;
   if (sent || backlog == 0) slot.active_at = now;
   if (!(sent && uploading) && !downloading) return false;

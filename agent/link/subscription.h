@@ -37,6 +37,7 @@ class Subscription {
   // Without a ping that is sure to be answered.
   void probe_flow();
   [[nodiscard]] bool flow_acknowledged() const;
+  [[nodiscard]] bool downloading(MonoTime now) const { return meter_.in_a_slow_message(now); }
   // Known once it is live.
   [[nodiscard]] bool to_broker() const { return connection_ && connection_->to_broker(); }
   [[nodiscard]] std::string_view doubt() const { return connection_ ? connection_->doubt() : ""; }
