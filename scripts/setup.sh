@@ -106,9 +106,11 @@ need_promtool() (
 
 # install_salt RELEASE DIRECTORY. By uv, because pip cannot override one of Salt's pins.
 install_salt() {
+  local more=()
+  [[ $1 != 3006.1? && $1 != 3007.? ]] || more=(-r scripts/requirements/salt-undeclared.txt)
   "$TOOLS/uv" venv --quiet --clear --seed --python /usr/bin/python3 "$2"
   "$TOOLS/uv" pip install --quiet --compile-bytecode --python "$2/bin/python" "salt==$1" \
-    -r scripts/requirements/salt.txt --override scripts/requirements/salt-overrides.txt
+    -r scripts/requirements/salt.txt --override scripts/requirements/salt-overrides.txt "${more[@]}"
 }
 
 # need_salt [RELEASE...]

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from netns_tests.harness import DEFAULT_RELEASE, RELEASES, REPOSITORY, holdfast_binary, salt_program
+from netns_tests.harness import REPOSITORY, holdfast_binary, salt_program
+from netns_tests.releases import CURRENT
 
 SCALARS = """yes No oN off ~ null None 0 010 -010 089 0o17 0x1F 0b11 1_000 +7 1:30 1:60 0:30 1.5
 .5 5. -.5 1e3 1.0e3 1.0e+3 1:30.5 2024-01-02 10.0.0.1 'yes' "010" ::1 a:b a#b"""
@@ -48,10 +49,7 @@ json.dump(answers, sys.stdout)
 
 
 def releases():
-    return [
-        pytest.param(release, marks=[] if release == DEFAULT_RELEASE else [pytest.mark.long])
-        for release in RELEASES
-    ]
+    return CURRENT
 
 
 @pytest.mark.parametrize("release", releases())

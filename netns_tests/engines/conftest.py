@@ -1,7 +1,7 @@
 import pytest
 
 from netns_tests.engines.support import FILES
-from netns_tests.harness import DEFAULT_RELEASE, RELEASES
+from netns_tests.releases import CURRENT
 
 
 @pytest.fixture(scope="module")
@@ -16,11 +16,6 @@ def master(shared_master):
     return shared_master
 
 
-@pytest.fixture(
-    params=[
-        pytest.param(name, marks=[] if name == DEFAULT_RELEASE else [pytest.mark.long])
-        for name in RELEASES
-    ]
-)
+@pytest.fixture(params=CURRENT)
 def release(request):
     return request.param

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from netns_tests.harness import DEFAULT_RELEASE, RELEASES, Master, Minion, wait_until
+from netns_tests.harness import Master, Minion, wait_until
 from netns_tests.jobs.everyday import FILES, GRAINS, NATIVE_CALLS, PILLAR, PYTHON_CALLS, TARGETS
 from netns_tests.jobs.support import Gate
+from netns_tests.releases import CURRENT_AND_EARLIER
 
 # Of the transport and the master, not of the job.
 ENVELOPE = {"_stamp", "holdfast", "ts", "nonce", "tok", "ttl"}
@@ -53,10 +54,7 @@ def comparable(value):
 
 @pytest.fixture(
     scope="module",
-    params=[
-        pytest.param(release, marks=[] if release == DEFAULT_RELEASE else pytest.mark.long)
-        for release in RELEASES
-    ],
+    params=CURRENT_AND_EARLIER,
 )
 def twins(request, module_lab):
     release = request.param

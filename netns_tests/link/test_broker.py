@@ -5,17 +5,16 @@ import signal
 
 import pytest
 
-from netns_tests.harness import PUBLISH_PORT, RELEASES, Lab, holds_for
+from netns_tests.harness import PUBLISH_PORT, Lab, holds_for
 from netns_tests.harness.broker import BROKERED_MASTER, Broker
+from netns_tests.releases import CURRENT
 
 from .support import assert_never_left, changes, connected_minion, wait_changes
 
 LONG = pytest.mark.long
 
 
-@pytest.fixture(
-    scope="module", params=[RELEASES[0], *(pytest.param(one, marks=LONG) for one in RELEASES[1:])]
-)
+@pytest.fixture(scope="module", params=CURRENT)
 def site(request, pool):
     with Lab(pool) as lab:
         master = lab.master(release=request.param, config=BROKERED_MASTER)

@@ -2,11 +2,9 @@
 
 import pytest
 
-from netns_tests.harness import DEFAULT_RELEASE, RELEASES
+from netns_tests.releases import NEWEST_AND_OLDEST_LINE
 
 
-@pytest.fixture(
-    scope="module", params=[DEFAULT_RELEASE, pytest.param(RELEASES[-1], marks=pytest.mark.long)]
-)
+@pytest.fixture(scope="module", params=NEWEST_AND_OLDEST_LINE)
 def release(request):
     return request.param

@@ -7,8 +7,9 @@ import signal
 
 import pytest
 
-from netns_tests.harness import RELEASES, salt_program, wait_until
+from netns_tests.harness import salt_program, wait_until
 from netns_tests.harness.process import process_title, signal_all
+from netns_tests.releases import CURRENT
 
 from .orchestrating import (
     EXAMPLES,
@@ -31,7 +32,7 @@ GREETING = "greet: {cmd.run: [name: 'echo {{ pillar.to }}']}"
 # Salt's state compiler differs in every release.
 @pytest.fixture(
     scope="module",
-    params=[RELEASES[0], *(pytest.param(old, marks=pytest.mark.long) for old in RELEASES[1:])],
+    params=CURRENT,
 )
 def release(request):
     return request.param

@@ -2,13 +2,16 @@
 
 import pytest
 
-from netns_tests.harness import RELEASES, wait_until
+from netns_tests.harness import EARLIER_RELEASES, RELEASES, wait_until
 
 from .support import departed_agent, extended_master, json_lines, note_run, start_agent
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("release", "transport"), [(RELEASES[1], "zeromq"), (RELEASES[2], "tcp")])
+@pytest.mark.parametrize(
+    ("release", "transport"),
+    [(RELEASES[1], "zeromq"), (RELEASES[2], "tcp"), *((old, "zeromq") for old in EARLIER_RELEASES)],
+)
 def test_delivery_a_returner_and_an_engine(lab, tmp_path, release, transport):
     returns = tmp_path / "returns.json"
     file = {"functions": "cmd.run", "options": {"rawfile_json.filename": str(returns)}}

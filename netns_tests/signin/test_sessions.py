@@ -3,11 +3,10 @@
 import pytest
 
 from netns_tests.harness import DEFAULT_RELEASE, PUBLISH_PORT, RELEASES, wait_until
+from netns_tests.releases import NEWEST_AND_OLDEST_LINE
 
 
-@pytest.fixture(
-    scope="module", params=[DEFAULT_RELEASE, pytest.param(RELEASES[-1], marks=pytest.mark.long)]
-)
+@pytest.fixture(scope="module", params=NEWEST_AND_OLDEST_LINE)
 def master(module_lab, request):
     with module_lab.scope():
         yield module_lab.master(release=request.param)

@@ -1,14 +1,11 @@
 import pytest
 
-from netns_tests.harness import DEFAULT_RELEASE, RELEASES
+from netns_tests.releases import CURRENT
 
 
 @pytest.fixture(
     scope="module",
-    params=[
-        pytest.param(release, marks=() if release == DEFAULT_RELEASE else pytest.mark.long)
-        for release in RELEASES
-    ],
+    params=CURRENT,
 )
 def release(request):
     return request.param

@@ -6,12 +6,10 @@ import subprocess
 import pytest
 
 from netns_tests.harness import (
-    DEFAULT_RELEASE,
-    EARLIER_RELEASES,
-    RELEASES,
     REPOSITORY,
     salt_program,
 )
+from netns_tests.releases import CURRENT_AND_EARLIER
 
 from .support import private_salt, worker_status
 
@@ -24,10 +22,7 @@ print(*worker.warnings(), *extension.lost_features(), *extension.release_warning
 
 @pytest.mark.parametrize(
     "release",
-    [
-        pytest.param(release, marks=() if release == DEFAULT_RELEASE else pytest.mark.long)
-        for release in (*RELEASES, *EARLIER_RELEASES)
-    ],
+    CURRENT_AND_EARLIER,
 )
 def test_a_tested_release_draws_no_warning(release):
     sources = os.pathsep.join(str(REPOSITORY / path) for path in ("agent/worker", "saltext/src"))
