@@ -52,7 +52,7 @@ def test_the_fingerprint_that_salt_key_prints_is_understood(lab, release):
 def test_sha224_and_signed_returns(lab, release):
     strict = {
         "publish_signing_algorithm": "PKCS1v15-SHA224",
-        "signing_algorithm": "PKCS1v15-SHA224",
+        **SHA224,
         "require_minion_sign_messages": True,
         "drop_messages_signature_fail": True,
     }
