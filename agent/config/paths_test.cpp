@@ -6,10 +6,15 @@ namespace {
 using ResolvedPaths = ConfigTest;
 
 TEST_F(ResolvedPaths, RootDirPrefixesEachOnce) {
-  const Paths expected{directory.path(), "/r",
-                       "/r/keys",        "/r/var/cache/salt/minion",
-                       "/r/socks",       "/r/var/run/salt-minion.pid",
-                       "/r/log",         "/r/var/lib/holdfast",
+  const Paths expected{directory.path(),
+                       directory.path() / "minion",
+                       "/r",
+                       "/r/keys",
+                       "/r/var/cache/salt/minion",
+                       "/r/socks",
+                       "/r/var/run/salt-minion.pid",
+                       "/r/log",
+                       "/r/var/lib/holdfast",
                        "/r/run/holdfast"};
   EXPECT_EQ(yaml("root_dir: /r/\npki_dir: /keys\nsock_dir: socks\nlog_file: /r/log").paths(),
             expected);
