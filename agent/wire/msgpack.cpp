@@ -142,31 +142,45 @@ class ValueBuilder : public msgpack::null_visitor {
   size_t values_ = 0;
 };
 
-// What a first byte says of the bytes that follow it.
-struct HeaderShape {
-  size_t length_bytes = 0;  // a big-endian count comes next
-  uint64_t length = 0;      // the count, where the first byte holds it
-  size_t fixed_bytes = 0;
-  uint64_t values_each = 0;  // 0: the count is of bytes; 1: of items; 2: of entries
+// A scalar, or the header of a list or a map.
+struct Token {
+  uint64_t bytes = 0;   // the least that it can have, if it is not whole
+  uint64_t values = 0;  // that it promises
+  bool whole = true;
 };
 
-std::optional<HeaderShape> shape_of(uint8_t first) {
-  const auto power = [first](unsigned base) { return size_t{1} << (first - base); };
-  if (first < 0x80 || first >= 0xE0) return HeaderShape{};
-  if (first < 0x90) return HeaderShape{.length = first & 0xFU, .values_each = 2};
-  if (first < 0xA0) return HeaderShape{.length = first & 0xFU, .values_each = 1};
-  if (first < 0xC0) return HeaderShape{.length = first & 0x1FU};
-  if (first == 0xC1) return std::nullopt;
-  if (first < 0xC4) return HeaderShape{};
-  if (first < 0xC7) return HeaderShape{.length_bytes = power(0xC4)};
-  if (first < 0xCA) return HeaderShape{.length_bytes = power(0xC7), .fixed_bytes = 1};
-  if (first < 0xCC) return HeaderShape{.fixed_bytes = 4 * power(0xCA)};
-  if (first < 0xD0) return HeaderShape{.fixed_bytes = power(0xCC)};
-  if (first < 0xD4) return HeaderShape{.fixed_bytes = power(0xD0)};
-  if (first < 0xD9) return HeaderShape{.fixed_bytes = 1 + power(0xD4)};
-  if (first < 0xDC) return HeaderShape{.length_bytes = power(0xD9)};
-  if (first < 0xDE) return HeaderShape{.length_bytes = 2 * power(0xDC), .values_each = 1};
-  return HeaderShape{.length_bytes = 2 * power(0xDE), .values_each = 2};
+// Stops the parser at a list or a map, so that a splitter needs no memory for any depth.
+struct TokenVisitor : msgpack::null_visitor {
+  bool start_array(uint32_t size) { return stop(size); }
+  bool start_map(uint32_t size) { return stop(uint64_t{size} * 2); }
+  void parse_error(size_t /*parsed*/, size_t /*at*/) { malformed = true; }
+  bool stop(uint64_t promised) {
+    values = promised;
+    return false;
+  }
+
+  std::optional<uint64_t> values;
+  bool malformed = false;
+};
+
+std::optional<Token> first_token(std::string_view bytes) {
+  TokenVisitor visitor;
+  size_t parsed = 0;
+  try {
+    if (msgpack::parse(bytes.data(), bytes.size(), parsed, visitor)) return Token{parsed};
+  } catch (const msgpack::unpack_error&) {
+    return std::nullopt;
+  }
+  if (visitor.malformed) return std::nullopt;
+  if (visitor.values) {
+    // A parser that was stopped does not say where. The count has 0, 16 or 32 bits.
+    const auto first = static_cast<uint8_t>(bytes.front());
+    return Token{first < 0xDC ? 1U : first % 2 == 0 ? 3U : 5U, *visitor.values};
+  }
+  // It has got past the header of a string at most, whose last bytes are the string's size.
+  uint64_t size = 0;
+  for (size_t i = 1; i < parsed; ++i) size = size << 8U | static_cast<uint8_t>(bytes[i]);
+  return Token{.bytes = parsed + size, .whole = false};
 }
 
 }  // namespace
@@ -201,20 +215,17 @@ Result<Value> unpack(std::string_view bytes, const Limits& limits) {
 
 Result<std::optional<std::string>> MessageSplitter::next() {
   while (missing_ > 0 && scanned_ < buffer_.size()) {
-    auto shape = shape_of(static_cast<uint8_t>(buffer_[scanned_]));
-    if (!shape) return fail("the stream is not MessagePack");
-    if (buffer_.size() - scanned_ <= shape->length_bytes) break;
-    for (size_t i = 1; i <= shape->length_bytes; ++i) {
-      shape->length = shape->length << 8U | static_cast<uint8_t>(buffer_[scanned_ + i]);
-    }
-    scanned_ += 1 + shape->length_bytes + shape->fixed_bytes;
-    scanned_ += shape->values_each == 0 ? shape->length : 0;
-    missing_ = missing_ - 1 + shape->length * shape->values_each;
-    if (scanned_ - start_ + missing_ > max_bytes_) {
+    const auto token = first_token(std::string_view(buffer_).substr(scanned_));
+    if (!token) return fail("the stream is not MessagePack");
+    const uint64_t missing = missing_ - 1 + token->values;
+    if (scanned_ - start_ + token->bytes + missing > max_bytes_) {
       return fail("a message is larger than ", max_bytes_, " bytes");
     }
+    if (!token->whole) break;
+    scanned_ += token->bytes;
+    missing_ = missing;
   }
-  if (missing_ > 0 || scanned_ > buffer_.size()) {
+  if (missing_ > 0) {
     buffer_.erase(0, start_);
     scanned_ -= std::exchange(start_, 0);
     return std::nullopt;

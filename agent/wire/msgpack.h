@@ -29,7 +29,7 @@ void pack_into(std::string& out, const Value& value, Strings strings = Strings::
 // The bytes must hold exactly one value.
 [[nodiscard]] Result<Value> unpack(std::string_view bytes, const Limits& limits = {});
 
-// Cuts a stream of back-to-back values into whole ones, looking at each byte once.
+// Cuts a stream of back-to-back values into whole ones, in linear time however it arrives.
 class MessageSplitter {
  public:
   explicit MessageSplitter(size_t max_bytes = Limits().max_bytes) : max_bytes_(max_bytes) {}
@@ -42,7 +42,7 @@ class MessageSplitter {
   size_t max_bytes_;
   std::string buffer_;
   size_t start_ = 0;      // of the value that is being read
-  size_t scanned_ = 0;    // past the last header and its payload; may lie beyond the buffer
+  size_t scanned_ = 0;    // past the last whole scalar or header
   uint64_t missing_ = 1;  // values whose header has not been seen
 };
 

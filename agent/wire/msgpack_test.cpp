@@ -48,6 +48,26 @@ TEST(MessagePack, BelievesNoHeader) {
   EXPECT_EQ(unpack_error("\x01\x02"), "MessagePack is followed by stray bytes");
 }
 
+TEST(MessagePack, SplitsAtTheLimitAndRefusesPastIt) {
+  Value::Map entries;
+  for (int key = 0; key < 70'000; ++key) entries.emplace_back(key, Value());
+  for (const Value& value : {Value(std::string(70'000, 'x')), Value(Value::List(300)),
+                             Value(Value::List(70'000)), Value(entries)}) {
+    const std::string bytes = pack(value);
+    MessageSplitter exact(bytes.size());
+    // Starting over for each byte would take minutes.
+    for (const char byte : std::string_view(bytes).substr(0, bytes.size() - 1)) {
+      exact.feed({&byte, 1});
+      ASSERT_FALSE(exact.next().value());
+    }
+    exact.feed(bytes.substr(bytes.size() - 1));
+    EXPECT_TRUE(exact.next().value() == bytes);
+    MessageSplitter tight(bytes.size() - 1);
+    tight.feed(bytes);
+    EXPECT_FALSE(tight.next());
+  }
+}
+
 RC_GTEST_PROP(MessagePackProperty, ReadsWhatItWroteAndNoPartOfIt, ()) {
   const Value value = any_value();
   const std::string bytes = pack(value);
