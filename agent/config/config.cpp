@@ -163,7 +163,8 @@ Result<Value> read_yaml_file(const std::filesystem::path& path) {
   if (!path_exists(path)) return Value::map();
   Findings findings;
   std::optional<Node> map;
-  if (auto text = read_text_file(path, findings)) map = parse_yaml(*text, path, findings);
+  if (auto text = read_text_file(path, findings, Decoding::kByParser))
+    map = parse_yaml(*text, path, findings);
   if (!map) return fail(join(findings.errors(), "\n"));
   return map->to_value();
 }

@@ -96,7 +96,8 @@ class SourceReader {
  private:
   Node read_options(const fs::path& path, Parser parse, Findings& findings) {
     files_.push_back(path);
-    const std::string text = read_text_file(path, findings).value_or("");
+    const Decoding decoding = parse == parse_yaml ? Decoding::kByParser : Decoding::kNone;
+    const std::string text = read_text_file(path, findings, decoding).value_or("");
     total_bytes_ += text.size();
     std::optional<Node> options = parse(text, path, findings);
     Findings already_reported;

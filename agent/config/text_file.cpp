@@ -1,7 +1,5 @@
 #include "agent/config/text_file.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
@@ -16,21 +14,6 @@ constexpr std::ptrdiff_t kMaxPunctuation = 500'000;
 
 bool is_punctuation(char c) {
   return std::string_view("[]{},.:=?&*!'\"").find(c) != std::string_view::npos;
-}
-
-std::optional<std::string> from_utf16(std::string bytes) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  std::string text(bytes.size() * 2, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left != 0) return std::nullopt;
-  text.resize(text.size() - out_left);
-  return text;
 }
 
 std::string with_unix_lines(std::string_view text) {
@@ -66,16 +49,24 @@ std::optional<std::string> read_bytes(const std::filesystem::path& path, Finding
 
 }  // namespace
 
-std::optional<std::string> read_text_file(const std::filesystem::path& path, Findings& findings) {
+std::optional<std::string> read_text_file(const std::filesystem::path& path, Findings& findings,
+                                          Decoding decoding) {
   std::optional<std::string> bytes = read_bytes(path, findings);
   if (!bytes) return std::nullopt;
-  if (bytes->starts_with("\xff\xfe") || bytes->starts_with("\xfe\xff")) {
-    bytes = from_utf16(std::move(*bytes));
-    if (!bytes) {
-      findings.error({path}, "", "is damaged UTF-16; save it as UTF-8");
-      return std::nullopt;
+  if (std::ranges::count_if(*bytes, is_punctuation) > kMaxPunctuation) {
+    findings.error(
+        {path}, "",
+        cat("holds too many values: it has more than ", kMaxPunctuation, " punctuation marks"));
+    return std::nullopt;
+  }
+  // Editing wide characters as bytes would damage them.
+  if (bytes->find('\0') != std::string::npos && !is_utf8(*bytes)) {
+    if (decoding == Decoding::kByParser) {
+      findings.warn({path}, "", "is not UTF-8, so Salt's own tools refuse it; save it as UTF-8");
+      return bytes;
     }
-    findings.warn({path}, "", "is UTF-16, which Salt's own tools refuse; save it as UTF-8");
+    findings.error({path}, "", "is not UTF-8; save it as UTF-8");
+    return std::nullopt;
   }
   std::string_view content = *bytes;
   while (content.starts_with("\xef\xbb\xbf")) content.remove_prefix(3);
@@ -89,12 +80,6 @@ std::optional<std::string> read_text_file(const std::filesystem::path& path, Fin
     findings.error({path, line}, "",
                    "holds the control character " + quote(std::string(1, *control)) +
                        "; save it as plain UTF-8 text");
-    return std::nullopt;
-  }
-  if (std::ranges::count_if(text, is_punctuation) > kMaxPunctuation) {
-    findings.error(
-        {path}, "",
-        cat("holds too many values: it has more than ", kMaxPunctuation, " punctuation marks"));
     return std::nullopt;
   }
   return text;

@@ -12,8 +12,13 @@ namespace holdfast::config {
 
 inline constexpr std::size_t kMaxFileBytes = std::size_t{8} << 20U;
 
-// The file's text with no byte order mark, UTF-16 turned into UTF-8, and every line ending in \n.
-std::optional<std::string> read_text_file(const std::filesystem::path& path, Findings& findings);
+// Who reads a file that is not UTF-8: nobody, or the YAML library, which knows UTF-16.
+enum class Decoding { kNone, kByParser };
+
+// The file's text with no byte order mark and every line ending in \n, or its bytes as they are if
+// they are the parser's to decode.
+std::optional<std::string> read_text_file(const std::filesystem::path& path, Findings& findings,
+                                          Decoding decoding = Decoding::kNone);
 
 // Why a line that was pasted from a web page or a chat does not parse, or nothing.
 std::string_view pasting_hint(std::string_view line);

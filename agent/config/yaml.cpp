@@ -31,7 +31,7 @@ struct YamlFault {
 // ones and let us stop at a limit. Throws YAML::ParserException.
 class TreeBuilder : public YAML::EventHandler {
  public:
-  TreeBuilder(std::string_view text, std::string file) : text_(text), file_(std::move(file)) {}
+  explicit TreeBuilder(std::string file) : file_(std::move(file)) {}
 
   Node take_document() { return std::exchange(document_, {}); }
   [[nodiscard]] const Node& last_option() const { return last_option_; }
@@ -40,7 +40,7 @@ class TreeBuilder : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    if (!open_.empty()) demand_colon(open_.back());
+    if (!open_.empty()) demand_colon(open_.back(), mark);
     add_scalar({}, mark, anchor);
   }
 
@@ -114,17 +114,10 @@ class TreeBuilder : public YAML::EventHandler {
     return node;
   }
 
-  // yaml-cpp takes a last line such as `user:salt` for a key that has no value.
-  void demand_colon(const Open& map) const {
-    if (!map.key || map.in_braces) return;
-    std::string_view line =
-        text_.substr(std::min(static_cast<std::size_t>(map.key_mark.pos), text_.size()));
-    line = line.substr(0, line.find('\n'));
-    const std::size_t key = line.find(map.key->text);
-    const std::size_t next = key == std::string_view::npos
-                                 ? key
-                                 : line.find_first_not_of("'\" \t", key + map.key->text.size());
-    if (next == std::string_view::npos || line[next] != ':')
+  // yaml-cpp takes a last line such as `user:salt` for a key that has no value. It marks that value
+  // at the key, and one that was left out after a colon further on.
+  static void demand_colon(const Open& map, const YAML::Mark& value) {
+    if (map.key && !map.in_braces && value.pos <= map.key_mark.pos)
       throw YAML::ParserException(map.key_mark, kNotAnOption);
   }
 
@@ -219,7 +212,6 @@ class TreeBuilder : public YAML::EventHandler {
     }
   }
 
-  std::string_view text_;
   std::string file_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Node> anchors_;
@@ -229,10 +221,10 @@ class TreeBuilder : public YAML::EventHandler {
 };
 
 // Returns the fault, if there is one.
-std::optional<YamlFault> build_tree(const std::string& text, const std::string& file, Node& root) {
-  // yaml-cpp lets the end of its input close a quote, which would swallow the options after it.
-  std::istringstream stream(text + "...\n");
-  TreeBuilder builder(text, file);
+std::optional<YamlFault> read_documents(const std::string& text, const std::string& file,
+                                        Node& root) {
+  std::istringstream stream(text);
+  TreeBuilder builder(file);
   const auto fault = [&builder](int line, std::string cause) {
     const Node& key = builder.last_option();
     // With its colon missing, a key runs on into its value.
@@ -261,6 +253,17 @@ std::optional<YamlFault> build_tree(const std::string& text, const std::string& 
   return std::nullopt;
 }
 
+// yaml-cpp lets a last line break close a quote, which would swallow the options after it. With a
+// word after that break, in whichever encoding, it notices.
+std::optional<YamlFault> build_tree(const std::string& text, const std::string& file, Node& root) {
+  if (text.find_first_of("'\"") != std::string::npos) {
+    Node unused;
+    auto fault = read_documents(text + "xxxx", file, unused);
+    if (fault && fault->cause == YAML::ErrorMsg::EOF_IN_SCALAR) return fault;
+  }
+  return read_documents(text, file, root);
+}
+
 std::string_view line_at(std::string_view text, int number) {
   for (int line = 1; line < number && !text.empty(); ++line)
     text.remove_prefix(text.find('\n') + 1);
@@ -272,7 +275,8 @@ std::string_view key_of_line(std::string_view line) {
   const std::size_t colon = line.find(':');
   if (colon == std::string_view::npos) return {};
   const std::string_view key = trim(line.substr(0, colon));
-  return key.find_first_of(" \t'\"=#[{") == std::string_view::npos ? key : "";
+  using std::operator""sv;
+  return key.find_first_of(" \t'\"=#[{\0"sv) == std::string_view::npos ? key : "";
 }
 
 // People uncomment `#master: salt` by typing a space over the #.

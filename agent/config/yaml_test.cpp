@@ -47,9 +47,26 @@ TEST_F(Yaml, AnchorsAndMergeKeysAreExpanded) {
   EXPECT_EQ(values["c"], values["a"]);
 }
 
+std::string as_utf16(std::u16string_view text) {
+  std::string bytes = "\xff\xfe";
+  for (const char16_t c : text) bytes += {static_cast<char>(c), static_cast<char>(c >> 8U)};
+  return bytes;
+}
+
+TEST_F(Yaml, Utf16IsReadWithTheSameGuards) {
+  EXPECT_THAT(warnings(as_utf16(u"id: 'a'\r\nuser:\r\ngrains: {town: \u010d\u010a}\r\n")),
+              HasSubstr("minion: is not UTF-8"));
+  EXPECT_EQ(loaded().value("grains"), Value::map({{"town", "\u010d\u010a"}}));
+  EXPECT_THAT(refusal(as_utf16(u"id: x\r\nnote: 'oops\r\nuser: salt\r\n")),
+              StartsWith("minion:2: note: a quote"));
+  EXPECT_THAT(refusal(as_utf16(u"id: x\r\nuser:salt\r\n")), StartsWith("minion:2: user: "));
+  write("minion", "");
+  EXPECT_EQ(refusal(as_utf16(u"id = 'x'"), "holdfast.toml"),
+            "holdfast.toml: is not UTF-8; save it as UTF-8");
+}
+
 TEST_F(Yaml, IsReadHoweverItWasSaved) {
-  std::string utf16 = "\xff\xfe";
-  for (const char c : std::string("id: a\r\nmaster: m\r\n")) utf16 += {c, '\0'};
+  const std::string utf16 = as_utf16(u"id: a\r\nmaster: m\r\n");
   for (const std::string& text : std::vector<std::string>{
            "\xef\xbb\xbfid: a\nmaster: m\n", "id: a\r\nmaster: m\r\n", "id: a\rmaster: m", utf16,
            "# caf\xe9\nid: a\nmaster: m\n\x1a", "---\nid: a\nmaster: m\n...\n",
