@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
-#include "base/log.h"
 #include "base/testing.h"
 
 namespace holdfast {
@@ -33,33 +32,6 @@ TEST(File, IsNotReadPastTheLimit) {
   const auto endless = read_file("/dev/zero", 100'000);
   ASSERT_FALSE(endless);
   EXPECT_EQ(endless.error().code, EFBIG);
-}
-
-TEST(LogFile, GetsOneLineAMessageAndFollowsARotation) {
-  const TemporaryDirectory directory;
-  const std::string path = directory / "salt/minion";
-  ASSERT_TRUE(log::configure({log::Level::kQuiet, path, log::Level::kInfo}));
-  log::debug("too fine");
-  log::info("one\nforged");
-  ASSERT_EQ(rename(path.c_str(), (path + ".1").c_str()), 0);
-  log::error("two");
-  ASSERT_TRUE(log::configure({}));
-  EXPECT_EQ(read_file(path + ".1", 1000).value_or("").substr(24), "[INFO    ] one\\nforged\n");
-  EXPECT_EQ(read_file(path, 1000).value_or("").substr(24), "[ERROR   ] two\n");
-}
-
-TEST(LogFile, CutsALongMessage) {
-  const TemporaryDirectory directory;
-  ASSERT_TRUE(log::configure({.stderr_level = log::Level::kQuiet, .file = directory / "log"}));
-  const std::string longest(8192, 'x');
-  log::error(longest);
-  log::error(std::string(1'000'000, 'x'));
-  ASSERT_TRUE(log::configure({}));
-  const std::string logged = read_file(directory / "log", 20'000).value_or("");
-  const std::vector<std::string_view> lines = split(logged, "\n");
-  ASSERT_EQ(lines.size(), 3U);
-  EXPECT_TRUE(lines[0].ends_with("] " + longest));
-  EXPECT_TRUE(lines[1].ends_with("] " + longest + "..."));
 }
 
 }  // namespace

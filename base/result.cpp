@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "base/log.h"
+
 namespace holdfast {
 
 Error system_error(int code, std::string_view what) {
@@ -12,7 +14,12 @@ Error system_error(int code, std::string_view what) {
 }
 
 void broken_invariant(const char* condition, const char* file, int line) {
-  (void)std::fprintf(stderr, "holdfast: broken invariant at %s:%d: %s\n", file, line, condition);
+  const std::string message = cat("broken invariant at ", file, ':', line, ": ", condition);
+  if (log::enabled(log::Level::kCritical)) {
+    log::write(log::Level::kCritical, message);
+  } else {
+    (void)std::fprintf(stderr, "holdfast: %s\n", message.c_str());
+  }
   std::abort();
 }
 

@@ -1,5 +1,8 @@
 #include "base/text.h"
 
+#include <utf8.h>
+
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -63,32 +66,13 @@ std::string to_hex(std::string_view bytes) {
 }
 
 size_t utf8_sequence_length(std::string_view text) {
-  if (text.empty()) return 0;
-  const auto lead = static_cast<uint8_t>(text[0]);
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  // The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
-  uint8_t low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  uint8_t high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  for (size_t i = 1; i < length; ++i) {
-    const auto byte = static_cast<uint8_t>(text[i]);
-    if (byte < low || byte > high) return 0;
-    low = 0x80;
-    high = 0xBF;
+  for (size_t length = 1; length <= std::min<size_t>(text.size(), 4); ++length) {
+    if (is_utf8(text.substr(0, length))) return length;
   }
-  return length;
+  return 0;
 }
 
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const size_t length = utf8_sequence_length(text);
-    if (length == 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
-}
+bool is_utf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
 
 std::string printable(std::string_view text, size_t max_bytes) {
   std::string line;

@@ -12,8 +12,11 @@ find_package(tomlplusplus REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
-# The name of msgpack's CMake package differs between distributions; the header's does not.
+# Used as headers: the daemon needs a small part of it, and would map the whole shared library.
+find_package(spdlog REQUIRED)
+# The names of these CMake packages and targets differ between distributions; the headers' do not.
 find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
+find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 # Debian's wslay comes with no file for pkg-config or CMake.
 find_library(WSLAY_LIBRARY wslay REQUIRED)
 

@@ -15,12 +15,13 @@ CORES=$(nproc)
 BUILD_PACKAGES=(
   build-essential ccache cmake mold ninja-build pkg-config
   libc-ares-dev libcli11-dev libexpected-dev libmsgpack-cxx-dev libpcre2-dev libsodium-dev
-  libsqlite3-dev libssl-dev libtomlplusplus-dev libuv1-dev libwslay-dev
+  libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libutfcpp-dev libuv1-dev libwslay-dev
   libyaml-cpp-dev nlohmann-json3-dev
 )
 UNIT_TEST_PACKAGES=(libgmock-dev libgtest-dev librapidcheck-dev)
 LAB_PACKAGES=(dnsmasq-base iproute2 mount nftables procps python3-dev python3-venv util-linux)
 SCENARIO_PACKAGES=(
+  e2fsprogs
   git
   groff-base
   haproxy

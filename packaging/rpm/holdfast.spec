@@ -17,8 +17,10 @@ BuildRequires:  ninja-build
 BuildRequires:  cmake(CLI11)
 BuildRequires:  msgpack-devel
 BuildRequires:  cmake(nlohmann_json)
+BuildRequires:  cmake(spdlog)
 BuildRequires:  cmake(tl-expected)
 BuildRequires:  cmake(tomlplusplus)
+BuildRequires:  cmake(utf8cpp)
 BuildRequires:  pkgconfig(yaml-cpp)
 BuildRequires:  pkgconfig(libcares)
 BuildRequires:  pkgconfig(libpcre2-8)
