@@ -72,6 +72,7 @@ NAMES = (
     Name("salt.utils.event:'_ipc_token'", "the bus with ipc_mode tcp", (_FIRST_WITH_BUS_TOKEN,)),
     Name("salt._logging:set_logging_options_dict", _LOG),
     Name("salt._logging:setup_logging", _LOG),
+    Name("salt._logging.mixins:ExcInfoOnLogLevelFormatMixin", "some tracebacks in the log file"),
     Name("salt.minion:'Command details'", _DISCREET_LOG),
     Name("salt.minion:'minion return:'", _DISCREET_LOG),
     Name("salt.minion:'Job %s execution finished'", _DISCREET_LOG, ((3006, 30), (3007, 17))),

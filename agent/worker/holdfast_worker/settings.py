@@ -13,6 +13,7 @@ import salt.utils.network
 from salt.exceptions import LoggingRuntimeError
 
 from holdfast_worker import compat
+from holdfast_worker.log_file import PlainFileHandler
 from holdfast_worker.start import Master, Start
 
 log = logging.getLogger(__name__)
@@ -99,6 +100,22 @@ def read(start: Start) -> Any:
     return opts
 
 
+def _level_number(name: str) -> int:
+    number = logging.getLevelName(name.upper())
+    return number if isinstance(number, int) else logging.WARNING
+
+
+def _log_to_file(opts: Any) -> None:
+    opts["configure_file_logger"] = False
+    level = opts["log_level_logfile"] or opts["log_level"]
+    if level == "quiet":
+        return
+    handler = PlainFileHandler(opts["log_file"])
+    handler.setLevel(logging.NOTSET if level == "all" else _level_number(level))
+    handler.setFormatter(logging.Formatter(opts["log_fmt_logfile"], opts["log_datefmt_logfile"]))
+    logging.root.addHandler(handler)
+
+
 def activate(opts: Any) -> None:
     """Do to this process what reading the options and starting salt-minion would have done."""
     for directory in opts["utils_dirs"]:
@@ -108,6 +125,8 @@ def activate(opts: Any) -> None:
     for key in ("cachedir", "sock_dir", "extension_modules"):
         os.makedirs(opts[key], mode=0o755, exist_ok=True)
     logging.getLogger("salt.minion").addFilter(_is_free_of_job_content)
+    if "://" not in opts["log_file"]:
+        _log_to_file(opts)
     try:
         compat.set_up_logging(opts)
     except (LoggingRuntimeError, OSError) as error:
