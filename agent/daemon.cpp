@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <malloc.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -24,6 +25,7 @@
 #include "base/io/system_watch.h"
 #include "base/io/watchers.h"
 #include "base/log.h"
+#include "base/log_queue.h"
 #include "base/version.h"
 
 namespace holdfast {
@@ -37,7 +39,12 @@ void hold_operators_signals(bool hold) {
   pthread_sigmask(hold ? SIG_BLOCK : SIG_UNBLOCK, &signals, nullptr);
 }
 
+// A core would hold the minion's key and pillar. Unlike a limit or a coredump_filter, this is not
+// inherited by the programs that we start.
+void forbid_core_dumps() { prctl(PR_SET_DUMPABLE, 0); }
+
 void prepare_process() {
+  forbid_core_dumps();
   // If a standard descriptor is closed, a socket would take its number and receive the log.
   for (int fd = 0; fd <= STDERR_FILENO;) {
     fd = open("/dev/null", O_RDWR);
@@ -59,11 +66,11 @@ void configure_log(const config::Config& config, const RunOptions& run) {
     return log::parse_level(name).value_or(log::Level::kWarning);
   };
   const std::string file_level = config.text("log_level_logfile");
-  const auto configured = log::configure(
+  log::write_in_background();
+  std::ignore = log::configure(
       {.stderr_level = level(run.log_level.value_or(config.text("log_level"))),
        .file = config.paths().log_file,
        .file_level = level(file_level.empty() ? config.text("log_level") : file_level)});
-  if (!configured) log::warning(configured.error().message);
 }
 
 // Whatever hangs, a disk for one, the process ends in time. All that it promised is on disk
@@ -118,6 +125,7 @@ class Daemon {
   int run() {
     loop_.run();
     claim_.withdraw();
+    log::flush();
     return exit_code_.value_or(EXIT_FAILURE);
   }
 
@@ -224,6 +232,7 @@ Error refuse_to_start(const Error& error) {
   for (const std::string_view line : split(error.message, "\n")) {
     log::at(log::Level::kCritical, "Cannot start: ", line);
   }
+  log::flush();
   return error;
 }
 
@@ -261,11 +270,14 @@ Error run_daemon(const RunOptions& options) {
     claim->withdraw();
     return refuse_to_start(switched.error());
   }
+  // Again, since a change of user sets it to fs.suid_dumpable.
+  forbid_core_dumps();
 
   if (background) {
     // So that no file system is kept busy. A relative root_dir still needs the working directory.
     if (config->text("root_dir").starts_with('/') && chdir("/") != 0)
       log::warning("cannot enter /");
+    log::flush();
     Background::close_standard_streams();
   }
   Daemon daemon(options, std::move(*config), std::move(*claim));

@@ -17,6 +17,7 @@
 #include "base/clock.h"
 #include "base/io/watchers.h"
 #include "base/log.h"
+#include "base/log_queue.h"
 #include "base/version.h"
 
 namespace holdfast {
@@ -155,6 +156,7 @@ class OperatorTools::Parts {
                     {"dropping_publishes", std::ranges::any_of(masters, monitor::is_dropping)},
                     {"masters", rows},
                     {"config", Value::map({{"ok", refusal.is_nil()}, {"problem", refusal}})},
+                    {"log", Value::map({{"dropped_lines", log::dropped_lines()}})},
                     {"hooks", hooks_.status()}});
     for (const auto& sections : sections_) {
       const Value more = sections();

@@ -1,51 +1,28 @@
 #include "agent/run_as.h"
 
-#include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
-#include <climits>
 #include <cstdlib>
 #include <filesystem>
 
 #include "base/file.h"
+#include "base/log_queue.h"
+#include "base/trusted_path.h"
 
 namespace holdfast {
 namespace {
 
-// Opens a path one step at a time, and gives nothing if a link on the way is not root's: whoever
-// owns a directory above the minion's could else have root hand over any other.
-UniqueFd open_as_root_meant(const std::filesystem::path& path, UniqueFd from, int& links_left) {
-  for (const auto& step : path) {
-    if (step.empty()) continue;
-    UniqueFd next(openat(from.get(), step.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-    struct stat status {};
-    if (!next || fstat(next.get(), &status) != 0) return {};
-    if (S_ISLNK(status.st_mode)) {
-      std::array<char, PATH_MAX> target{};
-      if (status.st_uid != 0 || --links_left < 0 ||
-          readlinkat(next.get(), "", target.data(), target.size() - 1) <= 0) {
-        return {};
-      }
-      next = open_as_root_meant(target.data(), std::move(from), links_left);
-    }
-    from = std::move(next);
-  }
-  return from;
-}
-
 // Only a tree that is still root's is walked, and its top goes last: inside one that the user can
 // already enter, links could lead root anywhere.
 Result<> hand_over(const std::filesystem::path& path, const passwd& user) {
-  int links_left = 40;
-  const UniqueFd opened = open_as_root_meant(path, UniqueFd(), links_left);
+  const UniqueFd opened = open_trusted_path(path);
   struct stat status {};
   if (!opened || fstat(opened.get(), &status) != 0 || status.st_uid != 0) return {};
   const bool directory = S_ISDIR(status.st_mode);
-  if (!directory && !S_ISREG(status.st_mode)) return {};
+  if (!directory && (!S_ISREG(status.st_mode) || status.st_nlink != 1)) return {};
 
   const std::string top = cat("/proc/self/fd/", opened.get());
   std::error_code error;
@@ -78,6 +55,8 @@ Result<> become(const std::string& name, const config::Paths& paths) {
     if (auto made = make_directories(directory, 0700); !made) return made;
     if (auto given = hand_over(directory, *user); !given) return given;
   }
+  // The log's thread makes the file, which the user may not be allowed to.
+  log::flush(10s);
   if (auto given = hand_over(paths.log_file, *user); !given) return given;
 
   setenv("HOME", user->pw_dir, 1);

@@ -6,10 +6,14 @@ holdfast_part(jobs
   TESTS dispatcher_test.cpp plan_test.cpp processes_test.cpp runner/output.cpp
         runner/output_test.cpp
 )
+if(BUILD_TESTING)
+  target_include_directories(jobs_test SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
+endif()
 
 add_executable(holdfast-salt-job runner/main.cpp runner/output.cpp runner/shell.cpp)
 target_include_directories(holdfast-salt-job PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(holdfast-salt-job SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIR})
+target_include_directories(holdfast-salt-job SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIR}
+                                                            ${UTFCPP_INCLUDE_DIR})
 target_compile_definitions(holdfast-salt-job PRIVATE MSGPACK_NO_BOOST)
 set_target_properties(holdfast-salt-job PROPERTIES UNITY_BUILD ON)
 # Loading the C++ library would cost more than all else that this program does.

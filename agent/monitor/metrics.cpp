@@ -48,6 +48,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"master_clock_offset_seconds", "masters", "clock_offset_seconds",
      "How far our clock is ahead of this master's, by the ids of its jobs."},
     {"config_ok", "config", "ok", "Whether the last reload, if any, was accepted."},
+    {"log_dropped_lines_total", "log", "dropped_lines", "Lines that the log could not write."},
     {"hook_runs_total", "hooks", "runs", "Executable hooks started."},
     {"hook_failures_total", "hooks", "failures", "Executable hooks that failed or were refused."},
     {"jobs_running", "jobs", "running", "Jobs that are running."},

@@ -98,7 +98,7 @@ def test_level_hooks_metrics_and_intervals_change_in_place(shared_lab, master):
 
     minion.toml.update(hooks={"timeout": 0.2}, metrics={"file": "/new.prom"})
     assert reload(minion, log_level="info", master_alive_interval=0.2)[0] == 0
-    assert "the config is reloaded" in log_file.read_text()
+    wait_until(lambda: log_file.exists() and "is reloaded" in log_file.read_text(), "the new file")
     wait_until((minion.root / "new.prom").exists, "the metrics")
     assert subscription(master, minion) == before
 

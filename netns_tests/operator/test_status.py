@@ -185,7 +185,7 @@ def test_the_manual_names_every_field_of_the_json(shared_lab, master):
     wait_row(minion, master.address, reason="key_pending")
     status, history = minion.status(), report(minion, "history")[1]
     objects = [status, history, status["masters"][0], history["masters"][0], history["outages"][0]]
-    objects += [status[name] for name in ("hooks", "config", "jobs", "spool")]
+    objects += [status[name] for name in ("hooks", "config", "log", "jobs", "spool")]
     documented = set(re.findall(r"`(\w+)`", MANUAL.read_text()))
     assert {field for one in objects for field in one} <= documented
 
@@ -223,7 +223,7 @@ def test_the_log_file_has_its_own_level_and_survives_logrotate(shared_lab, maste
     minion = shared_lab.minion(config={"log_level_logfile": "info"})
     file = minion.root / "var/log/salt/minion"
     wait_row(minion, master.address, state="connected")
-    assert "[INFO" in file.read_text()
+    wait_until(lambda: "[INFO" in file.read_text(), "a line in the file")
     assert "[DEBUG" not in file.read_text()
 
     rules = minion.host.directory / "logrotate.conf"
@@ -233,6 +233,7 @@ def test_the_log_file_has_its_own_level_and_survives_logrotate(shared_lab, maste
         minion.host.run("logrotate", "--force", "--state", f"{rules}.state", rules)
         rotated = file.with_suffix(".1").read_text()
         minion.holdfast("reload")
+        wait_until(lambda: file.exists() and "is reloaded" in file.read_text(), "the new file")
         assert file.read_text().count("the config is reloaded") == 1
         assert "\0" not in file.read_text()
         assert file.with_suffix(".1").read_text() == rotated != ""

@@ -1,5 +1,7 @@
 #include "agent/jobs/runner/output.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <array>
 #include <string_view>
@@ -7,51 +9,26 @@
 namespace holdfast::jobs {
 namespace {
 
-struct Sequence {
-  size_t length;
-  bool valid;
-};
-
-// An invalid sequence is as long as its longest prefix that could have begun a valid one.
-Sequence first_sequence(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {1, true};
-  if (lead < 0xC2 || lead > 0xF4) return {1, false};
-  size_t length = 2;
-  if (lead >= 0xE0) ++length;
-  if (lead >= 0xF0) ++length;
-  // The second byte's range rules out overlong forms, surrogates and what lies past U+10FFFF.
-  unsigned low = 0x80;
-  unsigned high = 0xBF;
-  if (lead == 0xE0) low = 0xA0;
-  if (lead == 0xF0) low = 0x90;
-  if (lead == 0xED) high = 0x9F;
-  if (lead == 0xF4) high = 0x8F;
-  for (size_t at = 1; at < length; ++at) {
-    if (at == text.size()) return {at, false};
-    const auto byte = static_cast<unsigned char>(text[at]);
-    if (byte < low || byte > high) return {at, false};
-    low = 0x80;
-    high = 0xBF;
+// Python replaces the longest prefix that could have begun a valid sequence, where
+// utf8::replace_invalid would take all continuation bytes with it.
+size_t invalid_length(std::string_view text) {
+  for (size_t length = std::min<size_t>(text.size(), 3); length > 1; --length) {
+    const std::string completed = std::string(text.substr(0, length)) + "\x80\x80";
+    if (utf8::find_invalid(completed.begin(), completed.end()) != completed.begin()) return length;
   }
-  return {length, true};
+  return 1;
 }
 
 std::string replace_invalid(std::string bytes) {
-  const std::string_view view = bytes;
+  if (utf8::is_valid(bytes.begin(), bytes.end())) return bytes;
   std::string mended;
-  size_t copied = 0;
-  for (size_t at = 0; at < view.size();) {
-    const Sequence sequence = first_sequence(view.substr(at));
-    if (!sequence.valid) {
-      mended.append(view.substr(copied, at - copied)).append("\uFFFD");
-      copied = at + sequence.length;
-    }
-    at += sequence.length;
+  for (std::string_view rest = bytes;; rest.remove_prefix(invalid_length(rest))) {
+    const std::string_view valid(rest.begin(), utf8::find_invalid(rest.begin(), rest.end()));
+    mended += valid;
+    rest.remove_prefix(valid.size());
+    if (rest.empty()) return mended;
+    mended += "\uFFFD";
   }
-  if (copied == 0) return bytes;
-  mended.append(view.substr(copied));
-  return mended;
 }
 
 constexpr auto kWhiteSpace = std::to_array<std::string_view>(

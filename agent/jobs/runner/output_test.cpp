@@ -15,6 +15,7 @@ TEST(SaltText, CutsTrailingWhiteSpaceOnly) {
 TEST(SaltText, ReplacesWhatIsNotUtf8AsPythonDoes) {
   EXPECT_EQ(as_salt_text("a\xff-\xc3"), "a\uFFFD-\uFFFD");
   EXPECT_EQ(as_salt_text("\xf0\x9f\x98!"), "\uFFFD!");
+  EXPECT_EQ(as_salt_text("\xe2\x82\xe2\x82\xac\xf0\x9f"), "\uFFFD\u20AC\uFFFD");
   EXPECT_EQ(as_salt_text("\xc0\xaf"), "\uFFFD\uFFFD");
   EXPECT_EQ(as_salt_text("\xed\xa0\x80"), "\uFFFD\uFFFD\uFFFD");
   EXPECT_EQ(as_salt_text("\xf4\x90\x80\x80"), "\uFFFD\uFFFD\uFFFD\uFFFD");
