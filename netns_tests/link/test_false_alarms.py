@@ -1,5 +1,7 @@
 """A poor path or a busy master is no reason to leave: one start event, and no disconnect."""
 
+import re
+
 import pytest
 
 from netns_tests.harness import RELEASES, holds_for, wait_until
@@ -114,4 +116,6 @@ def test_a_workers_echo_counts_as_an_answer(lab, transport, release):
     )
     stays(minion, 7)
     assert_never_left(master, minion)
-    assert not master.log.lines("Traceback")
+    # On WebSocket, 3007 logs one for every request connection that closes, whoever made it.
+    text = re.sub("Missing return statement on request handler\nTraceback", "", master.log.text())
+    assert "Traceback" not in text

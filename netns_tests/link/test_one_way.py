@@ -7,12 +7,12 @@ import pytest
 
 from netns_tests.harness import PUBLISH_PORT, REQUEST_PORT, wait_until
 
-from .support import TCP_IN_THE_MATRIX, assert_never_left, changes, connected_minion
+from .support import TCP_IN_THE_MATRIX, WS, assert_never_left, changes, connected_minion
 
 PORTS = {"both": None, "publish": PUBLISH_PORT, "request": REQUEST_PORT}
 
 
-@pytest.fixture(scope="module", params=TCP_IN_THE_MATRIX)
+@pytest.fixture(scope="module", params=[*TCP_IN_THE_MATRIX, WS])
 def transport(request):
     return request.param
 
