@@ -51,7 +51,9 @@ bool stderr_is_journal() {
 // spdlog's own file sinks follow links, and go on writing to a file that was rotated away.
 class FileSink : public Sink {
  public:
-  explicit FileSink(std::string path) : file_(std::move(path)) { set_pattern(kPattern); }
+  explicit FileSink(const std::string& path) : path_(path), file_(path) { set_pattern(kPattern); }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
   void sink_it_(const Message& message) override {
@@ -65,6 +67,7 @@ class FileSink : public Sink {
     if (!done) throw spdlog::spdlog_ex(done.error().message);
   }
 
+  std::string path_;
   File file_;
 };
 
@@ -198,6 +201,7 @@ struct Output {
   // Made once: opening and closing it take a lock that a stuck syslog() holds.
   spdlog::sink_ptr syslog =
       std::make_shared<spdlog::sinks::syslog_sink_st>("", 0, LOG_DAEMON, false);
+  std::weak_ptr<FileSink> file;
   spdlog::logger logger{"", {to_stderr, to_file}};
 };
 
@@ -207,12 +211,26 @@ Output& output() {
   return *instance;
 }
 
+template <typename Stream>
+spdlog::sink_ptr stream_sink() {
+  auto sink = std::make_shared<Stream>();
+  sink->set_pattern(kPattern);
+  return sink;
+}
+
 spdlog::sink_ptr file_sink(const Options& options) {
   if (options.file.empty() || options.file == "/dev/null" || options.file_level == Level::kQuiet) {
     return nullptr;
   }
   if (options.file.starts_with(kSyslog)) return output().syslog;
-  return std::make_shared<FileSink>(options.file);
+  // Not by their names, which are links, and which cannot be opened if they lead to a socket.
+  if (options.file == "/dev/stdout") return stream_sink<spdlog::sinks::stdout_sink_st>();
+  if (options.file == "/dev/stderr") return stream_sink<spdlog::sinks::stderr_sink_st>();
+  // A reload keeps the open file: the user that we have become may be unable to open it.
+  std::shared_ptr<FileSink> sink = output().file.lock();
+  if (!sink || sink->path() != options.file) sink = std::make_shared<FileSink>(options.file);
+  output().file = sink;
+  return sink;
 }
 
 }  // namespace

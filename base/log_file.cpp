@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/trusted_path.h"
 
@@ -17,8 +18,11 @@ bool is_plain(const struct stat& status) { return S_ISREG(status.st_mode) && sta
 bool File::is_current() const {
   struct stat named {};
   struct stat opened {};
-  return fd_ && lstat(path_.c_str(), &named) == 0 && fstat(fd_.get(), &opened) == 0 &&
-         is_plain(named) && named.st_ino == opened.st_ino && named.st_dev == opened.st_dev;
+  if (!fd_) return false;
+  // Root opened it in a directory that is closed to the user that we have become.
+  if (lstat(path_.c_str(), &named) != 0) return errno == EACCES && geteuid() != 0;
+  return fstat(fd_.get(), &opened) == 0 && is_plain(named) && named.st_ino == opened.st_ino &&
+         named.st_dev == opened.st_dev;
 }
 
 Result<> File::open_current() {

@@ -92,6 +92,25 @@ def test_a_saltfile_fills_in_what_the_command_line_leaves_out(minion):
     assert not (minion.root / "no.pid").exists()
 
 
+def test_the_log_goes_on_in_a_directory_that_is_closed_to_the_user(minion):
+    log = minion.root / "closed/my.log"
+    log.parent.mkdir(mode=0o700)
+    flags = ["-u", "nobody", "--log-file", log, "--log-file-level=info"]
+    salt_minion(minion, "-d", "-c", minion.config_dir, *flags)
+    minion.holdfast("reload")
+    wait_until(lambda: "the config is reloaded" in log.read_text(), "the reload in the log")
+    assert minion.status()["log"]["dropped_lines"] == 0
+
+
+@pytest.mark.parametrize(("stream", "other"), [("stdout", "2"), ("stderr", "1")])
+def test_the_log_file_may_be_a_standard_stream(minion, stream, other):
+    flags = ["-l", "quiet", f"--log-file=/dev/{stream}", "--log-file-level=info"]
+    command = [link_in(minion), "-c", minion.config_dir, *flags]
+    process = minion.host.spawn("sh", "-c", f'exec "$@" {other}>/dev/null', "-", *command, log="my")
+    process.log.wait("refused")
+    assert minion.status()["log"]["dropped_lines"] == 0
+
+
 @pytest.mark.parametrize("kind", ["symlink", "hard link", "pipe", "taken over"])
 def test_the_pid_file_harms_no_other_file(minion, kind):
     pid_file, other = minion.root / "my.pid", minion.root / "other"

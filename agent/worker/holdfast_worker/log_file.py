@@ -48,7 +48,11 @@ def _is_plain(status: os.stat_result) -> bool:
 
 
 def append(path: str, line: bytes) -> None:
-    """Does nothing if the path is not that of a plain file."""
+    """Does nothing if the path is not that of a plain file or a standard stream."""
+    if path in ("/dev/stdout", "/dev/stderr"):
+        # Of the daemon's streams, Python has only standard error.
+        os.write(2, line)
+        return
     parent, name = os.path.split(os.path.abspath(path))
     with _trusted_directory(parent) as directory:
         with contextlib.suppress(FileNotFoundError):

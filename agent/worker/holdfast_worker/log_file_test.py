@@ -19,6 +19,12 @@ def test_lines_are_appended_through_our_own_links(tmp_path):
     assert (tmp_path / "real/log").read_text() == "one\ntwo \\udcff\n"
 
 
+@pytest.mark.parametrize("path", ["/dev/stdout", "/dev/stderr"])
+def test_a_standard_stream_is_written(capfd, path):
+    say(path, "shown")
+    assert capfd.readouterr().err == "shown\n"
+
+
 @pytest.mark.parametrize("plant", [os.symlink, os.link, lambda _, path: os.mkfifo(path)])
 def test_only_a_plain_file_is_written(tmp_path, plant):
     other = tmp_path / "other"
