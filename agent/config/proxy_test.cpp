@@ -35,6 +35,16 @@ TEST_F(ProxySetting, ARefusalDoesNotQuoteThePassword) {
   }
 }
 
+TEST_F(ProxySetting, OutsideItsTableIsNotPassedOverInSilence) {
+  EXPECT_EQ(warnings("proxy: {proxytype: dummy}"), "");
+  EXPECT_EQ(warnings("proxy: http://a:hunter2@gate:8"),
+            "minion:1: proxy: belongs under [link] in holdfast.toml, to have any effect");
+  EXPECT_EQ(refusal("proxy = 'a:hunter2@gate:8'", "holdfast.toml"),
+            "holdfast.toml:1: proxy: belongs under [link] in holdfast.toml, to have any effect");
+  EXPECT_EQ(refusal("link = 'http://a:hunter2@gate:8'", "holdfast.toml"),
+            "holdfast.toml:1: link: expected the table [link], not a URL");
+}
+
 TEST_F(ProxySetting, CheckHidesTheCredentialsAndMindsWhoCanReadThem) {
   const Config config = toml("[link]\nproxy = 'ann:hunter@2@gate:8'");
   const std::vector<Effective> options = effective_options(config);

@@ -108,8 +108,10 @@ class SettingsReader {
 
   void read_own_table(const std::string& name, const Node& table) {
     if (table.kind != Node::Kind::kMap) {
+      const bool may_hold_password = table.describe().find("://") != std::string::npos;
       findings_.error(table.origin, name,
-                      cat("expected the table [", name, "], not ", table.describe()));
+                      cat("expected the table [", name, "], not ",
+                          may_hold_password ? "a URL" : table.describe()));
     }
     for (std::size_t i = 0; i < table.keys.size(); ++i) {
       const std::string& inner = table.keys[i].text;
@@ -173,6 +175,14 @@ class SettingsReader {
       findings_.warn(node.origin, key, cat("is not acted on: ", ignored->reason));
     } else if (key == "multiprocessing" && !value.truthy()) {
       findings_.warn(node.origin, key, "is not acted on: every job has a process of its own");
+    } else if (key == "proxy" && !value.text().empty()) {
+      // Salt's option of this name is a map. The text may hold a password, so it is not quoted.
+      const std::string_view advice = "belongs under [link] in holdfast.toml, to have any effect";
+      if (node.origin.file.ends_with(".toml")) {
+        findings_.error(node.origin, key, advice);
+      } else {
+        findings_.warn(node.origin, key, advice);
+      }
     } else if (is_one_of(key, "tcp_pub_port tcp_pull_port")) {
       coerce({key, Type::kInteger, "", "", 1, 65535}, node, findings_);
     } else if (!is_known_option(key)) {
