@@ -7,7 +7,7 @@ using ResolvedPaths = ConfigTest;
 
 TEST_F(ResolvedPaths, RootDirPrefixesEachOnce) {
   const Paths expected{directory.path(),
-                       directory.path() / "minion",
+                       directory / "minion",
                        "/r",
                        "/r/keys",
                        "/r/var/cache/salt/minion",
