@@ -53,7 +53,7 @@ def test_after_a_rollback_only_functions_that_are_safe_to_repeat_are_sent(master
         db.executescript(f"UPDATE holdfast_minions SET is_agent = 1 WHERE id = '{minion}'")
     mark = master.events.mark()
     master.runner("holdfast.redeliver", jid=unsafe)
-    master.events.wait(f"holdfast/job/{unsafe}/redelivered/web", mark)
+    master.events.wait(f"holdfast/job/{unsafe}/redelivered/{minion}", mark)
     master.wait_return(note_run(master, minion, "later"), minion)
     assert diary(minion) == ["safe", "later"]
     assert delivery_states(master, unsafe) == {minion.id: "waiting"}
