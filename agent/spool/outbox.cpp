@@ -157,7 +157,7 @@ Pick next_in_chain(Storage& storage, const Destination& to, const std::string& c
 void settle(Storage& storage, const Options& options, std::int64_t id, bool copy, Outcome outcome) {
   std::optional<Envelope> envelope = storage.find_envelope(id);
   if (!envelope) return;
-  if (outcome == Outcome::kTooLarge) {
+  if (outcome == Outcome::kTooLarge && !copy) {
     drop_as_too_large(storage, options, *envelope);
     return;
   }
@@ -168,6 +168,9 @@ void settle(Storage& storage, const Options& options, std::int64_t id, bool copy
   if (outcome == Outcome::kConfirmed) {
     envelope->copy_at.reset();
     envelope->worth = Worth::kCopied;
+  } else if (outcome == Outcome::kTooLarge) {
+    // The master that asked may take more than its stand-in does.
+    envelope->copy_at.reset();
   } else {
     const std::int64_t doublings =
         std::clamp<std::int64_t>(envelope->refusals++, 0, kMostRetryDoublings);

@@ -56,6 +56,16 @@ TEST_F(Outbox, StillOwesAResultOnceItIsCopied) {
   EXPECT_EQ(next_message().envelope.subject, "1");
 }
 
+TEST_F(Outbox, KeepsAResultWhoseCopyIsTooLargeForAnotherMaster) {
+  const outbox::Route copies{master_a(), true};
+  finish(result_of("1", "whole"));
+  pass(60s);
+  settle(next_message(copies).envelope.id, Outcome::kTooLarge, true);
+  EXPECT_FALSE(next(copies).message || next(copies).next_due);
+  EXPECT_EQ(next_message().load["return"].text(), "whole");
+  EXPECT_EQ(dropped(drop_reason::kTooLarge), 0);
+}
+
 TEST_F(Outbox, AgesByRunningTimeAlone) {
   finish(result_of("1"));
   now.unix_seconds += std::int64_t{365} * 86400;

@@ -13,10 +13,18 @@ from netns_tests.spool.support import HeldJob, leave_result, spool_of
 
 from .support import MIB, start_capped
 
+# From 3008.6 on, the master's own limits are below ours.
+ROOMY_RELEASE = "3008.4"
+
 
 @pytest.fixture(scope="module")
 def master(module_lab):
     return module_lab.master()
+
+
+@pytest.fixture(scope="module")
+def roomy_master(module_lab):
+    return module_lab.master("roomy", release=ROOMY_RELEASE)
 
 
 def connected(lab, master, **options):
@@ -72,7 +80,8 @@ def test_a_result_file(lab, make, most, too_many, cause):
 
 
 @pytest.mark.long
-def test_a_publish_at_the_default_limit(shared_lab, master):
+def test_a_publish_at_the_default_limit(shared_lab, roomy_master):
+    master = roomy_master
     # The master is busy for many seconds with each.
     minion = connected(shared_lab, master, toml={"link": {"probe_timeout": 120}})
     jid = master.publish(minion, "test.true", metadata="x" * (255 * MIB), timeout=300)
@@ -83,7 +92,8 @@ def test_a_publish_at_the_default_limit(shared_lab, master):
 
 
 @pytest.mark.long
-def test_the_output_of_a_command_at_the_default_limit(shared_lab, master):
+def test_the_output_of_a_command_at_the_default_limit(shared_lab, roomy_master):
+    master = roomy_master
     minion = connected(shared_lab, master, toml={"link": {"probe_timeout": 120}})
     jid = master.publish(minion, "cmd.run", f"head -c {64 * MIB} /dev/zero")
     assert master.wait_return(jid, minion)["success"] is True
@@ -93,7 +103,7 @@ def test_the_output_of_a_command_at_the_default_limit(shared_lab, master):
 
 @pytest.mark.long
 def test_a_result_at_the_limit_of_the_tcp_transport(lab):
-    master = lab.master(transport="tcp")
+    master = lab.master(release=ROOMY_RELEASE, transport="tcp")
     minion = connected(lab, master, toml={"link": {"probe_timeout": 120}})
     fits, too_large = "20270101000000000001", "20270101000000000002"
     leave_result(minion, master, fits, "x" * (95 * MIB - 4096))
