@@ -16,6 +16,7 @@ def _parameters(releases: Iterable[str]) -> list[Any]:
 
 
 CURRENT = _parameters(RELEASES)
+EARLIER = _parameters(EARLIER_RELEASES)
 CURRENT_AND_EARLIER = _parameters([*RELEASES, *EARLIER_RELEASES])
 NEWEST_AND_OLDEST_LINE = _parameters([DEFAULT_RELEASE, RELEASES[-1]])
 

@@ -48,11 +48,7 @@ json.dump(answers, sys.stdout)
 """
 
 
-def releases():
-    return CURRENT
-
-
-@pytest.mark.parametrize("release", releases())
+@pytest.mark.parametrize("release", CURRENT)
 def test_values_are_those_that_salt_reads(lab, release):
     host = lab.host("box")
     host.write("/etc/hosts", "127.0.0.1 localhost\n127.0.1.1 Box.Example.org box\n")
@@ -77,7 +73,7 @@ def test_values_are_those_that_salt_reads(lab, release):
     assert ours == json.loads(salts.stdout)
 
 
-@pytest.mark.parametrize("release", releases())
+@pytest.mark.parametrize("release", CURRENT)
 def test_no_option_of_salts_is_taken_for_a_slip(tmp_path, release):
     listing = "import salt.config as c; print('\\n'.join(k + ':' for k in c.DEFAULT_MINION_OPTS))"
     keys = subprocess.check_output([salt_program("python", release), "-c", listing], text=True)

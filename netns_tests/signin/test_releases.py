@@ -2,16 +2,13 @@
 
 import pytest
 
-from netns_tests.harness import DEFAULT_RELEASE, RELEASES, key_pair
+from netns_tests.harness import RELEASES, key_pair
+from netns_tests.releases import CURRENT, EARLIER
 
 SHA224 = {"encryption_algorithm": "OAEP-SHA224", "signing_algorithm": "PKCS1v15-SHA224"}
-EACH_RELEASE = [
-    pytest.param(release, marks=() if release == DEFAULT_RELEASE else pytest.mark.long)
-    for release in RELEASES
-]
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", [*RELEASES, *EARLIER])
 def test_a_new_minion_signs_in_and_answers(lab, release):
     master = lab.master(release=release)
     minion = lab.minion(config={"acceptance_wait_time": 0.5}, accepted=False, start=False)
@@ -31,7 +28,7 @@ def test_a_new_minion_signs_in_and_answers(lab, release):
     assert pinned.strip() == key_pair("master").public.strip()
 
 
-@pytest.mark.parametrize("release", EACH_RELEASE)
+@pytest.mark.parametrize("release", CURRENT)
 def test_the_fingerprint_that_salt_key_prints_is_understood(lab, release):
     master = lab.master(release=release)
     printed = master.cli("salt-key", "-F", "master", "--no-color").stdout
@@ -48,7 +45,7 @@ def test_the_fingerprint_that_salt_key_prints_is_understood(lab, release):
     master.wait_ping(minion)
 
 
-@pytest.mark.parametrize("release", EACH_RELEASE)
+@pytest.mark.parametrize("release", CURRENT)
 def test_sha224_and_signed_returns(lab, release):
     strict = {
         "publish_signing_algorithm": "PKCS1v15-SHA224",
@@ -68,7 +65,7 @@ def test_sha224_and_signed_returns(lab, release):
     assert not master.events.matching(f"salt/job/{jid}/ret/{unsigned}")
 
 
-@pytest.mark.parametrize("release", EACH_RELEASE)
+@pytest.mark.parametrize("release", CURRENT)
 def test_a_master_that_filters_publishes(lab, release):
     master = lab.master(release=release, config={"zmq_filtering": True})
     minion = lab.minion()
