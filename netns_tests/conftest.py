@@ -26,20 +26,21 @@ def pytest_configure() -> None:
     isolate()
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, None, None]:
     """The tests of a file share fixtures, so one process runs them. The calm ones come last."""
-
-    def rank(item: pytest.Item) -> tuple[bool, int]:
-        places = (n for n, name in enumerate(_FIRST) if f"netns_tests/{name}" in item.nodeid)
-        return _is_calm(item), next(places, len(_FIRST))
-
     if "HOLDFAST_SALT" in os.environ:
         items[:] = [item for item in items if not _is_for_another_release(item)]
-    items.sort(key=rank)
     for item in items:
         if not _is_calm(item):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
+    yield  # pytest sorts by the parameters of fixtures, which would mix the two kinds
+    items.sort(key=_rank)
+
+
+def _rank(item: pytest.Item) -> tuple[bool, int]:
+    places = (n for n, name in enumerate(_FIRST) if f"netns_tests/{name}" in item.nodeid)
+    return _is_calm(item), next(places, len(_FIRST))
 
 
 def _is_for_another_release(item: pytest.Item) -> bool:
