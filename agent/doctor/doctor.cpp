@@ -108,6 +108,7 @@ MasterReport examine_master(const link::Options& options, const std::string& gro
           verdict_for(link::proxy_fault(*proxy, cat("is not found: ", report.verdict->detail)));
     }
   }
+  running.reserve(addresses.size());
   for (const IpAddress& address : addresses) {
     running.push_back(std::async([&, address] { return visit(options, master, address); }));
   }

@@ -10,6 +10,7 @@ from netns_tests.harness import (
     REQUEST_PORT,
     wait_until,
 )
+from netns_tests.releases import needs_salt
 
 from .cluster import HAPROXY_CONFIG, PEER_PORT, Cluster
 
@@ -43,6 +44,7 @@ def run_once(node, minion, word):
         pytest.param(RELEASES[1], False, "zeromq", PUBLISH_PORT, id="shared-3007"),
     ],
 )
+@needs_salt("3008.7")
 def test_jobs_run_through_a_rotation_and_the_loss_of_a_node(
     lab, release, isolated, transport, lost_port
 ):
@@ -87,6 +89,7 @@ def test_jobs_run_through_a_rotation_and_the_loss_of_a_node(
 
 
 @pytest.mark.long
+@needs_salt("3008.7")
 def test_a_node_that_has_not_joined_fails_no_job(lab):
     cluster = Cluster(lab, DEFAULT_RELEASE, isolated=False, **SERVED)
     one, two, stranger = cluster.nodes

@@ -7,6 +7,7 @@ import pytest
 
 from netns_tests.harness import DEFAULT_RELEASE, wait_until
 from netns_tests.operator.support import report, wait_row
+from netns_tests.releases import needs_salt
 from netns_tests.spool.support import verify_signature
 
 GCM = "aes-256-gcm-sha384"
@@ -55,6 +56,7 @@ def remove_keys(directory):
         suite("mldsa87", "MLDSA87-NONE", "MLKEM1024-HKDF-SHA384", GCM),
     ],
 )
+@needs_salt("3008.7")
 def test_a_new_minion_works_with_a_hardened_master(lab, settings):
     strict = {
         "publish_signing_algorithm": settings["signing_algorithm"],
@@ -85,6 +87,7 @@ def test_a_new_minion_works_with_a_hardened_master(lab, settings):
     assert minion.status()["masters"][0]["publishes_dropped"] == 0
 
 
+@needs_salt("3008.7")
 def test_what_differs_from_the_master_is_named(lab):
     master = lab.master()
     for key, value in {
