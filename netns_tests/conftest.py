@@ -12,12 +12,13 @@ from netns_tests.harness import (
     RELEASES,
     Lab,
     Pool,
-    calm,
     isolate,
 )
+from netns_tests.harness.calm import Turn
 
 # These take the longest, so they begin first and the run does not end on one of them alone.
 _FIRST = ("saltext/", "worker/", "jobs/", "engines/", "spool/", "link/")
+_turn = Turn()
 
 
 def pytest_configure() -> None:
@@ -28,12 +29,13 @@ def pytest_configure() -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, None, None]:
-    """The tests of a file share fixtures, so one process runs them. The calm ones come last."""
+    """One process runs a file's tests of one release, which share fixtures. Calm ones are last."""
     if "HOLDFAST_SALT" in os.environ:
-        items[:] = [item for item in items if not _is_for_another_release(item)]
+        items[:] = [item for item in items if _releases_of(item) <= {DEFAULT_RELEASE}]
     for item in items:
         if not _is_calm(item):
-            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
+            group = [item.path.parent.name, item.path.stem, *_releases_of(item) - {DEFAULT_RELEASE}]
+            item.add_marker(pytest.mark.xdist_group(".".join(sorted(group))))
     yield  # pytest sorts by the parameters of fixtures, which would mix the two kinds
     items.sort(key=_rank)
 
@@ -43,9 +45,8 @@ def _rank(item: pytest.Item) -> tuple[bool, int]:
     return _is_calm(item), next(places, len(_FIRST))
 
 
-def _is_for_another_release(item: pytest.Item) -> bool:
-    named = set(re.findall(r"\d{4}\.\d+", item.name)) & {*RELEASES, *EARLIER_RELEASES}
-    return bool(named) and DEFAULT_RELEASE not in named
+def _releases_of(item: pytest.Item) -> set[str]:
+    return set(re.findall(r"\d{4}\.\d+", item.name)) & {*RELEASES, *EARLIER_RELEASES}
 
 
 def _is_calm(item: pytest.Item) -> bool:
@@ -53,9 +54,16 @@ def _is_calm(item: pytest.Item) -> bool:
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
-    with calm.turn(_is_calm(item)):
+def pytest_runtest_protocol(
+    item: pytest.Item, nextitem: pytest.Item | None
+) -> Generator[None, object, object]:
+    _turn.take(_is_calm(item))
+    try:
         return (yield)
+    finally:
+        # Kept from test to test, or each short one would wait for a long one of the other kind.
+        if nextitem is None or _is_calm(nextitem) != _is_calm(item):
+            _turn.release()
 
 
 @pytest.fixture(scope="session")

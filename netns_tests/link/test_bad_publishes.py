@@ -30,9 +30,9 @@ def test_too_large(net, a):
     assert a.call(minion, "test.echo", "x" * 90_000) == "x" * 90_000
     counter = Counter(minion)
     a.publish(minion, "cmd.run", counter.command + " " * 110_000)
-    minion.log.wait("100000")
+    minion.log.wait("Dropped a publish.*100000")
     a.wait_ping(minion)
-    assert (counter.runs(), len(minion.log.lines("100000"))) == (0, 1)
+    assert (counter.runs(), len(minion.log.lines("Dropped"))) == (0, 1)
 
 
 def test_a_balancer_that_sends_the_two_ports_to_different_masters(net, a, b):

@@ -54,7 +54,11 @@ def test_a_master_that_is_away_at_start_up_joins_later(net, a, b, fault):
         repair = lambda: minion.host.set_hosts(hosts)  # noqa: E731
     elif fault == "pending":
         a.remove_key(minion)
-        repair = lambda: a.accept_key(minion)  # noqa: E731
+
+        def repair():
+            a.wait_key(minion, "pending")
+            a.accept_key(minion)
+
     else:
         repair = (net.refuse if fault == "refusing" else net.blackhole)(a, source=minion).heal
     minion.start()
