@@ -15,6 +15,7 @@ if(BUILD_TESTING)
   add_library(nss_holdfast SHARED test_nss_module.cpp)
   set_target_properties(nss_holdfast PROPERTIES SOVERSION 2)
   add_dependencies(resolver_test nss_holdfast)
+  # From the test's own directory: with a whole path, ccache would not serve another clone.
   target_compile_definitions(resolver_test PRIVATE
-    HOLDFAST_TEST_NSS_MODULE="$<TARGET_FILE:nss_holdfast>")
+    HOLDFAST_TEST_NSS_MODULE="resolver/$<TARGET_FILE_NAME:nss_holdfast>")
 endif()

@@ -300,7 +300,8 @@ TEST(Name, ReplacesADamagedFileButNotANewerOneNorWhenReadOnly) {
 void with_nss_module(const std::function<void()>& body) {
   with_dns_at_loopback([&] {
     // The C library finds a module by its soname, if it is loaded already.
-    ASSERT_NE(dlopen(HOLDFAST_TEST_NSS_MODULE, RTLD_NOW), nullptr);
+    auto module = std::filesystem::read_symlink("/proc/self/exe");
+    ASSERT_NE(dlopen(module.replace_filename(HOLDFAST_TEST_NSS_MODULE).c_str(), RTLD_NOW), nullptr);
     put_file("/etc/nsswitch.conf", "passwd: files\nhosts: files holdfast\n");
     const Dnsmasq dns("127.0.0.1", {});
     body();

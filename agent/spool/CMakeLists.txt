@@ -5,3 +5,7 @@ holdfast_part(spool
   TESTS faults_test.cpp ledger_test.cpp outbox_test.cpp pacer_test.cpp spool_test.cpp
         storage_test.cpp test_vfs.cpp
 )
+if(BUILD_TESTING)
+  # The longest by far, so it begins first.
+  set_tests_properties(spool PROPERTIES COST 100)
+endif()

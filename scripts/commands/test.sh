@@ -1,8 +1,8 @@
 #!/bin/bash
 # Unit tests and everyday scenarios. One part alone: test unit|python|scenarios [ARGUMENTS]
+# shellcheck disable=SC2119,SC2120 # `./dev test unit` passes arguments, by a computed name
 source scripts/setup.sh
 
-# shellcheck disable=SC2120 # `./dev test unit` passes arguments, by a name that it puts together
 test_unit() {
   need_packages "${BUILD_PACKAGES[@]}" "${UNIT_TEST_PACKAGES[@]}"
   build debug
@@ -28,10 +28,16 @@ case ${1:-all} in
   all)
     need_packages "${BUILD_PACKAGES[@]}" "${UNIT_TEST_PACKAGES[@]}" "${LAB_PACKAGES[@]}" \
       "${SCENARIO_PACKAGES[@]}"
-    # Installing Salt mostly waits, so it runs beside the build. The pipe carries nothing: unlike
-    # a background job, both sides get Ctrl-C, and a failure of either ends the run.
-    { need_salt "${SALT_RELEASES[@]}" >&2; } | test_unit
-    for part in python scenarios; do "test_$part"; done
+    # Installing Salt and the Python tests mostly wait, so they run beside the C++ build and tests.
+    # The pipe carries nothing: unlike a background job, both sides get Ctrl-C, and a failure of
+    # either ends the run.
+    {
+      {
+        need_salt "${SALT_RELEASES[@]}"
+        test_python
+      } >&3 | test_unit
+    } 3>&1
+    test_scenarios
     ;;
   *)
     echo "usage: ./dev test [unit|python|scenarios [ARGUMENTS FOR CTEST OR PYTEST]]" >&2
