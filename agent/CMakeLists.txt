@@ -1,4 +1,4 @@
-foreach(part IN ITEMS api wire link match config spool ipc supervisor monitor jobs worker
+foreach(part IN ITEMS api wire link match config masters minion spool ipc supervisor monitor jobs worker
                       doctor adopt cli)
   add_subdirectory(${part})
 endforeach()
@@ -7,8 +7,9 @@ add_executable(holdfast main.cpp)
 target_link_libraries(holdfast PRIVATE cli)
 
 holdfast_part(job_layer
-  SOURCES job_layer.cpp job_options.cpp spool_options.cpp supervisor_options.cpp
-  USES config jobs spool supervisor
+  SOURCES job_layer.cpp state_owner.cpp job_options.cpp spool_options.cpp supervisor_options.cpp
+  USES config jobs minion spool supervisor
+  TESTS state_owner_test.cpp
 )
 
 holdfast_part(operator_tools

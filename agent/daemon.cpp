@@ -20,8 +20,10 @@
 #include "agent/run_as.h"
 #include "agent/spool/storage.h"
 #include "agent/spool_options.h"
+#include "agent/state_owner.h"
 #include "agent/supervisor/master_function.h"
 #include "agent/supervisor_options.h"
+#include "base/clock.h"
 #include "base/io/system_watch.h"
 #include "base/io/watchers.h"
 #include "base/log.h"
@@ -72,6 +74,9 @@ void configure_log(const config::Config& config, const RunOptions& run) {
        .file = config.paths().log_file,
        .file_level = level(file_level.empty() ? config.text("log_level") : file_level)});
 }
+
+// From the signal, while the hooks run. It ends before the alarm below, so that the log can say so.
+constexpr Duration kLongestWaitForDisk = 1400ms;
 
 // Whatever hangs, a disk for one, the process ends in time. All that it promised is on disk
 // already.
@@ -124,6 +129,7 @@ class Daemon {
 
   int run() {
     loop_.run();
+    jobs_.wait_for_disk(stopped_at_ + kLongestWaitForDisk - mono_now());
     claim_.withdraw();
     log::flush();
     return exit_code_.value_or(EXIT_FAILURE);
@@ -193,6 +199,7 @@ class Daemon {
   void stop(int exit_code) {
     if (exit_code_) return;
     exit_code_ = exit_code;
+    stopped_at_ = mono_now();
     exit_soon_regardless(exit_code);
     log::info("Stopping");
     master_function_.reset();
@@ -206,6 +213,7 @@ class Daemon {
   IdentityClaim claim_;
   std::vector<config::Group> groups_;
   std::optional<int> exit_code_;
+  MonoTime stopped_at_ = mono_now();
 
   io::Loop loop_;
   io::Signal terminated_{loop_, SIGTERM, [this] { stop(EXIT_SUCCESS); }};
@@ -222,8 +230,13 @@ class Daemon {
 // schedule at each start, before it takes a job, and the daemon writes its spool at each stop.
 bool salt_minion_has_run(const config::Config& config, const IdentityClaim& claim) {
   const auto spool_written = spool::last_written(spool_directory(config.paths()));
-  const auto is_newer_schedule = [&spool_written](const std::string& file) {
-    return file.ends_with("/_schedule.conf") && modified_at(file) > spool_written;
+  const auto is_newer_schedule = [&config, &spool_written](const std::string& file) {
+    if (!file.ends_with("/_schedule.conf") || modified_at(file) <= spool_written) return false;
+    // People and formulas write that file too, but not this job of Salt's own.
+    const Result<Value> content = config::read_yaml_file(file);
+    const Value mine = config.values()["mine_enabled"];
+    return !content || (*content)["schedule"].find("__mine_interval") != nullptr ||
+           (!mine.is_nil() && !mine.truthy());
   };
   return claim.follows_salt_minion() || std::ranges::any_of(config.files(), is_newer_schedule);
 }
@@ -256,7 +269,7 @@ Error run_daemon(const RunOptions& options) {
   configure_log(*config, options);
   // Before the announcement, which overwrites a part of the evidence.
   if (salt_minion_has_run(*config, *claim) &&
-      spool::declare_ledger_incomplete(spool_directory(config->paths()))) {
+      spool::declare_ledger_interrupted(spool_directory(config->paths()))) {
     log::warning(
         "salt-minion has run since holdfast last did: jobs from before now are refused if they "
         "come again");
@@ -272,6 +285,10 @@ Error run_daemon(const RunOptions& options) {
   }
   // Again, since a change of user sets it to fs.suid_dumpable.
   forbid_core_dumps();
+  if (const auto owned = take_over_state(config->paths().state_dir, config->id()); !owned) {
+    claim->withdraw();
+    return refuse_to_start(owned.error());
+  }
 
   if (background) {
     // So that no file system is kept busy. A relative root_dir still needs the working directory.

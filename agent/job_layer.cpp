@@ -4,11 +4,14 @@
 
 #include "agent/job_options.h"
 #include "agent/jobs/dispatcher.h"
+#include "agent/masters/presence.h"
 #include "agent/spool/spool.h"
 #include "agent/spool_options.h"
 #include "agent/supervisor/residents.h"
 #include "agent/supervisor/workers.h"
 #include "agent/supervisor_options.h"
+#include "base/log.h"
+#include "base/version.h"
 
 namespace holdfast {
 namespace {
@@ -30,9 +33,20 @@ spool::Event as_spool_event(supervisor::Outgoing outgoing) {
 struct JobLayer::Parts {
   Parts(io::Loop& loop, const config::Config& config, api::Masters& masters,
         const std::string& log_level)
-      : spool(loop, masters, spool_options(config)),
-        dispatcher(loop, masters, spool, python(), job_options(config)),
-        workers(loop, masters, supervisor_options(config, log_level), worker_callbacks()),
+      : sender(loop, masters, config.id()),
+        presence(loop, masters, sender,
+                 {.version = std::string(version()),
+                  .interval = config.duration("spool.present_interval"),
+                  .complete_since =
+                      [this] {
+                        const int64_t since = spool.status().complete_since;
+                        return since != 0 ? Value(since) : Value();
+                      }},
+                 std::hash<std::string>()(masters::new_uid())),
+        spool(loop, masters, spool_options(config)),
+        groups(loop, masters, minion_options(config)),
+        workers(loop, masters, groups, supervisor_options(config, log_level), worker_callbacks()),
+        dispatcher(loop, masters, sender, spool, groups, workers, job_options(config)),
         residents(loop,
                   {.added_engines_file = config.paths().state_dir / "engines",
                    .stop_timeout = config.duration("worker.stop_timeout")},
@@ -42,39 +56,27 @@ struct JobLayer::Parts {
                        },
                    .start_message = [this] { return workers.first_message(); }}) {
     subscriptions.push_back(masters.on_connect([this](const api::ConnectEvent& event) {
-      dispatcher.connected(event, workers.connected(event.master));
+      workers.connected(event.master);
+      groups.tell(event.group, [&event](minion::State& state, MonoTime now) {
+        state.handle_connected(event.master, now);
+      });
+      dispatcher.connected(event);
     }));
     subscriptions.push_back(masters.on_disconnect([this](const api::DisconnectEvent& event) {
       workers.disconnected(event.master);
-      dispatcher.disconnected(event);
+      groups.tell(event.group, [&event](minion::State& state, MonoTime now) {
+        state.handle_disconnected(event.master, now);
+      });
     }));
     subscriptions.push_back(
         masters.on_publish([this](const api::Publish& publish) { dispatcher.published(publish); }));
     workers.start();
   }
 
-  jobs::Python python() {
-    return {
-        .run = [this](auto job, auto done) { workers.run(std::move(job), std::move(done)); },
-        .match = [this](const auto& group, auto load,
-                        auto done) { workers.match(group, std::move(load), std::move(done)); },
-        .refresh = [this](const std::string& group) { workers.refresh(group); },
-        .withdraw_unsent = [this] { return workers.withdraw_unsent(); },
-    };
-  }
-
   supervisor::Workers::Callbacks worker_callbacks() {
     return {
-        .on_refresh_begun = [this](const auto& group) { dispatcher.group(group).refresh_begun(); },
-        .on_snapshot =
-            [this](const auto& group, const auto& snapshot) {
-              dispatcher.group(group).take_snapshot(snapshot);
-              if (workers.is_first(group)) residents.take_snapshot(snapshot);
-            },
-        .on_failure = [this](const auto& group,
-                             const auto& reason) { dispatcher.group(group).python_failed(reason); },
-        .on_resumed = [this](const auto& key,
-                             pid_t pid) { dispatcher.executor().resumed(key, pid); },
+        .on_snapshot = [this](const auto& snapshot) { residents.take_snapshot(snapshot); },
+        .on_leave = [this](auto request) { dispatcher.executor().ask_leave(std::move(request)); },
         .on_result =
             [this](const auto& uid, Value content) {
               dispatcher.executor().take_result(uid, std::move(content));
@@ -83,9 +85,12 @@ struct JobLayer::Parts {
     };
   }
 
+  masters::Sender sender;
+  masters::Presence presence;
   spool::Spool spool;
-  jobs::Dispatcher dispatcher;
+  minion::Groups groups;
   supervisor::Workers workers;
+  jobs::Dispatcher dispatcher;
   supervisor::Residents residents;
   std::vector<api::Handle> subscriptions;
 };
@@ -96,19 +101,29 @@ JobLayer::JobLayer(io::Loop& loop, const config::Config& config, api::Masters& m
   parts_ = std::make_unique<Parts>(loop, config, masters, log_level_);
 }
 
-JobLayer::~JobLayer() { stop(); }
+JobLayer::~JobLayer() = default;
 
 void JobLayer::reconfigure(const config::Config& config) {
   if (!parts_) return;
+  parts_->presence.set_interval(config.duration("spool.present_interval"));
   parts_->spool.reconfigure(spool_options(config));
-  parts_->dispatcher.reconfigure(job_options(config));
+  parts_->groups.reconfigure(minion_options(config));
   parts_->residents.set_stop_timeout(config.duration("worker.stop_timeout"));
   parts_->workers.reconfigure(supervisor_options(config, log_level_));
+  parts_->dispatcher.reconfigure(job_options(config));
 }
 
 void JobLayer::stop() {
-  if (parts_) parts_->dispatcher.executor().stop();
+  if (!parts_) return;
+  parts_->dispatcher.executor().stop();
+  last_commit_ = parts_->spool.close();
   parts_.reset();
+}
+
+void JobLayer::wait_for_disk(Duration limit) {
+  if (!last_commit_ || last_commit_(limit)) return;
+  log::warning("the spool's disk is slow: stopping without its last commit, which the next start "
+               "makes up for");
 }
 
 Value JobLayer::status() const {
@@ -121,11 +136,12 @@ Value JobLayer::status() const {
                      {"beacons", residents.take("beacons")}});
 }
 
-Value JobLayer::grains() const { return parts_ ? parts_->dispatcher.first_grains() : Value(); }
+Value JobLayer::grains() const { return parts_ ? parts_->groups.grains() : Value(); }
 
 void JobLayer::control(std::string_view command, const Value& arguments,
                        std::function<void(Result<Value>)> reply) {
   if (!parts_) return reply(fail("the daemon is stopping"));
+  if (command == "jobs.list") return reply(parts_->dispatcher.executor().list());
   if (command.starts_with("engines."))
     return parts_->residents.control(command, arguments, std::move(reply));
   parts_->spool.control(command, arguments, std::move(reply));

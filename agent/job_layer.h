@@ -17,9 +17,9 @@ namespace holdfast {
 
 class JobLayer {
  public:
-  static constexpr std::array kCommands{"spool.list",         "spool.show",    "spool.drop",
-                                        "spool.event",        "spool.collect", "engines.list",
-                                        "engines.definition", "engines.put",   "engines.restart"};
+  static constexpr std::array kCommands{
+      "spool.list",   "spool.show",         "spool.drop",  "spool.event",     "spool.collect",
+      "engines.list", "engines.definition", "engines.put", "engines.restart", "jobs.list"};
 
   // `log_level` is the command line's, or empty. Build this before any master connects.
   JobLayer(io::Loop& loop, const config::Config& config, api::Masters& masters,
@@ -30,8 +30,10 @@ class JobLayer {
 
   // Call after the masters have been reconfigured.
   void reconfigure(const config::Config& config);
-  // Commits the spool and lets go of everything. Running jobs are left alone.
+  // Lets go of everything, and waits for no disk. Running jobs are left alone.
   void stop();
+  // After stop(): for the spool's last commit. Without it, the next start is as after a crash.
+  void wait_for_disk(Duration limit);
 
   // A map of `jobs`, `spool`, `workers`, `engines` and `beacons`, for `holdfast status`. Empty once
   // stopped.
@@ -47,6 +49,7 @@ class JobLayer {
 
   std::string log_level_;
   std::unique_ptr<Parts> parts_;
+  std::function<bool(Duration)> last_commit_;
 };
 
 }  // namespace holdfast

@@ -1,10 +1,12 @@
 #include "agent/job_options.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "agent/jobs/runner/order.h"
+#include "agent/minion/basic_grains.h"
 #include "base/file.h"
 #include "base/log.h"
 
@@ -29,6 +31,43 @@ size_t max_processes(int64_t configured) {
   return std::clamp<rlim_t>((std::max(files.rlim_cur, kReserved) - kReserved) / kPerJob, 1, kMost);
 }
 
+// The machine's, or less where a control group says so.
+size_t memory_bytes() {
+  auto bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(getpagesize());
+  const auto lower_to = [&bytes](const std::string& file) {
+    const auto limit = parse_integer(trim(read_file(file, 64).value_or("")));
+    if (limit && *limit > 0) bytes = std::min(bytes, static_cast<size_t>(*limit));
+  };
+  lower_to("/sys/fs/cgroup/memory/memory.limit_in_bytes");
+  const std::string groups = read_file("/proc/self/cgroup", 1 << 16).value_or("");
+  for (const std::string_view line : split(groups, "\n")) {
+    if (!line.starts_with("0::")) continue;
+    std::string directory = "/sys/fs/cgroup";
+    for (const std::string_view name : split(line.substr(3), "/")) {
+      directory += cat(name, '/');
+      lower_to(directory + "memory.max");
+    }
+  }
+  return bytes;
+}
+
+// A state run takes some 32 MiB of its own, and Python's jobs may have half of the memory.
+size_t max_python_processes(int64_t configured) {
+  if (configured > 0) return static_cast<size_t>(configured);
+  return std::max<size_t>(memory_bytes() / (size_t{64} << 20U), 4);
+}
+
+// On its way to a master a result takes up to five times its size, and 200 bytes for each value.
+wire::Limits result_limits() {
+  rlimit address_space{};
+  getrlimit(RLIMIT_AS, &address_space);
+  const size_t memory = std::min<size_t>(memory_bytes(), address_space.rlim_cur);
+  wire::Limits limits;
+  limits.max_bytes = std::min(limits.max_bytes, memory / 8);
+  limits.max_values = std::min(limits.max_values, memory / 400);
+  return limits;
+}
+
 Value configured_grains(const config::Config& config) {
   Result<Value> file = config::read_yaml_file(config.paths().main_file.parent_path() / "grains");
   if (!file) log::warning("ignoring the grains file: ", file.error().message);
@@ -49,16 +88,27 @@ jobs::Options job_options(const config::Config& config) {
       .cachedir = config.paths().cachedir,
       .runner = find_runner(),
       .salt = config.values(),
-      .configured_grains = configured_grains(config),
       .ack_events = config.flag("job_ack_event"),
       .legacy_start_event = config.flag("enable_legacy_startup_events"),
       .start_event_grains = config.texts("start_event_grains"),
       .ping_interval = config.duration("ping_interval"),
-      .max_processes = max_processes(config.integer("process_count_max")),
-      .max_waiting = static_cast<size_t>(config.integer("jobs.max_waiting")),
+      .limits = {.max_processes = max_processes(config.integer("process_count_max")),
+                 .max_python_processes = max_python_processes(config.integer("process_count_max")),
+                 .max_waiting = static_cast<size_t>(config.integer("jobs.max_waiting")),
+                 .max_waiting_bytes =
+                     static_cast<size_t>(config.integer("jobs.max_waiting_bytes"))},
+      .result_limits = result_limits(),
       .max_output_bytes = config.integer("jobs.max_output_bytes"),
-      .refresh_timeout = config.duration("jobs.refresh_timeout"),
   };
+}
+
+minion::Options minion_options(const config::Config& config) {
+  return {.id = config.id(),
+          .state_dir = config.paths().state_dir,
+          .salt = config.values(),
+          .basic_grains = minion::collect_basic_grains(),
+          .configured_grains = configured_grains(config),
+          .refresh_timeout = config.duration("jobs.refresh_timeout")};
 }
 
 }  // namespace holdfast

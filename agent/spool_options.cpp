@@ -1,7 +1,5 @@
 #include "agent/spool_options.h"
 
-#include "base/version.h"
-
 namespace holdfast {
 
 spool::Options spool_options(const config::Config& config) {
@@ -11,14 +9,12 @@ spool::Options spool_options(const config::Config& config) {
   return {
       .directory = spool_directory(config.paths()),
       .minion_id = config.id(),
-      .version = std::string(version()),
       .max_bytes = config.integer("spool.max_bytes"),
       .max_messages = config.integer("spool.max_messages"),
       .max_age = milliseconds("spool.max_age"),
       .copy_after = milliseconds("spool.copy_after"),
       .drain_rate = static_cast<double>(config.integer("spool.drain_rate")),
       .remember_jobs = milliseconds("spool.remember_jobs"),
-      .present_interval = milliseconds("spool.present_interval"),
   };
 }
 

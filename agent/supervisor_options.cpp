@@ -1,5 +1,7 @@
 #include "agent/supervisor_options.h"
 
+#include "agent/jobs/plan.h"
+
 namespace holdfast {
 
 supervisor::Options supervisor_options(const config::Config& config, std::string log_level) {
@@ -21,6 +23,7 @@ supervisor::Options supervisor_options(const config::Config& config, std::string
       .log_level = std::move(log_level),
       .salt_options = std::move(salt_options),
       .own_grains = config.origin("grains").file.ends_with(".toml"),
+      .native_functions = jobs::native_function_names(),
       .idle_time = config.duration("worker.idle_time"),
       .start_timeout = config.duration("worker.start_timeout"),
       .hang_timeout = config.duration("worker.hang_timeout"),

@@ -5,7 +5,7 @@
 
 #include "agent/config/config.h"
 #include "agent/ipc/control.h"
-#include "agent/ipc/fake_masters.h"
+#include "agent/masters/fake_masters.h"
 #include "agent/spool/spool.h"
 #include "agent/spool/test_spool.h"
 #include "agent/wire/msgpack.h"
@@ -72,7 +72,7 @@ class ControlRig {
  private:
   TemporaryDirectory directory_;
   io::Loop loop_;
-  ipc::FakeMasters masters_{{{"site", {"a"}}}};
+  masters::FakeMasters masters_{{{"site", {"a"}}}};
   spool::Spool spool_{loop_, masters_, {.directory = directory_ / "spool", .max_messages = 20}};
   ipc::ControlServer server_{loop_};
 };

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "agent/jobs/load.h"
+#include "agent/jobs/job.h"
 #include "agent/jobs/plan.h"
 #include "agent/match/target.h"
 #include "agent/spool/types.h"
@@ -216,14 +216,13 @@ void fuzz_publish(std::string_view input) {
   if (!jobs::is_job(*value)) return;
   const spool::JobKey key = spool::key_of(*value);
   HOLDFAST_CHECK(key.jid.find('/') == std::string::npos && spool::JobKey::parse(key.text()) == key);
-  const jobs::Profile profile{.grains = sample_facts(),
-                              .collected_grains = true,
-                              .pillar = sample_facts(),
-                              .whole_pillar = true,
-                              .without_python = true};
-  std::ignore = jobs::plan_for(*value, profile, Value::map());
-  std::ignore = jobs::failed_return(*value, jobs::describe_job(*value));
-  std::ignore = jobs::start_event_data(*value, "web01");
+  minion::Profile profile;
+  profile.grains = profile.pillar = sample_facts();
+  profile.collected_grains = profile.without_python = true;
+  const jobs::Job job(key, {}, *value);
+  std::ignore = jobs::plan_for(job, profile, Value::map());
+  std::ignore = job.failure(job.describe());
+  std::ignore = job.start_event_data("web01");
 }
 
 // The input is a load, or else "TYPE TARGET". What is known without facts stays so with them.

@@ -29,6 +29,7 @@ SCENARIO_PACKAGES=(
   logrotate
   openssl
   postgresql
+  strace
   systemd
   tinyproxy-bin
 )

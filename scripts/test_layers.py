@@ -10,7 +10,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PURE = {"base"}
 SERVICE = {"agent/api", "agent/wire", "base", "base/io"}
 LINK = SERVICE | {"resolver", "failover"}
-JOBS = SERVICE | {"agent/spool", "agent/supervisor", "agent/ipc", "agent/match"}
+JOBS = SERVICE | {"agent/spool", "agent/supervisor", "agent/ipc", "agent/match", "agent/minion"}
+JOBS |= {"agent/masters"}
 DAEMON = LINK | JOBS | {"agent/link", "agent/jobs", "agent/config", "agent/monitor"}
 MAY_USE = {
     "base": set(),
@@ -23,10 +24,12 @@ MAY_USE = {
     "agent/match": PURE,
     "agent/wire": PURE,
     "agent/link": LINK,
-    "agent/ipc": SERVICE,
-    "agent/monitor": SERVICE | {"agent/ipc"},
-    "agent/spool": SERVICE,
-    "agent/supervisor": SERVICE | {"agent/ipc"},
+    "agent/masters": SERVICE,
+    "agent/ipc": SERVICE | {"agent/masters"},
+    "agent/monitor": SERVICE | {"agent/ipc", "agent/masters"},
+    "agent/spool": SERVICE | {"agent/masters"},
+    "agent/minion": SERVICE,
+    "agent/supervisor": SERVICE | {"agent/ipc", "agent/masters", "agent/minion"},
     "agent/jobs": JOBS,
     "agent": DAEMON,
     "agent/adopt": DAEMON | {"agent", "agent/doctor"},

@@ -1,4 +1,4 @@
 holdfast_part(api
-  SOURCES masters.cpp
+  SOURCES groups.cpp masters.cpp
   USES base
   TESTS hook_test.cpp)

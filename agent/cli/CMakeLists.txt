@@ -15,7 +15,9 @@ holdfast_part(cli
     event_command.cpp
     generate_command.cpp
     history_command.cpp
+    jobs_command.cpp
     reload_command.cpp
+    reset_command.cpp
     run_command.cpp
     saltfile.cpp
     spool_command.cpp

@@ -9,11 +9,13 @@ std::vector<Command> commands() {
   all.push_back(status_command());
   all.push_back(reload_command());
   all.push_back(history_command());
+  all.push_back(jobs_command());
   for (const Command& command : spool_commands()) all.push_back(command);
   all.push_back(event_command());
   all.push_back(engines_command());
   all.push_back(doctor_command());
   all.push_back(adopt_command());
+  all.push_back(reset_command());
   all.push_back(generate_command());
   return all;
 }

@@ -12,11 +12,13 @@ Command check_command();
 Command status_command();
 Command reload_command();
 Command history_command();
+Command jobs_command();
 std::vector<Command> spool_commands();
 Command event_command();
 Command engines_command();
 Command doctor_command();
 Command adopt_command();
+Command reset_command();
 Command generate_command();
 
 // All of them, in the order of --help.

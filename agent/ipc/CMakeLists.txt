@@ -1,6 +1,6 @@
 holdfast_part(job_ipc
-  SOURCES event_bus.cpp frames.cpp job_requests.cpp patient_request.cpp
-  USES api base io msgpack OpenSSL::Crypto
+  SOURCES event_bus.cpp frames.cpp job_requests.cpp
+  USES api base io masters msgpack OpenSSL::Crypto
   TESTS event_bus_test.cpp frames_test.cpp job_requests_test.cpp
 )
 

@@ -11,6 +11,8 @@ namespace holdfast::ipc {
 
 // A job speaks to whichever daemon runs by the time it asks, so both sides check this.
 inline constexpr int kWorkerProtocolVersion = 1;
+// Of the messages between the daemon and the processes that it starts, which end with it.
+inline constexpr int kLinkProtocolVersion = 2;
 inline constexpr size_t kMaxFrameBytes = size_t{256} << 20U;
 
 [[nodiscard]] std::string frame(std::string_view body);

@@ -1,8 +1,10 @@
 #include "agent/ipc/job_requests.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "agent/api/groups.h"
 #include "agent/wire/msgpack.h"
 
 namespace holdfast::ipc {
@@ -10,7 +12,7 @@ namespace {
 
 Duration requested_timeout(const Value& seconds) {
   const double wanted = seconds.as_double().value_or(0);
-  if (std::isnan(wanted) || wanted <= 0) return PatientRequest::Options().try_timeout;
+  if (std::isnan(wanted) || wanted <= 0) return masters::Request::Options().try_timeout;
   return from_seconds(std::min(wanted, to_seconds(JobRequests::kMaxTimeout)));
 }
 
@@ -70,15 +72,24 @@ Result<> JobRequests::serve(Client& client, std::string_view message) {
     if (load["cmd"].text().empty()) return fail("a request to the master needs a cmd");
     client.request.emplace(
         loop_, masters_,
-        PatientRequest::Options{.group = group_of(request),
-                                .master = master,
-                                .any_group = request["any_group"].truthy(),
-                                .timeout = requested_timeout(request["timeout"]),
-                                .try_timeout = requested_timeout(request["try_timeout"])},
+        masters::Request::Options{.group = group_of(request),
+                                  .master = master,
+                                  .any_group = request["any_group"].truthy(),
+                                  .timeout = requested_timeout(request["timeout"]),
+                                  .try_timeout = requested_timeout(request["try_timeout"])},
         std::move(load), [&client](const api::Reply& reply) { answer(client, reply); });
     return {};
   }
-  if (kind == "event") {
+  if (kind == "leave") {
+    ask_leave(client, load);
+    return {};
+  }
+  Value reply;
+  if (kind == "pillar") {
+    const std::string group(load["group"].text());
+    const auto pid = static_cast<pid_t>(load["pid"].as_int().value_or(0));
+    reply = callbacks_.on_pillar(group, pid, load.take("pillar"));
+  } else if (kind == "event") {
     callbacks_.on_event({.group = master.empty() ? "" : group_of(request),
                          .master = master,
                          .jid = std::string(request["jid"].text()),
@@ -91,18 +102,25 @@ Result<> JobRequests::serve(Client& client, std::string_view message) {
   } else {
     return fail("unknown kind of request: ", printable(kind));
   }
-  answer(client, wire::pack(Value()));
+  answer(client, wire::pack(reply));
   return {};
+}
+
+void JobRequests::ask_leave(Client& client, const Value& load) const {
+  static constexpr std::array kWords{"given", "withheld", "later", "never"};
+  callbacks_.on_leave({.key = std::string(load["key"].text()),
+                       .attempt = std::string(load["attempt"].text()),
+                       .pid = static_cast<pid_t>(load["pid"].as_int().value_or(0)),
+                       .answer = [&client, alive = std::weak_ptr(client.alive)](Leave leave) {
+                         if (alive.expired()) return;
+                         answer(client, wire::pack(kWords.at(static_cast<size_t>(leave))));
+                       }});
 }
 
 std::string JobRequests::group_of(const Value& request) const {
   // A job may be older than the configuration, so either name may be gone.
-  for (const char* field : {"master", "group"}) {
-    for (const api::GroupNames& group : masters_.groups()) {
-      if (std::ranges::count(group.masters, request[field].text()) != 0) return group.name;
-    }
-  }
-  return "";
+  return api::group_of(masters_, request["master"].text())
+      .value_or(api::group_of(masters_, request["group"].text()).value_or(""));
 }
 
 void JobRequests::answer(Client& client, const api::Reply& reply) {

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "agent/ipc/fake_masters.h"
 #include "agent/ipc/test_peer.h"
+#include "agent/masters/fake_masters.h"
 #include "agent/wire/msgpack.h"
 #include "base/testing.h"
 
@@ -38,7 +38,7 @@ class JobRequestsTest : public testing::Test {
   TemporaryDirectory directory;
   std::string path = directory / "run/jobs.sock";
   io::Loop loop;
-  FakeMasters masters{{{"a", {"a1", "a2"}}, {"b", {"b1"}}}};
+  masters::FakeMasters masters{{{"a", {"a1", "a2"}}, {"b", {"b1"}}}};
   std::vector<OutgoingEvent> events;
   JobRequests requests{loop, masters, {.on_event = [this](OutgoingEvent sent) {
                          events.push_back(std::move(sent));

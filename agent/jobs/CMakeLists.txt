@@ -1,8 +1,13 @@
+holdfast_part(lifecycle
+  SOURCES job.cpp lifecycle.cpp plan.cpp policy.cpp reason.cpp
+  USES base job_failure match minion_state)
+
+add_subdirectory(simulator)
+
 holdfast_part(jobs
-  SOURCES announcer.cpp command.cpp courier.cpp dispatcher.cpp executor.cpp executor_processes.cpp
-          group.cpp groups.cpp inbox.cpp intake.cpp job_control.cpp load.cpp plan.cpp policy.cpp
-          processes.cpp profile.cpp profile_store.cpp
-  USES api base io match msgpack spool
+  SOURCES announcer.cpp command.cpp dispatcher.cpp executor.cpp executor_processes.cpp
+          intake.cpp job_control.cpp processes.cpp result_files.cpp
+  USES api base io lifecycle masters match minion msgpack spool
   TESTS dispatcher_test.cpp plan_test.cpp processes_test.cpp runner/output.cpp
         runner/output_test.cpp
 )

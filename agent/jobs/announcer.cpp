@@ -30,7 +30,7 @@ void Announcer::connected(const api::ConnectEvent& event) {
 void Announcer::advance() {
   std::erase_if(owed_, [this](const auto& owed) {
     const auto& [name, master] = owed;
-    const Group& group = services_.groups[name];
+    const minion::State& group = services_.groups[name];
     if (group.master() != master) return true;
     if (group.is_fresh()) send_start_events({name, master});
     return group.is_fresh();
@@ -56,7 +56,7 @@ void Announcer::send_start_events(const spool::Destination& to) {
     }
     event.fields.set("grains", std::move(grains));
   }
-  std::deque<Courier::Message> events;
+  std::deque<masters::Sender::Message> events;
   if (options.legacy_start_event) {
     event.tag = "minion_start";
     events.emplace_back(event);
@@ -64,15 +64,15 @@ void Announcer::send_start_events(const spool::Destination& to) {
   event.tag = cat("salt/minion/", options.id, "/start");
   events.emplace_back(std::move(event));
   // The next connection has start events of its own.
-  services_.courier.send(to.master, std::move(events), Courier::Span::kThisConnection);
+  services_.sender.send(to.master, std::move(events), masters::Sender::Span::kThisConnection);
 }
 
 void Announcer::ping_masters() {
   for (const api::GroupNames& group : services_.masters.groups()) {
     const std::string& master = services_.groups[group.name].master();
     if (master.empty()) continue;
-    services_.spool.send_event_now(
-        {.tag = "minion_ping", .data = "ping", .to = {group.name, master}});
+    services_.sender.send(master, {masters::Event{.tag = "minion_ping", .data = "ping"}},
+                          masters::Sender::Span::kThisConnection);
   }
   advance();
 }

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 
-#include "agent/jobs/load.h"
 #include "agent/jobs/runner/order.h"
 #include "agent/spool/types.h"
 #include "agent/wire/msgpack.h"
@@ -20,9 +19,8 @@ constexpr auto kLocaleVariables = std::to_array<std::string_view>(
     {"LC_CTYPE", "LC_NUMERIC", "LC_TIME", "LC_COLLATE", "LC_MONETARY", "LC_MESSAGES", "LC_PAPER",
      "LC_NAME", "LC_ADDRESS", "LC_TELEPHONE", "LC_MEASUREMENT", "LC_IDENTIFICATION", "LANGUAGE"});
 
-std::vector<std::string> command_environment(const Profile& profile) {
-  std::vector<std::string> environment =
-      profile.environment.empty() ? io::child_environment() : profile.environment;
+std::vector<std::string> command_environment(std::vector<std::string> environment) {
+  if (environment.empty()) environment = io::child_environment();
   std::erase_if(environment, [](std::string_view entry) {
     const std::string_view name = entry.substr(0, entry.find('='));
     return name == "NOTIFY_SOCKET" || std::ranges::count(kLocaleVariables, name) != 0;
@@ -32,19 +30,20 @@ std::vector<std::string> command_environment(const Profile& profile) {
 }
 
 // A file in memory: it needs no room on disk, and is whole even if the daemon dies at once.
-Result<UniqueFd> write_order(const Command::Order& order, const std::string& uid,
+Result<UniqueFd> write_order(const Job& job, const std::string& attempt, const std::string& uid,
                              const Options& options) {
   const Value content = Value::map({
       {"version", kOrderVersion},
-      {"function", order.load["fun"]},
-      {"command", order.load["arg"].items().front()},
+      {"function", job.function()},
+      {"command", job.arguments().front()},
       {"output_limit", options.max_output_bytes},
-      {"proc_file", cat(options.cachedir, "/proc/", order.load["jid"].text())},
-      {"published", order.load},
+      {"proc_file", cat(options.cachedir, "/proc/", job.key().jid)},
+      {"published", job.load()},
       {"result_file", cat(results_directory(options), '/', uid)},
-      {"job", order.key},
-      {"master", order.master},
-      {"load", return_header(order.load)},
+      {"job", job.key().text()},
+      {"attempt", attempt},
+      {"master", job.origin().master},
+      {"load", job.return_header()},
   });
   UniqueFd file(memfd_create("order", MFD_CLOEXEC));
   if (!file) return fail_errno("cannot make the job's order");
@@ -57,42 +56,39 @@ Result<UniqueFd> write_order(const Command::Order& order, const std::string& uid
 
 std::string results_directory(const Options& options) { return options.state_dir + "/results"; }
 
-Result<std::unique_ptr<Command>> Command::start(io::Loop& loop, const Order& order,
-                                                const Profile& profile, const Options& options,
+Result<std::unique_ptr<Command>> Command::start(io::Loop& loop, const Job& job,
+                                                const std::string& attempt,
+                                                const std::vector<std::string>& environment,
+                                                const Options& options,
                                                 std::function<void(End)> on_end) {
   auto command = std::make_unique<Command>();
   command->on_end_ = std::move(on_end);
   command->end_.uid = spool::new_uid();
-  const Result<UniqueFd> order_file = write_order(order, command->end_.uid, options);
+  const Result<UniqueFd> order_file = write_order(job, attempt, command->end_.uid, options);
   if (!order_file) return pass_on(order_file);
-  Result<io::FdPair> pipe = io::make_pipe();
-  if (!pipe) return pass_on(pipe);
-  // People wipe cachedir. If this fails, the job only goes without its proc file.
-  if (const std::string proc = options.cachedir + "/proc"; !path_exists(proc)) {
-    static_cast<void>(make_directories(proc, 0700));
-  }
+  Result<io::FdPair> sockets = io::make_socket_pair();
+  if (!sockets) return pass_on(sockets);
 
   std::vector<int> descriptors(kHandoverFd + 1, -1);
   descriptors[kOrderFd] = order_file->get();
-  descriptors[kHandoverFd] = pipe->second.get();
+  descriptors[kHandoverFd] = sockets->second.get();
   Command* self = command.get();
-  Result<io::Process> process =
-      io::Process::spawn(loop,
-                         {.program = options.runner,
-                          .arguments = {kRunnerName, std::string(order.load["jid"].text())},
-                          .environment = command_environment(profile),
-                          .descriptors = std::move(descriptors),
-                          .new_session = true},
-                         [self](io::ExitStatus status) {
-                           self->end_.status = status;
-                           self->process_.reset();
-                           self->report_if_ended();
-                         });
+  Result<io::Process> process = io::Process::spawn(loop,
+                                                   {.program = options.runner,
+                                                    .arguments = {kRunnerName, job.key().jid},
+                                                    .environment = command_environment(environment),
+                                                    .descriptors = std::move(descriptors),
+                                                    .new_session = true},
+                                                   [self](io::ExitStatus status) {
+                                                     self->end_.status = status;
+                                                     self->process_.reset();
+                                                     self->report_if_ended();
+                                                   });
   if (!process) return pass_on(process);
   command->pid_ = process->pid();
   command->process_.emplace(std::move(*process));
   command->handover_.emplace(
-      loop, std::move(pipe->first),
+      loop, std::move(sockets->first),
       io::Stream::Callbacks{
           .on_data = [self](std::string_view bytes) { self->end_.handed_over += bytes; },
           .on_end =
@@ -101,6 +97,10 @@ Result<std::unique_ptr<Command>> Command::start(io::Loop& loop, const Order& ord
                 self->report_if_ended();
               }});
   return command;
+}
+
+void Command::give_leave() {
+  if (handover_) handover_->write(std::string(1, kLeave));
 }
 
 void Command::report_if_ended() {

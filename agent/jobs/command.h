@@ -1,4 +1,5 @@
-// One native shell command, in a holdfast-salt-job process. Destroying it leaves that running.
+// One native shell command, in a holdfast-salt-job process. Destroying it leaves that running if
+// it has leave, and refuses it leave if not.
 #pragma once
 
 #include <sys/types.h>
@@ -8,9 +9,8 @@
 #include <optional>
 #include <string>
 
+#include "agent/jobs/job.h"
 #include "agent/jobs/options.h"
-#include "agent/jobs/processes.h"
-#include "agent/jobs/profile.h"
 #include "base/io/process.h"
 #include "base/io/stream.h"
 
@@ -20,22 +20,19 @@ namespace holdfast::jobs {
 
 class Command {
  public:
-  struct Order {
-    std::string key;
-    std::string master;
-    const Value& load;
-  };
   struct End {
     io::ExitStatus status;
     std::string uid;
     std::string handed_over;  // The result file's content, if the disk would not take it.
   };
 
-  [[nodiscard]] static Result<std::unique_ptr<Command>> start(io::Loop& loop, const Order& order,
-                                                              const Profile& profile,
-                                                              const Options& options,
-                                                              std::function<void(End)> on_end);
+  // An empty `environment` is the daemon's own.
+  [[nodiscard]] static Result<std::unique_ptr<Command>> start(
+      io::Loop& loop, const Job& job, const std::string& attempt,
+      const std::vector<std::string>& environment, const Options& options,
+      std::function<void(End)> on_end);
 
+  void give_leave();
   [[nodiscard]] pid_t pid() const { return pid_; }
 
  private:

@@ -13,39 +13,33 @@ namespace holdfast::jobs {
 // its end and theirs.
 class Dispatcher {
  public:
-  Dispatcher(io::Loop& loop, api::Masters& masters, spool::Spool& spool, Python python,
-             Options options);
+  Dispatcher(io::Loop& loop, api::Masters& masters, masters::Sender& sender, spool::Spool& spool,
+             minion::Groups& groups, supervisor::Python& python, Options options);
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
 
-  // The id and the state directory stay as they were.
+  // The id, the state directory and the limits on results stay as they were.
   void reconfigure(Options options);
 
-  // `refreshing`: Python is fetching pillar from this master.
-  void connected(const api::ConnectEvent& event, bool refreshing);
-  void disconnected(const api::DisconnectEvent& event);
+  // Tell the groups first.
+  void connected(const api::ConnectEvent& event);
   void published(api::Publish publish) { intake_.take(std::move(publish)); }
 
   // For what Python reports.
-  [[nodiscard]] Group& group(const std::string& name) { return groups_[name]; }
   [[nodiscard]] Executor& executor() { return executor_; }
 
-  [[nodiscard]] Value first_grains();
   // The `jobs` object of `holdfast status --json`.
   [[nodiscard]] Value status() const;
 
  private:
   void advance();
 
-  Python python_;
   Options options_;
-  Groups groups_;
-  Courier courier_;
   Services services_;
   Executor executor_;
   Intake intake_;
   Announcer announcer_;
-  io::Mailbox mailbox_;
+  api::Handle on_change_;
 };
 
 }  // namespace holdfast::jobs

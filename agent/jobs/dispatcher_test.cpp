@@ -6,10 +6,13 @@
 #include <gtest/gtest.h>
 
 #include <csignal>
+#include <filesystem>
+#include <fstream>
 
 #include "agent/jobs/runner/order.h"
 #include "agent/wire/msgpack.h"
 #include "base/clock.h"
+#include "base/io/process.h"
 #include "base/testing.h"
 
 namespace holdfast::jobs {
@@ -22,13 +25,15 @@ using testing::IsEmpty;
 // One group, "g", of the masters "a" and "b", which confirm whatever they get.
 class ConfirmingMasters : public api::Masters {
  public:
-  explicit ConfirmingMasters(io::Loop& loop) : mailbox_(loop) {}
+  explicit ConfirmingMasters(io::Loop& loop) : loop_(loop), mailbox_(loop) {}
 
   void connect(const api::ConnectEvent& event) { connected_.fire(event); }
 
+  void disconnect(const api::DisconnectEvent& event) { disconnected_.fire(event); }
+
   api::Handle request(api::Request request, std::function<void(api::Reply)> on_reply) override {
     const auto wanted = std::make_shared<bool>(true);
-    mailbox_.post([this, wanted, load = std::move(request.load), on_reply = std::move(on_reply)] {
+    auto answer = [this, wanted, load = std::move(request.load), on_reply = std::move(on_reply)] {
       if (!*wanted) return;
       const bool for_pillar = load["cmd"].text() == "_pillar";
       if (load["cmd"].text() == "_return" && returns_to_lose > 0) {
@@ -37,7 +42,8 @@ class ConfirmingMasters : public api::Masters {
       }
       received.push_back(load);
       on_reply(wire::pack(for_pillar ? pillar : Value()));
-    });
+    };
+    delay > 0s ? delayed_.emplace_back(loop_, answer).start(delay) : mailbox_.post(answer);
     return api::Handle([wanted] { *wanted = false; });
   }
   api::Handle hold(const std::string& /*master*/) override { return {}; }
@@ -47,31 +53,38 @@ class ConfirmingMasters : public api::Masters {
   [[nodiscard]] std::vector<api::MasterStatus> status() const override { return {}; }
 
   Value pillar = Value::map();
+  Duration delay{};
   int returns_to_lose = 0;
   Value::List received;
 
  private:
+  io::Loop& loop_;
   io::Mailbox mailbox_;
+  std::deque<io::Timer> delayed_;
 };
 
-class Dispatch : public testing::Test {
+// It stands in for Python, and so does what it tells the group's state.
+class Dispatch : public testing::Test, public supervisor::Python {
  protected:
   struct Handed {
     supervisor::Job job;
-    std::function<void(Result<pid_t>)> on_started;
+    std::function<void(Result<pid_t>)> on_forked;
   };
 
   Dispatch() { static_cast<void>(std::signal(SIGPIPE, SIG_IGN)); }
 
   // Also a restart: the state directory stays.
-  void start() {
-    if (dispatcher) dispatcher->executor().stop();
+  void start(bool cleanly = true) {
+    if (dispatcher && cleanly) dispatcher->executor().stop();
     dispatcher.reset();
+    groups.reset();
     spool.reset();
     handed.clear();
-    spool = std::make_unique<spool::Spool>(
-        loop, masters, spool::Options{.directory = directory / "spool", .minion_id = "web01"});
-    dispatcher = std::make_unique<Dispatcher>(loop, masters, *spool, python(), options);
+    spool_options.directory = directory / "spool";
+    spool = std::make_unique<spool::Spool>(loop, masters, spool_options);
+    groups = std::make_unique<minion::Groups>(loop, masters, minion_options);
+    dispatcher =
+        std::make_unique<Dispatcher>(loop, masters, sender, *spool, *groups, *this, options);
     connect("a");
   }
   void start_fresh() {
@@ -80,25 +93,59 @@ class Dispatch : public testing::Test {
   }
   void connect(const std::string& master) {
     masters.connect({.group = "g", .master = master});
-    dispatcher->connected({.group = "g", .master = master}, true);
+    groups->tell("g",
+                 [&](minion::State& state, MonoTime now) { state.handle_connected(master, now); });
+    dispatcher->connected({.group = "g", .master = master});
   }
+  // Ends the refresh that is under way.
   void snapshot(Value pillar = Value::map()) {
-    dispatcher->group("g").take_snapshot(
-        {.has_pillar = true,
-         .grains = Value::map({{"os", "Debian"}}),
-         .pillar = std::move(pillar),
-         .verdicts = {{"test.ping", true}, {"test.echo", true}, {"cmd.run", true}},
-         .native_matching = true});
+    Value verdicts = Value::map();
+    for (const char* name :
+         {"test.ping", "test.echo", "cmd.run", "saltutil.kill_job", "saltutil.kill_all_jobs"}) {
+      verdicts.set(name, true);
+    }
+    groups->tell("g", [&](minion::State& state, MonoTime now) {
+      std::ignore = state.handle_python_pillar(pillar, now);
+      state.handle_report({.grains = Value::map({{"os", "Debian"}}), .verdicts = verdicts}, now);
+      state.handle_refresh_ended({}, now);
+    });
+  }
+  void begin_refresh() {
+    groups->tell("g", [](minion::State& state, MonoTime now) { state.handle_refresh_begun(now); });
   }
 
-  Python python() {
-    return {.run =
-                [this](auto job, auto done) {
-                  handed.push_back({job, done});
-                },
-            .match = [this](const auto&, const auto&, auto done) { match_answer = done; },
-            .refresh = [](const std::string&) {},
-            .withdraw_unsent = [this] { return unsent; }};
+  void run(supervisor::Job job, std::function<void(Result<pid_t>)> on_forked) override {
+    handed.push_back({std::move(job), std::move(on_forked)});
+  }
+  void match(const std::string& /*group*/, Value /*load*/,
+             std::function<void(Result<bool>)> on_answer) override {
+    match_answer = std::move(on_answer);
+  }
+  const supervisor::Job& await_handed(size_t count) {
+    wait_for([this, count] { return handed.size() >= count; });
+    return handed.at(count - 1).job;
+  }
+  // As a job's process does. This test's own stands in for it.
+  std::optional<ipc::Leave> ask_leave(const supervisor::Job& job, pid_t pid = getpid()) {
+    const auto answer = std::make_shared<std::optional<ipc::Leave>>();
+    dispatcher->executor().ask_leave(
+        {job.key, job.attempt, pid, [answer](ipc::Leave leave) { *answer = leave; }});
+    wait_for([answer] { return answer->has_value(); });
+    return *answer;
+  }
+  void leave_word(const supervisor::Job& job, const char* field, const Value& word) {
+    leave_file(
+        spool::new_uid(),
+        Value::map({{"version", 1}, {"job", job.key}, {"attempt", job.attempt}, {field, word}}));
+  }
+  void leave_result(const supervisor::Job& job, const Value& answer) {
+    leave_word(job, "load", Value::map({{"jid", job.load["jid"]}, {"return", answer}}));
+  }
+  [[nodiscard]] Value reasons() const {
+    const Value list = dispatcher->executor().list();
+    Value found = Value::list();
+    for (const Value& job : list["jobs"].items()) found.push(job["reason"]);
+    return found;
   }
 
   void publish(const char* jid, const char* function, Value::List arguments = {},
@@ -155,10 +202,13 @@ class Dispatch : public testing::Test {
                   .runner = cat(program_directory(), '/', kRunnerName)};
   io::Loop loop;
   ConfirmingMasters masters{loop};
-  std::vector<Handed> handed;
-  std::vector<std::string> unsent;
+  masters::Sender sender{loop, masters, "web01"};
+  minion::Options minion_options{.id = "web01", .state_dir = directory.path()};
+  spool::Options spool_options{.minion_id = "web01"};
+  std::deque<Handed> handed;
   std::function<void(Result<bool>)> match_answer;
   std::unique_ptr<spool::Spool> spool;
+  std::unique_ptr<minion::Groups> groups;
   std::unique_ptr<Dispatcher> dispatcher;
 };
 
@@ -219,19 +269,19 @@ TEST_F(Dispatch, ASwitchOfMasterHoldsJobsButNotPings) {
 TEST_F(Dispatch, AStartEventDoesNotOutliveItsConnection) {
   start_fresh();
   awaited("tag", "salt/minion/web01/start");
-  dispatcher->connected({.group = "g", .master = "a"}, false);
-  dispatcher->disconnected({.group = "g", .master = "a"});
-  dispatcher->connected({.group = "g", .master = "a"}, false);
+  dispatcher->connected({.group = "g", .master = "a"});
+  masters.disconnect({.group = "g", .master = "a"});
+  dispatcher->connected({.group = "g", .master = "a"});
   awaited("tag", "salt/minion/web01/start", 2);
   settle();
   EXPECT_EQ(with("tag", "salt/minion/web01/start").size(), 2U);
 }
 
 TEST_F(Dispatch, AHungPythonEndsTheWaitWithinTheLastVerdicts) {
-  options.refresh_timeout = 10ms;
+  minion_options.refresh_timeout = 10ms;
   start_fresh();
   masters.pillar = Value::map({{"cmd_blacklist_glob", Value::list({"*"})}});
-  dispatcher->group("g").refresh_begun();
+  begin_refresh();
   publish("1", "cmd.run", {"true"});
   publish("2", "test.true");
   EXPECT_THAT(std::string(answer_to("1").text()), HasSubstr("not permitted"));
@@ -240,13 +290,15 @@ TEST_F(Dispatch, AHungPythonEndsTheWaitWithinTheLastVerdicts) {
 }
 
 TEST_F(Dispatch, WithoutPythonAReloadEndsABlackoutInGrains) {
-  options.configured_grains = Value::map({{"minion_blackout", true}});
+  minion_options.configured_grains = Value::map({{"minion_blackout", true}});
   start();
-  dispatcher->group("g").python_failed("it is not installed");
+  groups->tell("g", [](minion::State& state, MonoTime now) {
+    state.handle_refresh_ended({minion::Refresh::Outcome::kMissing, "it is not installed"}, now);
+  });
   publish("1", "test.echo", {"free"});
   EXPECT_THAT(std::string(answer_to("1").text()), HasSubstr("blackout"));
-  options.configured_grains = Value::map();
-  dispatcher->reconfigure(options);
+  minion_options.configured_grains = Value::map();
+  groups->reconfigure(minion_options);
   publish("2", "test.echo", {"free"});
   EXPECT_EQ(answer_to("2"), "free");
 }
@@ -289,7 +341,7 @@ TEST_F(Dispatch, ARedeliveryIsCheckedAgain) {
 }
 
 TEST_F(Dispatch, JobsPastTheLimitOfWaitingOnesFail) {
-  options.max_waiting = 1;
+  options.limits.max_waiting = 1;
   start();
   publish("1", "test.echo", {"first"});
   publish("2", "test.echo", {"second"});
@@ -298,56 +350,199 @@ TEST_F(Dispatch, JobsPastTheLimitOfWaitingOnesFail) {
   EXPECT_EQ(answer_to("1"), "first");
 }
 
+TEST_F(Dispatch, WaitingJobsAreBoundedInBytes) {
+  options.limits.max_waiting_bytes = 250'000;
+  start();
+  for (const char* jid : {"1", "2", "3"}) publish(jid, "test.echo", {std::string(100'000, 'x')});
+  EXPECT_THAT(std::string(answer_to("3").text()), HasSubstr("max_waiting_bytes"));
+  snapshot();
+  EXPECT_EQ(answer_to("2").text().size(), 100'000U);
+}
+
+TEST_F(Dispatch, PythonJobsThatWaitForMemoryHoldUpNoCommand) {
+  options.limits.max_python_processes = 1;
+  start_fresh();
+  publish("1", "state.apply");
+  publish("2", "state.apply");
+  publish("3", "cmd.run", {"echo past"});
+  EXPECT_EQ(answer_to("3"), "past");
+  EXPECT_EQ(reasons(), Value::list({"launching", "memory_limit"}));
+  ask_leave(await_handed(1));
+  leave_result(await_handed(1), "applied");
+  EXPECT_EQ(await_handed(2).load["jid"], "2");
+}
+
 TEST_F(Dispatch, AQueuedJobIsFoundEvenThroughPython) {
-  options.max_processes = 1;
+  options.limits.max_processes = 1;
   start_fresh();
   publish("1", "state.apply");
   publish("2", "state.apply");
   settle();
   publish("3", "saltutil.find_job", {"2"});
-  ASSERT_EQ(handed.size(), 2U);
-  const Value load = Value::map({{"jid", "3"}, {"return", Value::map()}});
-  leave_file("f", Value::map({{"version", 1}, {"job", handed[1].job.key}, {"load", load}}));
+  ASSERT_EQ(ask_leave(await_handed(2)), ipc::Leave::kGiven);
+  leave_result(await_handed(2), Value::map());
   EXPECT_EQ(answer_to("3")["queued"], true);
+  EXPECT_EQ(answer_to("3")["reason"], "process_limit");
 }
 
-TEST_F(Dispatch, AStopLosesNoJobThatHasNotBegun) {
+TEST_F(Dispatch, NoEndOfTheDaemonLosesAJobThatHasNoLeave) {
+  for (const bool cleanly : {true, false}) {
+    const char* command = cleanly ? "2" : "4";
+    start_fresh();
+    publish(cleanly ? "1" : "3", "state.apply");
+    const supervisor::Job first = await_handed(1);
+    publish(command, "cmd.run",
+            {cat("echo ran >> ", directory / command, "; cat ", directory / command)});
+    // One turn of the loop at a time, so as to stop while its process waits for leave.
+    wait_for([this] { return reasons() == Value::list({"launching", "recording"}); });
+    start(cleanly);
+    snapshot();
+    EXPECT_EQ(answer_to(command), "ran");
+    EXPECT_EQ(ask_leave(first), ipc::Leave::kLater);
+    ASSERT_EQ(ask_leave(await_handed(1)), ipc::Leave::kGiven);
+    leave_result(await_handed(1), "applied");
+    EXPECT_EQ(answer_to(cleanly ? "1" : "3"), "applied");
+  }
+}
+
+TEST_F(Dispatch, AWorkerThatDiesAroundAForkCostsNoJob) {
+  const auto died = tl::unexpected(Error{"the worker was killed", EAGAIN});
   start_fresh();
   publish("1", "state.apply");
-  wait_for([this] { return handed.size() == 1; });
-  unsent = {handed[0].job.key};
-  publish("2", "cmd.run", {"echo ran"});
+  await_handed(1);
+  handed[0].on_forked(died);
+  EXPECT_EQ(ask_leave(await_handed(1)), ipc::Leave::kLater);
+  ASSERT_EQ(ask_leave(await_handed(2)), ipc::Leave::kGiven);
+  handed[1].on_forked(died);
+  leave_result(await_handed(2), "applied");
+  EXPECT_EQ(answer_to("1"), "applied");
+  EXPECT_EQ(handed.size(), 2U);
+}
+
+TEST_F(Dispatch, ABlackoutThatComesAfterTheForkStillHolds) {
   start_fresh();
-  EXPECT_EQ(answer_to("2"), "ran");
-  wait_for([this] { return handed.size() == 1; });
+  publish("1", "state.apply");
+  await_handed(1);
+  begin_refresh();
+  snapshot(Value::map({{"minion_blackout", true}}));
+  EXPECT_EQ(ask_leave(await_handed(1)), ipc::Leave::kWithheld);
+  EXPECT_THAT(std::string(answer_to("1").text()), HasSubstr("blackout"));
+}
+
+TEST_F(Dispatch, APillarWithATypoMatchesNoNegativeTarget) {
+  start();
+  snapshot(Value::map({{"_errors", "a typo"}, {"site", "east"}}));
+  publish("1", "test.echo", {"hit"}, {{"tgt", "not I@role:db"}, {"tgt_type", "compound"}});
+  publish("2", "test.echo", {"hit"}, {{"tgt", "site:east"}, {"tgt_type", "pillar"}});
+  EXPECT_EQ(answer_to("2"), "hit");
+  EXPECT_THAT(with("jid", "1"), IsEmpty());
+  EXPECT_FALSE(match_answer);
+}
+
+TEST_F(Dispatch, KillingEndsTheJobsThatWait) {
+  options.limits.max_processes = 1;
+  start_fresh();
+  publish("1", "state.apply");
+  for (const char* jid : {"2", "3"}) publish(jid, "cmd.run", {"touch " + directory / "ran"});
+  publish("4", "saltutil.kill_job", {"2"});
+  EXPECT_EQ(answer_to("4"), "Job 2 was waiting, and will not run");
+  publish("5", "saltutil.kill_all_jobs");
+  EXPECT_EQ(answer_to("5").items().size(), 2U);
+  for (const char* jid : {"1", "2", "3"}) {
+    EXPECT_EQ(answer_to(jid), "The job did not run: it was killed while it waited.");
+  }
+  EXPECT_EQ(ask_leave(await_handed(1)), ipc::Leave::kNever);
+  EXPECT_FALSE(path_exists(directory / "ran"));
 }
 
 TEST_F(Dispatch, AJobOfAnEarlierBootIsLostThoughItsPidLives) {
   start_fresh();
   publish("1", "state.apply");
-  wait_for([this] { return handed.size() == 1; });
-  ProcessId process = ProcessId::of(getpid()).value_or(ProcessId());
+  ProcessId process = identify(getpid());
   process.boot = "an earlier boot";
-  spool->note_process(spool::key_of(handed[0].job.load), process.to_value());
+  spool->set_state(spool::key_of(await_handed(1).load), spool::JobState::kStarted,
+                   Attempt{.process = process}.to_value());
   start_fresh();
   EXPECT_THAT(std::string(answer_to("1").text()), HasSubstr("the machine restarted"));
   EXPECT_THAT(handed, IsEmpty());
 }
 
 TEST_F(Dispatch, AParkedJobFreesItsSlotAndIsNotLost) {
-  options.max_processes = 1;
+  options.limits.max_processes = 1;
   start_fresh();
   publish("1", "state.apply");
   publish("2", "cmd.run", {"echo next"});
-  wait_for([this] { return handed.size() == 1; });
-  const std::string key = handed[0].job.key;
-  leave_file("p", Value::map({{"version", 1}, {"job", key}, {"state", "parked"}}));
-  handed[0].on_started(std::numeric_limits<pid_t>::max());
+  supervisor::Job job = await_handed(1);
+  ASSERT_EQ(ask_leave(job), ipc::Leave::kGiven);
+  leave_word(job, "state", "parked");
   EXPECT_EQ(answer_to("2"), "next");
   EXPECT_EQ(dispatcher->status()["parked"], 1);
-  const Value load = Value::map({{"jid", "1"}, {"return", "applied"}});
-  leave_file("r", Value::map({{"version", 1}, {"job", key}, {"load", load}}));
+  job.attempt = "from Salt's queue";
+  ASSERT_EQ(ask_leave(job), ipc::Leave::kGiven);
+  leave_result(job, "applied");
   EXPECT_EQ(answer_to("1"), "applied");
+}
+
+TEST_F(Dispatch, AResultThatCannotBeReadYetIsNotLost) {
+  start_fresh();
+  publish("1", "state.apply");
+  publish("2", "state.apply");
+  const auto child =
+      io::Process::spawn(loop, {.program = "sleep", .arguments = {"sleep", "60"}}, {});
+  ASSERT_TRUE(child);
+  for (const size_t count : {1U, 2U}) ask_leave(await_handed(count), child->pid());
+  // Reading a directory fails, as reading from a bad disk does.
+  const std::string failing = directory / "results/failing.result";
+  ASSERT_TRUE(make_directories(failing, 0700));
+  leave_file("newer", Value::map({{"version", 2}, {"job", await_handed(2).key}}));
+  child->signal(SIGKILL);
+  EXPECT_FALSE(loop.run_until([this] { return !with("cmd", "_return").empty(); }, 300ms));
+  leave_result(await_handed(1), "applied");
+  std::filesystem::remove(failing);
+  EXPECT_EQ(answer_to("1"), "applied");
+  settle();
+  EXPECT_EQ(reasons(), Value::list({"newer_result"}));
+  EXPECT_TRUE(path_exists(directory / "results/newer.result"));
+}
+
+TEST_F(Dispatch, LargeResultsThatEndTogetherAllArrive) {
+  spool_options.max_bytes = 1'000'000;
+  masters.delay = 20ms;
+  start_fresh();
+  for (int jid = 0; jid < 8; ++jid) {
+    const Value load = Value::map({{"jid", cat(jid)}, {"return", std::string(300'000, 'x')}});
+    leave_file(cat(jid), Value::map({{"version", 1}, {"master", "a"}, {"load", load}}));
+  }
+  awaited("cmd", "_return", 8);
+  for (const Value& load : with("cmd", "_return"))
+    EXPECT_EQ(load["return"].text().size(), 300'000U);
+  EXPECT_THAT(spool->status().dropped, IsEmpty());
+}
+
+TEST_F(Dispatch, AResultTooLargeForThisMachineIsNeverRead) {
+  options.result_limits.max_bytes = 10'000;
+  start_fresh();
+  publish("1", "cmd.run", {"printf %20000s x"});
+  EXPECT_THAT(std::string(answer_to("1").text()), HasSubstr("10000 bytes that holdfast takes"));
+}
+
+TEST_F(Dispatch, FilesDoNotPileUpWhileTheSpoolIsNotDurable) {
+  size_t reports = 0;
+  ResultFiles files(loop, directory / "results", {},
+                    {[&](const Report& report) {
+                       ++reports;
+                       files.release(report.file, false);
+                     },
+                     [] { return size_t{0}; }});
+  const std::string content = wire::pack(Value::map({{"version", 1}}));
+  for (size_t file = 0; file < ResultFiles::kMostKeptFiles + 10; ++file) {
+    std::ofstream(cat(directory / "results/", file, kResultSuffix)) << content;
+  }
+  files.start();
+  wait_for([this] {
+    return list_directory(directory / "results")->size() == ResultFiles::kMostKeptFiles;
+  });
+  EXPECT_EQ(reports, ResultFiles::kMostKeptFiles + 10);
 }
 
 TEST_F(Dispatch, ResultFilesThatCannotBeUsedAreKept) {
@@ -357,7 +552,7 @@ TEST_F(Dispatch, ResultFilesThatCannotBeUsedAreKept) {
   leave_file("newer", Value::map({{"version", 2}, {"load", load}}));
   leave_file("usable", Value::map({{"version", 1}, {"load", load}}));
   EXPECT_EQ(answer_to("req"), "scheduled");
-  settle();
+  wait_for([this] { return !path_exists(directory / "results/usable.result"); });
   EXPECT_THAT(list_directory(directory / "results").value(),
               ElementsAre("damaged.result.damaged", "newer.result"));
 }

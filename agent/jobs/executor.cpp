@@ -2,305 +2,274 @@
 
 #include <algorithm>
 
-#include "agent/jobs/job_control.h"
-#include "agent/jobs/load.h"
+#include "agent/api/groups.h"
+#include "agent/wire/crypto.h"
+#include "base/clock.h"
 #include "base/log.h"
 
 namespace holdfast::jobs {
+namespace {
+
+Value row_of(const Job& job, JobReason reason) {
+  return Value::map({{"jid", job.key().jid},
+                     {"fun", job.load()["fun"]},
+                     {"user", job.load()["user"]},
+                     {"master", job.origin().master},
+                     {"state", stage_of(reason)},
+                     {"reason", name_of(reason)},
+                     {"detail", explain(reason)}});
+}
+
+// 0 unless it runs in a process of its own.
+pid_t pid_of(const Lifecycle::Entry& entry) {
+  const bool runs = entry.reason == JobReason::kRunning && entry.attempt.route != Route::kInDaemon;
+  return runs && entry.attempt.process ? entry.attempt.process->pid : 0;
+}
+
+}  // namespace
 
 Executor::Executor(const Services& services)
     : services_(services),
-      inbox_(
-          services.loop, results_directory(services.options),
-          [this](const std::string& uid, Value content) { take_result(uid, std::move(content)); }),
+      lifecycle_(
+          services.options.limits,
+          [this](const Job& job) {
+            const std::string& group = job.origin().group;
+            Plan plan = plan_for(job, services_.groups[group], services_.options.salt);
+            plan.group_is_gone = !plan.may_start && !api::is_configured(services_.masters, group);
+            return plan;
+          },
+          std::hash<std::string>()(wire::random_bytes(sizeof(uint64_t)))),
+      files_(services.loop, results_directory(services.options), services.options.result_limits,
+             {.on_report =
+                  [this](Report report) {
+                    lifecycle_.handle_report(std::move(report));
+                    drain();
+                  },
+              .room = [this] { return services_.spool.room(); }}),
       mailbox_(services.loop) {
-  services_.spool.unfinished(
-      [this](std::vector<spool::UnfinishedJob> jobs) { recover(std::move(jobs)); });
-}
-
-void Executor::submit(spool::Job job, std::function<void(const spool::Admission&)> on_admission) {
-  // Most jobs have nothing to wait for, and are accepted and started with one sync.
-  job.start = recovered_ && services_.groups[job.origin.group].is_fresh();
-  const bool slot = job.start && plan(job.origin, job.load).needs_process();
-  if (slot && !(has_free_slot() && queued_.empty())) job.start = false;
-  const bool reserved = slot && job.start;
-  if (reserved) ++slots_;
-  if (job.start) starting_at_once_.insert(job.key);
-
-  const auto hold = std::make_shared<api::Handle>(services_.masters.hold(job.origin.master));
-  auto on_recorded = [this, job, reserved, hold, on_admission = std::move(on_admission)](
-                         const spool::Admission& admission) mutable {
-    if (reserved) --slots_;
-    if (job.start) starting_at_once_.erase(starting_at_once_.find(job.key));
-    on_admission(admission);
-    if (admission.verdict != spool::Admission::Verdict::kNew || runs_.contains(job.key)) {
-      if (reserved) advance();
-      return;
-    }
-    Run& run = add(std::move(job.key), std::move(job.origin), std::move(job.load));
-    set_slot(run, reserved);
-    job.start ? launch(run) : schedule(run);
-  };
-  services_.spool.accept(std::move(job), std::move(on_recorded));
-}
-
-void Executor::submit_probe(spool::Job job, std::deque<Courier::Message> before) {
-  if (runs_.contains(job.key)) return;
-  Run& run = add(std::move(job.key), std::move(job.origin), std::move(job.load));
-  run.probe = true;
-  run.before_answer = std::move(before);
-  schedule(run);
-}
-
-Executor::Run& Executor::add(Key key, spool::Destination origin, Value load) {
-  Run& run = runs_[key];
-  run.hold = services_.masters.hold(origin.master);
-  run.key = std::move(key);
-  run.origin = std::move(origin);
-  run.load = std::move(load);
-  return run;
-}
-
-Executor::Run* Executor::find(const Key& key) {
-  const auto found = runs_.find(key);
-  return found != runs_.end() ? &found->second : nullptr;
-}
-
-void Executor::set_slot(Run& run, bool taken) {
-  if (std::exchange(run.has_slot, taken) == taken) return;
-  taken ? ++slots_ : --slots_;
-  if (!taken && !queued_.empty()) mailbox_.post([this] { advance(); });
-}
-
-Plan Executor::plan(const spool::Destination& origin, const Value& load) const {
-  return plan_for(load, services_.groups[origin.group].profile(), services_.options.salt);
-}
-
-void Executor::advance() {
-  const auto take_turn = [this](const Key& key, Phase phase) {
-    Run* run = find(key);
-    if (run != nullptr && run->phase == phase) schedule(*run);
-  };
-  while (!queued_.empty() && has_free_slot()) {
-    const Key key = std::move(queued_.front());
-    queued_.pop_front();
-    take_turn(key, Phase::kQueued);
-  }
-  for (const Key& key : std::exchange(held_, {})) take_turn(key, Phase::kHeld);
-}
-
-void Executor::schedule(Run& run) {
-  const Group& group = services_.groups[run.origin.group];
-  if (!group.is_fresh() && !services_.groups.is_configured(run.origin.group)) {
-    return end(run, failed_return(run.load, "The job did not run: its master left the config."));
-  }
-  const bool needs_process = plan(run.origin, run.load).needs_process();
-  if (run.probe && group.answers_probes() && (group.is_fresh() || !needs_process)) {
-    return launch(run);
-  }
-  if (!group.is_fresh() || !recovered_) return make_wait(run, Phase::kHeld);
-  // Those that come from the queue are at its head, and find a slot free.
-  const bool overtakes = run.phase != Phase::kQueued && !queued_.empty();
-  if (needs_process && (!has_free_slot() || overtakes)) return make_wait(run, Phase::kQueued);
-  set_slot(run, needs_process);
-  run.phase = Phase::kStarting;
-  services_.spool.set_state(run.key, spool::JobState::kStarted, [this, key = run.key](bool) {
-    if (Run* started = find(key)) launch(*started);
+  services_.spool.unfinished([this](std::vector<spool::UnfinishedJob> jobs) {
+    lifecycle_.handle_recovered(std::move(jobs));
+    for (const auto& [key, entry] : lifecycle_.entries()) track(*entry.job);
+    drain();
+    files_.start();
   });
 }
 
-void Executor::make_wait(Run& run, Phase phase) {
-  const size_t limit = services_.options.max_waiting;
-  if (held_.size() + queued_.size() >= limit) {
-    return end(run, failed_return(run.load, cat("The job did not run: ", limit,
-                                                " others wait already ([jobs] max_waiting).")));
-  }
-  run.phase = phase;
-  (phase == Phase::kHeld ? held_ : queued_).push_back(run.key);
+void Executor::submit(JobPtr job, std::deque<masters::Sender::Message> before) {
+  if (tracked_.contains(job->key())) return;
+  track(*job).before_answer = std::move(before);
+  lifecycle_.handle_accepted(std::move(job));
+  drain();
 }
 
-void Executor::launch(Run& run) {
-  run.phase = Phase::kRunning;
-  log::at(run.probe ? log::Level::kDebug : log::Level::kInfo, "running ", describe_job(run.load),
-          " for ", printable(run.load["user"].text()));
-  announce_start(run);
-  Plan chosen = plan(run.origin, run.load);
-  set_slot(run, chosen.needs_process() && !run.probe);
-  switch (chosen.route) {
-    case Plan::Route::kPython:
-      return launch_python(run);
-    case Plan::Route::kCommand:
-      return launch_command(run);
-    case Plan::Route::kAnswered:
-      return end(run, std::move(chosen.result));
-    case Plan::Route::kJobControl: {
-      const OwnJobs own = [this](std::string_view jid) { return own_jobs(jid); };
-      return end(run, successful_return(run.load,
-                                        control_jobs(run.load, services_.options.cachedir, own)));
-    }
-    case Plan::Route::kRefreshPillar:
-      services_.groups[run.origin.group].refresh_without_python();
-      services_.python.refresh(run.origin.group);
-      return end(run, successful_return(run.load, true));
+void Executor::advance() {
+  lifecycle_.set_limits(services_.options.limits);
+  lifecycle_.handle_changed();
+  drain();
+}
+
+void Executor::take_result(const std::string& uid, Value content) {
+  lifecycle_.handle_report(report_from(uid, std::move(content)));
+  drain();
+}
+
+void Executor::stop() {
+  lifecycle_.handle_stop();
+  drain();
+}
+
+Executor::Tracked& Executor::track(const Job& job) {
+  const auto [place, is_new] = tracked_.try_emplace(job.key());
+  if (is_new) {
+    place->second.hold = services_.masters.hold(job.origin().master);
+    place->second.since = mono_now();
+  }
+  return place->second;
+}
+
+// An action may give the lifecycle an input, whose actions then join the end of the line.
+void Executor::drain() {
+  if (std::exchange(draining_, true)) return;
+  while (std::optional<Action> action = lifecycle_.poll_action()) carry_out(std::move(*action));
+  draining_ = false;
+}
+
+void Executor::carry_out(Action action) {
+  using Do = Action::Kind;
+  if (action.sync) services_.spool.sync();
+  switch (action.kind) {
+    case Do::kWait:
+      return note_wait(action);
+    case Do::kLaunch:
+      return launch(action.job, action.attempt);
+    case Do::kWatch:
+      return watch(action.job->key(), action.attempt.name,
+                   action.attempt.process.value_or(ProcessId()));
+    case Do::kSeek:
+      return seek(action.job->key());
+    case Do::kRecordStart:
+      return record(action, spool::JobState::kStarted);
+    case Do::kRecordWaiting:
+      return record(action, spool::JobState::kAccepted);
+    case Do::kRecordParked:
+      return record(action, spool::JobState::kParked);
+    case Do::kAnnounce:
+      return announce(*action.job);
+    case Do::kGiveLeave:
+      return give_leave(action.job, action.attempt);
+    case Do::kLetGo:
+      return let_go(track(*action.job).process);
+    case Do::kEnd:
+      return end(std::move(action));
+    case Do::kDropFile:
+      return release_when_synced(action.report.file);
   }
 }
 
-void Executor::announce_start(Run& run) {
-  if (!run.load["start_event"].truthy()) return;
+void Executor::note_wait(const Action& action) {
+  log::at(action.job->is_probe() ? log::Level::kDebug : log::Level::kInfo, action.job->describe(),
+          " waits (", name_of(action.reason), "): ", explain(action.reason));
+}
+
+void Executor::record(const Action& action, spool::JobState state) {
+  const Key& key = action.job->key();
+  if (action.job->is_probe()) return;
+  if (state != spool::JobState::kStarted) {
+    const bool parked = state == spool::JobState::kParked;
+    return services_.spool.set_state(key, state, parked ? action.attempt.to_value() : Value());
+  }
+  services_.spool.set_state(key, state, action.attempt.to_value(),
+                            [this, key, attempt = action.attempt.name](bool) {
+                              lifecycle_.handle_start_recorded(key, attempt);
+                              drain();
+                            });
+}
+
+void Executor::release_when_synced(const std::string& file) {
+  services_.spool.sync([this, file](bool durable) { files_.release(file, durable); });
+}
+
+void Executor::announce(const Job& job) {
+  log::at(job.is_probe() ? log::Level::kDebug : log::Level::kInfo, "running ", job.describe(),
+          " for ", printable(job.load()["user"].text()));
+  if (!job.load()["start_event"].truthy()) return;
   const std::string& id = services_.options.id;
-  spool::Event event{.tag = cat("salt/job/", run.key.jid, "/start/", id),
-                     .data = start_event_data(run.load, id),
-                     .to = run.origin,
-                     .jid = run.key.jid};
-  if (run.probe) {
-    run.before_answer.emplace_back(std::move(event));
+  spool::Event event{.tag = cat("salt/job/", job.key().jid, "/start/", id),
+                     .data = job.start_event_data(id),
+                     .to = job.origin(),
+                     .jid = job.key().jid};
+  if (job.is_probe()) {
+    track(job).before_answer.emplace_back(std::move(event));
   } else {
     services_.spool.send_event(std::move(event));
   }
 }
 
-void Executor::launch_command(Run& run) {
-  auto command = Command::start(
-      services_.loop, {.key = run.key.text(), .master = run.origin.master, .load = run.load},
-      services_.groups[run.origin.group].profile(), services_.options,
-      [this, key = run.key](Command::End ending) { command_ended(key, std::move(ending)); });
-  if (!command) {
-    log::error("cannot run ", describe_job(run.load), ": ", command.error().message);
-    return end(run, failed_return(run.load, cat("The job did not run: ", command.error().message)));
+void Executor::end(Action action) {
+  Report& report = action.report;
+  const auto release = [this, file = report.file](bool durable) { files_.release(file, durable); };
+  if (!action.job) {
+    const std::string group = api::group_of(services_.masters, report.master).value_or("");
+    return services_.spool.finish({.key = std::move(report.key),
+                                   .uid = report.file,
+                                   .to = {group, report.master},
+                                   .load = std::move(report.result.load)},
+                                  release);
   }
-  run.command = std::move(*command);
-  run.pid = run.command->pid();
-  if (const auto process = ProcessId::of(run.pid)) {
-    services_.spool.note_process(run.key, process->to_value());
+  const Job& job = *action.job;
+  const bool lost = stage_of(action.reason) == "lost";
+  ++(lost ? lost_ : finished_);
+  if (action.reason != JobReason::kFinished) {
+    const bool expected = job.is_probe() || action.reason == JobReason::kBlackout;
+    log::at(expected ? log::Level::kInfo : log::Level::kWarning, job.describe(),
+            lost ? " left no result (" : " has failed (", name_of(action.reason),
+            "): ", lost ? report.problem : explain(action.reason));
   }
+  Tracked& tracked = track(job);
+  let_go(tracked.process);
+  if (job.is_probe()) {
+    answer_probe(job, tracked, std::move(report.result.load));
+    files_.discard(report.file);
+  } else {
+    if (ended_.size() == kRememberedEnds) ended_.pop_front();
+    ended_.emplace_back(mono_now(), row_of(job, action.reason));
+    services_.spool.finish({.key = job.key(),
+                            .uid = report.file,
+                            .to = job.origin(),
+                            .load = std::move(report.result.load),
+                            .lost = lost},
+                           release);
+  }
+  tracked_.erase(job.key());
 }
 
-void Executor::launch_python(Run& run) {
-  log::debug("handing ", describe_job(run.load), " to Salt's Python");
-  services_.python.run(
-      {.group = run.origin.group,
-       .master = run.origin.master,
-       .key = run.key.text(),
-       .load = run.load},
-      [this, key = run.key](const Result<pid_t>& pid) {
-        Run* started = find(key);
-        // It may have ended, or been parked and even resumed, before this word came.
-        if (started == nullptr || started->phase != Phase::kRunning || started->pid != 0) return;
-        if (pid) return follow(*started, *pid);
-        if (follow_proc_file(*started)) return;
-        const Value& function = started->load["fun"];
-        end(*started,
-            failed_return(
-                started->load,
-                cat('\'', function.as_string() != nullptr ? function.text() : function.describe(),
-                    "' is not available. This call needs Salt's Python: ", pid.error().message)));
-      });
-}
-
-void Executor::answer_probe(Run& run, Value result) {
-  if (run.load["fun"].text() == "test.ping") {
-    // An orchestration step trusts only a signed result. One that cannot be signed goes anyway.
+void Executor::answer_probe(const Job& job, Tracked& tracked, Value result) {
+  if (job.function() == "test.ping") {
+    // An orchestration step trusts only a signed result.
     if (result["metadata"].find("holdfast") != nullptr) {
-      static_cast<void>(services_.spool.sign_return(result));
+      services_.sender.sign(result);
     }
-  } else if (result["return"] == Value::map() && !run.load["arg"].items().empty()) {
+  } else if (result["return"] == Value::map() && !job.arguments().empty()) {
     // Python's find_job cannot see the jobs that wait here, and the caller would give them up.
-    const std::string_view jid = run.load["arg"].items().front().text();
+    const std::string_view jid = job.arguments().front().text();
     if (Value::List jobs = jid.empty() ? Value::List() : own_jobs(jid); !jobs.empty()) {
       result.set("return", std::move(jobs.front()));
     }
   }
-  if (!result.is_nil()) run.before_answer.emplace_back(std::move(result));
-  if (!run.before_answer.empty()) {
-    services_.courier.send(run.origin.master, std::move(run.before_answer));
+  if (!result.is_nil()) tracked.before_answer.emplace_back(std::move(result));
+  if (!tracked.before_answer.empty()) {
+    services_.sender.send(job.origin().master, std::move(tracked.before_answer));
   }
 }
 
-void Executor::end(Run& run, Value result, const std::string& uid, bool lost) {
-  ++(lost ? lost_ : finished_);
-  if (run.probe) {
-    answer_probe(run, std::move(result));
-    if (!uid.empty()) inbox_.discard(uid);
-  } else {
-    services_.spool.finish(
-        {.key = run.key, .uid = uid, .to = run.origin, .load = std::move(result), .lost = lost},
-        [this, uid](bool durable) {
-          if (!uid.empty()) inbox_.release(uid, durable);
-        });
-  }
-  set_slot(run, false);
-  runs_.erase(runs_.find(run.key));
-}
-
-void Executor::take_result(const std::string& uid, Value content) {
-  const std::optional<Key> key = Key::parse(content["job"].text());
-  Run* run = key ? find(*key) : nullptr;
-  if (content["state"].text() == "parked") {
-    if (run == nullptr || run->probe) return inbox_.discard(uid);
-    park(*run);
-    services_.spool.set_state(run->key, spool::JobState::kParked,
-                              [this, uid](bool durable) { inbox_.release(uid, durable); });
-    return;
-  }
-  if (const Value* reason = content.find("unreadable")) {
-    if (run == nullptr) return;
-    const std::string message = cat("The job ran, but its result cannot be sent: ", reason->text());
-    return end(*run, failed_return(run->load, message), uid);
-  }
-  Value load = content["load"].as_map() != nullptr ? content.take("load") : Value();
-  if (run != nullptr) return end(*run, std::move(load), uid);
-  // Nobody published it, or it ended just as an earlier daemon did.
-  const std::string master(content["master"].text());
-  services_.spool.finish({.key = key,
-                          .uid = uid,
-                          .to = {services_.groups.name_for_master(master), master},
-                          .load = std::move(load)},
-                         [this, uid](bool durable) { inbox_.release(uid, durable); });
-}
-
+// As in Salt's proc files: all that run for an empty jid, else those with that jid.
 Value::List Executor::own_jobs(std::string_view jid) const {
   Value::List jobs;
-  for (auto at = runs_.lower_bound({std::string(jid), ""}); at != runs_.end(); ++at) {
-    const Run& run = at->second;
-    if (!jid.empty() && run.key.jid != jid) break;
-    if (run.probe || run.load.as_map() == nullptr || (jid.empty() && run.pid == 0)) continue;
-    Value& job = jobs.emplace_back(run.load);
-    job.set("pid", run.pid);
-    if (run.pid != 0) continue;
+  const auto& entries = lifecycle_.entries();
+  for (auto at = entries.lower_bound({std::string(jid), ""}); at != entries.end(); ++at) {
+    const auto& [key, entry] = *at;
+    if (!jid.empty() && key.jid != jid) break;
+    const pid_t pid = pid_of(entry);
+    if (entry.job->is_probe() || (jid.empty() && pid == 0)) continue;
+    Value& job = jobs.emplace_back(entry.job->load());
+    job.set("pid", pid);
+    if (pid != 0) continue;
     job.set("queued", true);
-    job.set("queue_type", run.phase == Phase::kParked ? "state_queue" : "job_queue");
+    job.set("queue_type", entry.reason == JobReason::kStateQueue ? "state_queue" : "job_queue");
+    job.set("reason", name_of(entry.reason));
   }
   return jobs;
 }
 
-void Executor::stop() {
-  // Every unfinished job is in runs_, so one that is not there is new, or has ended and stays so.
-  std::vector<Key> not_begun;
-  for (const Key& key : starting_at_once_) {
-    if (!runs_.contains(key)) not_begun.push_back(key);
+Value Executor::status() const {
+  Value counts = Value::map();
+  for (const std::string_view stage : {"running", "held", "queued", "parked"}) {
+    counts.set(stage, std::ranges::count_if(lifecycle_.entries(), [stage](const auto& entry) {
+                 return stage_of(entry.second.reason) == stage;
+               }));
   }
-  for (const auto& [key, run] : runs_) {
-    if (run.phase == Phase::kStarting) not_begun.push_back(key);
-  }
-  for (const std::string& text : services_.python.withdraw_unsent()) {
-    if (auto key = Key::parse(text)) not_begun.push_back(std::move(*key));
-  }
-  for (Key& key : not_begun) {
-    services_.spool.set_state(std::move(key), spool::JobState::kAccepted, {});
-  }
+  counts.set("finished", finished_);
+  counts.set("lost", lost_);
+  return counts;
 }
 
-Value Executor::status() const {
-  const auto count = [this](Phase phase) {
-    return std::ranges::count_if(runs_,
-                                 [phase](const auto& run) { return run.second.phase == phase; });
-  };
-  return Value::map({{"running", count(Phase::kStarting) + count(Phase::kRunning)},
-                     {"held", count(Phase::kHeld)},
-                     {"queued", count(Phase::kQueued)},
-                     {"parked", count(Phase::kParked)},
-                     {"finished", finished_},
-                     {"lost", lost_}});
+Value Executor::list() const {
+  const MonoTime now = mono_now();
+  std::map<uint64_t, Value> by_order;
+  for (const auto& [key, entry] : lifecycle_.entries()) {
+    Value& row = by_order[entry.order] = row_of(*entry.job, entry.reason);
+    row.set("pid", pid_of(entry) != 0 ? Value(pid_of(entry)) : Value());
+    row.set("age_seconds", to_seconds(now - tracked_.at(key).since));
+  }
+  Value jobs = Value::list();
+  for (auto& [order, row] : by_order) jobs.push(std::move(row));
+  Value ended = Value::list();
+  for (auto [when, row] : ended_) {
+    row.set("pid", Value());
+    row.set("age_seconds", to_seconds(now - when));
+    ended.push(std::move(row));
+  }
+  return Value::map({{"jobs", jobs}, {"ended", ended}});
 }
 
 }  // namespace holdfast::jobs

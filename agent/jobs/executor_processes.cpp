@@ -1,125 +1,169 @@
-// The half of Executor that follows jobs' processes, and finds them again after a restart.
+// The half of Executor that makes jobs' processes, gives them leave and follows them.
+
+#include <unistd.h>
 
 #include "agent/jobs/executor.h"
 #include "agent/jobs/job_control.h"
-#include "agent/jobs/load.h"
 #include "agent/jobs/runner/order.h"
 #include "agent/wire/msgpack.h"
 #include "base/log.h"
 
 namespace holdfast::jobs {
 
-void Executor::recover(std::vector<spool::UnfinishedJob> jobs) {
-  for (spool::UnfinishedJob& job : jobs) {
-    if (!runs_.contains(job.key)) take_up(std::move(job));
-  }
-  recovered_ = true;
-  inbox_.collect();
-  advance();
+void Executor::launch(const JobPtr& job, const Attempt& attempt) {
+  Process& process = track(*job).process;
+  process = {.attempt = attempt.name};
+  if (attempt.route == Route::kPython) return launch_python(job, attempt.name);
+  if (attempt.route == Route::kCommand) return launch_command(*job, process);
+  // The daemon is this job's process.
+  static const ProcessId self = identify(getpid());
+  static_cast<void>(lifecycle_.handle_asked(job->key(), attempt.name, self));
 }
 
-void Executor::take_up(spool::UnfinishedJob job) {
-  const bool readable = job.load.as_map() != nullptr;
-  if (!readable) job.load = Value::map({{"jid", job.key.jid}, {"fun", ""}, {"arg", Value::list()}});
-  Run& run = add(std::move(job.key), std::move(job.origin), std::move(job.load));
-  if (job.state == spool::JobState::kAccepted) {
-    if (readable) return held_.push_back(run.key);
-    return end(run, failed_return(run.load, "The job did not run: the key that sealed it is gone."),
-               "", true);
+void Executor::launch_command(const Job& job, Process& process) {
+  auto on_end = [this, key = job.key(), attempt = process.attempt](Command::End ending) {
+    if (Result<Value> content = wire::unpack(ending.handed_over)) {
+      log::warning("the disk would not take the result of job ", key.jid, "; it is kept in memory");
+      return take_result(ending.uid, std::move(*content));
+    }
+    const io::ExitStatus status = ending.status;
+    exited(key, attempt, JobReason::kKilled,
+           status.signal != 0 ? cat("its process was killed by signal ", status.signal)
+                              : cat(kRunnerName, " exited with status ", status.code));
+  };
+  auto command = Command::start(services_.loop, job, process.attempt,
+                                services_.groups[job.origin().group].profile().environment,
+                                services_.options, std::move(on_end));
+  if (!command) {
+    log::error("cannot run ", job.describe(), ": ", command.error().message);
+    return lifecycle_.handle_launch_failed(job.key(), process.attempt, command.error().message,
+                                           false);
   }
-  if (job.state == spool::JobState::kParked) {
-    run.phase = Phase::kParked;
-    if (!is_in_state_queue(services_.options.cachedir, run.key.jid)) search_for(run);
+  process.command = std::move(*command);
+  static_cast<void>(
+      lifecycle_.handle_asked(job.key(), process.attempt, identify(process.command->pid())));
+}
+
+void Executor::launch_python(const JobPtr& job, const std::string& attempt) {
+  log::debug("handing ", job->describe(), " to Salt's Python");
+  services_.python.run({.group = job->origin().group,
+                        .master = job->origin().master,
+                        .key = job->key().text(),
+                        .attempt = attempt,
+                        .load = job->load()},
+                       [this, key = job->key(), attempt](const Result<pid_t>& pid) {
+                         if (pid) return watch(key, attempt, identify(*pid));
+                         lifecycle_.handle_launch_failed(key, attempt, pid.error().message,
+                                                         pid.error().code == EAGAIN);
+                         drain();
+                       });
+}
+
+void Executor::ask_leave(ipc::LeaveRequest request) {
+  const std::optional<Key> key = Key::parse(request.key);
+  if (!key) return request.answer(ipc::Leave::kNever);
+  const auto answer = lifecycle_.handle_asked(*key, request.attempt, identify(request.pid));
+  if (answer != Lifecycle::Answer::kSoon) {
+    return request.answer(answer == Lifecycle::Answer::kLater ? ipc::Leave::kLater
+                                                              : ipc::Leave::kNever);
+  }
+  tracked_.at(*key).process = {.attempt = request.attempt, .answer = std::move(request.answer)};
+  drain();
+}
+
+void Executor::watch(const Key& key, const std::string& attempt, const ProcessId& id) {
+  const auto entry = lifecycle_.entries().find(key);
+  if (entry == lifecycle_.entries().end() || entry->second.attempt.name != attempt) return;
+  Process& process = tracked_.at(key).process;
+  // Our own children, and we ourselves, need no watch.
+  if (process.command || process.exit_watch || entry->second.attempt.route == Route::kInDaemon) {
     return;
   }
-  run.phase = Phase::kRunning;
-  set_slot(run, true);
-  const std::optional<ProcessId> process = ProcessId::from_value(job.process);
-  if (!process) return search_for(run);
-  if (process->is_of_this_boot()) return watch(run, *process);
-  mailbox_.post([this, key = run.key] { lose_unless_reported(key, "the machine restarted"); });
-}
-
-// The earlier daemon ended between starting the job and recording its process. If there is one, it
-// writes its proc file before it does anything else.
-void Executor::search_for(Run& run) {
-  if (follow_proc_file(run)) return;
-  run.search = std::make_unique<io::Timer>(services_.loop, [this, &run] {
-    if (follow_proc_file(run)) return;
-    if (is_in_state_queue(services_.options.cachedir, run.key.jid)) return park(run);
-    run.phase = Phase::kRunning;
-    lose_unless_reported(Key(run.key), "the minion or the machine stopped");
+  process.attempt = attempt;
+  process.exit_watch = std::make_unique<ExitWatch>(services_.loop, id, [this, key, attempt, id] {
+    const JobReason reason = is_of_this_boot(id) ? JobReason::kKilled : JobReason::kMachineStopped;
+    exited(key, attempt, reason, std::string(explain(reason)));
   });
-  run.search->start(kSearchTime);
 }
 
-bool Executor::follow_proc_file(Run& run) {
-  const std::optional<Value> running = find_running(services_.options.cachedir, run.key.jid);
-  if (running) follow(run, static_cast<pid_t>((*running)["pid"].as_int().value_or(0)));
-  return running.has_value();
+void Executor::exited(const Key& key, const std::string& attempt, JobReason reason,
+                      std::string how) {
+  files_.when_read(key, [this, key, attempt, reason, how = std::move(how)] {
+    lifecycle_.handle_exited(key, attempt, reason, how);
+    drain();
+  });
 }
 
-void Executor::follow(Run& run, pid_t pid) {
-  if (run.phase == Phase::kParked) {
-    run.phase = Phase::kRunning;
-    set_slot(run, true);
-    services_.spool.set_state(run.key, spool::JobState::kStarted, {});
+// A job's process writes its proc file before it does anything else.
+void Executor::seek(const Key& key) {
+  struct Traces {
+    std::optional<ProcessId> process;
+    bool in_state_queue = false;
+  };
+  const auto traces = std::make_shared<Traces>();
+  const auto look = [traces, jid = key.jid, cachedir = services_.options.cachedir] {
+    if (const std::optional<Value> running = find_running(cachedir, jid)) {
+      traces->process = identify(static_cast<pid_t>((*running)["pid"].as_int().value_or(0)));
+    }
+    traces->in_state_queue = is_in_state_queue(cachedir, jid);
+  };
+  const auto tell = [this, key, traces] {
+    const auto tracked = tracked_.find(key);
+    // A new attempt has made the search pointless, and its findings stale.
+    if (tracked == tracked_.end() || !tracked->second.process.search) return;
+    lifecycle_.handle_sought(key, traces->process, traces->in_state_queue);
+    drain();
+  };
+  auto& search = tracked_.at(key).process.search;
+  search = std::make_unique<io::Timer>(services_.loop, [this, key, look, tell] {
+    mailbox_.run_off_loop(look, [this, key, tell] { files_.when_read(key, tell); });
+  });
+  search->start(kSearchTime);
+}
+
+void Executor::give_leave(const JobPtr& job, const Attempt& attempt) {
+  // Salt's own functions cannot see the jobs that wait here.
+  const std::optional<std::string> doomed = jid_to_cancel(*job);
+  std::vector<std::string> cancelled;
+  if (doomed) cancelled = lifecycle_.cancel(*doomed, job->key());
+  Process& process = track(*job).process;
+  if (process.command) process.command->give_leave();
+  if (process.answer) std::exchange(process.answer, nullptr)(ipc::Leave::kGiven);
+  if (attempt.route != Route::kInDaemon) return;
+  if (job->function() != "saltutil.refresh_pillar") return control(job, std::move(cancelled));
+  services_.groups.tell(job->origin().group, [](minion::State& state, MonoTime now) {
+    state.handle_fetch_wanted(now);
+    state.handle_refresh_wanted(now);
+  });
+  lifecycle_.handle_report({.key = job->key(), .result = job->success(true)});
+}
+
+void Executor::control(const JobPtr& job, std::vector<std::string> cancelled) {
+  const std::optional<std::string_view> jid = jid_in_question(*job);
+  const auto known = std::make_shared<KnownJobs>(
+      KnownJobs{jid ? own_jobs(*jid) : Value::List(), std::move(cancelled)});
+  // What the daemon knows of one job is all that there is to know, and needs no disk.
+  const bool suffices = job->function() == "saltutil.find_job" && !known->jobs.empty();
+  if (suffices || (job->is_probe() && controls_ >= kMostControlsAtOnce)) {
+    return lifecycle_.handle_report(
+        {.key = job->key(), .result = job->success(suffices ? known->jobs.front() : Value::map())});
   }
-  // A process that has ended already gets an identity that no process has.
-  const ProcessId process = ProcessId::of(pid).value_or(ProcessId{.pid = pid});
-  if (!run.probe && process.is_of_this_boot()) {
-    services_.spool.note_process(run.key, process.to_value());
-  }
-  watch(run, process);
+  ++controls_;
+  const auto answer = std::make_shared<Value>();
+  mailbox_.run_off_loop(
+      [answer, job, known, cachedir = services_.options.cachedir] {
+        *answer = control_jobs(*job, cachedir, *known);
+      },
+      [this, answer, job] {
+        --controls_;
+        lifecycle_.handle_report({.key = job->key(), .result = job->success(std::move(*answer))});
+        drain();
+      });
 }
 
-void Executor::watch(Run& run, const ProcessId& process) {
-  run.search.reset();
-  run.pid = process.is_alive() ? process.pid : 0;
-  run.exit_watch = std::make_unique<ExitWatch>(services_.loop, process, [this, &run] {
-    run.pid = 0;
-    lose_unless_reported(Key(run.key), "its process was killed or crashed");
-  });
-}
-
-void Executor::resumed(const std::string& key, pid_t pid) {
-  // The word that it was parked must not come after this one.
-  inbox_.collect([this, parsed = Key::parse(key), pid] {
-    if (Run* run = parsed ? find(*parsed) : nullptr) follow(*run, pid);
-  });
-}
-
-void Executor::park(Run& run) {
-  run.phase = Phase::kParked;
-  run.pid = 0;
-  run.exit_watch.reset();
-  run.search.reset();
-  set_slot(run, false);
-}
-
-void Executor::command_ended(const Key& key, Command::End ending) {
-  if (Run* run = find(key)) run->pid = 0;
-  if (Result<Value> content = wire::unpack(ending.handed_over)) {
-    log::warning("the disk would not take the result of job ", key.jid, "; it is kept in memory");
-    return take_result(ending.uid, std::move(*content));
-  }
-  const io::ExitStatus status = ending.status;
-  lose_unless_reported(key, status.signal != 0
-                                ? cat("its process was killed by signal ", status.signal)
-                                : cat(kRunnerName, " exited with status ", status.code));
-}
-
-void Executor::lose_unless_reported(const Key& key, std::string how) {
-  inbox_.collect([this, key, how = std::move(how)] {
-    Run* run = find(key);
-    if (run == nullptr || run->phase != Phase::kRunning || run->pid != 0) return;
-    log::warning(describe_job(run->load), " left no result: ", how);
-    end(*run,
-        failed_return(run->load, cat("The job was lost: ", how,
-                                     " before it left a result. It may have done all, part or none "
-                                     "of its work, and will not be run again.")),
-        "", true);
-  });
+void Executor::let_go(Process& process) {
+  if (process.answer) process.answer(ipc::Leave::kWithheld);
+  process = {};
 }
 
 }  // namespace holdfast::jobs

@@ -25,23 +25,28 @@ class Intake {
 
  private:
   struct Offer {
-    spool::Job job;  // Its load has the target that the job was first published to.
-    bool redelivered = false;
+    JobPtr job;  // Its load has the target that the job was first published to.
+    // For a re-delivery: when the master first published it, and until when it may start.
+    std::optional<int64_t> published;
     std::optional<int64_t> deadline;
+    int failed_matches = 0;
   };
 
   void judge(Offer offer);
   void ask_python(Offer offer);
   void admit(Offer offer);
-  void admit_probe(Offer offer);
+  void admit_probe(JobPtr job);
+  void acknowledge(const Job& job, const spool::Admission& admission, bool wanted);
   void turn_down(const Offer& offer, const char* state, std::string_view reason);
 
   Services services_;
   Executor& executor_;
   std::deque<Offer> undecided_;
   size_t with_python_ = 0;
-  std::set<spool::JobKey> probes_;
-  std::deque<spool::JobKey> probe_order_;
+  size_t undecided_bytes_ = 0;
+  size_t admitting_bytes_ = 0;  // Of the jobs that wait for the ledger.
+  std::set<Key> probes_;
+  std::deque<Key> probe_order_;
 };
 
 }  // namespace holdfast::jobs

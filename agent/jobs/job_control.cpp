@@ -40,7 +40,7 @@ std::optional<Value> read_proc_file(const std::string& path) {
   return std::nullopt;
 }
 
-Value::List all_running(const std::string& cachedir, const OwnJobs& own_jobs) {
+Value::List all_running(const std::string& cachedir, const KnownJobs& known) {
   Value::List jobs;
   std::set<std::string, std::less<>> jids;
   for (const std::string& name : names_in(cachedir + "/proc")) {
@@ -49,25 +49,37 @@ Value::List all_running(const std::string& cachedir, const OwnJobs& own_jobs) {
       jobs.push_back(std::move(*job));
     }
   }
-  for (Value& job : own_jobs({})) {
-    if (!jids.contains(job["jid"].text())) jobs.push_back(std::move(job));
+  for (const Value& job : known.jobs) {
+    if (!jids.contains(job["jid"].text())) jobs.push_back(job);
   }
   return jobs;
 }
 
 // A jid is text, so a number finds nothing, as in Salt.
-Value find_job(std::string_view jid, const std::string& cachedir, const OwnJobs& own_jobs) {
+Value find_job(std::string_view jid, const std::string& cachedir, const KnownJobs& known) {
   if (jid.empty()) return Value::map();
   if (auto job = find_running(cachedir, jid)) return std::move(*job);
-  Value::List own = own_jobs(jid);
-  return own.empty() ? Value::map() : std::move(own.front());
+  return known.jobs.empty() ? Value::map() : known.jobs.front();
 }
 
-Value signal_job(const Value& job, int signal) {
+int signal_of(const Job& job) {
+  if (job.function() == "saltutil.signal_job") {
+    return job.arguments().size() == 2 ? static_cast<int>(job.arguments()[1].as_int().value_or(0))
+                                       : 0;
+  }
+  if (job.function().starts_with("saltutil.kill_")) return SIGKILL;
+  return job.function().starts_with("saltutil.term_") ? SIGTERM : 0;
+}
+
+Value cancelled_words(std::string_view jid) {
+  return cat("Job ", jid, " was waiting, and will not run");
+}
+
+Value signal_job(const Value& job, int signal, ProcessTree& tree) {
   const int64_t pid = job["pid"].as_int().value_or(0);
   if (pid <= 0 || pid > std::numeric_limits<pid_t>::max()) return "";
   const std::string_view jid = job["jid"].text();
-  if (!signal_tree(static_cast<pid_t>(pid), signal)) {
+  if (!tree.signal(static_cast<pid_t>(pid), signal)) {
     return cat("Job ", jid, " was not running and job data has been cleaned up");
   }
   return cat("Signal ", signal, " sent to job ", jid, " at pid ", pid);
@@ -93,21 +105,42 @@ bool is_in_state_queue(const std::string& cachedir, std::string_view jid) {
   });
 }
 
-Value control_jobs(const Value& load, const std::string& cachedir, const OwnJobs& own_jobs) {
-  const std::string_view function = load["fun"].text();
-  const Value::List& arguments = load["arg"].items();
-  const std::string_view first = arguments.empty() ? "" : arguments[0].text();
-  if (function == "saltutil.find_job") return find_job(first, cachedir, own_jobs);
-  int signal = function.starts_with("saltutil.kill_") ? SIGKILL : SIGTERM;
-  if (arguments.size() == 2) signal = static_cast<int>(arguments[1].as_int().value_or(0));
-  if (function.ends_with("_job")) return signal_job(find_job(first, cachedir, own_jobs), signal);
+std::optional<std::string_view> jid_in_question(const Job& job) {
+  if (!job.function().ends_with("_job")) return "";
+  if (job.arguments().empty()) return std::nullopt;
+  const Value& first = job.arguments().front();
+  const std::string_view jid = first.as_map() != nullptr ? first["jid"].text() : first.text();
+  return jid.empty() ? std::nullopt : std::optional(jid);
+}
 
-  Value::List jobs = all_running(cachedir, own_jobs);
+std::optional<std::string> jid_to_cancel(const Job& job) {
+  const int signal = signal_of(job);
+  const std::optional<std::string_view> jid = jid_in_question(job);
+  const bool is_about_jobs =
+      job.function().ends_with("_job") || job.function().ends_with("_all_jobs");
+  if (!jid || !is_about_jobs || (signal != SIGKILL && signal != SIGTERM)) return std::nullopt;
+  return std::string(*jid);
+}
+
+Value control_jobs(const Job& job, const std::string& cachedir, const KnownJobs& known) {
+  const std::string_view function = job.function();
+  const std::string_view first = job.arguments().empty() ? "" : job.arguments()[0].text();
+  if (function == "saltutil.find_job") return find_job(first, cachedir, known);
+  if (function.ends_with("_job")) {
+    ProcessTree tree;
+    const Value said = signal_job(find_job(first, cachedir, known), signal_of(job), tree);
+    return said.truthy() || known.cancelled.empty() ? said : cancelled_words(first);
+  }
+
+  Value::List jobs = all_running(cachedir, known);
   if (function == "saltutil.is_running") {
-    std::erase_if(
-        jobs, [first](const Value& job) { return !match::glob_matches(first, job["fun"].text()); });
+    std::erase_if(jobs, [first](const Value& running) {
+      return !match::glob_matches(first, running["fun"].text());
+    });
   } else if (function.ends_with("_all_jobs")) {
-    for (Value& job : jobs) job = signal_job(job, signal);
+    ProcessTree tree;
+    for (Value& running : jobs) running = signal_job(running, signal_of(job), tree);
+    for (const std::string& jid : known.cancelled) jobs.push_back(cancelled_words(jid));
   }
   return jobs;
 }

@@ -2,13 +2,12 @@
 // cover Python's jobs, salt-call's and those of an earlier daemon alike.
 #pragma once
 
-#include <sys/types.h>
-
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "agent/jobs/job.h"
 #include "base/value.h"
 
 namespace holdfast::jobs {
@@ -19,13 +18,21 @@ namespace holdfast::jobs {
 // Whether Salt has put the job aside until another state run ends.
 [[nodiscard]] bool is_in_state_queue(const std::string& cachedir, std::string_view jid);
 
-// What the daemon knows that the files may not say: jobs that wait, and those whose file is not
-// written yet or could not be. Entries are as in the files; a job that waits has `queued`.
-// Gives all that run for an empty jid, else the one with that jid.
-using OwnJobs = std::function<Value::List(std::string_view jid)>;
+// What the daemon knows that the files may not say.
+struct KnownJobs {
+  // As in the files: those that wait, which have `queued`, and those whose file is not written yet
+  // or could not be.
+  Value::List jobs;
+  std::vector<std::string> cancelled;  // The jids of those that this call has ended unrun.
+};
 
-// The answer to a job whose plan is kJobControl.
-[[nodiscard]] Value control_jobs(const Value& load, const std::string& cachedir,
-                                 const OwnJobs& own_jobs);
+// The one job that the call is about; empty if it is about all; nothing if it can be about none.
+[[nodiscard]] std::optional<std::string_view> jid_in_question(const Job& job);
+// The same, but only for a call that ends jobs.
+[[nodiscard]] std::optional<std::string> jid_to_cancel(const Job& job);
+
+// The answer to one of those functions. It blocks.
+[[nodiscard]] Value control_jobs(const Job& job, const std::string& cachedir,
+                                 const KnownJobs& known);
 
 }  // namespace holdfast::jobs

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "agent/jobs/lifecycle.h"
+#include "agent/wire/msgpack.h"
 #include "base/time.h"
 #include "base/value.h"
 
@@ -17,19 +19,15 @@ struct Options {
 
   // Salt's options as the files set them, for those that bear on what may run natively.
   Value salt;
-  // From the `grains` file and the config.
-  Value configured_grains;
 
   bool ack_events = false;
   bool legacy_start_event = true;
   std::vector<std::string> start_event_grains;
   Duration ping_interval{};  // Zero is off.
 
-  size_t max_processes = 1000;
-  size_t max_waiting = 10'000;
+  Limits limits;
+  wire::Limits result_limits;  // Of a result file.
   int64_t max_output_bytes = int64_t{64} << 20U;
-  // How long jobs wait for Python to bring grains and pillar.
-  Duration refresh_timeout = 60s;
 };
 
 }  // namespace holdfast::jobs

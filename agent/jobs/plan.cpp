@@ -6,7 +6,6 @@
 #include <csignal>
 #include <optional>
 
-#include "agent/jobs/load.h"
 #include "agent/jobs/policy.h"
 #include "agent/match/lookup.h"
 #include "base/text.h"
@@ -14,22 +13,22 @@
 namespace holdfast::jobs {
 namespace {
 
-using Route = Plan::Route;
+using minion::Profile;
 
 // Linux takes no longer argument, and Salt has its own words for that.
 constexpr size_t kMaxCommandBytes = 128 * 1024 - 1;
 
 struct Call {
-  const Value& load;
+  const Job& job;
   const Value::List& arguments;
   const Profile& profile;
   const Value& salt;
 
   [[nodiscard]] Plan answer(Value value) const {
-    return {Route::kAnswered, successful_return(load, std::move(value))};
+    return {Route::kAnswered, job.success(std::move(value))};
   }
   [[nodiscard]] Plan refusal(std::string_view message) const {
-    return {Route::kAnswered, failed_return(load, message)};
+    return {Route::kAnswered, job.failure(message)};
   }
 };
 
@@ -86,18 +85,19 @@ Plan plan_job_control(const Call& call) {
     const std::optional<int64_t> signal = call.arguments[1].as_int();
     if (!signal || *signal < 0 || *signal >= NSIG) return {};
   }
-  return {Route::kJobControl};
+  return {Route::kInDaemon};
 }
 
 Plan plan_is_running(const Call& call) {
-  return {is_text(call.arguments[0]) ? Route::kJobControl : Route::kPython};
+  return {is_text(call.arguments[0]) ? Route::kInDaemon : Route::kPython};
 }
 
 std::optional<Value> grain(const Call& call, const Value& path, const Value& fallback) {
   if (!is_text(path)) return std::nullopt;
   const match::Found found = match::look_up(call.profile.grains, path.text());
   if (found.answer == match::Answer::kUnknown) return std::nullopt;
-  return found.value != nullptr ? *found.value : fallback;
+  if (found.value != nullptr) return *found.value;
+  return call.profile.collected_grains ? std::optional(fallback) : std::nullopt;
 }
 
 Plan plan_grains_get(const Call& call) {
@@ -108,7 +108,7 @@ Plan plan_grains_get(const Call& call) {
 
 Plan plan_nested(const Call& call, const Value& value) {
   Plan plan = plan_value(call, value);
-  if (plan.route == Route::kAnswered) plan.result.set("out", "nested");
+  if (plan.route == Route::kAnswered) plan.result.load.set("out", "nested");
   return plan;
 }
 
@@ -122,9 +122,12 @@ Plan plan_grains_item(const Call& call) {
   return plan_nested(call, items);
 }
 
-Plan plan_grains_items(const Call& call) { return plan_nested(call, call.profile.grains); }
+Plan plan_grains_items(const Call& call) {
+  return call.profile.collected_grains ? plan_nested(call, call.profile.grains) : Plan{};
+}
 
 Plan plan_grains_ls(const Call& call) {
+  if (!call.profile.collected_grains) return {};
   std::vector<std::string_view> keys;
   for (const auto& [key, value] : call.profile.grains.entries()) {
     if (!is_text(key)) return {};
@@ -163,36 +166,55 @@ constexpr auto kNativeFunctions = std::to_array<NativeFunction>({
     {"grains.ls", 0, 0, plan_grains_ls},
 });
 
+// The first of the job's functions that a blackout forbids.
+const Value* blacked_out_function(const Job& job, const Profile& profile) {
+  const auto is_forbidden = [&profile](const Value& function) {
+    return minion::is_blacked_out(function.text(), profile);
+  };
+  const Value& named = job.load()["fun"];
+  if (named.as_list() == nullptr) return is_forbidden(named) ? &named : nullptr;
+  const auto found = std::ranges::find_if(named.items(), is_forbidden);
+  return found != named.items().end() ? &*found : nullptr;
+}
+
 }  // namespace
 
-Plan plan_for(const Value& load, const Profile& profile, const Value& salt) {
-  if (!is_plain_call(load) || !profile.native_matching) return {};
-  const std::string_view name = load["fun"].text();
-  const Call call{load, load["arg"].items(), profile, salt};
+Plan plan_for(const Job& job, const Profile& profile, const Value& salt) {
+  if (const Value* forbidden = blacked_out_function(job, profile)) {
+    return {.route = Route::kAnswered,
+            .result = job.failure(cat(
+                "ERROR executing '", forbidden->text(),
+                "': Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains "
+                "to resume operations. Only saltutil.refresh_pillar allowed in blackout mode.")),
+            .blacked_out = true};
+  }
+  if (!is_plain_call(job.load()) || !profile.native_matching) return {};
+  const std::string_view name = job.function();
+  const Call call{job, job.arguments(), profile, salt};
   if (name == "saltutil.refresh_pillar" && profile.without_python && call.arguments.empty()) {
-    // It has no verdict of its own, and lives or falls with its module.
-    Profile module_verdict{.verdicts = profile.verdicts};
-    if (!profile.verdicts.is_nil()) {
-      module_verdict.verdicts.set(name, profile.verdicts["saltutil.running"]);
-    }
-    return {runs_plainly(name, module_verdict, salt) ? Route::kRefreshPillar : Route::kPython};
+    // Nothing else could end a blackout then. It lives or falls with its module.
+    const bool stock = profile.verdicts.is_nil() || profile.verdicts["saltutil.running"].truthy();
+    return {stock && runs_plainly(name, {}, salt) ? Route::kInDaemon : Route::kPython};
   }
   const auto* function = std::ranges::find(kNativeFunctions, name, &NativeFunction::name);
   if (function == kNativeFunctions.end() || !runs_plainly(name, profile, salt)) return {};
-  const match::Answer blacked_out = is_blacked_out(name, profile);
-  if (blacked_out == match::Answer::kYes) {
-    return call.refusal(
-        cat("ERROR executing '", name,
-            "': Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to "
-            "resume operations. Only saltutil.refresh_pillar allowed in blackout mode."));
-  }
   const size_t count = call.arguments.size();
-  if (blacked_out == match::Answer::kUnknown || count < function->min_arguments ||
-      count > function->max_arguments ||
-      (name.starts_with("grains.") && !profile.collected_grains)) {
-    return {};
-  }
+  if (count < function->min_arguments || count > function->max_arguments) return {};
   return function->plan(call);
+}
+
+Plan plan_for(const Job& job, const minion::State& state, const Value& salt) {
+  Plan plan = plan_for(job, state.profile(), salt);
+  plan.may_start = state.is_fresh() ||
+                   (job.is_probe() && state.answers_probes() && plan.route != Route::kPython);
+  return plan;
+}
+
+std::vector<std::string> native_function_names() {
+  std::vector<std::string> names;
+  names.reserve(kNativeFunctions.size());
+  for (const NativeFunction& function : kNativeFunctions) names.emplace_back(function.name);
+  return names;
 }
 
 }  // namespace holdfast::jobs

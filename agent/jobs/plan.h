@@ -4,28 +4,32 @@
 
 #include <cstdint>
 
-#include "agent/jobs/profile.h"
+#include "agent/jobs/job.h"
+#include "agent/minion/state.h"
 #include "base/value.h"
 
 namespace holdfast::jobs {
 
-struct Plan {
-  enum class Route : uint8_t {
-    kPython,
-    kCommand,        // in holdfast-salt-job
-    kAnswered,       // `result` is the whole return
-    kJobControl,     // see job_control.h
-    kRefreshPillar,  // only without Python, where nothing else could end a blackout
-  };
-  Route route = Route::kPython;
-  Value result;
-
-  [[nodiscard]] bool needs_process() const {
-    return route == Route::kPython || route == Route::kCommand;
-  }
+enum class Route : uint8_t {
+  kPython,
+  kCommand,   // in holdfast-salt-job
+  kAnswered,  // `result` is the whole return
+  kInDaemon,  // see job_control.h; and without Python, saltutil.refresh_pillar
 };
 
-// Has no effects. `salt` is Options::salt.
-[[nodiscard]] Plan plan_for(const Value& load, const Profile& profile, const Value& salt);
+struct Plan {
+  Route route = Route::kPython;
+  Return result;
+  bool blacked_out = false;  // Then it is answered, with the refusal.
+  bool may_start = true;     // Else the rest may change before it does.
+  bool group_is_gone = false;
+};
+
+// Neither has effects. `salt` is Options::salt.
+[[nodiscard]] Plan plan_for(const Job& job, const minion::Profile& profile, const Value& salt);
+[[nodiscard]] Plan plan_for(const Job& job, const minion::State& state, const Value& salt);
+
+// For Salt's Python, which says of each whether its own is the one that would run.
+[[nodiscard]] std::vector<std::string> native_function_names();
 
 }  // namespace holdfast::jobs

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "agent/jobs/load.h"
 #include "base/testing.h"
 
 namespace holdfast::jobs {
@@ -10,7 +9,10 @@ namespace {
 
 class Planning : public testing::Test {
  protected:
-  using Route = Plan::Route;
+  Planning() {
+    profile.grains = Value::map({{"os", "Debian"}});
+    profile.collected_grains = true;
+  }
 
   static Value job(const Value& function, Value::List arguments = {}) {
     return Value::map({{"jid", "1"},
@@ -19,14 +21,17 @@ class Planning : public testing::Test {
                        {"arg", std::move(arguments)},
                        {"ret", ""}});
   }
+  [[nodiscard]] Plan plan(const Value& load) const {
+    return plan_for(Job({}, {}, load), profile, salt);
+  }
   [[nodiscard]] Route route(const char* function, Value::List arguments = {}) const {
-    return plan_for(job(function, std::move(arguments)), profile, salt).route;
+    return plan(job(function, std::move(arguments))).route;
   }
   [[nodiscard]] Value result(const char* function, Value::List arguments = {}) const {
-    return plan_for(job(function, std::move(arguments)), profile, salt).result;
+    return plan(job(function, std::move(arguments))).result.load;
   }
 
-  Profile profile{.grains = Value::map({{"os", "Debian"}}), .collected_grains = true};
+  minion::Profile profile;
   Value salt;
 };
 
@@ -50,14 +55,14 @@ TEST_F(Planning, OddArgumentsGoToPython) {
   EXPECT_EQ(route("cmd.run", {std::string(131'071, 'x')}), Route::kCommand);
   EXPECT_EQ(route("cmd.run", {std::string(131'072, 'x')}), Route::kPython);
   EXPECT_EQ(route("saltutil.signal_job", {"1", "TERM"}), Route::kPython);
-  EXPECT_EQ(route("saltutil.signal_job", {"1", 15}), Route::kJobControl);
+  EXPECT_EQ(route("saltutil.signal_job", {"1", 15}), Route::kInDaemon);
 }
 
 TEST_F(Planning, ReturnersAndExecutorsGoToPython) {
   for (const char* key : {"ret", "module_executors"}) {
     Value load = job("test.ping");
     load.set(key, "other");
-    EXPECT_EQ(plan_for(load, profile, salt).route, Route::kPython) << key;
+    EXPECT_EQ(plan(load).route, Route::kPython) << key;
   }
 }
 
@@ -93,6 +98,15 @@ TEST_F(Planning, EachBlackoutHasItsOwnWhitelist) {
   EXPECT_EQ(result("test.ping")["retcode"], 1);
 }
 
+TEST_F(Planning, ABlackoutRefusesPythonsJobsToo) {
+  profile.pillar = Value::map(
+      {{"minion_blackout", true}, {"minion_blackout_whitelist", Value::list({"pkg.version"})}});
+  EXPECT_TRUE(plan(job("state.apply")).blacked_out);
+  EXPECT_TRUE(plan(job(Value::list({"pkg.version", "cmd.shell"}))).blacked_out);
+  EXPECT_EQ(route("pkg.version"), Route::kPython);
+  EXPECT_EQ(route("saltutil.refresh_pillar"), Route::kPython);
+}
+
 TEST_F(Planning, TheFirstSourceOfACommandListDecides) {
   const Value bar_rm = Value::map({{"cmd_blacklist_glob", Value::list({"rm *"})}});
   profile.pillar = Value::map({{"master", bar_rm}});
@@ -107,10 +121,12 @@ TEST_F(Planning, TheFirstSourceOfACommandListDecides) {
   EXPECT_EQ(route("cmd.run", {"ls"}), Route::kPython);
 }
 
-TEST_F(Planning, GrainsThatSaltDidNotCollectAreNotReported) {
+TEST_F(Planning, AGrainThatSaltDidNotCollectIsNotReportedAsAbsent) {
   EXPECT_EQ(result("grains.get", {"os"})["return"], "Debian");
   profile.collected_grains = false;
-  EXPECT_EQ(route("grains.get", {"os"}), Route::kPython);
+  EXPECT_EQ(result("grains.get", {"os"})["return"], "Debian");
+  EXPECT_EQ(route("grains.get", {"virtual"}), Route::kPython);
+  EXPECT_EQ(route("grains.items"), Route::kPython);
 }
 
 TEST_F(Planning, AJidMustBeSafeInAPath) {

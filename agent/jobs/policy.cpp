@@ -8,6 +8,7 @@ namespace holdfast::jobs {
 namespace {
 
 using match::Answer;
+using minion::Profile;
 
 bool names(const Value& list, std::string_view name) {
   return list.text() == name || std::ranges::any_of(list.items(), [name](const Value& item) {
@@ -31,14 +32,6 @@ bool is_wrapped(const Value& salt) {
   const Value& executors = salt["module_executors"];
   return (executors.truthy() && executors != Value::list({"direct_call"})) ||
          (salt.find("pub_ret") != nullptr && !salt["pub_ret"].truthy());
-}
-
-Answer blackout_in(const Value& source, std::string_view function) {
-  if (!source["minion_blackout"].truthy()) return Answer::kNo;
-  const Value* allowed = source.find("minion_blackout_whitelist");
-  if (allowed == nullptr) return Answer::kYes;
-  if (allowed->as_list() == nullptr) return Answer::kUnknown;
-  return match::answer(!names(*allowed, function));
 }
 
 // As config.get: the first of these that has the key decides, even with an empty value.
@@ -65,11 +58,6 @@ Answer is_listed(const Value& globs, std::string_view command) {
 bool runs_plainly(std::string_view function, const Profile& profile, const Value& salt) {
   return (profile.verdicts.is_nil() || profile.verdicts[function].truthy()) &&
          is_loaded(function, salt) && !is_wrapped(salt);
-}
-
-Answer is_blacked_out(std::string_view function, const Profile& profile) {
-  Answer blacked_out = blackout_in(profile.pillar, function);
-  return blacked_out |= blackout_in(profile.grains, function);
 }
 
 Answer is_command_permitted(std::string_view command, const Profile& profile, const Value& salt) {

@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-#include "agent/jobs/profile.h"
 #include "agent/match/answer.h"
+#include "agent/minion/profile.h"
 #include "base/value.h"
 
 namespace holdfast::jobs {
@@ -13,13 +13,11 @@ namespace holdfast::jobs {
 
 // Whether Salt would load its own `function` and call it with nothing around it. The config is
 // read as well as the verdict, which may date from before an edit.
-[[nodiscard]] bool runs_plainly(std::string_view function, const Profile& profile,
+[[nodiscard]] bool runs_plainly(std::string_view function, const minion::Profile& profile,
                                 const Value& salt);
 
-[[nodiscard]] match::Answer is_blacked_out(std::string_view function, const Profile& profile);
-
 // By cmd_blacklist_glob and cmd_whitelist_glob.
-[[nodiscard]] match::Answer is_command_permitted(std::string_view command, const Profile& profile,
-                                                 const Value& salt);
+[[nodiscard]] match::Answer is_command_permitted(std::string_view command,
+                                                 const minion::Profile& profile, const Value& salt);
 
 }  // namespace holdfast::jobs

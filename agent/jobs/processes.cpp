@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <limits>
-#include <map>
 #include <vector>
 
 #include "base/clock.h"
@@ -24,24 +22,16 @@ const std::string& this_boot() {
 
 }  // namespace
 
-std::optional<ProcessId> ProcessId::of(pid_t pid) {
+ProcessId identify(pid_t pid) {
   const ProcessStat stat = process_stat(pid);
-  if (!stat.alive) return std::nullopt;
-  return ProcessId{pid, stat.start_ticks, this_boot()};
+  return {pid, stat.alive ? stat.start_ticks : -1, this_boot()};
 }
 
-std::optional<ProcessId> ProcessId::from_value(const Value& value) {
-  const int64_t pid = value["pid"].as_int().value_or(0);
-  if (pid <= 0 || pid > std::numeric_limits<pid_t>::max()) return std::nullopt;
-  return ProcessId{static_cast<pid_t>(pid), value["start_ticks"].as_int().value_or(0),
-                   std::string(value["boot_id"].text())};
+bool is_alive(const ProcessId& process) {
+  return process.start_ticks >= 0 && identify(process.pid) == process;
 }
 
-Value ProcessId::to_value() const {
-  return Value::map({{"pid", pid}, {"start_ticks", start_ticks}, {"boot_id", boot}});
-}
-
-bool ProcessId::is_of_this_boot() const { return boot == this_boot(); }
+bool is_of_this_boot(const ProcessId& process) { return process.boot == this_boot(); }
 
 ExitWatch::ExitWatch(io::Loop& loop, ProcessId process, std::function<void()> on_exit)
     : process_(std::move(process)),
@@ -49,7 +39,7 @@ ExitWatch::ExitWatch(io::Loop& loop, ProcessId process, std::function<void()> on
       pidfd_(static_cast<int>(syscall(SYS_pidfd_open, process_.pid, 0))),
       timer_(loop, [this] { look(); }) {
   // Checked after the descriptor is open, which proves that it is for the right process.
-  if (pidfd_ && process_.is_alive()) {
+  if (pidfd_ && is_alive(process_)) {
     poll_.emplace(loop, pidfd_.get(), [this](bool, bool) { report(); });
     poll_->watch(true, false);
   } else {
@@ -58,7 +48,7 @@ ExitWatch::ExitWatch(io::Loop& loop, ProcessId process, std::function<void()> on
 }
 
 void ExitWatch::look() {
-  if (process_.is_alive()) {
+  if (is_alive(process_)) {
     timer_.start(kExitPollInterval);
   } else {
     report();
@@ -70,17 +60,19 @@ void ExitWatch::report() {
   std::exchange(on_exit_, nullptr)();
 }
 
-Result<> signal_tree(pid_t root, int signal) {
-  std::multimap<pid_t, pid_t> children;
+ProcessTree::ProcessTree() {
   for (const std::string& name : list_directory("/proc").value_or(std::vector<std::string>())) {
-    if (const auto pid = parse_integer(name)) children.emplace(process_stat(*pid).parent, *pid);
+    if (const auto pid = parse_integer(name)) children_.emplace(process_stat(*pid).parent, *pid);
   }
+}
+
+Result<> ProcessTree::signal(pid_t root, int signal) {
   if (kill(root, signal) != 0) return fail_errno("cannot signal process ", root);
   std::vector<pid_t> parents{root};
   while (!parents.empty()) {
     const pid_t parent = parents.back();
     parents.pop_back();
-    while (const auto child = children.extract(parent)) {
+    while (const auto child = children_.extract(parent)) {
       // A job may have started this very daemon.
       if (child.mapped() == getpid()) continue;
       kill(child.mapped(), signal);

@@ -3,34 +3,22 @@
 
 #include <sys/types.h>
 
-#include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
-#include <string>
 
+#include "agent/jobs/process_id.h"
 #include "base/file.h"
 #include "base/io/loop.h"
 #include "base/io/watchers.h"
 #include "base/result.h"
-#include "base/value.h"
 
 namespace holdfast::jobs {
 
-// A pid is used again; together with its start time and the boot it names one process for ever.
-struct ProcessId {
-  pid_t pid = 0;
-  int64_t start_ticks = 0;
-  std::string boot;
-
-  // Nothing if no such process lives.
-  [[nodiscard]] static std::optional<ProcessId> of(pid_t pid);
-  [[nodiscard]] static std::optional<ProcessId> from_value(const Value& value);
-  [[nodiscard]] Value to_value() const;
-
-  [[nodiscard]] bool is_of_this_boot() const;
-  [[nodiscard]] bool is_alive() const { return of(pid) == *this; }
-  bool operator==(const ProcessId&) const = default;
-};
+// One that has ended already gets an identity that no process has.
+[[nodiscard]] ProcessId identify(pid_t pid);
+[[nodiscard]] bool is_alive(const ProcessId& process);
+[[nodiscard]] bool is_of_this_boot(const ProcessId& process);
 
 // Calls back once when the process has ended, also if it had already.
 class ExitWatch {
@@ -50,8 +38,17 @@ class ExitWatch {
   io::Timer timer_;
 };
 
-// Signals the process and then all its descendants, parents first, so that none of them sees its
-// child die and goes on to its next step.
-[[nodiscard]] Result<> signal_tree(pid_t root, int signal);
+// Who is whose child, read from /proc once.
+class ProcessTree {
+ public:
+  ProcessTree();
+
+  // Signals the process and then all its descendants, parents first, so that none of them sees its
+  // child die and goes on to its next step.
+  [[nodiscard]] Result<> signal(pid_t root, int signal);
+
+ private:
+  std::multimap<pid_t, pid_t> children_;
+};
 
 }  // namespace holdfast::jobs

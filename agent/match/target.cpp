@@ -73,6 +73,13 @@ Answer in_grains(std::string_view target, std::string_view delimiter, Comparison
   return found == Answer::kNo && facts.partial_grains && !have_grain ? Answer::kUnknown : found;
 }
 
+Answer in_pillar(std::string_view target, std::string_view delimiter, Comparison comparison,
+                 const Facts& facts) {
+  if (facts.pillar == nullptr) return Answer::kUnknown;
+  const Answer found = nested_matches(*facts.pillar, target, delimiter, comparison);
+  return found == Answer::kNo && facts.partial_pillar ? Answer::kUnknown : found;
+}
+
 Answer term_matches(std::string_view type, std::string_view target, std::string_view delimiter,
                     const Facts& facts) {
   if (type == "glob") return answer(glob_matches(target, facts.id));
@@ -81,11 +88,9 @@ Answer term_matches(std::string_view type, std::string_view target, std::string_
   if (type == "ipcidr") return in_network(target, facts);
   if (type == "grain") return in_grains(target, delimiter, Comparison::kGlob, facts);
   if (type == "grain_pcre") return in_grains(target, delimiter, Comparison::kRegex, facts);
-  if (facts.pillar == nullptr) return Answer::kUnknown;
-  const Value& pillar = *facts.pillar;
-  if (type == "pillar") return nested_matches(pillar, target, delimiter, Comparison::kGlob);
-  if (type == "pillar_pcre") return nested_matches(pillar, target, delimiter, Comparison::kRegex);
-  if (type == "pillar_exact") return nested_matches(pillar, target, delimiter, Comparison::kExact);
+  if (type == "pillar") return in_pillar(target, delimiter, Comparison::kGlob, facts);
+  if (type == "pillar_pcre") return in_pillar(target, delimiter, Comparison::kRegex, facts);
+  if (type == "pillar_exact") return in_pillar(target, delimiter, Comparison::kExact, facts);
   return Answer::kUnknown;
 }
 

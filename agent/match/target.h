@@ -14,6 +14,8 @@ struct Facts {
   const Value* pillar = nullptr;
   // Salt has not collected the grains, so that one is absent says nothing about the machine.
   bool partial_grains = false;
+  // The pillar rendered with errors, so what it lacks says nothing either.
+  bool partial_pillar = false;
 };
 
 // `load` has `tgt`, and may have `tgt_type` and `delimiter`.

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "agent/ipc/fake_masters.h"
+#include "agent/masters/fake_masters.h"
 #include "agent/monitor/recorder.h"
 #include "agent/wire/msgpack.h"
 #include "base/file.h"
@@ -140,7 +140,7 @@ TEST(Recorder, ReplacesADamagedFileButNotANewerOne) {
   ASSERT_TRUE(replace_file(directory / "damaged", "\xc1", 0600));
   EXPECT_THAT(load_history(directory / "damaged").error().message, testing::EndsWith("is damaged"));
   io::Loop loop;
-  ipc::FakeMasters masters({});
+  masters::FakeMasters masters({});
   for (const char* name : {"newer", "damaged"}) {
     Recorder recorder(loop, masters, directory / name);
     recorder.stop();

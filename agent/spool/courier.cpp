@@ -76,6 +76,16 @@ void Courier::added(const Destination& to, const std::string& chain) {
 
 bool Courier::reaches(const std::string& group) const { return active_master(group) != nullptr; }
 
+bool Courier::is_sending() const {
+  const Uptime now = moment_now().uptime;
+  return std::ranges::any_of(lanes_, [this, now](const auto& entry) {
+    const Lane& lane = entry.second;
+    const bool due = lane.looking || !lane.live.empty() || (lane.look_at && *lane.look_at <= now);
+    return lane.messages > 0 && master_for(entry.first) != nullptr &&
+           (due || !lane.flights.empty());
+  });
+}
+
 const std::string* Courier::active_master(const std::string& group) const {
   for (const auto& [name, master] : reachable_) {
     if (master.active && (group.empty() || master.group == group)) return &name;
@@ -199,7 +209,10 @@ void Courier::send(const Route& route, Message message, bool live) {
   const std::string chain = message.envelope.chain;
   Flight& flight = lane.flights[chain];
   flight = {.envelope = message.envelope, .master = *name, .live = live, .sent_at = now};
-  if (const Result<> done = sign_message(masters_, options_.minion_id, message); !done) {
+  // As it leaves, and not as it is stored: the minion's key may change in between.
+  const masters::Signed covered{message.envelope.uid, message.envelope.created.unix_seconds,
+                                message.digest};
+  if (const auto done = masters::sign(masters_, options_.minion_id, message.load, covered); !done) {
     log::debug("cannot sign ", printable(flight.envelope.subject), " yet: ", done.error().message);
     flight.resting_until = now + kRestWithoutAnswer;
     master.pacer.failed(now);
@@ -228,7 +241,7 @@ void Courier::answered(const Route& route, const std::string& chain, const api::
     if (const auto master = reachable_.find(flight.master); master != reachable_.end()) {
       master->second.pacer.answered(now, now - flight.sent_at, flight.envelope.size);
     }
-    const bool confirmed = is_confirmation(*reply);
+    const bool confirmed = masters::is_confirmation(*reply);
     if (confirmed) {
       ++delivered_;
     } else if (flight.envelope.refusals == 0) {

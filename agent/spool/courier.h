@@ -43,6 +43,8 @@ class Courier {
 
   // Whether `group`, or if that is empty any group, has an active master.
   [[nodiscard]] bool reaches(const std::string& group) const;
+  // Whether a message is on its way to a master, or about to be.
+  [[nodiscard]] bool is_sending() const;
   [[nodiscard]] std::int64_t delivered() const { return delivered_; }
 
  private:

@@ -110,9 +110,9 @@ void Database::fail(Failure failure) {
 
 bool Database::check(int code) {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return true;
-  // Our statements are constants that break no constraint, so these too speak of the file.
-  const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR ||
-                       code == SQLITE_CONSTRAINT;
+  // SQLITE_ERROR and SQLITE_CONSTRAINT may be a slip in our own SQL, and then come on every
+  // machine. The file is given up only where SQLite says that it is at fault.
+  const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
   std::string message = sqlite3_errmsg(connection_);
   const int cause = sqlite3_system_errno(connection_);
   if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause != 0) {

@@ -130,16 +130,22 @@ DiskThread::DiskThread(io::Loop& loop, Options options, Listener listener)
 }
 
 DiskThread::~DiskThread() {
-  std::unique_lock lock(shared_->mutex);
-  shared_->stopping = true;
-  shared_->changed.notify_all();
-  if (shared_->changed.wait_for(lock, kLongestStop, [this] { return shared_->stopped; })) {
-    lock.unlock();
-    thread_.join();
-  } else {
+  if (thread_.joinable() && !close()(kLongestStop)) {
     log::error("the spool's disk does not answer; stopping without its last commit");
-    thread_.detach();
   }
+}
+
+std::function<bool(Duration)> DiskThread::close() {
+  {
+    const std::lock_guard lock(shared_->mutex);
+    shared_->stopping = true;
+  }
+  shared_->changed.notify_all();
+  thread_.detach();
+  return [shared = shared_](Duration limit) {
+    std::unique_lock lock(shared->mutex);
+    return shared->changed.wait_for(lock, limit, [&shared] { return shared->stopped; });
+  };
 }
 
 void DiskThread::run(Sync sync, Work work, Done done) {

@@ -61,6 +61,10 @@ class DiskThread {
         [answer, done = std::move(done)](bool durable) { done(std::move(*answer), durable); });
   }
 
+  // Lets the thread end by itself after what has been asked; no callback comes any more. The result
+  // waits for that end, and says whether it came in time.
+  [[nodiscard]] std::function<bool(Duration)> close();
+
   void reconfigure(Options options);
   [[nodiscard]] std::size_t waiting() const { return callbacks_.size(); }
 

@@ -34,25 +34,17 @@ Admission accept(Storage& storage, const Job& job) {
   if (job.published && *job.published < complete_since) {
     return {.reason = "it is older than the ledger, so it may have run already"};
   }
-  const JobState state = job.start ? JobState::kStarted : JobState::kAccepted;
   storage.put_job({.key = job.key,
-                   .state = state,
                    .origin = job.origin,
                    .accepted_unix = job.published.value_or(now),
-                   .load = wire::pack(job.load)});
-  return {.verdict = Admission::Verdict::kNew, .state = state};
+                   .load = job.load});
+  return {.verdict = Admission::Verdict::kNew};
 }
 
-void set_state(Storage& storage, const JobKey& key, JobState state) {
+void set_state(Storage& storage, const JobKey& key, JobState state, const Value& process) {
   std::optional<JobRecord> job = storage.find_job(key);
   if (!job || has_ended(*job)) return;
   job->state = state;
-  storage.put_job(*job);
-}
-
-void note_process(Storage& storage, const JobKey& key, const Value& process) {
-  std::optional<JobRecord> job = storage.find_job(key);
-  if (!job || has_ended(*job)) return;
   job->process = wire::pack(process);
   storage.put_job(*job);
 }

@@ -10,8 +10,7 @@
 namespace holdfast::spool::ledger {
 
 [[nodiscard]] Admission accept(Storage& storage, const Job& job);
-void set_state(Storage& storage, const JobKey& key, JobState state);
-void note_process(Storage& storage, const JobKey& key, const Value& process);
+void set_state(Storage& storage, const JobKey& key, JobState state, const Value& process = {});
 // Ends the job and puts its result in the outbox for each of `destinations`, unless it has ended.
 void finish(Storage& storage, const Options& options, const JobResult& result,
             const std::vector<Destination>& destinations);

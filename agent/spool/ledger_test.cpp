@@ -51,7 +51,10 @@ TEST_F(Ledger, GivesBackWhatWasUnfinished) {
   accept("1", false);
   accept("2");
   accept("3");
-  run([&] { ledger::note_process(*storage, key_of(published("2")), Value::map({{"pid", 7}})); });
+  run([&] {
+    ledger::set_state(*storage, key_of(published("2")), JobState::kStarted,
+                      Value::map({{"pid", 7}}));
+  });
   finish(result_of("3"));
   reboot();
   const auto jobs = unfinished();
@@ -126,22 +129,37 @@ TEST_F(Ledger, RefusesARedeliveryFromBeforeItBegan) {
   EXPECT_EQ(accept("2", true, began).verdict, Verdict::kNew);
 }
 
-TEST_F(Ledger, VouchesForNothingEarlierOnceItIsDeclaredIncomplete) {
+TEST_F(Ledger, VouchesForNothingEarlierAfterSaltMinionButStillRunsWhatWaits) {
   const std::int64_t began = now.unix_seconds;
   accept("queued", false);
+  accept("parked");
+  run([&] { ledger::set_state(*storage, key_of(published("parked")), JobState::kParked); });
   storage.reset();
   pass(std::chrono::hours(1));
-  EXPECT_TRUE(declare_ledger_incomplete(directory));
+  EXPECT_TRUE(declare_ledger_interrupted(directory));
   open();
-  EXPECT_EQ(unfinished().at(0).state, JobState::kStarted);
+  EXPECT_EQ(unfinished().at(0).state, JobState::kAccepted);
+  EXPECT_EQ(unfinished().at(1).state, JobState::kStarted);
   EXPECT_EQ(accept("meanwhile", true, began + 60).verdict, Verdict::kRefused);
   EXPECT_EQ(accept("since", true, now.unix_seconds).verdict, Verdict::kNew);
+}
+
+TEST_F(Ledger, ForgetsWhichAttemptItStartedOnceItIsInDoubt) {
+  accept("1", false);
+  const Value process = Value::map({{"attempt", "first"}, {"pid", 7}});
+  run([&] { ledger::set_state(*storage, key_of(published("1")), JobState::kStarted, process); });
+  reboot();
+  EXPECT_EQ(unfinished().at(0).process, process);
+  storage.reset();
+  ASSERT_EQ(unlink((directory + "/ledger-complete").c_str()), 0);
+  open();
+  EXPECT_EQ(unfinished().at(0).process, Value::map({{"pid", 7}}));
 }
 
 TEST_F(Ledger, DoesNotVouchForMoreAfterAStartWithTheClockBehind) {
   const std::int64_t began = now.unix_seconds;
   storage.reset();
-  EXPECT_TRUE(declare_ledger_incomplete(directory));
+  EXPECT_TRUE(declare_ledger_interrupted(directory));
   now.unix_seconds = 0;
   open();
   now.unix_seconds = began + 60;

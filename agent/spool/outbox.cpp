@@ -4,55 +4,40 @@
 #include <limits>
 #include <utility>
 
+#include "agent/spool/failure.h"
 #include "base/text.h"
 
 namespace holdfast::spool::outbox {
 namespace {
 
 constexpr std::size_t kDropsAtOnce = 1000;
+constexpr std::int64_t kSmallestReplaced = 1024;
 constexpr Uptime kFirstRetry = std::chrono::seconds(5);
 constexpr Uptime kLongestRetry = std::chrono::minutes(30);
 constexpr std::int64_t kMostRetryDoublings = 16;
 
-bool is_over_limit(Storage& storage, const Options& options) {
-  std::int64_t messages = 0;
-  std::int64_t bytes = 0;
+Backlog totals_of(Storage& storage) {
+  Backlog totals;
   for (const Backlog& backlog : storage.backlogs()) {
-    messages += backlog.messages;
-    bytes += backlog.bytes;
+    totals.messages += backlog.messages;
+    totals.bytes += backlog.bytes;
   }
-  return messages > options.max_messages || bytes > options.max_bytes;
+  return totals;
 }
 
-// What has just come is spared, or an outbox full of results for a master that is gone would let
-// no event through to one that is there.
-void make_room(Storage& storage, const Options& options, std::int64_t spare_from_id) {
-  const auto is_older = [spare_from_id](const Envelope& envelope) {
-    return envelope.id < spare_from_id;
-  };
-  while (is_over_limit(storage, options)) {
-    const auto cheapest = storage.select({.order = Selection::Order::kCheapest}, 1, is_older);
-    if (cheapest.empty()) break;
-    storage.drop_message(cheapest.front(), drop_reason::kFull);
-  }
-  while (storage.unsaved_bytes() > kMaxUnsavedBytes) {
-    const std::optional<Envelope> cheapest = storage.cheapest_unsaved(is_older);
-    if (!cheapest) break;
-    storage.drop_message(*cheapest, drop_reason::kFull);
-  }
+// Python cannot make a list or a map the key of a map, so a master takes such a load for garbage.
+bool has_unusable_key(const Value& value) {
+  return std::ranges::any_of(value.items(), has_unusable_key) ||
+         std::ranges::any_of(value.entries(), [](const auto& entry) {
+           return entry.first.as_list() != nullptr || entry.first.as_map() != nullptr ||
+                  has_unusable_key(entry.second);
+         });
 }
 
 // So that whoever waits for the job learns what became of it.
 Value failure_in_place_of(const Value& load, std::string_view why) {
-  Value failure = Value::map({{"cmd", "_return"}});
-  for (const char* field : {"jid", "fun", "user", "master_id"}) {
-    if (const Value* value = load.find(field)) failure.set(field, *value);
-  }
-  failure.set("fun_args", Value::list());
-  failure.set("return", cat("The job ran, but holdfast dropped its result: ", why));
-  failure.set("retcode", 1);
-  failure.set("success", false);
-  return failure;
+  return failure_of(load, Value::list(),
+                    cat("The job ran, but holdfast dropped its result: ", why));
 }
 
 void store(Storage& storage, const Options& options, Envelope envelope, std::string_view body,
@@ -93,22 +78,47 @@ Pick first_due(Storage& storage, const Selection& selection, const Store::Filter
   return {.next_due = now};
 }
 
-void drop_as_too_large(Storage& storage, const Options& options, Envelope envelope) {
-  const std::optional<Message> message = read_message(storage, envelope);
+// Leaves a failure in a result's place, unless another master has the result or it is such a
+// failure.
+void give_up(Storage& storage, const Options& options, Envelope envelope, std::string_view reason,
+             std::string_view why) {
+  const bool replaced = envelope.worth == Worth::kResult;
+  const std::optional<Message> message = replaced ? read_message(storage, envelope) : std::nullopt;
+  if (replaced && !message && !storage.read_failed()) return;
+  storage.drop_message(envelope, reason);
   if (!message) return;
-  storage.drop_message(envelope, drop_reason::kTooLarge);
-  if (envelope.kind != Kind::kResult) return;
-  const std::string body =
-      pack_body(Kind::kResult,
-                failure_in_place_of(message->load,
-                                    cat("its ", envelope.size,
-                                        " bytes, or the items of one list or map in it, are more "
-                                        "than the master's transport takes")));
-  // A stand-in that is no smaller would be replaced for ever.
-  if (static_cast<std::int64_t>(body.size()) * 2 > envelope.size) return;
+  envelope.worth = Worth::kDropReport;
   envelope.created.uptime = storage.now().uptime;
   envelope.retry_at.reset();
-  store(storage, options, envelope, body, envelope.to);
+  store(storage, options, envelope, pack_body(failure_in_place_of(message->load, why)),
+        envelope.to);
+}
+
+// What has just come is spared, or an outbox full of results for a master that is gone would let
+// no event through to one that is there.
+void make_room(Storage& storage, const Options& options, std::int64_t spare_from_id) {
+  const auto is_older = [spare_from_id](const Envelope& envelope) {
+    return envelope.id < spare_from_id;
+  };
+  const auto drop = [&storage, &options](const Envelope& envelope) {
+    // A failure in its place must make room too.
+    if (envelope.size < kSmallestReplaced || totals_of(storage).messages > options.max_messages) {
+      return storage.drop_message(envelope, drop_reason::kFull);
+    }
+    give_up(storage, options, envelope, drop_reason::kFull, "the spool was full");
+  };
+  for (Backlog totals = totals_of(storage);
+       totals.messages > options.max_messages || totals.bytes > options.max_bytes;
+       totals = totals_of(storage)) {
+    const auto cheapest = storage.select({.order = Selection::Order::kCheapest}, 1, is_older);
+    if (cheapest.empty()) break;
+    drop(cheapest.front());
+  }
+  while (storage.unsaved_bytes() > kMaxUnsavedBytes) {
+    const std::optional<Envelope> cheapest = storage.cheapest_unsaved(is_older);
+    if (!cheapest) break;
+    drop(*cheapest);
+  }
 }
 
 }  // namespace
@@ -121,19 +131,22 @@ void add(Storage& storage, const Options& options, Envelope model, const Value& 
   model.subject = subject_of(model.kind, load);
   model.created.uptime = storage.now().uptime;
   if (model.created.unix_seconds == 0) model.created.unix_seconds = storage.now().unix_seconds;
-  std::string body = pack_body(model.kind, load);
+  std::string body = pack_body(load);
   model.size = static_cast<std::int64_t>(body.size());
 
-  if (const std::int64_t limit = std::min(options.max_bytes, kMaxMessageBytes);
-      model.size > limit) {
+  const std::int64_t limit = std::min(options.max_bytes, kMaxMessageBytes);
+  if (const bool too_large = model.size > limit; too_large || has_unusable_key(load)) {
     for (const Destination& to : destinations) {
       model.to = to;
-      storage.count_drop(model, drop_reason::kTooLarge);
+      storage.count_drop(model, too_large ? drop_reason::kTooLarge : drop_reason::kUnsendable);
     }
     if (model.kind == Kind::kEvent) return;
-    body = pack_body(model.kind,
-                     failure_in_place_of(load, cat("its ", model.size, " bytes are more than the ",
-                                                   limit, " of spool.max_bytes")));
+    const std::string why =
+        too_large
+            ? cat("its ", model.size, " bytes are more than the ", limit, " of spool.max_bytes")
+            : "a map in it has a tuple for a key, which no master can read";
+    body = pack_body(failure_in_place_of(load, why));
+    model.worth = Worth::kDropReport;
   }
   const std::int64_t first_id = storage.summary().next_id;
   for (const Destination& to : destinations) store(storage, options, model, body, to);
@@ -158,7 +171,14 @@ void settle(Storage& storage, const Options& options, std::int64_t id, bool copy
   std::optional<Envelope> envelope = storage.find_envelope(id);
   if (!envelope) return;
   if (outcome == Outcome::kTooLarge && !copy) {
-    drop_as_too_large(storage, options, *envelope);
+    // The master that is owed it has no copy.
+    if (envelope->worth == Worth::kCopied && envelope->kind == Kind::kResult) {
+      envelope->worth = Worth::kResult;
+    }
+    give_up(storage, options, *envelope, drop_reason::kTooLarge,
+            cat("its ", envelope->size,
+                " bytes, or the items of one list or map in it, are more "
+                "than the master's transport takes"));
     return;
   }
   if (outcome == Outcome::kConfirmed && !copy) {
@@ -185,7 +205,8 @@ void expire(Storage& storage, const Options& options) {
     const std::vector<Envelope> oldest = storage.select({}, 1);
     if (oldest.empty()) return;
     if (storage.now().uptime - oldest.front().created.uptime < options.max_age) break;
-    storage.drop_message(oldest.front(), drop_reason::kExpired);
+    give_up(storage, options, oldest.front(), drop_reason::kExpired,
+            "no master took it within spool.max_age");
   }
 }
 
@@ -220,7 +241,7 @@ void report_drops(Storage& storage, const Options& options, const std::string& g
                         .worth = Worth::kDropReport,
                         .subject = event.tag,
                         .created = storage.now()};
-  const std::string body = pack_body(Kind::kEvent, take_event_load(event));
+  const std::string body = pack_body(take_event_load(event));
   // It may pass the limits by its own size: making room would call for another report.
   for (const Destination& to : destinations) store(storage, options, report, body, to);
 }

@@ -78,8 +78,11 @@ TEST_F(Outbox, AgesByRunningTimeAlone) {
   now.unix_seconds = 0;
   pass(days(1));
   expire();
-  EXPECT_TRUE(subjects().empty());
+  EXPECT_THAT(next_message().load["return"].text(), HasSubstr("spool.max_age"));
   EXPECT_EQ(dropped(drop_reason::kExpired), 1);
+  pass(days(7));
+  expire();
+  EXPECT_TRUE(subjects().empty());
 }
 
 TEST_F(Outbox, GivesUpCopiedResultsThenEventsThenResults) {
@@ -100,7 +103,15 @@ TEST_F(Outbox, GivesUpCopiedResultsThenEventsThenResults) {
 TEST_F(Outbox, KeepsWithinItsBytes) {
   options.max_bytes = 25'000;
   for (const char* jid : {"1", "2", "3"}) finish(result_of(jid, std::string(10'000, 'x')));
-  EXPECT_THAT(subjects(), ElementsAre("2", "3"));
+  EXPECT_THAT(subjects(), ElementsAre("2", "3", "1"));
+  for (int sent = 0; sent < 2; ++sent) settle(next_message().envelope.id);
+  EXPECT_THAT(next_message().load["return"].text(), HasSubstr("the spool was full"));
+}
+
+TEST_F(Outbox, ReturnsAFailureForAResultThatNoMasterCanRead) {
+  finish(result_of("1", Value::list({Value::map({{Value::list({1, 2}), "a tuple's value"}})})));
+  EXPECT_THAT(next_message().load["return"].text(), HasSubstr("a tuple for a key"));
+  EXPECT_EQ(dropped(drop_reason::kUnsendable), 1);
 }
 
 TEST_F(Outbox, ReturnsAFailureForAResultThatCanNeverFit) {
@@ -126,17 +137,18 @@ TEST_F(Outbox, ReturnsAFailureOnceForAResultThatTheTransportCannotTake) {
 TEST_F(Outbox, ReportsDropsOnceAndToTheirOwnGroupAlone) {
   finish(result_of("ours"));
   finish(result_of("theirs", "done", {"other", "z"}));
-  pass(days(7));
-  expire();
+  for (const Value& id : Value::List{1, 2}) {
+    run([&] { std::ignore = inspect::drop(*storage, Value::map({{"ids", Value::List(1, id)}})); });
+  }
   reboot();
   for (int twice = 0; twice < 2; ++twice) {
     run([&] { outbox::report_drops(*storage, options, "site", {{"site", ""}}); });
   }
   ASSERT_THAT(subjects(), ElementsAre("holdfast/minion/web01/dropped"));
   const Value data = next_message({{"site", ""}}).load["data"];
-  EXPECT_EQ(data["reasons"], Value::map({{"expired", 1}}));
+  EXPECT_EQ(data["reasons"], Value::map({{"operator", 1}}));
   EXPECT_EQ(data["jids"], Value::list({"ours"}));
-  EXPECT_EQ(dropped(drop_reason::kExpired), 2);
+  EXPECT_EQ(dropped(drop_reason::kOperator), 2);
 }
 
 TEST_F(Outbox, NeverUsesAnIdAgain) {

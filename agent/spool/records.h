@@ -35,7 +35,8 @@ struct JobRecord {
 // The numbers are stored.
 enum class Kind : std::uint8_t { kEvent = 0, kResult = 1 };
 
-// A full outbox gives up the lowest first. The numbers are stored.
+// A full outbox gives up the lowest first. A failure in a result's place is a report of a drop too.
+// The numbers are stored.
 enum class Worth : std::uint8_t { kCopied = 0, kEvent = 1, kResult = 2, kDropReport = 3 };
 
 // A message in the outbox, less its body.

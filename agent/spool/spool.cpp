@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "agent/spool/courier.h"
 #include "agent/spool/disk_thread.h"
-#include "agent/spool/herald.h"
 #include "agent/spool/inbox.h"
 #include "agent/spool/inspect.h"
 #include "agent/spool/ledger.h"
@@ -45,18 +45,14 @@ class Spool::Impl {
         disk(loop, options,
              {[this](Figures figures) { committed(std::move(figures)); }, [this] { carry_on(); }}),
         courier(loop, masters, disk, options, random_seed()),
-        herald(loop, masters, options, random_seed()),
         upkeep_(loop, [this] { disk.run(Sync::kNotNeeded, [](Storage&, const Options&) {}); }),
         tidy_(loop, [] { malloc_trim(0); }),
         on_connect_(masters.on_connect([this](const api::ConnectEvent& event) {
-          herald.connected(event);
           courier.connected(event);
           carry_on();
         })),
-        on_disconnect_(masters.on_disconnect([this](const api::DisconnectEvent& event) {
-          herald.disconnected(event);
-          courier.disconnected(event);
-        })) {
+        on_disconnect_(masters.on_disconnect(
+            [this](const api::DisconnectEvent& event) { courier.disconnected(event); })) {
     collect_inbox();
   }
 
@@ -129,12 +125,14 @@ class Spool::Impl {
     return status;
   }
 
+  [[nodiscard]] bool is_durable() const { return figures_.status.durable; }
+  [[nodiscard]] std::int64_t bytes() const { return figures_.status.bytes; }
+
   api::Masters& masters;
   Options options;
   io::Mailbox mailbox;
   DiskThread disk;
   Courier courier;
-  Herald herald;
 
  private:
   // The file goes only once its event is on disk. Read again, it meets its receipt.
@@ -152,7 +150,6 @@ class Spool::Impl {
   }
 
   void committed(Figures figures) {
-    herald.set_complete_since(figures.status.complete_since);
     if (figures.status.durable && !figures_.status.durable) collect_inbox();
     bytes_since_tidying_ += std::abs(figures.status.bytes - figures_.status.bytes);
     if (bytes_since_tidying_ >= kBytesBeforeTidying) {
@@ -228,13 +225,13 @@ Spool::Spool(io::Loop& loop, api::Masters& masters, Options options)
 
 Spool::~Spool() = default;
 
+std::function<bool(Duration)> Spool::close() { return impl_->disk.close(); }
+
 void Spool::reconfigure(Options options) {
   options.directory = impl_->options.directory;
   options.minion_id = impl_->options.minion_id;
-  const bool new_interval = options.present_interval != impl_->options.present_interval;
   impl_->options = options;
   impl_->disk.reconfigure(std::move(options));
-  if (new_interval) impl_->herald.reconfigured();
 }
 
 void Spool::accept(Job job, std::function<void(Admission)> done) {
@@ -244,7 +241,7 @@ void Spool::accept(Job job, std::function<void(Admission)> done) {
     return;
   }
   impl_->disk.ask(
-      Sync::kNeeded,
+      Sync::kNotNeeded,
       [job = std::move(job)](Storage& storage, const Options&) {
         return ledger::accept(storage, job);
       },
@@ -254,21 +251,18 @@ void Spool::accept(Job job, std::function<void(Admission)> done) {
       });
 }
 
-void Spool::set_state(JobKey key, JobState state, Stored done) {
+void Spool::set_state(JobKey key, JobState state, Value process, Stored done) {
   HOLDFAST_CHECK(state != JobState::kFinished && state != JobState::kLost);
   impl_->disk.run(
       Sync::kNeeded,
-      [key = std::move(key), state](Storage& storage, const Options&) {
-        ledger::set_state(storage, key, state);
-      },
+      [key = std::move(key), state, process = std::move(process)](
+          Storage& storage, const Options&) { ledger::set_state(storage, key, state, process); },
       std::move(done));
 }
 
-void Spool::note_process(JobKey key, Value process) {
-  impl_->disk.run(Sync::kNotNeeded, [key = std::move(key), process = std::move(process)](
-                                        Storage& storage, const Options&) {
-    ledger::note_process(storage, key, process);
-  });
+void Spool::sync(Stored done) {
+  impl_->disk.run(
+      Sync::kNeeded, [](Storage&, const Options&) {}, std::move(done));
 }
 
 void Spool::finish(JobResult result, Stored done) {
@@ -302,28 +296,29 @@ void Spool::send_event(Event event, Stored done) {
   if (done) impl_->mailbox.post([done = std::move(done)] { done(false); });
 }
 
+Event Spool::acknowledgement(const Destination& origin, const std::string& jid, const Value& fun,
+                             std::string_view state) const {
+  const std::string& id = impl_->options.minion_id;
+  return {.tag = cat("salt/job/", jid, "/ack/", id),
+          .data = Value::map({{"jid", jid}, {"id", id}, {"fun", fun}, {"state", state}}),
+          .to = origin,
+          .jid = jid};
+}
+
 void Spool::acknowledge(const Destination& origin, const std::string& jid, const Value& fun,
                         std::string_view state, std::string_view reason) {
-  const std::string& id = impl_->options.minion_id;
-  Value data = Value::map({{"jid", jid}, {"id", id}, {"fun", fun}, {"state", state}});
-  if (!reason.empty()) data.set("reason", reason);
-  send_event({.tag = cat("salt/job/", jid, "/ack/", id),
-              .data = std::move(data),
-              .to = origin,
-              .jid = jid});
+  Event event = acknowledgement(origin, jid, fun, state);
+  if (!reason.empty()) event.data.set("reason", reason);
+  send_event(std::move(event));
 }
 
-void Spool::send_event_now(Event event, std::function<void(bool confirmed)> done) {
-  impl_->herald.send(std::move(event), std::move(done));
-}
-
-Result<> Spool::sign_return(Value& load) {
-  Message message{.envelope = {.uid = new_uid(), .kind = Kind::kResult, .created = moment_now()},
-                  .digest = digest_of(Kind::kResult, load)};
-  message.load = std::move(load);
-  Result<> made = sign_message(impl_->masters, impl_->options.minion_id, message);
-  load = std::move(message.load);
-  return made;
+std::size_t Spool::room() const {
+  if (!impl_->courier.is_sending()) return std::numeric_limits<std::size_t>::max();
+  const std::int64_t limit = impl_->is_durable()
+                                 ? impl_->options.max_bytes
+                                 : std::min(impl_->options.max_bytes, outbox::kMaxUnsavedBytes);
+  // The rest is left to small messages, which never wait.
+  return static_cast<std::size_t>(std::max<std::int64_t>(0, limit / 4 * 3 - impl_->bytes()));
 }
 
 Status Spool::status() const { return impl_->status(); }

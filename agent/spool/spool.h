@@ -31,17 +31,22 @@ class Spool {
   Spool(const Spool&) = delete;
   Spool& operator=(const Spool&) = delete;
 
+  // In place of the destructor's wait: the result waits for the last commit, and says whether it came
+  // in time. Destroy this next.
+  [[nodiscard]] std::function<bool(Duration)> close();
+
   // Takes new limits and timings. The directory and the id stay as they were.
   void reconfigure(Options options);
 
-  // The ledger. Run a job only on kNew, and only once it is recorded as started. A refusal because
-  // the disk is too far behind does not wait for its turn.
+  // The ledger. Run a job only on kNew, and only once it is recorded as started. The entry outlasts
+  // this process at once, and the power with the next sync. A refusal because the disk is too far
+  // behind does not wait for its turn.
   void accept(Job job, std::function<void(Admission)> done);
-  // For kAccepted, kStarted and kParked. A job that has ended stays ended.
-  void set_state(JobKey key, JobState state, Stored done);
-  // Keeps a small value that lets a later daemon find the job's process. It survives the end of
-  // this process but is not synced, since a power cut ends the job too.
-  void note_process(JobKey key, Value process);
+  // For kAccepted, kStarted and kParked. A job that has ended stays ended. `process` is a small map
+  // by which a later daemon finds the job; its `attempt` goes once the ledger is in doubt.
+  void set_state(JobKey key, JobState state, Value process, Stored done = {});
+  // Syncs all that was asked before.
+  void sync(Stored done = {});
   // Ends the job and stores its result, in one transaction. A second result for the same key, or
   // without a key for the same uid, is ignored. Keep the result's file until `durable`.
   void finish(JobResult result, Stored done);
@@ -54,11 +59,11 @@ class Spool {
   void acknowledge(const Destination& origin, const std::string& jid, const Value& fun,
                    std::string_view state, std::string_view reason = {});
 
-  // Signed but not stored: one attempt at `event.to.master`, for what is stale once it is late.
-  void send_event_now(Event event, std::function<void(bool confirmed)> done = {});
-
-  // Signs a `_return` load that is sent past the spool. It takes about a millisecond.
-  [[nodiscard]] Result<> sign_return(Value& load);
+  [[nodiscard]] Event acknowledgement(const Destination& origin, const std::string& jid,
+                                      const Value& fun, std::string_view state) const;
+  // How large a result the outbox takes now without giving up one that is on its way to a master.
+  // Unbounded while none is: waiting would then make no room.
+  [[nodiscard]] std::size_t room() const;
 
   // As of the last commit. It never waits for the disk.
   [[nodiscard]] Status status() const;

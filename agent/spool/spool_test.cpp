@@ -36,8 +36,7 @@ class ScriptedMasters : public api::Masters {
   api::Handle request(api::Request request, std::function<void(api::Reply)> on_reply) override {
     const bool result = request.load["cmd"].text() == "_return";
     const std::string subject = subject_of(result ? Kind::kResult : Kind::kEvent, request.load);
-    const bool greeting = subject.ends_with("/hello") || subject.ends_with("/present");
-    if (!greeting) received[request.master].push_back(subject);
+    received[request.master].push_back(subject);
     loads[subject].push_back(request.load);
     const auto wanted = std::make_shared<bool>(true);
     if (const auto reply = script ? script(subject) : confirmation()) {
@@ -105,7 +104,7 @@ class Routing : public testing::Test {
   TemporaryDirectory directory;
   io::Loop loop;
   ScriptedMasters masters{loop};
-  Options options{.directory = directory.path(), .minion_id = "web01", .version = "1.2.3"};
+  Options options{.directory = directory.path(), .minion_id = "web01"};
   std::unique_ptr<Spool> spool;
 };
 
@@ -214,7 +213,8 @@ TEST_F(Routing, ExpiresUnaskedAndTellsTheMasterWhenItIsBack) {
   options.max_age = 20ms;
   start();
   spool->finish(result_of("1"), {});
-  ASSERT_TRUE(until([&] { return spool->status().dropped["expired"] == 1; }));
+  // The result, and then the failure in its place.
+  ASSERT_TRUE(until([&] { return spool->status().dropped["expired"] == 2; }));
   options.max_age = 1h;
   spool->reconfigure(options);
   for (const char* master : {"a", "z"}) masters.connect(master);
@@ -236,19 +236,6 @@ TEST_F(Routing, SignsKindIdSubjectUidTimeAndDigest) {
             wire::pack(Value::list({"holdfast-1", "return", "web01", "7", result.uid, field["time"],
                                     digest}),
                        wire::Strings::kAllBytes));
-}
-
-TEST_F(Routing, SaysHelloOnceAndThenThatItIsPresent) {
-  options.present_interval = 5ms;
-  start();
-  masters.connect("a");
-  ASSERT_TRUE(until([&] { return masters.loads["holdfast/minion/web01/present"].size() >= 2; }));
-  const std::vector<Value>& hellos = masters.loads["holdfast/minion/web01/hello"];
-  ASSERT_EQ(hellos.size(), 1);
-  EXPECT_EQ(hellos[0]["data"]["master"], Value("a"));
-  EXPECT_EQ(hellos[0]["data"]["version"], Value("1.2.3"));
-  EXPECT_EQ(masters.loads["holdfast/minion/web01/present"][0]["data"]["address"],
-            hellos[0]["data"]["address"]);
 }
 
 TEST_F(Routing, TakesInWhatWasSentWhileNoDaemonRanOnceAndInOrder) {

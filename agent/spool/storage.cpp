@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "agent/wire/crypto.h"
+#include "agent/wire/msgpack.h"
 #include "base/file.h"
 #include "base/log.h"
 
@@ -18,6 +19,7 @@ namespace {
 
 constexpr std::string_view kDatabaseFile = "/spool.db";
 constexpr std::string_view kCompleteMark = "/ledger-complete";
+constexpr std::string_view kInterruptedMark = "/ledger-interrupted";
 constexpr std::size_t kDropLinesPerTransaction = 20;
 constexpr std::size_t kReportedJidBytes = 2048;
 constexpr std::size_t kCopyPage = 256;
@@ -66,10 +68,20 @@ void copy_contents(Store& from, Store& to) {
   }
 }
 
+// True also if it was not there.
+bool remove_mark(const std::string& directory, std::string_view mark) {
+  if (unlink(cat(directory, mark).c_str()) != 0) return errno == ENOENT;
+  std::ignore = sync_directory(directory);
+  return true;
+}
+
 }  // namespace
 
-bool declare_ledger_incomplete(const std::string& directory) {
-  if (unlink(cat(directory, kCompleteMark).c_str()) != 0) return false;
+bool declare_ledger_interrupted(const std::string& directory) {
+  const std::string mark = cat(directory, kCompleteMark);
+  if (std::rename(mark.c_str(), cat(directory, kInterruptedMark).c_str()) != 0) {
+    return path_exists(mark) && remove_mark(directory, kCompleteMark);
+  }
   std::ignore = sync_directory(directory);
   return true;
 }
@@ -82,6 +94,7 @@ std::optional<WallTime> last_written(const std::string& directory) {
 Storage::Storage(Options options) : options_(std::move(options)), now_(options_.clock()) {
   summary_.complete_since = now_.unix_seconds;
   marked_complete_ = path_exists(cat(options_.directory, kCompleteMark));
+  marked_interrupted_ = path_exists(cat(options_.directory, kInterruptedMark));
   must_distrust_ = !marked_complete_;
   if (const std::optional<Failure> failure = open_disk()) {
     // Ids that are given out in memory must not meet those of a file that opens later.
@@ -246,23 +259,30 @@ void Storage::salvage(const std::string& damaged) {
   if (!from.failure()) copy_contents(from, *disk_);
 }
 
-// A job that the ledger holds as waiting may have been started while nothing could be written.
+// Any job may have been started, or started again, while nothing could be written.
 void Storage::distrust_ledger() {
   // A machine without a battery starts with its clock behind.
   summary_.complete_since = std::max(summary_.complete_since, now_.unix_seconds);
   for (JobRecord& job : unfinished_jobs()) {
-    if (job.state != JobState::kAccepted) continue;
+    if (marked_interrupted_ && job.state != JobState::kParked) continue;
+    Value process = wire::unpack(job.process).value_or(Value());
+    process.take("attempt");
+    job.process = job.state == JobState::kStarted ? wire::pack(process) : "";
     job.state = JobState::kStarted;
     put_job(job);
   }
 }
 
 void Storage::mark_ledger_complete(bool complete) {
-  if (complete == marked_complete_) return;
+  if (complete != marked_complete_) set_complete_mark(complete);
+  if (marked_interrupted_) marked_interrupted_ = !remove_mark(options_.directory, kInterruptedMark);
+}
+
+void Storage::set_complete_mark(bool complete) {
   const std::string path = cat(options_.directory, kCompleteMark);
   if (complete) {
     marked_complete_ = touch_private_file(path).has_value() || path_exists(path);
-  } else if (declare_ledger_incomplete(options_.directory) || errno == ENOENT) {
+  } else if (remove_mark(options_.directory, kCompleteMark)) {
     marked_complete_ = false;
   }
 }

@@ -6,7 +6,8 @@
 //
 // The empty file `ledger-complete` says that the ledger on disk has every job. It is removed, which
 // a full disk allows, before a job is recorded in memory alone. A start that finds it missing
-// trusts the ledger only from then on.
+// trusts the ledger only from then on. Renamed to `ledger-interrupted`, it still vouches for the
+// jobs that wait.
 #pragma once
 
 #include <cstddef>
@@ -30,14 +31,16 @@ namespace drop_reason {
 inline constexpr std::string_view kExpired = "expired";
 inline constexpr std::string_view kFull = "full";
 inline constexpr std::string_view kTooLarge = "too_large";
+inline constexpr std::string_view kUnsendable = "unsendable";
 inline constexpr std::string_view kUnreadable = "unreadable";
 inline constexpr std::string_view kDamaged = "damaged";
 inline constexpr std::string_view kOperator = "operator";
 }  // namespace drop_reason
 
-// For a start, before any Storage is open: jobs may have run that the ledger never saw. False if
-// there was no complete ledger.
-bool declare_ledger_incomplete(const std::string& directory);
+// For a start, before any Storage is open: salt-minion may have run jobs that the ledger never saw,
+// and parked ones. Those that wait were ours alone, and still run. False if there was no complete
+// ledger.
+bool declare_ledger_interrupted(const std::string& directory);
 // Nothing if there is no database.
 [[nodiscard]] std::optional<WallTime> last_written(const std::string& directory);
 
@@ -101,6 +104,7 @@ class Storage {
   void salvage(const std::string& damaged);
   void distrust_ledger();
   void mark_ledger_complete(bool complete);
+  void set_complete_mark(bool complete);
   void hide_on_disk(const Envelope& envelope);
   void log_drops();
 
@@ -116,6 +120,7 @@ class Storage {
 
   bool summary_read_ = false;
   bool marked_complete_ = false;
+  bool marked_interrupted_ = false;
   bool must_distrust_ = false;
   std::optional<std::string> to_salvage_;
   std::string problem_;

@@ -32,7 +32,8 @@ TEST_F(Stored, IsSealedAndTheOwnersAlone) {
   const mode_t mask = umask(0);
   directory += "-with-no-umask";
   restart();
-  const Job job{key_of(published("1", "hunter2")), master_a(), published("1", "hunter2")};
+  const Job job{key_of(published("1", "hunter2")), master_a(),
+                wire::pack(published("1", "hunter2"))};
   run([&] { std::ignore = ledger::accept(*storage, job); });
   finish(result_of("2", "hunter2"));
   ASSERT_TRUE(inbox::post(directory, {.tag = "t", .data = "hunter2", .uid = new_uid()}));
@@ -45,6 +46,13 @@ TEST_F(Stored, IsSealedAndTheOwnersAlone) {
       EXPECT_EQ(content_of(entry.path()).find("hunter2"), std::string::npos) << entry;
     }
   }
+}
+
+TEST_F(Stored, TakesNoSlipInOurOwnSqlForDamage) {
+  Database database(file("other.db"), "");
+  database.run("SELECT nothing FROM nowhere");
+  EXPECT_EQ(database.failure().value_or(Failure{Failure::Kind::kDamaged}).kind,
+            Failure::Kind::kUnavailable);
 }
 
 TEST_F(Stored, LeavesANewerFormatUntouchedAndWorksInMemory) {
@@ -166,7 +174,7 @@ TEST_F(Stored, BoundsItsMemoryWhileTheDiskIsFull) {
   const std::string large(outbox::kMaxUnsavedBytes / 2, 'x');
   finish(result_of("1", large));
   finish(result_of("2", large));
-  EXPECT_THAT(subjects(), ElementsAre("on disk", "2"));
+  EXPECT_THAT(subjects(), ElementsAre("on disk", "2", "1"));
   EXPECT_EQ(dropped(drop_reason::kFull), 1);
 }
 

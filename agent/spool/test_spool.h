@@ -10,6 +10,7 @@
 #include "agent/spool/ledger.h"
 #include "agent/spool/outbox.h"
 #include "agent/spool/storage.h"
+#include "agent/wire/msgpack.h"
 #include "base/log.h"
 #include "base/testing.h"
 
@@ -60,8 +61,14 @@ class TestSpool {
 
   Admission accept(const std::string& jid, bool start = true,
                    std::optional<std::int64_t> first_published = std::nullopt) {
-    const Job job{key_of(published(jid)), master_a(), published(jid), start, first_published};
-    return ask([&] { return ledger::accept(*storage, job); });
+    const Job job{key_of(published(jid)), master_a(), wire::pack(published(jid)), first_published};
+    return ask([&] {
+      Admission admission = ledger::accept(*storage, job);
+      if (start && admission.verdict == Admission::Verdict::kNew) {
+        ledger::set_state(*storage, job.key, JobState::kStarted);
+      }
+      return admission;
+    });
   }
   void finish(const JobResult& result) {
     run([&] { ledger::finish(*storage, options, result, {result.to}); });

@@ -10,7 +10,6 @@
 namespace holdfast::spool {
 namespace {
 
-constexpr std::size_t kUidBytes = 16;
 constexpr std::size_t kJobDigestBytes = 16;
 
 }  // namespace
@@ -36,8 +35,6 @@ JobKey key_of(const Value& published_load) {
   return {jid.as_string() != nullptr ? *jid.as_string() : jid.describe(),
           to_hex(wire::sha256(call).substr(0, kJobDigestBytes))};
 }
-
-std::string new_uid() { return to_hex(wire::random_bytes(kUidBytes)); }
 
 std::string_view name_of(JobState state) {
   switch (state) {

@@ -10,9 +10,14 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/masters/message.h"
 #include "base/value.h"
 
 namespace holdfast::spool {
+
+using masters::Destination;
+using masters::Event;
+using masters::new_uid;
 
 // The longest that the master extension lets a job wait is a week; the ledger remembers twice that.
 inline constexpr std::chrono::seconds kMinimumJobMemory = std::chrono::days(14);
@@ -20,7 +25,6 @@ inline constexpr std::chrono::seconds kMinimumJobMemory = std::chrono::days(14);
 struct Options {
   std::filesystem::path directory;
   std::string minion_id;
-  std::string version;  // Of the program, for the hello.
 
   std::int64_t max_bytes = std::int64_t{256} << 20;
   std::int64_t max_messages = 200'000;
@@ -30,17 +34,6 @@ struct Options {
   // Backlog messages a second to each master. Zero leaves the pace to the master's answers.
   double drain_rate = 0;
   std::chrono::milliseconds remember_jobs = kMinimumJobMemory;
-  std::chrono::milliseconds present_interval = std::chrono::minutes(15);  // Zero is off.
-};
-
-// Names as configured. With a master, a message is owed to that master; with only a group, to
-// whichever of its masters is active; with neither, to every group.
-struct Destination {
-  std::string group;
-  std::string master;
-
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a null in the implied `<=> 0`
-  auto operator<=>(const Destination&) const = default;
 };
 
 // A jid alone does not name a job: two masters can allot the same one to different jobs.
@@ -58,9 +51,6 @@ struct JobKey {
 
 [[nodiscard]] JobKey key_of(const Value& published_load);
 
-// 32 random hex digits: the stable id of a result or event.
-[[nodiscard]] std::string new_uid();
-
 // The numbers are stored.
 enum class JobState : std::uint8_t {
   kAccepted = 0,
@@ -76,9 +66,7 @@ enum class JobState : std::uint8_t {
 struct Job {
   JobKey key;
   Destination origin;
-  Value load;
-  // Record it as started at once, which saves a sync when nothing makes it wait.
-  bool start = false;
+  std::string load;  // Packed.
   // For a re-delivery: when the master first published it, in Unix seconds.
   std::optional<std::int64_t> published;
 };
@@ -97,7 +85,7 @@ struct UnfinishedJob {
   Destination origin;
   JobState state = JobState::kAccepted;
   Value load;     // Nil if the key that sealed it is gone: the job can then only be called lost.
-  Value process;  // What note_process() was last given, or nil.
+  Value process;  // What set_state() was last given, or nil.
 };
 
 struct JobResult {
@@ -106,19 +94,6 @@ struct JobResult {
   Destination to;
   Value load;  // The `_return` load; `cmd` is added if missing. Nil ends the job with no result.
   bool lost = false;
-};
-
-struct Event {
-  std::string tag;
-  Value data;
-  Destination to;
-  // With a master in `to`: the job whose result must not overtake this event.
-  std::string jid;
-  // A map of more top-level fields of the load, such as `pretag` or `grains`; or nil. With
-  // `events`, Salt's batched form, `tag` and `data` are not sent, and nothing is signed: the master
-  // would strip the signature.
-  Value fields;
-  std::string uid;  // Made up if empty. An event whose given uid was seen before is ignored.
 };
 
 struct Backlog {

@@ -1,5 +1,5 @@
-// Salt as one group of masters sees it: decides when grains and pillar are refreshed, and when a
-// snapshot is settled enough to be passed on.
+// The server of one group of masters. It carries out that group's refreshes, and hands what they
+// bring to the group's minion::State, which decides.
 #pragma once
 
 #include <functional>
@@ -7,6 +7,7 @@
 #include <string>
 
 #include "agent/api/masters.h"
+#include "agent/minion/groups.h"
 #include "agent/supervisor/server.h"
 #include "base/io/file_watch.h"
 
@@ -17,24 +18,22 @@ class GroupWorker {
   struct Callbacks {
     std::function<Result<>()> before_start;
     std::function<void(const Value& bus_address)> on_bus;
-    std::function<void()> on_refresh_begun;
-    std::function<void(const Snapshot&)> on_snapshot;
-    std::function<void(const std::string& reason)> on_failure;
-    std::function<void(const std::string& key, pid_t pid)> on_resumed;
+    std::function<void(const Snapshot&)> on_snapshot;  // Never while a refresh is under way.
   };
 
-  GroupWorker(io::Loop& loop, api::Masters& masters, const Options& options, Callbacks callbacks);
+  GroupWorker(io::Loop& loop, api::Masters& masters, minion::Groups& groups, const Options& options,
+              Callbacks callbacks);
   GroupWorker(const GroupWorker&) = delete;
   GroupWorker& operator=(const GroupWorker&) = delete;
 
   void set_group(api::GroupNames group, bool first);
   [[nodiscard]] const std::string& name() const { return group_.name; }
-  [[nodiscard]] const std::string& master() const { return master_; }
+  // The one that is connected, or was last.
+  [[nodiscard]] std::string master() const { return std::string(describe_master()["name"].text()); }
 
-  // True if this began a refresh.
-  bool connected(const std::string& master);
-  void disconnected(const std::string& master);
+  // For the state's two tasks.
   void refresh();
+  void pillar_changed();
   void reload();
 
   // For a job or a match.
@@ -47,33 +46,21 @@ class GroupWorker {
   [[nodiscard]] WorkerStatus status() const;
 
  private:
-  void begin_refresh(Value message, Server::OnDone on_done);
-  void end_refresh(const Result<Value>& answer);
-  void refresh_if_owed();
-  void take_snapshot(Snapshot snapshot);
+  void send_refresh(Value message, Server::OnDone on_done);
+  [[nodiscard]] minion::Refresh outcome_of(const Result<Value>& answer) const;
+  void take_snapshot(Value report);
   void pass_snapshot_on();
   [[nodiscard]] Result<> prepare(Value& start);
   [[nodiscard]] Value describe_master() const;
+  [[nodiscard]] const minion::State& state() const { return minion_[group_.name]; }
 
   api::Masters& masters_;
-  const Options& options_;
+  minion::Groups& minion_;
   Callbacks callbacks_;
   api::GroupNames group_;
   bool first_ = false;
-  std::string master_;  // The one that is connected, or was last.
-  bool connected_ = false;
   Value master_as_told_;
-
-  int refreshes_ = 0;        // Under way.
-  bool pillar_owed_ = true;  // The current master has yet to give it.
-  int pillar_requests_ = 0;  // Refreshes under way that would settle that.
-  bool has_pillar_ = false;
-  std::string pillar_problem_;
   std::optional<Snapshot> held_;
-
-  Backoff backoff_;
-  Random random_;
-  io::Timer retry_;
   io::DirectoryWatch parked_jobs_;
   Server server_;
 };

@@ -7,7 +7,7 @@
 
 #include <filesystem>
 
-#include "agent/ipc/fake_masters.h"
+#include "agent/masters/fake_masters.h"
 #include "agent/supervisor/hook_files.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -18,7 +18,7 @@ namespace {
 
 using testing::HasSubstr;
 
-class HookedMasters : public ipc::FakeMasters {
+class HookedMasters : public masters::FakeMasters {
  public:
   HookedMasters() : FakeMasters({}) {}
   void connect(const api::ConnectEvent& event) { connected_.fire(event); }

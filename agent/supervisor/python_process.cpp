@@ -84,6 +84,7 @@ void PythonProcess::break_off(const Error& error) {
 void PythonProcess::exited(io::ExitStatus status) {
   exited_ = true;
   if (how_.empty()) {
+    was_killed_ = status.signal != 0;
     how_ = status.signal != 0 ? cat("was killed by signal ", status.signal)
                               : cat("exited with status ", status.code);
   }
@@ -98,7 +99,7 @@ void PythonProcess::report_exit() {
 
 Value start_message(const Options& options) {
   return Value::map({
-      {"version", ipc::kWorkerProtocolVersion},
+      {"version", ipc::kLinkProtocolVersion},
       {"config_dir", options.config_dir},
       {"minion_id", options.minion_id},
       {"options", options.salt_options},
@@ -108,9 +109,14 @@ Value start_message(const Options& options) {
       {"results_dir", options.results_dir},
       {"request_socket", options.request_socket},
       {"idle_seconds", to_seconds(options.idle_time)},
+      {"native_functions",
+       Value::List(options.native_functions.begin(), options.native_functions.end())},
+      {"group_name", ""},
       {"masters", Value::list()},
       {"first_group", true},
       {"master", Value()},
+      {"pillar", Value::map()},
+      {"has_pillar", false},
       {"snapshot", Value()},
       {"timetable", Value()},
       {"reload", false},

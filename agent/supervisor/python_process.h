@@ -34,6 +34,8 @@ class PythonProcess {
 
   void send(const Value& message);
   [[nodiscard]] pid_t pid() const { return process_ ? process_->pid() : 0; }
+  // By a signal from elsewhere, with no word of its own.
+  [[nodiscard]] bool was_killed() const { return was_killed_; }
   void signal(int number) const;
 
  private:
@@ -49,6 +51,7 @@ class PythonProcess {
   io::Timer exit_report_;
   std::string how_;
   bool exited_ = false;
+  bool was_killed_ = false;
   bool hung_up_ = false;
   bool silenced_ = false;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();

@@ -45,17 +45,6 @@ void Server::request(Value message, OnDone on_done) {
   wake();
 }
 
-std::vector<std::string> Server::withdraw_unsent_jobs() {
-  std::vector<std::string> keys;
-  if (is_ready()) return keys;
-  std::erase_if(requests_, [&keys](const auto& entry) {
-    const Value* key = entry.second.message.find("key");
-    if (key != nullptr) keys.emplace_back(key->text());
-    return key != nullptr;
-  });
-  return keys;
-}
-
 bool Server::is_ready() const { return process_ && status_.state == WorkerState::kRunning; }
 
 void Server::wake() {
@@ -98,13 +87,15 @@ void Server::start() {
               "; only native functions will run");
     }
     status_.state = options_.enabled ? WorkerState::kMissing : WorkerState::kDisabled;
-    return abandon(problem);
+    return abandon({problem});
   }
   ++status_.starts;
-  auto process = start_python(
-      "server",
-      {.on_message = [this](Value message) { receive(std::move(message)); },
-       .on_exit = [this](const std::string& how) { failed("the Python worker " + how); }});
+  auto process =
+      start_python("server", {.on_message = [this](Value message) { receive(std::move(message)); },
+                              .on_exit =
+                                  [this](const std::string& how) {
+                                    failed("the Python worker " + how, process_->was_killed());
+                                  }});
   if (!process) return failed(process.error().message);
   process_ = std::move(*process);
   started_at_ = mono_now();
@@ -127,16 +118,13 @@ void Server::receive(Value message) {
   } else if (type == "snapshot") {
     snapshot_ = message.take("memory");
     reloads_in_snapshot_ = reloads_at_start_;
-    callbacks_.on_snapshot(snapshot_from(message.take("report")));
+    callbacks_.on_snapshot(message.take("report"));
   } else if (type == "timetable") {
     timetable_ = message.take("memory");
     status_.next_scheduled.reset();
     if (const auto due = message["due"].as_double()) {
       status_.next_scheduled = WallTime(from_seconds(*due));
     }
-  } else if (type == "resumed") {
-    callbacks_.on_resumed(std::string(message["key"].text()),
-                          static_cast<pid_t>(message["pid"].as_int().value_or(0)));
   } else if (type == "leaving") {
     let_go();
     backoff_.reset();
@@ -169,9 +157,11 @@ void Server::let_go() {
   watchdog_.stop();
 }
 
-void Server::abandon(const std::string& reason) {
+void Server::abandon(const Error& error) {
   let_go();
-  for (const auto& [id, request] : std::exchange(requests_, {})) request.on_done(fail(reason));
+  for (const auto& [id, request] : std::exchange(requests_, {})) {
+    request.on_done(tl::unexpected(error));
+  }
 }
 
 void Server::watch_expired() {
@@ -179,10 +169,11 @@ void Server::watch_expired() {
   failed(status_.state == WorkerState::kStarting
              ? cat("the Python worker did not start within ", seconds_text(options_.start_timeout))
              : cat("the Python worker hung for ", seconds_text(options_.hang_timeout),
-                   " and was killed"));
+                   " and was killed"),
+         is_ready());
 }
 
-void Server::failed(const std::string& reason) {
+void Server::failed(const std::string& reason, bool may_pass) {
   if (reason != status_.problem) log::error(reason);
   if (is_ready() && mono_now() - started_at_ > kHealthyRun) backoff_.reset();
   status_.state = WorkerState::kFailed;
@@ -190,7 +181,7 @@ void Server::failed(const std::string& reason) {
   ++status_.failures;
   // The schedule and parked jobs need a server even if no request comes.
   start_timer_.start(backoff_.next(random_));
-  abandon(reason);
+  abandon({reason, may_pass ? EAGAIN : 0});
 }
 
 void Server::plan_wake() {

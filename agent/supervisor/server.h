@@ -2,7 +2,8 @@
 //
 //   idle --a request, or the schedule is soon due--> starting --it speaks--> running
 //   running --it says "leaving"--> idle, or starting if requests are left, which are sent again
-//   starting, running --it dies, or is silent too long--> failed: every open request fails
+//   starting, running --it dies, or is silent too long--> failed: every open request fails,
+//       with EAGAIN if it was killed or hung
 //   failed --a request, or the back-off--> starting
 //
 // The messages are described in agent/worker/holdfast_worker/server.py.
@@ -29,8 +30,7 @@ class Server {
     // Adds to the first message what only the owner knows. Called before every start.
     std::function<Result<>(Value& start)> prepare;
     std::function<void(const Value& bus_address)> on_bus;
-    std::function<void(Snapshot)> on_snapshot;
-    std::function<void(const std::string& key, pid_t pid)> on_resumed;
+    std::function<void(Value report)> on_snapshot;
   };
 
   // `options` must outlive this, and is read at every start.
@@ -40,13 +40,11 @@ class Server {
 
   // Starts a server if none runs. Calls back once, and not from inside this call.
   void request(Value message, OnDone on_done);
-  // Forgets the jobs that wait for a server to start, and gives their keys.
-  [[nodiscard]] std::vector<std::string> withdraw_unsent_jobs();
   void wake();
   // The next request is served by a new server, which starts from the options and not the snapshot.
   void reload();
   // Fails every open request and lets the server go.
-  void abandon(const std::string& reason);
+  void abandon(const Error& error);
 
   [[nodiscard]] bool resident() const { return process_ != nullptr; }
   [[nodiscard]] Result<std::unique_ptr<PythonProcess>> start_python(
@@ -67,7 +65,7 @@ class Server {
   void finish(Value answer);
   void let_go();
   void watch_expired();
-  void failed(const std::string& reason);
+  void failed(const std::string& reason, bool may_pass = false);
   void plan_wake();
 
   io::Loop& loop_;
@@ -78,7 +76,7 @@ class Server {
   std::vector<OnDone> refused_;
   int64_t last_id_ = 0;
 
-  // Opaque to the daemon, and never written to disk: they hold pillar.
+  // Opaque to the daemon, and never written to disk: they hold parts of pillar.
   Value snapshot_;
   Value timetable_;
   // Counts of reloads: asked for, known to the running server, and reflected in the snapshot.

@@ -93,15 +93,18 @@ TEST_F(ServerTest, WithoutPythonNothingIsStarted) {
   EXPECT_EQ(server.status().starts, 0);
 }
 
-TEST_F(ServerTest, JobsCanBeTakenBackUntilItIsReady) {
-  server.request(Value::map({{"type", "run"}, {"key", "k"}}), [](const Result<Value>&) {});
-  server.request(Value::map({{"type", "refresh"}}), [](const Result<Value>&) {});
-  EXPECT_THAT(server.withdraw_unsent_jobs(), testing::ElementsAre("k"));
-
-  write_script(saying({Value::map({{"type", "alive"}})}) + kUntilClosed);
-  server.request(Value::map({{"type", "run"}, {"key", "k"}}), [](const Result<Value>&) {});
-  ASSERT_TRUE(loop.run_until([&] { return server.status().state == WorkerState::kRunning; }, 30s));
-  EXPECT_THAT(server.withdraw_unsent_jobs(), testing::IsEmpty());
+TEST_F(ServerTest, OnlyAKillIsWorthAnotherTry) {
+  const auto code_of_a_job = [this] {
+    std::optional<int> code;
+    server.request(Value::map({{"type", "run"}}),
+                   [&code](const Result<Value>& answer) { code = answer.error().code; });
+    loop.run_until([&code] { return code.has_value(); }, 30s);
+    return code;
+  };
+  write_script("kill -9 $$\n");
+  EXPECT_EQ(code_of_a_job(), EAGAIN);
+  write_script(saying({"cannot import Salt"}) + "exit 1\n");
+  EXPECT_EQ(code_of_a_job(), 0);
 }
 
 TEST_F(ServerTest, RefusesOnlyTheRequestsPastItsLimit) {

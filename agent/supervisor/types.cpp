@@ -42,24 +42,4 @@ Value to_value(const std::vector<WorkerStatus>& workers) {
   return list;
 }
 
-Snapshot snapshot_from(Value report) {
-  Snapshot snapshot;
-  snapshot.has_pillar = report.take("has_pillar").truthy();
-  snapshot.grains = report.take("grains");
-  snapshot.pillar = report.take("pillar");
-  const Value environment = report.take("environment");
-  for (const auto& [name, value] : environment.entries()) {
-    snapshot.environment.push_back(cat(name.text(), '=', value.text()));
-  }
-  const Value verdicts = report.take("verdicts");
-  for (const auto& [function, verdict] : verdicts.entries()) {
-    snapshot.verdicts.emplace(function.text(), verdict.truthy());
-  }
-  snapshot.native_matching = report.take("native_matching").truthy();
-  snapshot.beacons = report.take("beacons");
-  snapshot.engines = report.take("engines");
-  snapshot.report = std::move(report);
-  return snapshot;
-}
-
 }  // namespace holdfast::supervisor

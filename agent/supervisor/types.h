@@ -3,11 +3,12 @@
 
 #include <sys/types.h>
 
-#include <map>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/result.h"
 #include "base/time.h"
 #include "base/value.h"
 
@@ -27,6 +28,8 @@ struct Options {
   Value salt_options;       // A map of those that the configuration sets.
   bool own_grains = false;  // The grains among them are from holdfast.toml.
 
+  std::vector<std::string> native_functions;  // Python says of each whether it may stay so.
+
   Duration idle_time = 60s;
   Duration start_timeout = 120s;
   Duration hang_timeout = 120s;
@@ -36,27 +39,37 @@ struct Options {
   bool operator==(const Options&) const = default;
 };
 
-// What Salt last reported for one group of masters.
+// What Salt last made of one group's grains and pillar, besides its minion::Report.
 struct Snapshot {
-  // False until a master has given one. The pillar then holds at most a remembered blackout.
-  bool has_pillar = false;
-  Value grains;
-  Value pillar;
-  std::vector<std::string> environment;  // "NAME=value"
-  // For each native function, whether Salt would run its own in the plain way.
-  std::map<std::string, bool> verdicts;
-  bool native_matching = false;
+  bool has_pillar = false;  // False until Python has fetched one.
   // Both as holdfast_worker/wanted.py describes them.
   Value beacons;
   Value engines;
-  Value report;  // The other entries of the Python side's description.
+  bool startup_states = false;
 };
 
 struct Job {
   std::string group;
   std::string master;  // The one that asked.
-  std::string key;     // Opaque; comes back in the result file.
+  std::string key;     // Opaque, like the next. Its process asks for leave by them.
+  std::string attempt;
   Value load;
+};
+
+// What jobs need of Salt's Python. No answer comes inside a call. An error with the code EAGAIN
+// says that the worker has died, and that the next may do better.
+class Python {
+ public:
+  Python() = default;
+  Python(const Python&) = delete;
+  Python& operator=(const Python&) = delete;
+  virtual ~Python() = default;
+
+  // Calls back when the job has a process, which asks for leave by itself.
+  virtual void run(Job job, std::function<void(Result<pid_t>)> on_forked) = 0;
+  // Whether a job's target includes this minion.
+  virtual void match(const std::string& group, Value load,
+                     std::function<void(Result<bool>)> on_answer) = 0;
 };
 
 enum class WorkerState { kDisabled, kMissing, kIdle, kStarting, kRunning, kFailed };
@@ -80,7 +93,5 @@ struct WorkerStatus {
 
 // The `workers` list of `holdfast status --json`.
 [[nodiscard]] Value to_value(const std::vector<WorkerStatus>& workers);
-
-[[nodiscard]] Snapshot snapshot_from(Value report);
 
 }  // namespace holdfast::supervisor

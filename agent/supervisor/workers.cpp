@@ -1,7 +1,6 @@
 #include "agent/supervisor/workers.h"
 
 #include <algorithm>
-#include <iterator>
 
 #include "agent/supervisor/event_routes.h"
 #include "base/log.h"
@@ -30,15 +29,22 @@ ipc::BusAddress bus_address_from(const Value& description) {
 
 }  // namespace
 
-Workers::Workers(io::Loop& loop, api::Masters& masters, Options options, Callbacks callbacks)
+Workers::Workers(io::Loop& loop, api::Masters& masters, minion::Groups& groups, Options options,
+                 Callbacks callbacks)
     : loop_(loop),
       masters_(masters),
+      minion_(groups),
       options_(std::move(options)),
       callbacks_(std::move(callbacks)),
       bus_(loop, [this](const std::string& tag, Value data) { route_event(tag, std::move(data)); }),
       requests_(loop, masters,
                 {.on_event = callbacks_.on_event,
                  .on_result = callbacks_.on_result,
+                 .on_leave = callbacks_.on_leave,
+                 .on_pillar =
+                     [this](const std::string& group, pid_t server, Value pillar) {
+                       return judge_pillar(group, server, std::move(pillar));
+                     },
                  .on_keys_removed = [this] { new_key_timer_.start(kNewKeyDelay); }}),
       groupless_timer_(loop,
                        [this] {
@@ -46,7 +52,9 @@ Workers::Workers(io::Loop& loop, api::Masters& masters, Options options, Callbac
                            on_done(fail(kGroupIsGone));
                          }
                        }),
-      new_key_timer_(loop, [this] { masters_.sign_in_again(); }) {}
+      new_key_timer_(loop, [this] { masters_.sign_in_again(); }),
+      on_task_(groups.on_python_task([this](const minion::PythonTask& task) { carry_out(task); })) {
+}
 
 void Workers::start() { follow_groups(); }
 
@@ -76,21 +84,17 @@ void Workers::follow_groups() {
     if (is_new && first) workers_.back()->server().wake();
   }
   for (const auto& worker : before) {
-    if (worker) worker->server().abandon(std::string(kGroupIsGone));
+    if (worker) worker->server().abandon({std::string(kGroupIsGone)});
   }
 }
 
 std::unique_ptr<GroupWorker> Workers::make_worker(const std::string& group) {
   return std::make_unique<GroupWorker>(
-      loop_, masters_, options_,
+      loop_, masters_, minion_, options_,
       GroupWorker::Callbacks{
           .before_start = [this] { return requests_.listen(options_.request_socket); },
           .on_bus = [this](const Value& description) { open_bus(description); },
-          .on_refresh_begun = [this, group] { callbacks_.on_refresh_begun(group); },
-          .on_snapshot = [this, group](const Snapshot& latest) { take_snapshot(group, latest); },
-          .on_failure = [this,
-                         group](const std::string& why) { callbacks_.on_failure(group, why); },
-          .on_resumed = callbacks_.on_resumed});
+          .on_snapshot = [this, group](const Snapshot& latest) { take_snapshot(group, latest); }});
 }
 
 GroupWorker* Workers::worker_of_group(const std::string& group) const {
@@ -100,28 +104,45 @@ GroupWorker* Workers::worker_of_group(const std::string& group) const {
   return nullptr;
 }
 
-GroupWorker* Workers::worker_of_master(const std::string& master) const {
-  for (const api::GroupNames& group : masters_.groups()) {
-    if (std::ranges::count(group.masters, master) != 0) return worker_of_group(group.name);
-  }
-  return nullptr;
-}
-
-bool Workers::connected(const std::string& master) {
+void Workers::connected(const std::string& master) {
   // With master_type: func, the groups are not known at the start.
   if (workers_.empty()) follow_groups();
   bus_.publish("__master_connected", Value::map({{"master", master}}));
-  GroupWorker* worker = worker_of_master(master);
-  return worker != nullptr && worker->connected(master);
 }
 
 void Workers::disconnected(const std::string& master) {
   bus_.publish("__master_disconnected", Value::map({{"master", master}}));
-  for (const auto& worker : workers_) worker->disconnected(master);
 }
 
-void Workers::refresh(const std::string& group) {
-  if (GroupWorker* worker = worker_of_group(group)) worker->refresh();
+void Workers::carry_out(const minion::PythonTask& task) {
+  const bool refresh = task.action == minion::Action::kRefresh;
+  if (GroupWorker* worker = worker_of_group(task.group)) {
+    return refresh ? worker->refresh() : worker->pillar_changed();
+  }
+  if (!refresh) return;
+  ask(task.group, {}, [this, group = task.group](const Result<Value>&) {
+    minion_.tell(group, [](minion::State& state, MonoTime now) {
+      state.handle_refresh_ended({minion::Refresh::Outcome::kMissing, std::string(kGroupIsGone)},
+                                 now);
+    });
+  });
+}
+
+Value Workers::judge_pillar(const std::string& group, pid_t server, Value pillar) {
+  minion::Verdict verdict = minion::Verdict::kUseOther;
+  const GroupWorker* worker = worker_of_group(group);
+  // One that an earlier daemon has left behind may hold a pillar of any age.
+  if (pillar.as_map() != nullptr && worker != nullptr && worker->status().pid == server) {
+    minion_.tell(group, [&verdict, &pillar](minion::State& state, MonoTime now) {
+      verdict = state.handle_python_pillar(std::move(pillar), now);
+    });
+  }
+  if (verdict != minion::Verdict::kUseOther) {
+    return Value::map({{"verdict", verdict == minion::Verdict::kUseIt ? "yours" : "again"}});
+  }
+  Value answer = Value::map({{"verdict", "other"}});
+  answer.set("pillar", minion_[group].profile().pillar);
+  return answer;
 }
 
 void Workers::ask(const std::string& group, Value message, Server::OnDone on_done) {
@@ -132,22 +153,15 @@ void Workers::ask(const std::string& group, Value message, Server::OnDone on_don
   groupless_timer_.start(0s);
 }
 
-void Workers::run(Job job, std::function<void(Result<pid_t>)> on_started) {
-  Value message = Value::map({{"type", "run"}, {"key", job.key}, {"master", job.master}});
+void Workers::run(Job job, std::function<void(Result<pid_t>)> on_forked) {
+  Value message = Value::map(
+      {{"type", "run"}, {"key", job.key}, {"attempt", job.attempt}, {"master", job.master}});
   message.set("load", std::move(job.load));
   ask(job.group, std::move(message),
-      [on_started = std::move(on_started)](const Result<Value>& answer) {
-        if (!answer) return on_started(pass_on(answer));
-        on_started(static_cast<pid_t>((*answer)["pid"].as_int().value_or(0)));
+      [on_forked = std::move(on_forked)](const Result<Value>& answer) {
+        if (!answer) return on_forked(pass_on(answer));
+        on_forked(static_cast<pid_t>((*answer)["pid"].as_int().value_or(0)));
       });
-}
-
-std::vector<std::string> Workers::withdraw_unsent() {
-  std::vector<std::string> keys;
-  for (const auto& worker : workers_) {
-    std::ranges::move(worker->server().withdraw_unsent_jobs(), std::back_inserter(keys));
-  }
-  return keys;
 }
 
 void Workers::match(const std::string& group, Value load,
@@ -172,12 +186,13 @@ Result<Value> Workers::first_message() {
 }
 
 void Workers::take_snapshot(const std::string& group, const Snapshot& snapshot) {
-  callbacks_.on_snapshot(group, snapshot);
   GroupWorker* worker = worker_of_group(group);
-  if (worker == nullptr || !snapshot.has_pillar) return;
+  if (worker == nullptr) return;
+  if (worker == workers_.front().get()) callbacks_.on_snapshot(snapshot);
+  if (!snapshot.has_pillar) return;
   // Once, for the first master to connect; at once for a minion that has none.
   if ((worker->master().empty() && !group.empty()) || std::exchange(started_up_, true)) return;
-  if (!snapshot.report["startup_states"].truthy()) return;
+  if (!snapshot.startup_states) return;
   worker->request(Value::map({{"type", "startup"}, {"master", worker->master()}}),
                   [](const Result<Value>& answer) {
                     if (!answer) log::error("cannot run startup_states: ", answer.error().message);
@@ -231,7 +246,7 @@ void Workers::update_mine(Value load) {
       mine_updates_.pop_front();
     }
     const auto update = mine_updates_.emplace(mine_updates_.end());
-    update->emplace(loop_, masters_, ipc::PatientRequest::Options{.group = group.name}, load,
+    update->emplace(loop_, masters_, masters::Request::Options{.group = group.name}, load,
                     [this, update](const api::Reply& reply) {
                       if (!reply) log::warning("cannot update the mine: ", reply.error().message);
                       mine_updates_.erase(update);

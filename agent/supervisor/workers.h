@@ -19,28 +19,23 @@ namespace holdfast::supervisor {
 
 using Outgoing = ipc::OutgoingEvent;
 
-// Only on_refresh_begun comes from inside a call.
-class Workers {
+// It does what minion::Groups asks of Python, and tells that what Python finds.
+class Workers : public Python {
  public:
   // Updates of the mine that may wait for a master. Past that, the oldest is dropped.
   static constexpr size_t kMaxMineUpdates = 256;
 
   struct Callbacks {
-    // What native functions answer may be about to change. Ends in one of the next two.
-    std::function<void(const std::string& group)> on_refresh_begun;
-    std::function<void(const std::string& group, const Snapshot&)> on_snapshot;
-    // The refresh failed, or gave no pillar. It is tried again by itself.
-    std::function<void(const std::string& group, const std::string& reason)> on_failure;
-    // A parked job runs again.
-    std::function<void(const std::string& key, pid_t pid)> on_resumed;
+    // Of the first group, when no refresh is under way.
+    std::function<void(const Snapshot&)> on_snapshot;
+    std::function<void(ipc::LeaveRequest)> on_leave;
     // What would have been in a result file, had the disk taken it.
     std::function<void(const std::string& uid, Value content)> on_result;
     std::function<void(Outgoing)> on_event;
   };
 
-  Workers(io::Loop& loop, api::Masters& masters, Options options, Callbacks callbacks);
-  Workers(const Workers&) = delete;
-  Workers& operator=(const Workers&) = delete;
+  Workers(io::Loop& loop, api::Masters& masters, minion::Groups& groups, Options options,
+          Callbacks callbacks);
 
   // Collects grains and opens the bus, without waiting for a master.
   void start();
@@ -48,17 +43,13 @@ class Workers {
   // or the groups have changed.
   void reconfigure(Options options);
 
-  // Refreshes on a group's first connection and on a switch of master. True if a refresh is now
-  // under way.
-  bool connected(const std::string& master);
+  // Tell these before the groups, which then ask for a refresh.
+  void connected(const std::string& master);
   void disconnected(const std::string& master);
-  void refresh(const std::string& group);
 
-  void run(Job job, std::function<void(Result<pid_t>)> on_started);
-  // For a shutdown: the keys of jobs that no server has seen. Their callbacks never come.
-  [[nodiscard]] std::vector<std::string> withdraw_unsent();
-  // Whether a job's target includes this minion.
-  void match(const std::string& group, Value load, std::function<void(Result<bool>)> on_answer);
+  void run(Job job, std::function<void(Result<pid_t>)> on_forked) override;
+  void match(const std::string& group, Value load,
+             std::function<void(Result<bool>)> on_answer) override;
 
   // Starts another role of the worker from the first group's snapshot.
   [[nodiscard]] Result<std::unique_ptr<PythonProcess>> start_python(
@@ -66,16 +57,14 @@ class Workers {
   // What such a process would be told first, if it started now.
   [[nodiscard]] Result<Value> first_message();
 
-  [[nodiscard]] bool is_first(const std::string& group) const {
-    return !workers_.empty() && workers_.front()->name() == group;
-  }
   [[nodiscard]] std::vector<WorkerStatus> status() const;
 
  private:
   void follow_groups();
   [[nodiscard]] std::unique_ptr<GroupWorker> make_worker(const std::string& group);
   [[nodiscard]] GroupWorker* worker_of_group(const std::string& group) const;
-  [[nodiscard]] GroupWorker* worker_of_master(const std::string& master) const;
+  void carry_out(const minion::PythonTask& task);
+  [[nodiscard]] Value judge_pillar(const std::string& group, pid_t server, Value pillar);
   void ask(const std::string& group, Value message, Server::OnDone on_done);
   void take_snapshot(const std::string& group, const Snapshot& snapshot);
   void open_bus(const Value& description);
@@ -85,6 +74,7 @@ class Workers {
 
   io::Loop& loop_;
   api::Masters& masters_;
+  minion::Groups& minion_;
   Options options_;
   Callbacks callbacks_;
   ipc::EventBus bus_;
@@ -92,11 +82,12 @@ class Workers {
   ipc::JobRequests requests_;
   std::vector<api::GroupNames> groups_;  // As last followed.
   std::vector<std::unique_ptr<GroupWorker>> workers_;
-  std::list<std::optional<ipc::PatientRequest>> mine_updates_;
+  std::list<std::optional<masters::Request>> mine_updates_;
   bool started_up_ = false;
   std::vector<Server::OnDone> groupless_;
   io::Timer groupless_timer_;
   io::Timer new_key_timer_;
+  api::Handle on_task_;
 };
 
 }  // namespace holdfast::supervisor

@@ -41,7 +41,7 @@ def test_targets_are_matched_on_what_is_known(shared_lab, master):
             ("list", [other]),
             ("pcre", "db|01"),
             ("compound", f"{other} or S@192.0.2.0/24"),
-            ("compound", f"{other} or not G@os:Debian"),
+            ("compound", f"{other} or not G@virtual:kvm"),
         ]
     ]
     for kind, target in [

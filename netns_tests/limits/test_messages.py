@@ -69,7 +69,8 @@ def size(count):
     ],
 )
 def test_a_result_file(lab, make, most, too_many, cause):
-    minion = start_capped(lab.minion(config={"master": "127.0.0.1"}, start=False))
+    # With less memory, the limits are lower.
+    minion = start_capped(lab.minion(config={"master": "127.0.0.1"}, start=False), 4096)
     wait_until(minion.status, "the daemon")
     for count, amount in enumerate(too_many, 1):
         leave_packed_result(minion, make(amount))
@@ -110,6 +111,17 @@ def test_a_result_at_the_limit_of_the_tcp_transport(lab):
     assert master.wait_return(fits, minion)["success"] is True
     leave_result(minion, master, too_large, "x" * (200 * MIB))
     assert "more than the master's transport" in master.wait_return(too_large, minion)["return"]
+
+
+@pytest.mark.long
+def test_a_result_too_large_for_the_machine_fails_and_the_daemon_lives(shared_lab, master):
+    minion = start_capped(shared_lab.minion(masters=[master], start=False), 256)
+    master.wait_start(minion)
+    failed = master.call(minion, "cmd.run", f"head -c {60 * MIB} /dev/zero")
+    assert "that holdfast takes on this machine" in failed
+    fits = master.publish(minion, "cmd.run", f"head -c {32 * MIB - 4096} /dev/zero")
+    assert master.wait_return(fits, minion)["success"] is True
+    assert minion.running
 
 
 def test_log_lines_about_dropped_publishes(shared_lab, master):

@@ -5,10 +5,13 @@ The seed fixes the sequence of faults; what is in flight when each strikes depen
 
 import collections
 import contextlib
+import os
 import random
 import re
+import signal
 import time
 from collections.abc import Callable
+from typing import Any
 
 from netns_tests.harness import PUBLISH_PORT, REQUEST_PORT, Fault, Lab, Master, wait_until
 
@@ -16,6 +19,14 @@ _CHANGE = re.compile(
     r"\] (?:(Connected|Disconnected) (?:to|from) master (\S+)|holdfast \S+ is starting)"
 )
 _CRASH = "Sanitizer|runtime error|broken invariant|terminate called"
+
+
+def _output(returned: Any) -> str:
+    """What the job's command printed, or else why it did not."""
+    if isinstance(returned, dict):
+        (state,) = returned.values()
+        return str(state["changes"].get("stdout", state["comment"]))
+    return str(returned)
 
 
 class Storm:
@@ -42,10 +53,11 @@ class Storm:
                 }
             },
             hosts=self._hosts(),
+            release=self._masters[0].release,
         )
         self._counter = self._minion.root / "counter"
         self._counter.touch()
-        self._jobs: list[tuple[str, str]] = []  # jid and command, by number
+        self._jobs: list[tuple[str, list[Any]]] = []  # jid and call, by number
 
     def run(self, minutes: float) -> str:
         faults: list[Callable[[Master], None]] = [
@@ -59,6 +71,7 @@ class Storm:
             self._minion_move,
             self._daemon_kill,
             self._daemon_restart,
+            self._worker_kill,
             self._reload,
         ]
         struck: collections.Counter[str] = collections.Counter()
@@ -91,12 +104,15 @@ class Storm:
         while time.monotonic() < end:
             master = dice.choice([each for each in self._masters if each is not but])
             if self._jobs and dice.random() < 0.2:
-                jid, command = dice.choice(self._jobs[-20:])
-                master.publish(self._minion, "cmd.run", command, jid=jid)
+                jid, call = dice.choice(self._jobs[-20:])
+                master.publish(self._minion, *call, jid=jid)
             else:
                 number, pause = len(self._jobs), dice.choice([0, 0, 0.1, 2])
                 command = f"echo {number} >> {self._counter}; sleep {pause}; echo {number} $$"
-                self._jobs.append((master.publish(self._minion, "cmd.run", command), command))
+                state = ["state.single", "cmd.run", command, {"__kwarg__": True, "queue": True}]
+                calls: list[list[Any]] = [["cmd.run", command], ["cmd.shell", command], state]
+                (call,) = dice.choices(calls, weights=[90, 9, 1])
+                self._jobs.append((master.publish(self._minion, *call), call))
             time.sleep(0.1)
 
     def _endure(self, fault: Fault) -> None:
@@ -145,6 +161,12 @@ class Storm:
         assert self._minion.stop() == 0, "the daemon did not stop cleanly"
         self._minion.start()
 
+    def _worker_kill(self, _: Master) -> None:
+        for worker in self._minion.status()["workers"]:
+            if worker["pid"]:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(worker["pid"], signal.SIGKILL)
+
     def _reload(self, _: Master) -> None:
         config = self._minion.config
         config["master_alive_interval"] = self._dice.choice([0.5, 1, 2])
@@ -168,9 +190,11 @@ class Storm:
         for master in self._masters:
             for event in master.events.matching("salt/job/*/ret/*"):
                 if event.data["jid"] in results:
-                    results[event.data["jid"]].add(event.data["return"])
+                    results[event.data["jid"]].add(_output(event.data["return"]))
             for jid, returns in results.items():
-                returns.update(each["return"] for each in master.cached_returns(jid).values())
+                returns.update(
+                    _output(each["return"]) for each in master.cached_returns(jid).values()
+                )
         return results
 
     def _check_jobs(self) -> str:
@@ -181,7 +205,7 @@ class Storm:
 
         def at_rest() -> bool:
             status = self._minion.status()
-            busy = any(status["jobs"][state] for state in ("running", "queued", "held"))
+            busy = any(status["jobs"][state] for state in ("running", "queued", "held", "parked"))
             return not busy and not status["spool"]["messages"]
 
         wait_until(at_rest, "every job to end and be delivered", timeout=600)

@@ -1,11 +1,13 @@
-"""The daemon is killed at random moments under a stream of counter jobs.
+"""The daemon and the worker are killed at random moments under a stream of counter jobs.
 
 HOLDFAST_SEED replays a run, as far as timing allows.
 """
 
 import collections
+import contextlib
 import os
 import random
+import signal
 import time
 
 import pytest
@@ -32,7 +34,7 @@ def test_no_job_runs_twice_and_each_has_one_result(shared_lab, master, kills):
     minion = connected_minion(shared_lab, master, config=config)
     counter = minion.root / "counter"
     counter.touch()
-    jobs, cut_short = {}, set()
+    jobs, cut_short, power_cuts = {}, set(), []
 
     def runs():
         return collections.Counter(map(int, counter.read_text().split()))
@@ -42,6 +44,7 @@ def test_no_job_runs_twice_and_each_has_one_result(shared_lab, master, kills):
             begun = runs()
             returned = {e.data["jid"] for e in master.events.matching(f"salt/job/*/ret/{minion}")}
             cut_short.update(jid for jid in jobs.keys() - returned if begun[jobs[jid][0]])
+            power_cuts.append(len(jobs))
 
     def publish():
         number = len(jobs)
@@ -93,6 +96,48 @@ def test_no_job_runs_twice_and_each_has_one_result(shared_lab, master, kills):
         outcomes["returned" if success else "cut short" if ran[number] else "lost unrun"] += 1
         outcomes["sent again"] += len(returns) > 1
     print(dict(outcomes))
-    # A kill between the record of a start and the start itself costs a job, but that is a moment.
-    assert outcomes["lost unrun"] <= kills // 2
+    # Only a job whose own process is killed just as it gets leave can be lost unrun.
+    assert outcomes["lost unrun"] <= config["process_count_max"] * len(power_cuts)
     assert spool_of(minion)["dropped"] == {}
+
+
+@pytest.mark.parametrize("kills", [4, pytest.param(40, marks=pytest.mark.long)])
+def test_no_end_of_the_daemon_or_the_worker_loses_a_job(shared_lab, master, kills):
+    seed = int(os.environ.get("HOLDFAST_SEED", kills))
+    print(f"HOLDFAST_SEED={seed}")
+    dice = random.Random(seed)
+    config = {"job_ack_event": True, "process_count_max": 3}
+    minion = connected_minion(shared_lab, master, config=config, release=master.release)
+    counter = minion.root / "counter"
+    jids = []
+
+    def publish():
+        command = f"echo {len(jids)} >> {counter}"
+        call, keywords = dice.choice(
+            [
+                (("cmd.run", command), {}),
+                (("cmd.shell", command), {}),
+                (("cmd.shell", command), {}),
+                (("state.single", "cmd.run", command), {"queue": True}),
+            ]
+        )
+        jids.append(master.publish(minion, *call, kwarg=keywords))
+
+    for kill in range(kills):
+        worker = minion.status()["workers"][0]["pid"]
+        for _ in range(3):
+            publish()
+        master.events.wait(f"salt/job/{jids[-1]}/ack/{minion}")
+        time.sleep(dice.choice([0, 0.01, 0.2]) * dice.random())
+        if kill % 2 and worker:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(worker, signal.SIGKILL)
+            continue
+        mark = master.events.mark()
+        dice.choice([minion.kill, minion.stop])()
+        minion.start()
+        master.wait_start(minion, mark)
+
+    returns = [master.wait_return(jid, minion) for jid in jids]
+    assert [each["return"] for each in returns if each["retcode"] != 0] == []
+    assert sorted(map(int, counter.read_text().split())) == list(range(len(jids)))

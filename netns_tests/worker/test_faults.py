@@ -47,7 +47,7 @@ def test_a_running_and_a_queued_state_outlive_the_daemon(shared_lab, master):
     assert (gate.times_reached(), second.times_reached()) == (1, 1)
 
 
-def test_a_crashed_worker_fails_only_the_job_that_waits_for_it(shared_lab, master):
+def test_a_crashed_worker_costs_no_job(shared_lab, master):
     minion = started_minion(shared_lab, master)
     gate = Gate(minion)
     survivor = master.publish(minion, "state.single", "cmd.run", gate.command)
@@ -63,10 +63,8 @@ def test_a_crashed_worker_fails_only_the_job_that_waits_for_it(shared_lab, maste
     stuck = master.publish(minion, "test.version")
     assert master.call(minion, "cmd.run", "echo native") == "native"
     os.kill(worker_status(minion)["pid"], signal.SIGKILL)
-    failed = master.wait_return(stuck, minion)
-    assert failed["success"] is False
-    assert "the Python worker was killed by signal 9" in failed["return"]
-    assert master.call(minion, "test.version") == master.release
+    assert master.wait_return(stuck, minion)["return"] == master.release
+    assert worker_status(minion)["failures"] == 2
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,19 @@ if [[ ${1:-} == --salt ]]; then
 fi
 source scripts/setup.sh
 
+# The first release, whose stores and running jobs every later one must take up.
+build_first_release() {
+  local source=$CACHE/released-source
+  [[ -x $CACHE/released/holdfast ]] && return
+  step "Building the first release"
+  need_packages "${BUILD_PACKAGES[@]}" git
+  mkdir -p "$source"
+  git archive 7a0932d | tar -x -C "$source"
+  cmake -S "$source" -B "$CACHE/released" -G Ninja -DBUILD_TESTING=OFF
+  cmake --build "$CACHE/released" --parallel "$CORES"
+}
+
+build_first_release
 if [[ -n ${HOLDFAST_SALT:-} ]]; then
   (($#)) || ./dev test python
   run_scenarios "" "$@"

@@ -9,6 +9,8 @@ Options jobs_options() {
        200 << 20},
       {"jobs.max_waiting", Type::kInteger, "10000",
        "The most jobs that wait for their turn. Further ones fail at once.", 1},
+      {"jobs.max_waiting_bytes", Type::kBytes, "64MiB",
+       "The most memory that waiting jobs take. Further ones fail at once.", 1024},
       {"jobs.refresh_timeout", Type::kSeconds, "60",
        "How long jobs wait for Salt's Python to bring grains and pillar, before the daemon fetches "
        "pillar itself.",

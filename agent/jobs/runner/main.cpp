@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -110,6 +111,11 @@ void announce(const std::string& proc_file, const msgpack::object& published) {
   packer.pack("pid").pack(getpid());
   // Salt reads every file in the directory, so the draft is made outside it.
   const std::string draft = parent_of(proc_file) + "." + std::to_string(getpid());
+  if (place_file(draft, proc_file, content, false)) return;
+  // People wipe cachedir.
+  for (size_t end = 0; (end = proc_file.find('/', end + 1)) != std::string::npos;) {
+    mkdir(proc_file.substr(0, end).c_str(), end == proc_file.rfind('/') ? 0700 : 0755);
+  }
   place_file(draft, proc_file, content, false);
 }
 
@@ -118,13 +124,25 @@ Capture capture_for(std::string_view function) {
   return function == "cmd.run_all" ? Capture::kSeparate : Capture::kNothing;
 }
 
+// All of a result file but its last entry.
+void pack_head(Packer& packer, const msgpack::object& order) {
+  packer.pack_map(5).pack("version").pack(kResultVersion);
+  for (const char* name : {"job", "attempt", "master"}) packer.pack(name).pack(field(order, name));
+}
+
+bool wait_for_leave() {
+  char word = 0;
+  while (read(kHandoverFd, &word, 1) < 0 && errno == EINTR) {
+  }
+  return word == kLeave;
+}
+
 msgpack::sbuffer pack_result(const msgpack::object& order, Capture capture,
                              const ShellOutcome& outcome) {
   msgpack::sbuffer content;
   Packer packer(content);
   const bool failed = !outcome.error.empty();
-  packer.pack_map(4).pack("version").pack(kResultVersion);
-  packer.pack("job").pack(field(order, "job")).pack("master").pack(field(order, "master"));
+  pack_head(packer, order);
   packer.pack("load");
   pack_extended(packer, field(order, "load"), failed ? 4 : 3);
   const int retcode = failed ? 1 : outcome.retcode;
@@ -146,7 +164,7 @@ bool deliver(const std::string& stem, const msgpack::sbuffer& result) {
   const auto store = [&stem, &result] {
     return place_file(stem + kUnfinishedSuffix, stem + kResultSuffix, result, true);
   };
-  // The command has run. A polite signal, as at shutdown, must not cost its result now.
+  // A polite signal, as at shutdown, must not cost the result now.
   sigset_t signals;
   sigfillset(&signals);
   sigprocmask(SIG_SETMASK, &signals, nullptr);
@@ -164,6 +182,13 @@ bool deliver(const std::string& stem, const msgpack::sbuffer& result) {
 bool carry_out(const msgpack::object& order) {
   if (field(order, "version").as<int>() != kOrderVersion) {
     throw std::runtime_error("the order is from another release of holdfast; restart the daemon");
+  }
+  if (!wait_for_leave()) {
+    msgpack::sbuffer content;
+    Packer packer(content);
+    pack_head(packer, order);
+    packer.pack("state").pack("unbegun");
+    return deliver(text_field(order, "result_file"), content);
   }
   const std::string proc_file = text_field(order, "proc_file");
   const Capture capture = capture_for(text_field(order, "function"));

@@ -94,6 +94,10 @@ class Daemon:
                     raise SaltReqTimeoutError(f"holdfast is not answering: {error}") from error
             time.sleep(_REDIAL_SECONDS)
 
+    def ask_once(self, kind: str, load: Any, patience: Patience) -> Any:
+        """For what only this daemon can answer, and not its successor."""
+        return salt.payload.loads(self.finish(self.begin(kind, load, patience)))
+
     def hand_over(self, kind: str, load: Any) -> None:
         """Give the daemon something that needs no master's reply: an event, or a result."""
         self.ask(kind, load, Patience())

@@ -10,6 +10,8 @@ import salt.payload
 
 # A job speaks to whichever daemon runs by the time it asks, so both sides check this.
 PROTOCOL_VERSION = 1
+# Of the messages between the daemon and the processes that it starts, which end with it.
+LINK_PROTOCOL_VERSION = 2
 
 _LENGTH = struct.Struct(">I")
 

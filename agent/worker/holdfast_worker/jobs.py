@@ -15,7 +15,7 @@ from typing import Any
 
 import salt.utils.process
 
-from holdfast_worker import compat, state_queue
+from holdfast_worker import compat, leave, state_queue
 from holdfast_worker.minion import WorkerMinion
 from holdfast_worker.results import Origin
 
@@ -38,13 +38,16 @@ def launch_published(minion: WorkerMinion, load: dict[str, Any], origin: Origin)
     # Salt drops the publish's number as it decrypts, so functions never see it.
     load.pop("serial", None)
     own, of_resources = minion.resources.split(load)
-    if own is None:
-        _prepare(minion, load)
-        return int(_fork(_run_for_resources, minion, load, origin, of_resources).pid)
-    pid = launch(minion, own, origin)
-    if of_resources:
-        _fork(_run_for_resources, minion, load, Origin(master=origin.master), of_resources)
-    return pid
+    _prepare(minion, load)
+    return int(_fork(_run_with_leave, minion, load, origin, own, of_resources).pid)
+
+
+def resume(minion: WorkerMinion, load: dict[str, Any], origin: Origin, queue_file: str) -> int:
+    """Start a job that Salt has parked, and return its pid."""
+    if not origin.key:
+        return launch(minion, load, origin)
+    _prepare(minion, load)
+    return int(_fork(_run_with_leave, minion, load, origin, load, [], queue_file).pid)
 
 
 def _prepare(minion: WorkerMinion, load: dict[str, Any]) -> None:
@@ -77,20 +80,47 @@ def detach(minion: WorkerMinion, origin: Origin, jid: str | None) -> None:
     minion.daemon.jid = jid if origin.key else None
 
 
-def _fork(body: Callable[..., None], minion: WorkerMinion, load: dict[str, Any], *more: Any) -> Any:
+def _fork(
+    body: Callable[..., None],
+    minion: WorkerMinion,
+    load: dict[str, Any],
+    origin: Origin,
+    *more: Any,
+) -> Any:
+    def enter() -> None:
+        detach(minion, origin, str(load["jid"]))
+        body(minion, load, origin, *more)
+
     with salt.utils.process.default_signals(signal.SIGINT, signal.SIGTERM):
         process = salt.utils.process.SignalHandlingProcess(
-            target=body, name=f"ProcessPayload(jid={load['jid']})", args=(minion, load, *more)
+            target=enter, name=f"ProcessPayload(jid={load['jid']})"
         )
         process.start()
     return process
+
+
+def _run_with_leave(
+    minion: WorkerMinion,
+    load: dict[str, Any],
+    origin: Origin,
+    own: dict[str, Any] | None,
+    of_resources: list[dict[str, Any]],
+    queue_file: str | None = None,
+) -> None:
+    if not leave.obtain(minion.daemon, minion.results, queue_file):
+        return
+    if own is None:
+        _run_for_resources(minion, load, origin, of_resources)
+        return
+    if of_resources:
+        _fork(_run_for_resources, minion, load, Origin(master=origin.master), of_resources)
+    _run(minion, own, origin)
 
 
 def _run_for_resources(
     minion: WorkerMinion, load: dict[str, Any], origin: Origin, jobs: list[dict[str, Any]]
 ) -> None:
     """The parent of the resources' jobs, which starts each as there is room."""
-    detach(minion, origin, str(load["jid"]))
     configured = minion.opts["process_count_max"]
     limit = configured if configured > 0 else _RESOURCES_AT_ONCE
     for job in jobs:
@@ -100,14 +130,13 @@ def _run_for_resources(
         try:
             _fork(_run, minion, job, Origin(master=origin.master))
         except OSError:
-            minion.results.deliver(_failure(job, traceback.format_exc()))
+            minion.results.fail(job, traceback.format_exc())
     for child in multiprocessing.active_children():
         child.join()
     minion.results.report_state("silent")
 
 
 def _run(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> None:
-    detach(minion, origin, str(load["jid"]))
     key_file = os.path.join(minion.opts["pki_dir"], "minion.pem")
     had_key = os.path.exists(key_file)
     try:
@@ -116,23 +145,8 @@ def _run(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> None:
     except (Exception, SystemExit):
         log.exception("Job %s failed outside its function", load["jid"])
         if not minion.results.reported:
-            minion.results.deliver(_failure(load, traceback.format_exc()))
+            minion.results.fail(load, traceback.format_exc())
     if not minion.results.reported:
         minion.results.report_state("silent")
     if had_key and not os.path.exists(key_file):
         minion.daemon.hand_over("keys_removed", None)
-
-
-def _failure(load: dict[str, Any], trace: str) -> dict[str, Any]:
-    return {
-        "cmd": "_return",
-        "jid": load["jid"],
-        "fun": load["fun"],
-        "fun_args": load["arg"],
-        "return": f"The minion could not run this job or return its result: {trace}",
-        "retcode": 1,
-        "success": False,
-        "out": "nested",
-        **{key: load[key] for key in ("user", "metadata", "master_id") if key in load},
-        **({"resource_id": load["resource_target"]["id"]} if "resource_target" in load else {}),
-    }

@@ -44,8 +44,7 @@ def loads(data: bytes) -> Any:
 
 @dataclasses.dataclass
 class Memory:
-    opts: dict[str, Any]  # with grains, pillar, schedule and beacons
-    has_pillar: bool
+    opts: dict[str, Any]  # with grains, schedule and beacons. Pillar is the daemon's to give.
     environment: dict[str, str]
     installation: tuple[int, ...]
 

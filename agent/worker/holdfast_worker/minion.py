@@ -14,7 +14,7 @@ import salt.minion
 import salt.utils.process
 import salt.utils.user
 
-from holdfast_worker import blackout, channel, compat, extensions, salt_pillar, settings
+from holdfast_worker import channel, compat, extensions, salt_pillar, settings
 from holdfast_worker.memory import Memory
 from holdfast_worker.resources import Resources
 from holdfast_worker.results import Results
@@ -71,7 +71,7 @@ class WorkerMinion(salt.minion.Minion):  # type: ignore[misc]
         return merge(name, default, **options) if merge else default
 
     def remember(self) -> Memory:
-        return Memory(self.opts, self.has_pillar, dict(os.environ), self.installation)
+        return Memory({**self.opts, "pillar": {}}, dict(os.environ), self.installation)
 
     def jobs_for(self, load: dict[str, Any]) -> list[dict[str, Any]]:
         """The jobs that salt-minion would start for a publish. Only for Salt 3008 and later."""
@@ -120,8 +120,7 @@ def build(start: Start, before_grains: Callable[[Any], None] | None = None) -> W
 
     minion = WorkerMinion(opts, start, daemon)
     minion.from_snapshot = bool(current)
-    minion.has_pillar = bool(memory and memory.has_pillar)
-    pillar = memory.opts["pillar"] if memory else blackout.recall(start)
-    minion.opts["pillar"] = salt_pillar.as_kept(minion.opts, pillar)
+    minion.has_pillar = start.has_pillar
+    minion.opts["pillar"] = salt_pillar.as_kept(minion.opts, start.pillar)
     minion.load_modules(grains=not current)
     return minion

@@ -11,7 +11,8 @@ import salt.payload
 import salt.pillar
 from salt.exceptions import SaltClientError
 
-from holdfast_worker import blackout, channel, salt_pillar
+from holdfast_worker import channel, salt_pillar
+from holdfast_worker.memory import plain
 from holdfast_worker.minion import WorkerMinion
 
 _requests: weakref.WeakSet[socket.socket] = weakref.WeakSet()
@@ -32,7 +33,7 @@ def is_remote(opts: Any) -> bool:
 
 
 def compile_locally(minion: WorkerMinion) -> Any:
-    return salt_pillar.compiler(salt.pillar.Pillar, minion.opts).compile_pillar()
+    return plain(salt_pillar.compiler(salt.pillar.Pillar, minion.opts).compile_pillar())
 
 
 def ask(minion: WorkerMinion, *, clean_cache: bool) -> socket.socket:
@@ -53,9 +54,22 @@ def read_reply(request: socket.socket) -> Any:
     return pillar
 
 
+def _ask_daemon(minion: WorkerMinion, offered: Any) -> Any:
+    request = {"group": minion.start.group_name, "pid": os.getpid(), "pillar": offered}
+    return minion.daemon.ask_once("pillar", request, channel.Patience())
+
+
+def offer(minion: WorkerMinion, fetched: Any) -> Any:
+    """The pillar to use, which the daemon decides. None if it is to be fetched again."""
+    answer = _ask_daemon(minion, fetched)
+    return fetched if answer["verdict"] == "yours" else answer.get("pillar")
+
+
+def in_force(minion: WorkerMinion) -> Any:
+    return _ask_daemon(minion, None)["pillar"]
+
+
 def adopt(minion: WorkerMinion, pillar: Any) -> None:
     minion.opts["pillar"] = salt_pillar.as_kept(minion.opts, pillar)
-    minion.has_pillar = True
-    blackout.remember(minion.start, pillar)
     minion.load_modules()
     minion.resources.register()

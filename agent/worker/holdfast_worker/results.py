@@ -24,6 +24,7 @@ class Origin:
 
     key: str | None = None
     master: str | None = None
+    attempt: str = ""  # this process, as the daemon knows it
 
 
 class Results:
@@ -39,15 +40,25 @@ class Results:
         self._store({"job": self.origin.key if own else None, "load": load})
         self.reported = self.reported or own
 
+    def fail(self, published: dict[str, Any], problem: str) -> None:
+        """Have the daemon return a failure for a job, or for a resource's part in one."""
+        own = "resource_target" not in published
+        if not own:
+            published = {**published, "resource_id": published["resource_target"]["id"]}
+        job = self.origin.key if own else None
+        self._store({"job": job, "state": "failed", "problem": problem, "published": published})
+        self.reported = self.reported or own
+
     def report_state(self, state: str) -> None:
-        """Say that the process ends with no result, and is not lost: "parked" or "silent"."""
+        """Say that the process ends with no result, and is not lost: see docs/jobs.md."""
         if self.origin.key:
             self._store({"job": self.origin.key, "state": state})
         self.reported = True
 
     def _store(self, fields: dict[str, Any]) -> None:
         uid = uuid.uuid4().hex
-        content = {"version": FORMAT_VERSION, "master": self.origin.master, **fields}
+        origin = {"master": self.origin.master, "attempt": self.origin.attempt}
+        content = {"version": FORMAT_VERSION, **origin, **fields}
         try:
             self._write(uid, salt.payload.dumps(content, use_bin_type=True))
         except OSError as error:

@@ -17,7 +17,7 @@ def test_a_result_is_one_private_file(tmp_path):
     results_in(tmp_path, handed_over).deliver({"return": 1})
     (file,) = tmp_path.iterdir()
     assert (file.suffix, file.stat().st_mode & 0o777, handed_over) == (".result", 0o600, [])
-    content = {"version": 1, "master": "master", "job": "key", "load": {"return": 1}}
+    content = {"version": 1, "master": "master", "attempt": "", "job": "key", "load": {"return": 1}}
     assert salt.payload.loads(file.read_bytes()) == content
 
 

@@ -1,12 +1,11 @@
 """The server: forks jobs, runs the schedule, refreshes grains and pillar, and leaves when idle.
 
-The daemon sends requests, each with an id: run, match, event, refresh, address, startup, wake and
-retire. Each is answered by "done". The server also sends:
+The daemon sends requests, each with an id: run, match, event, refresh, pillar, address, startup,
+wake and retire. Each is answered by "done". The server also sends:
 
     salt       its release and the bus's address, once, before anything slow
     snapshot   at its start and after whatever can change it, ahead of that request's "done"
     timetable  when the schedule has moved on
-    resumed    when a parked job runs again
     alive      when it is ready for requests, then every second
     leaving    last. Requests not yet done were not begun, or can be repeated on the next server.
 """
@@ -24,7 +23,6 @@ from salt.exceptions import SaltException
 
 from holdfast_worker import compat, events, jobs, pillar, settings, snapshot, state_queue, timetable
 from holdfast_worker.link import DaemonGoneError, Link
-from holdfast_worker.memory import plain
 from holdfast_worker.minion import WorkerMinion, build
 from holdfast_worker.results import Origin
 from holdfast_worker.start import Master, Start
@@ -132,7 +130,7 @@ class Server:
         if request["load"]["fun"] == "sys.reload_modules":
             self.minion.load_modules(grains=True)
             self._send_snapshot()
-        origin = Origin(request["key"], request["master"])
+        origin = Origin(request["key"], request["master"], request["attempt"])
         return {"pid": jobs.launch_published(self.minion, request["load"], origin)}
 
     def _on_match(self, request: dict[str, Any]) -> dict[str, Any]:
@@ -163,6 +161,11 @@ class Server:
         self.timetable.fill_mine_soon()
         self.want_pillar(clean_cache=False)
 
+    def _on_pillar(self, _request: dict[str, Any]) -> None:
+        """The daemon has fetched one itself."""
+        self._adopt_pillar(pillar.in_force(self.minion))
+        self._send_snapshot()
+
     def _on_address(self, request: dict[str, Any]) -> None:
         settings.set_master(self.minion.opts, Master(**request["master"]))
 
@@ -191,7 +194,7 @@ class Server:
             if pillar.is_remote(self.minion.opts):
                 self._pillar_request = pillar.ask(self.minion, clean_cache=clean_cache)
                 return
-            self._adopt_pillar(pillar.compile_locally(self.minion))
+            self._offer_pillar(pillar.compile_locally(self.minion))
         except (OSError, SaltException) as error:
             self._finish_pillar(error)
         else:
@@ -200,15 +203,23 @@ class Server:
     def _receive_pillar(self, request: socket.socket) -> None:
         self._pillar_request = None
         try:
-            self._adopt_pillar(pillar.read_reply(request))
+            self._offer_pillar(pillar.read_reply(request))
         except (OSError, SaltException) as error:
             self._finish_pillar(error)
         else:
             self._finish_pillar(None)
 
+    def _offer_pillar(self, fetched: dict[str, Any]) -> None:
+        in_force = pillar.offer(self.minion, fetched)
+        if in_force is None:
+            self._awaiting_next_pillar += self._awaiting_this_pillar
+            self._awaiting_this_pillar = []
+            return
+        self.minion.has_pillar = True
+        self._adopt_pillar(in_force)
+
     def _adopt_pillar(self, new: dict[str, Any]) -> None:
-        before = plain(self.minion.opts["pillar"].get("schedule"))
-        timetable.keep_timing(before, new.get("schedule"))
+        self.timetable.follow(new)
         pillar.adopt(self.minion, new)
 
     def _finish_pillar(self, error: Exception | None) -> None:
@@ -256,12 +267,9 @@ class Server:
             self._grains_are_new = False
 
     def _resume_parked_job(self) -> None:
-        parked = state_queue.take_next(self.minion)
+        parked = state_queue.next_parked(self.minion)
         if parked:
-            load, origin = parked
-            self._resumed_pid = jobs.launch(self.minion, load, origin)
-            if origin.key:
-                self._link.send({"type": "resumed", "key": origin.key, "pid": self._resumed_pid})
+            self._resumed_pid = jobs.resume(self.minion, *parked)
 
     def _is_idle(self) -> bool:
         if self._pillar_request or time.monotonic() < self._stay_until:

@@ -11,21 +11,6 @@ from holdfast_worker.memory import plain
 from holdfast_worker.minion import WorkerMinion
 from holdfast_worker.start import Start
 
-_NATIVE_FUNCTIONS = {
-    "test": ("ping", "true", "false", "echo"),
-    "cmd": ("run", "run_all", "retcode"),
-    "grains": ("get", "item", "items", "ls"),
-    "saltutil": (
-        "find_job",
-        "running",
-        "is_running",
-        "signal_job",
-        "term_job",
-        "kill_job",
-        "term_all_jobs",
-        "kill_all_jobs",
-    ),
-}
 _NATIVE_MATCHERS = (
     "glob",
     "pcre",
@@ -48,7 +33,6 @@ def describe(minion: WorkerMinion) -> dict[str, Any]:
     return {
         "has_pillar": minion.has_pillar,
         "grains": grains,
-        "pillar": pillar,
         "environment": dict(os.environb),
         "verdicts": _verdicts(minion),
         "native_matching": _matches_natively(minion),
@@ -104,9 +88,8 @@ def _verdicts(minion: WorkerMinion) -> dict[str, bool]:
         and bool(opts["pub_ret"])
     )
     return {
-        f"{module}.{name}": called_plainly and _is_stock(minion.functions, f"{module}.{name}")
-        for module, names in _NATIVE_FUNCTIONS.items()
-        for name in names
+        name: called_plainly and _is_stock(minion.functions, name)
+        for name in minion.start.native_functions
     }
 
 

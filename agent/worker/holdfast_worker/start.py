@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from holdfast_worker.framing import PROTOCOL_VERSION
+from holdfast_worker.framing import LINK_PROTOCOL_VERSION
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,19 +34,23 @@ class Start:
     results_dir: str
     request_socket: str
     idle_seconds: float
+    native_functions: list[str]  # those that the daemon can answer itself
+    group_name: str  # as the daemon knows it
     masters: list[str]  # of this group, as configured
     first_group: bool  # schedules, beacons and engines belong to the first group
     master: Master | None
+    pillar: dict[str, Any]  # the one in force, or until there is one its last known guards
+    has_pillar: bool  # a server has fetched one since the daemon started
     snapshot: bytes | None
     timetable: bytes | None
     reload: bool  # the configuration has changed since the snapshot was made
 
     @classmethod
     def parse(cls, message: dict[str, Any]) -> Start:
-        if message.get("version") != PROTOCOL_VERSION:
+        if message.get("version") != LINK_PROTOCOL_VERSION:
             raise RuntimeError(
                 f"the daemon speaks version {message.get('version')} of the worker's protocol and "
-                f"the installed worker version {PROTOCOL_VERSION}: restart holdfast"
+                f"the installed worker version {LINK_PROTOCOL_VERSION}: restart holdfast"
             )
         values = {field.name: message[field.name] for field in dataclasses.fields(cls)}
         values["master"] = Master(**message["master"]) if message["master"] else None

@@ -6,6 +6,7 @@ import contextlib
 import logging
 import os
 import time
+import uuid
 from typing import Any
 
 import salt.payload
@@ -34,7 +35,7 @@ def watch_for_parking(minion: WorkerMinion, load: dict[str, Any], origin: Origin
         return
     _break_stale_lock(minion)
     rename = salt.utils.atomicfile.atomic_rename
-    whole = salt.payload.dumps({**load, _ORIGIN: vars(origin)})
+    whole = salt.payload.dumps({**load, _ORIGIN: {"key": origin.key, "master": origin.master}})
 
     def complete_and_rename(source: str, destination: str) -> None:
         directory, name = os.path.split(destination)
@@ -76,20 +77,27 @@ def waiting(minion: WorkerMinion) -> list[str]:
     return [os.path.join(minion.state_queue_dir, name) for name in names]
 
 
-def take_next(minion: WorkerMinion) -> tuple[dict[str, Any], Origin] | None:
-    """The next job, if no state runs. Its file goes first, so that it never runs twice."""
+def next_parked(minion: WorkerMinion) -> tuple[dict[str, Any], Origin, str] | None:
+    """The next job and its file, if no state runs.
+
+    A master's job keeps its file until it has leave. Any other's goes now, lest it run twice.
+    """
     paths = waiting(minion)
     if not paths or _state_is_running(minion):
         return None
     try:
         with open(paths[0], "rb") as file:
-            content = file.read()
-        os.unlink(paths[0])
-        load = salt.payload.loads(content)
-        return load, Origin(**load.pop(_ORIGIN, {}))
+            load = salt.payload.loads(file.read())
+        origin = Origin(**load.pop(_ORIGIN, {}), attempt=uuid.uuid4().hex)
+        if not origin.key:
+            os.unlink(paths[0])
     except (OSError, SaltDeserializationError, AttributeError, TypeError) as error:
         log.error("Cannot resume the queued job in %s: %s", paths[0], error)
+        if not isinstance(error, OSError):
+            with contextlib.suppress(OSError):
+                os.unlink(paths[0])
         return None
+    return load, origin, paths[0]
 
 
 def _state_is_running(minion: WorkerMinion) -> bool:

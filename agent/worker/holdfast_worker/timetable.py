@@ -60,8 +60,18 @@ class Timetable:
         else:
             self._add_own_jobs()
             keep_timing(saved.get("config"), minion.opts["schedule"])
-        if saved.get("pillar"):
+        # Pillar's part as it came, before the scheduler wrote into it.
+        self._given = memory.plain(minion.opts["pillar"].get("schedule"))
+        if self._given and saved.get("given") == self._given:
             minion.opts["pillar"]["schedule"] = saved["pillar"]
+        elif changed := memory.plain(self._given):
+            keep_timing(saved.get("pillar"), changed)
+            minion.opts["pillar"]["schedule"] = changed
+
+    def follow(self, pillar: dict[str, Any]) -> None:
+        """Ahead of a new pillar: its jobs that have not changed keep their timing."""
+        self._given = memory.plain(pillar.get("schedule"))
+        keep_timing(memory.plain(self._parts()["pillar"]), pillar.get("schedule"))
 
     def _add_own_jobs(self) -> None:
         opts = self._minion.opts
@@ -142,7 +152,7 @@ class Timetable:
         ]
 
     def pack(self) -> bytes:
-        return memory.dumps(self._parts())
+        return memory.dumps({**self._parts(), "given": self._given})
 
     def next_due(self) -> float | None:
         """When the scheduler must next be running, in Unix time. Ask after a tick."""

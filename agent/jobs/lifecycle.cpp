@@ -1,0 +1,386 @@
+#include "agent/jobs/lifecycle.h"
+
+#include <limits>
+#include <utility>
+
+#include "base/result.h"
+
+namespace holdfast::jobs {
+namespace {
+
+using Do = Action::Kind;
+using Why = JobReason;
+
+bool is_queued(Why reason) {
+  return reason == Why::kAwaitsPillar || reason == Why::kProcessLimit ||
+         reason == Why::kMemoryLimit;
+}
+
+bool has_no_leave_yet(Why reason) { return reason == Why::kLaunching || reason == Why::kRecording; }
+
+bool has_process(Why reason) {
+  return has_no_leave_yet(reason) || reason == Why::kRunning || reason == Why::kSought;
+}
+
+}  // namespace
+
+Value Attempt::to_value() const {
+  Value value = Value::map({{"attempt", name}, {"python", route == Route::kPython}});
+  if (!process) return value;
+  value.set("pid", process->pid);
+  value.set("start_ticks", process->start_ticks);
+  value.set("boot_id", process->boot);
+  return value;
+}
+
+Attempt Attempt::from_value(const Value& value) {
+  Attempt attempt{.name = std::string(value["attempt"].text()),
+                  .route = value["python"].truthy() ? Route::kPython : Route::kCommand};
+  const int64_t pid = value["pid"].as_int().value_or(0);
+  if (pid > 0 && pid <= std::numeric_limits<pid_t>::max()) {
+    attempt.process = ProcessId{static_cast<pid_t>(pid), value["start_ticks"].as_int().value_or(0),
+                                std::string(value["boot_id"].text())};
+  }
+  return attempt;
+}
+
+Lifecycle::Lifecycle(Limits limits, Planner planner, uint64_t seed)
+    : limits_(limits), planner_(std::move(planner)), random_(seed) {}
+
+void Lifecycle::handle_recovered(std::vector<spool::UnfinishedJob> jobs) {
+  recovered_ = true;
+  for (spool::UnfinishedJob& job : jobs) recover(std::move(job));
+  // Only now: those that run still hold their slots.
+  handle_changed();
+}
+
+void Lifecycle::recover(spool::UnfinishedJob job) {
+  if (entries_.contains(job.key)) return;
+  const bool readable = job.load.as_map() != nullptr;
+  if (!readable) job.load = Value::map({{"jid", job.key.jid}, {"fun", ""}, {"arg", Value::list()}});
+  const bool waits = job.state == spool::JobState::kAccepted;
+  Entry& entry = entries_[job.key];
+  entry = {.job = std::make_shared<const Job>(job.key, std::move(job.origin), std::move(job.load)),
+           .attempt = waits ? Attempt() : Attempt::from_value(job.process),
+           .order = ++last_order_,
+           .announced = !waits,
+           .synced = true};
+  count(entry, true);
+  if (waits) {
+    if (!readable) end_unrun(entry, Why::kUnreadable);
+  } else if (job.state == spool::JobState::kParked) {
+    enter(entry, Why::kStateQueue);
+    act(Do::kSeek, entry);
+  } else {
+    enter(entry, entry.attempt.process ? Why::kRunning : Why::kSought);
+    act(entry.attempt.process ? Do::kWatch : Do::kSeek, entry);
+  }
+}
+
+void Lifecycle::handle_accepted(JobPtr job) {
+  const auto [place, is_new] = entries_.try_emplace(job->key());
+  if (!is_new) return;
+  Entry& entry = place->second;
+  entry = {.job = std::move(job), .order = ++last_order_};
+  count(entry, true);
+  schedule(entry, true);
+}
+
+void Lifecycle::handle_changed() {
+  fill_slots();
+  for (const auto& [order, key] : std::map(queues_[Why::kAwaitsPillar])) schedule(entries_.at(key));
+}
+
+void Lifecycle::schedule(Entry& entry, bool is_new) {
+  if (entry.job->function().empty() && entry.job->load()["fun"].items().empty()) {
+    return end_unrun(entry, Why::kUnreadable);
+  }
+  Plan plan = planner_(*entry.job);
+  if (plan.group_is_gone) return end_unrun(entry, Why::kMasterRemoved);
+  if (!plan.may_start) return wait(entry, Why::kAwaitsPillar, is_new);
+  if (plan.route == Route::kAnswered) {
+    // It has no effect, so nothing is recorded before its result.
+    announce(entry);
+    return end(entry, plan.blacked_out ? Why::kBlackout : Why::kFinished,
+               {.result = std::move(plan.result)});
+  }
+  if (const auto limit = lacks_slot(entry, plan.route)) return wait(entry, *limit, is_new);
+  count(entry, false);
+  entry.attempt = {.name = cat(random_.next()), .route = plan.route};
+  entry.reason = Why::kLaunching;
+  count(entry, true);
+  act(Do::kLaunch, entry);
+  // A command's start is recorded within milliseconds, and that sync serves for both.
+  actions_.back().sync =
+      plan.route == Route::kPython && !entry.job->is_probe() && !std::exchange(entry.synced, true);
+}
+
+std::optional<JobReason> Lifecycle::lacks_slot(const Entry& entry, Route route) const {
+  if (entry.job->is_probe() || route == Route::kInDaemon) return std::nullopt;
+  // Those that wait for memory hold up only their like: a shell may be what mends the machine.
+  if (route == Route::kPython && python_processes_ >= limits_.max_python_processes) {
+    return Why::kMemoryLimit;
+  }
+  return processes_ >= limits_.max_processes ? std::optional(Why::kProcessLimit) : std::nullopt;
+}
+
+void Lifecycle::wait(Entry& entry, JobReason reason, bool is_new) {
+  // The counts include this one. A job that is alone may be of any size.
+  if (is_new && waiting_ > limits_.max_waiting) {
+    return end_unrun(entry, Why::kQueueFull, cat(limits_.max_waiting, ", by [jobs] max_waiting"));
+  }
+  if (is_new && waiting_ > 1 && waiting_bytes_ > limits_.max_waiting_bytes) {
+    return end_unrun(entry, Why::kQueueFull,
+                     cat(limits_.max_waiting_bytes, " bytes, by [jobs] max_waiting_bytes"));
+  }
+  if (!is_new && entry.reason == reason && entry.synced) return;
+  enter(entry, reason);
+  act(Do::kWait, entry);
+  actions_.back().sync = !std::exchange(entry.synced, true) && !entry.job->is_probe();
+}
+
+// Every input that can free a slot ends with this, so a new job never finds one that another
+// awaits.
+void Lifecycle::fill_slots() {
+  const auto& any = queues_[Why::kProcessLimit];
+  const auto& python = queues_[Why::kMemoryLimit];
+  while (processes_ < limits_.max_processes) {
+    const bool pythons_turn = python_processes_ < limits_.max_python_processes && !python.empty() &&
+                              (any.empty() || python.begin()->first < any.begin()->first);
+    if (!pythons_turn && any.empty()) return;
+    schedule(entries_.at((pythons_turn ? python : any).begin()->second));
+  }
+}
+
+void Lifecycle::handle_launch_failed(const Key& key, const std::string& attempt,
+                                     const std::string& why, bool may_pass) {
+  Entry* entry = find(key, attempt);
+  // A process that has asked for leave needs its maker no longer.
+  if (entry == nullptr || entry->reason != Why::kLaunching) return;
+  launch_failed(*entry, why, may_pass);
+  fill_slots();
+}
+
+void Lifecycle::launch_failed(Entry& entry, const std::string& why, bool may_pass) {
+  if (may_pass && ++entry.failed_launches < kMostLaunches) return take_back(entry);
+  if (entry.attempt.route != Route::kPython) return end_unrun(entry, Why::kCannotStart, why);
+  const Job& job = *entry.job;
+  const std::string name =
+      job.function().empty() ? job.load()["fun"].describe() : std::string(job.function());
+  end(entry, Why::kCannotStart,
+      {.result = job.failure(
+           cat('\'', name, "' is not available. This call needs Salt's Python: ", why))});
+}
+
+// For a job that is known not to have begun.
+void Lifecycle::take_back(Entry& entry) {
+  act(Do::kLetGo, entry);
+  if (entry.reason != Why::kLaunching && !entry.job->is_probe()) {
+    act(Do::kRecordWaiting, entry);
+    entry.synced = true;
+  }
+  enter(entry, Why::kAwaitsPillar);
+  entry.attempt = {};
+  schedule(entry);
+}
+
+Lifecycle::Answer Lifecycle::handle_asked(const Key& key, const std::string& attempt,
+                                          ProcessId process) {
+  Entry* entry = find(key);
+  if (entry == nullptr) return recovered_ ? Answer::kNever : Answer::kLater;
+  if (entry->reason == Why::kStateQueue && planner_(*entry->job).may_start) {
+    entry->attempt = {.name = attempt, .route = Route::kPython};
+  } else if (entry->reason != Why::kLaunching || entry->attempt.name != attempt) {
+    return Answer::kLater;
+  }
+  entry->attempt.process = std::move(process);
+  enter(*entry, Why::kRecording);
+  act(Do::kWatch, *entry);
+  if (entry->job->is_probe()) {
+    give_leave(*entry);
+  } else {
+    act(Do::kRecordStart, *entry);
+  }
+  return Answer::kSoon;
+}
+
+void Lifecycle::handle_start_recorded(const Key& key, const std::string& attempt) {
+  Entry* entry = find(key, attempt);
+  if (entry == nullptr || entry->reason != Why::kRecording) return;
+  give_leave(*entry);
+  fill_slots();
+}
+
+void Lifecycle::give_leave(Entry& entry) {
+  // A pillar may have come since the launch. Python heeds all of its rules but the blackout itself.
+  const Plan plan = planner_(*entry.job);
+  const Route route = entry.attempt.route;
+  if (plan.blacked_out || (route != Route::kPython && plan.route != route)) return take_back(entry);
+  announce(entry);
+  enter(entry, Why::kRunning);
+  act(Do::kGiveLeave, entry);
+}
+
+void Lifecycle::announce(Entry& entry) {
+  if (!std::exchange(entry.announced, true)) act(Do::kAnnounce, entry);
+}
+
+void Lifecycle::handle_exited(const Key& key, const std::string& attempt, JobReason reason,
+                              std::string_view how) {
+  Entry* entry = find(key, attempt);
+  if (entry == nullptr) return;
+  if (has_no_leave_yet(entry->reason)) {
+    launch_failed(*entry, std::string(how), true);
+  } else if (entry->reason == Why::kRunning) {
+    end_lost(*entry, reason, how);
+  }
+  fill_slots();
+}
+
+void Lifecycle::handle_sought(const Key& key, const std::optional<ProcessId>& process,
+                              bool in_state_queue) {
+  Entry* entry = find(key);
+  if (entry == nullptr || (entry->reason != Why::kSought && entry->reason != Why::kStateQueue)) {
+    return;
+  }
+  // A parked job with a named attempt cannot have run since: that would have needed leave.
+  const bool unbegun = entry->reason == Why::kStateQueue && !entry->attempt.name.empty();
+  if (process && !unbegun) {
+    entry->attempt.process = process;
+    enter(*entry, Why::kRunning);
+    act(Do::kWatch, *entry);
+  } else if (in_state_queue) {
+    enter(*entry, Why::kStateQueue);
+  } else if (unbegun) {
+    take_back(*entry);
+  } else {
+    end_lost(*entry, Why::kMachineStopped, "the minion or the machine stopped");
+  }
+  fill_slots();
+}
+
+void Lifecycle::handle_report(Report report) {
+  using Kind = Report::Kind;
+  Entry* entry = report.key ? find(*report.key) : nullptr;
+  const bool of_this_attempt =
+      entry != nullptr && has_process(entry->reason) && entry->attempt.name == report.attempt;
+  if (report.kind == Kind::kParked || report.kind == Kind::kUnbegun) {
+    if (of_this_attempt && report.kind == Kind::kUnbegun) {
+      launch_failed(*entry, "its process got no leave to run", true);
+    } else if (of_this_attempt && !entry->job->is_probe()) {
+      act(Do::kLetGo, *entry);
+      enter(*entry, Why::kStateQueue);
+      act(Do::kRecordParked, *entry);
+      act(Do::kWait, *entry);
+    }
+    actions_.push_back({.kind = Do::kDropFile, .report = std::move(report)});
+  } else if (report.kind == Kind::kNewer) {
+    if (entry == nullptr) return;
+    act(Do::kLetGo, *entry);
+    enter(*entry, Why::kNewerResult);
+    act(Do::kWait, *entry);
+  } else if (entry == nullptr) {
+    // Nobody published it, or it ended just as an earlier daemon did.
+    actions_.push_back({.kind = Do::kEnd, .report = std::move(report)});
+  } else if (report.kind == Kind::kResult) {
+    end(*entry, Why::kFinished, std::move(report));
+  } else {
+    report.result =
+        entry->job->failure("The job ran, but its result cannot be sent: " + report.problem);
+    end(*entry, Why::kResultUnusable, std::move(report));
+  }
+  fill_slots();
+}
+
+std::vector<std::string> Lifecycle::cancel(std::string_view jid, const Key& by) {
+  const Entry* killer = find(by);
+  const uint64_t before = killer != nullptr ? killer->order : 0;
+  std::vector<std::string> jids;
+  for (auto at = entries_.lower_bound({std::string(jid), ""}); at != entries_.end();) {
+    auto& [key, entry] = *at++;
+    if (!jid.empty() && key.jid != jid) break;
+    const bool waits = is_queued(entry.reason) || has_no_leave_yet(entry.reason) ||
+                       entry.reason == Why::kStateQueue;
+    if (!waits || entry.job->is_probe() || entry.order >= before) continue;
+    jids.push_back(key.jid);
+    end_unrun(entry, Why::kCancelled);
+  }
+  fill_slots();
+  return jids;
+}
+
+void Lifecycle::handle_stop() {
+  for (const auto& [key, entry] : entries_) {
+    if (entry.reason == Why::kRecording) act(Do::kRecordWaiting, entry);
+  }
+}
+
+void Lifecycle::end_unrun(Entry& entry, JobReason reason, std::string_view detail) {
+  const std::string more = detail.empty() ? "" : cat(" (", detail, ')');
+  end(entry, reason,
+      {.result = entry.job->failure(cat("The job did not run: ", explain(reason), more, '.'))});
+}
+
+void Lifecycle::end_lost(Entry& entry, JobReason reason, std::string_view how) {
+  end(entry, reason,
+      {.result = entry.job->failure(
+           cat("The job was lost: ", how,
+               " before it left a result. It may have done all, part or none of its work, and will "
+               "not be run again.")),
+       .problem = std::string(how)});
+}
+
+void Lifecycle::end(Entry& entry, JobReason reason, Report report) {
+  count(entry, false);
+  const JobPtr job = entry.job;
+  actions_.push_back({.kind = Do::kEnd, .job = job, .reason = reason, .report = std::move(report)});
+  entries_.erase(job->key());
+}
+
+void Lifecycle::enter(Entry& entry, JobReason reason) {
+  count(entry, false);
+  entry.reason = reason;
+  count(entry, true);
+}
+
+void Lifecycle::count(const Entry& entry, bool in) {
+  const auto add = [in](size_t& sum, size_t part) { sum = in ? sum + part : sum - part; };
+  if (is_queued(entry.reason)) {
+    add(waiting_, 1);
+    add(waiting_bytes_, entry.job->bytes());
+    if (in) {
+      queues_[entry.reason].emplace(entry.order, entry.job->key());
+    } else {
+      queues_[entry.reason].erase(entry.order);
+    }
+  }
+  const Route route = entry.attempt.route;
+  if (has_process(entry.reason) && !entry.job->is_probe() && route != Route::kInDaemon) {
+    add(processes_, 1);
+    add(python_processes_, route == Route::kPython ? 1 : 0);
+  }
+}
+
+Lifecycle::Entry* Lifecycle::find(const Key& key) {
+  const auto found = entries_.find(key);
+  return found != entries_.end() ? &found->second : nullptr;
+}
+
+Lifecycle::Entry* Lifecycle::find(const Key& key, const std::string& attempt) {
+  Entry* entry = find(key);
+  return entry != nullptr && entry->attempt.name == attempt ? entry : nullptr;
+}
+
+void Lifecycle::act(Action::Kind kind, const Entry& entry) {
+  actions_.push_back(
+      {.kind = kind, .job = entry.job, .attempt = entry.attempt, .reason = entry.reason});
+}
+
+std::optional<Action> Lifecycle::poll_action() {
+  if (actions_.empty()) return std::nullopt;
+  Action action = std::move(actions_.front());
+  actions_.pop_front();
+  return action;
+}
+
+}  // namespace holdfast::jobs

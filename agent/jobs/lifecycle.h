@@ -1,0 +1,183 @@
+// Takes each job from its entry in the ledger to its one result. Pure, and without timers.
+//
+//   reason                         ledger    goes on when
+//   awaits_pillar                  accepted  its group is fresh
+//   process_limit, memory_limit    accepted  a slot is free, in order of arrival
+//   launching                      accepted  its process asks for leave to run
+//   recording                      started   the ledger has that, synced: leave is given
+//   running                        started   it reports, or its process ends
+//   state_queue                    parked    Salt makes a new process, which asks for leave
+//   sought                         started   the ledger names no process: Salt's files tell
+//
+// Each process of a job is an attempt with a name of its own. It does nothing without leave, and
+// one that gets none leaves the word "unbegun" where a result would be. So a job goes back to
+// waiting whatever dies before then, this daemon included.
+//
+// Invariants: leave is given only to the attempt that the ledger has as started, and not under a
+// blackout. A job is lost only if its attempt may have had leave, its process is gone, and all that
+// it left has been read. A job ends once. Probes take the same way, past the ledger and the limits.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/jobs/job.h"
+#include "agent/jobs/plan.h"
+#include "agent/jobs/process_id.h"
+#include "agent/jobs/reason.h"
+#include "base/backoff.h"
+
+namespace holdfast::jobs {
+
+struct Limits {
+  size_t max_processes = 1000;
+  size_t max_python_processes = 1000;
+  size_t max_waiting = 10'000;
+  size_t max_waiting_bytes = size_t{64} << 20U;
+};
+
+// The ledger keeps this for a job that has been started. One written by release 0.1 has no name.
+struct Attempt {
+  std::string name;
+  Route route = Route::kCommand;
+  std::optional<ProcessId> process;
+
+  [[nodiscard]] Value to_value() const;
+  [[nodiscard]] static Attempt from_value(const Value& value);
+};
+
+// What a job's process has left.
+struct Report {
+  enum class Kind : uint8_t {
+    kResult,    // Or, with no load, that it returns nothing on purpose.
+    kParked,    // Salt has put it aside.
+    kUnbegun,   // It got no leave.
+    kUnusable,  // It is damaged or past the limits; see `problem`.
+    kNewer,     // A newer release wrote it.
+  };
+  Kind kind = Kind::kResult;
+  std::string file;        // Its uid; empty if it never was one.
+  std::optional<Key> key;  // None for a job that no master published.
+  std::string attempt;
+  std::string master;
+  Return result;
+  std::string problem;
+};
+
+struct Action {
+  enum class Kind : uint8_t {
+    kWait,           // Say why. If `sync`, its entry in the ledger must now outlast the power.
+    kLaunch,         // Make the attempt's process, which asks for leave, or say why not.
+    kWatch,          // Say when the attempt's process has ended and what it left has been read.
+    kSeek,           // Say what Salt's files know of the job.
+    kRecordStart,    // Synced; say when it is.
+    kRecordWaiting,  // Synced.
+    kRecordParked,   // Synced.
+    kAnnounce,       // The job begins.
+    kGiveLeave,
+    kLetGo,     // The attempt is over, and gets no leave if it has had none.
+    kEnd,       // End it in the ledger and send `result`. `job` is null if it is none of ours.
+    kDropFile,  // Once all that was recorded before is synced.
+  };
+  Kind kind = Kind::kWait;
+  JobPtr job;
+  Attempt attempt;
+  JobReason reason = JobReason::kFinished;
+  bool sync = false;
+  Report report;  // Of kEnd and kDropFile.
+};
+
+class Lifecycle {
+ public:
+  // A job whose processes keep dying before they have leave is given up after this many.
+  static constexpr int kMostLaunches = 5;
+
+  // Without effects, and as of now.
+  using Planner = std::function<Plan(const Job&)>;
+  enum class Answer : uint8_t {
+    kSoon,   // By kGiveLeave or kLetGo.
+    kLater,  // Not to this process. The job is still to run.
+    kNever,
+  };
+  struct Entry {
+    JobPtr job;
+    JobReason reason = JobReason::kAwaitsPillar;
+    Attempt attempt;
+    uint64_t order = 0;
+    int failed_launches = 0;
+    bool announced = false;
+    bool synced = false;
+  };
+
+  Lifecycle(Limits limits, Planner planner, uint64_t seed);
+
+  // What an earlier daemon left unfinished, oldest first. This comes before any job but probes.
+  void handle_recovered(std::vector<spool::UnfinishedJob> jobs);
+  // The ledger has taken it as new, perhaps unsynced; or it is a probe.
+  void handle_accepted(JobPtr job);
+  // A plan or a limit may have changed.
+  void handle_changed();
+  void set_limits(const Limits& limits) { limits_ = limits; }
+
+  // About an attempt. One that is not the job's current one is ignored.
+  // `may_pass`: another attempt may fare better.
+  void handle_launch_failed(const Key& key, const std::string& attempt, const std::string& why,
+                            bool may_pass);
+  [[nodiscard]] Answer handle_asked(const Key& key, const std::string& attempt, ProcessId process);
+  void handle_start_recorded(const Key& key, const std::string& attempt);
+  // `reason` is kKilled or kMachineStopped, and `how` the same in words.
+  void handle_exited(const Key& key, const std::string& attempt, JobReason reason,
+                     std::string_view how);
+  void handle_sought(const Key& key, const std::optional<ProcessId>& process, bool in_state_queue);
+  void handle_report(Report report);
+
+  // Ends the jobs before `by` that have no leave yet: with this jid, or all if it is empty. Gives
+  // their jids.
+  std::vector<std::string> cancel(std::string_view jid, const Key& by);
+  // Hands jobs that have no leave yet back to the ledger. Nothing but poll_action() may follow.
+  void handle_stop();
+
+  [[nodiscard]] std::optional<Action> poll_action();
+  [[nodiscard]] const std::map<Key, Entry>& entries() const { return entries_; }
+
+ private:
+  [[nodiscard]] Entry* find(const Key& key);
+  [[nodiscard]] Entry* find(const Key& key, const std::string& attempt);
+  void recover(spool::UnfinishedJob job);
+  void schedule(Entry& entry, bool is_new = false);
+  [[nodiscard]] std::optional<JobReason> lacks_slot(const Entry& entry, Route route) const;
+  void wait(Entry& entry, JobReason reason, bool is_new);
+  void fill_slots();
+  void give_leave(Entry& entry);
+  void announce(Entry& entry);
+  void take_back(Entry& entry);
+  void launch_failed(Entry& entry, const std::string& why, bool may_pass);
+  void end_unrun(Entry& entry, JobReason reason, std::string_view detail = {});
+  void end_lost(Entry& entry, JobReason reason, std::string_view how);
+  void end(Entry& entry, JobReason reason, Report report);
+  // Keeps the counts and the queues in step with the entry's reason.
+  void enter(Entry& entry, JobReason reason);
+  void count(const Entry& entry, bool in);
+  void act(Action::Kind kind, const Entry& entry);
+
+  Limits limits_;
+  Planner planner_;
+  Random random_;
+  std::deque<Action> actions_;
+  std::map<Key, Entry> entries_;
+  bool recovered_ = false;
+  uint64_t last_order_ = 0;
+
+  std::map<JobReason, std::map<uint64_t, Key>> queues_;  // Of those that wait, by order.
+  size_t waiting_ = 0;
+  size_t waiting_bytes_ = 0;
+  size_t processes_ = 0;
+  size_t python_processes_ = 0;
+};
+
+}  // namespace holdfast::jobs
