@@ -1,26 +1,6 @@
-foreach(part IN ITEMS api wire link match config masters minion spool ipc supervisor monitor jobs worker
-                      doctor adopt cli)
+foreach(part IN ITEMS api wire link config masters minion spool python jobs operator daemon cli)
   add_subdirectory(${part})
 endforeach()
 
 add_executable(holdfast main.cpp)
 target_link_libraries(holdfast PRIVATE cli)
-
-holdfast_part(job_layer
-  SOURCES job_layer.cpp state_owner.cpp job_options.cpp spool_options.cpp supervisor_options.cpp
-  USES config jobs minion spool supervisor
-  TESTS state_owner_test.cpp
-)
-
-holdfast_part(operator_tools
-  SOURCES operator_tools.cpp
-  USES config control hooks monitor
-)
-
-holdfast_part(link_options
-  SOURCES link_options.cpp
-  USES config link)
-
-holdfast_part(daemon
-  SOURCES daemon.cpp detach.cpp identity_claim.cpp run_as.cpp
-  USES job_layer link_options operator_tools)

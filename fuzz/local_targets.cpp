@@ -4,8 +4,8 @@
 #include <fstream>
 
 #include "agent/config/config.h"
-#include "agent/ipc/control.h"
 #include "agent/masters/fake_masters.h"
+#include "agent/operator/control/control.h"
 #include "agent/spool/spool.h"
 #include "agent/spool/test_spool.h"
 #include "agent/wire/msgpack.h"
@@ -52,7 +52,7 @@ class ControlRig {
   ControlRig() {
     HOLDFAST_CHECK(server_.listen(directory_ / "control.sock"));
     for (const char* name : {"spool.list", "spool.show", "spool.drop", "spool.event"}) {
-      server_.add_command(name, [this, name](const Value& arguments, ipc::ControlReply reply) {
+      server_.add_command(name, [this, name](const Value& arguments, control::ControlReply reply) {
         spool_.control(name, arguments, std::move(reply));
       });
     }
@@ -74,7 +74,7 @@ class ControlRig {
   io::Loop loop_;
   masters::FakeMasters masters_{{{"site", {"a"}}}};
   spool::Spool spool_{loop_, masters_, {.directory = directory_ / "spool", .max_messages = 20}};
-  ipc::ControlServer server_{loop_};
+  control::ControlServer server_{loop_};
 };
 
 void fuzz_control(std::string_view input) {

@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "agent/jobs/job.h"
-#include "agent/jobs/plan.h"
-#include "agent/match/target.h"
+#include "agent/jobs/match/target.h"
+#include "agent/jobs/native/plan.h"
 #include "agent/spool/types.h"
 #include "agent/wire/crypto.h"
 #include "agent/wire/framing.h"

@@ -1,7 +1,7 @@
 # The program finds the runner and the worker from its own place, so these three are fixed.
 install(TARGETS holdfast DESTINATION bin)
 install(TARGETS holdfast-salt-job DESTINATION libexec/holdfast)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/agent/worker/ DESTINATION share/holdfast/worker
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/agent/python/worker/ DESTINATION share/holdfast/worker
         FILES_MATCHING PATTERN "*.py"
         REGEX "/worker/(.*/)?(tests|__pycache__|\\.[^/]*|conftest\\.py|test_[^/]*|[^/]*_test\\.py)$" EXCLUDE)
 

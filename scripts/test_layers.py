@@ -10,9 +10,9 @@ ROOT = Path(__file__).resolve().parents[1]
 PURE = {"base"}
 SERVICE = {"agent/api", "agent/wire", "base", "base/io"}
 LINK = SERVICE | {"resolver", "failover"}
-JOBS = SERVICE | {"agent/spool", "agent/supervisor", "agent/ipc", "agent/match", "agent/minion"}
-JOBS |= {"agent/masters"}
-DAEMON = LINK | JOBS | {"agent/link", "agent/jobs", "agent/config", "agent/monitor"}
+STORES = SERVICE | {"agent/masters"}
+JOBS = STORES | {"agent/minion", "agent/spool", "agent/python", "agent/jobs/match"}
+DAEMON = LINK | JOBS | {"agent/link", "agent/jobs", "agent/config", "agent/operator"}
 MAY_USE = {
     "base": set(),
     "base/io": PURE,
@@ -21,20 +21,17 @@ MAY_USE = {
     "resolver": {"base", "base/io"},
     "agent/api": PURE,
     "agent/config": PURE,
-    "agent/match": PURE,
+    "agent/jobs/match": PURE,
     "agent/wire": PURE,
     "agent/link": LINK,
     "agent/masters": SERVICE,
-    "agent/ipc": SERVICE | {"agent/masters"},
-    "agent/monitor": SERVICE | {"agent/ipc", "agent/masters"},
-    "agent/spool": SERVICE | {"agent/masters"},
-    "agent/minion": SERVICE,
-    "agent/supervisor": SERVICE | {"agent/ipc", "agent/masters", "agent/minion"},
+    "agent/minion": STORES,
+    "agent/spool": STORES,
+    "agent/python": STORES | {"agent/minion"},
     "agent/jobs": JOBS,
-    "agent": DAEMON,
-    "agent/adopt": DAEMON | {"agent", "agent/doctor"},
-    "agent/doctor": DAEMON | {"agent"},
-    "agent/cli": DAEMON | {"agent", "agent/adopt", "agent/doctor"},
+    "agent/operator": STORES,
+    "agent/daemon": DAEMON,
+    "agent/cli": DAEMON | {"agent/daemon"},
 }
 # main() belongs to the command line, wherever its file is.
 PART_OF_FILE = {"agent/main.cpp": "agent/cli"}

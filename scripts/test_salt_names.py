@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = {
-    "agent/worker": "holdfast_worker/compat.py",
+    "agent/python/worker": "holdfast_worker/compat.py",
     "saltext/src": "saltext/holdfast/compat.py",
 }
 # Python's own, and commands and keys of Salt's protocol, which masters of every release share.

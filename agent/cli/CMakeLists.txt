@@ -1,3 +1,6 @@
+add_subdirectory(doctor)
+add_subdirectory(adopt)
+
 holdfast_part(cli_frame
   SOURCES commands_page.cpp options_page.cpp output.cpp reference.cpp
   APART command.cpp json.cpp

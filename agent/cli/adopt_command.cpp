@@ -1,4 +1,4 @@
-#include "agent/adopt/adopt.h"
+#include "agent/cli/adopt/adopt.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/output.h"
 

@@ -4,7 +4,7 @@
 #include "agent/cli/output.h"
 #include "agent/config/config.h"
 #include "agent/config/report.h"
-#include "agent/link_options.h"
+#include "agent/daemon/link_options.h"
 #include "agent/wire/support.h"
 
 namespace holdfast::cli {

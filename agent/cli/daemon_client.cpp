@@ -4,20 +4,20 @@
 
 #include "agent/cli/output.h"
 #include "agent/config/config.h"
-#include "agent/ipc/control.h"
+#include "agent/operator/control/control.h"
 
 namespace holdfast::cli {
 
 Result<Value> ask_daemon(const Arguments& arguments, std::string_view command, Value request,
                          Duration limit) {
   const config::Paths paths = config::Config::locate(arguments.config_dir);
-  return ipc::call_daemon(ipc::control_socket_path(paths.run_dir), command, std::move(request),
-                          limit);
+  return control::call_daemon(control::control_socket_path(paths.run_dir), command,
+                              std::move(request), limit);
 }
 
 int fail_to_ask(const Arguments& arguments, const Error& error) {
   return report_failure(arguments, error.message,
-                        ipc::means_no_daemon(error) ? kExitNoDaemon : kExitFailed);
+                        control::means_no_daemon(error) ? kExitNoDaemon : kExitFailed);
 }
 
 }  // namespace holdfast::cli

@@ -3,13 +3,13 @@
 
 #include "agent/cli/commands.h"
 #include "agent/cli/daemon_client.h"
+#include "agent/cli/doctor/doctor.h"
 #include "agent/cli/output.h"
 #include "agent/cli/status_text.h"
 #include "agent/config/config.h"
-#include "agent/doctor/doctor.h"
-#include "agent/ipc/control.h"
-#include "agent/supervisor/installation.h"
-#include "agent/supervisor_options.h"
+#include "agent/daemon/python_options.h"
+#include "agent/operator/control/control.h"
+#include "agent/python/installation.h"
 
 namespace holdfast::cli {
 namespace {
@@ -21,12 +21,12 @@ std::vector<Row> describe_machine(const config::Config& config, const Result<Val
     rows.push_back({"config", {warning, Colour::kYellow}});
   }
   if (!status) {
-    const bool absent = ipc::means_no_daemon(status.error());
+    const bool absent = control::means_no_daemon(status.error());
     rows.push_back({"daemon",
                     {absent ? "not running (systemctl start holdfast)" : status.error().message,
                      absent ? Colour::kYellow : Colour::kRed}});
-    const supervisor::Options options = supervisor_options(config);
-    const auto found = supervisor::find_installation(options);
+    const python::Options options = python_options(config);
+    const auto found = python::find_installation(options);
     rows.push_back({"worker", found ? Cell("would use " + found->python)
                                     : Cell(found.error().message,
                                            options.enabled ? Colour::kRed : Colour::kNone)});

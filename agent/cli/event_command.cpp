@@ -7,16 +7,16 @@
 #include "agent/cli/daemon_client.h"
 #include "agent/cli/output.h"
 #include "agent/config/config.h"
-#include "agent/ipc/control.h"
-#include "agent/spool/inbox.h"
-#include "agent/spool_options.h"
+#include "agent/daemon/spool_options.h"
+#include "agent/operator/control/control.h"
+#include "agent/spool/offline_events.h"
 #include "base/file.h"
 
 namespace holdfast::cli {
 namespace {
 
 // JSON can spell a value in several times the bytes that it packs to.
-constexpr std::size_t kMaxEventInput = 8 * spool::inbox::kMaxDataBytes;
+constexpr std::size_t kMaxEventInput = 8 * spool::offline_events::kMaxDataBytes;
 
 Result<std::string> read_event_input() {
   std::string text;
@@ -38,7 +38,7 @@ Result<spool::Event> event_from(const Arguments& arguments) {
   if (!data) return pass_on(data);
   spool::Event event{
       .tag = arguments.text("tag").value_or(""), .data = std::move(*data), .uid = spool::new_uid()};
-  if (const Result<> valid = spool::inbox::check(event); !valid) return pass_on(valid);
+  if (const Result<> valid = spool::offline_events::check(event); !valid) return pass_on(valid);
   return event;
 }
 
@@ -63,7 +63,7 @@ Result<std::string> store_event(const Arguments& arguments, const spool::Event& 
   // Whoever could open the directory could take the daemon's lock on it.
   Result<> posted = make_directories(paths.state_dir, 0700);
   if (posted) posted = act_as_owner_of(paths.state_dir);
-  if (posted) posted = spool::inbox::post(spool_directory(paths), event);
+  if (posted) posted = spool::offline_events::post(spool_directory(paths), event);
   if (!posted) {
     return fail("the event was not stored: ", answer.error().message, ", and ",
                 posted.error().message);

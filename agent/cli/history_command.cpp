@@ -8,8 +8,8 @@
 #include "agent/cli/output.h"
 #include "agent/cli/status_text.h"
 #include "agent/config/config.h"
-#include "agent/ipc/control.h"
-#include "agent/monitor/recorder.h"
+#include "agent/operator/control/control.h"
+#include "agent/operator/monitor/recorder.h"
 
 namespace holdfast::cli {
 namespace {
@@ -18,7 +18,7 @@ constexpr size_t kOutagesShown = 20;
 
 Result<Value> fetch_history(const Arguments& arguments) {
   Result<Value> report = ask_daemon(arguments, "history");
-  if (report || !ipc::means_no_daemon(report.error())) return report;
+  if (report || !control::means_no_daemon(report.error())) return report;
   const config::Paths paths = config::Config::locate(arguments.config_dir);
   auto history = monitor::load_history(monitor::history_path(paths.state_dir));
   if (!history) return pass_on(history);

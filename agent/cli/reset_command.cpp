@@ -4,8 +4,8 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/output.h"
 #include "agent/config/identity.h"
-#include "agent/identity_claim.h"
-#include "agent/state_owner.h"
+#include "agent/daemon/identity_claim.h"
+#include "agent/daemon/state_owner.h"
 
 namespace holdfast::cli {
 namespace {

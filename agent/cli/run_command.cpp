@@ -1,12 +1,12 @@
 #include <cstdlib>
 
-#include "agent/adopt/services.h"
+#include "agent/cli/adopt/services.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/output.h"
 #include "agent/cli/saltfile.h"
-#include "agent/daemon.h"
-#include "agent/supervisor/installation.h"
-#include "agent/supervisor_options.h"
+#include "agent/daemon/daemon.h"
+#include "agent/daemon/python_options.h"
+#include "agent/python/installation.h"
 #include "base/log.h"
 #include "base/version.h"
 
@@ -16,7 +16,7 @@ namespace {
 std::string salt_versions(const Arguments& arguments) {
   const auto config = config::Config::load(arguments.config_dir, "unknown");
   const auto found =
-      supervisor::find_installation(config ? supervisor_options(*config) : supervisor::Options{});
+      python::find_installation(config ? python_options(*config) : python::Options{});
   if (!found) return found.error().message;
   // The working directory must not be searched for modules.
   const auto report =

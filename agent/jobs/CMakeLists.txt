@@ -1,21 +1,23 @@
 holdfast_part(lifecycle
-  SOURCES job.cpp lifecycle.cpp plan.cpp policy.cpp reason.cpp
+  SOURCES job.cpp lifecycle.cpp native/plan.cpp native/policy.cpp reason.cpp
   USES base job_failure match minion_state)
 
+add_subdirectory(match)
 add_subdirectory(simulator)
 
 holdfast_part(jobs
-  SOURCES announcer.cpp command.cpp dispatcher.cpp executor.cpp executor_processes.cpp
-          intake.cpp job_control.cpp processes.cpp result_files.cpp
+  SOURCES announcer.cpp native/command.cpp dispatcher.cpp executor.cpp executor_processes.cpp
+          intake.cpp native/job_control.cpp processes.cpp result_files.cpp
   USES api base io lifecycle masters match minion msgpack spool
-  TESTS dispatcher_test.cpp plan_test.cpp processes_test.cpp runner/output.cpp
-        runner/output_test.cpp
+  TESTS dispatcher_test.cpp native/plan_test.cpp processes_test.cpp native/runner/output.cpp
+        native/runner/output_test.cpp
 )
 if(BUILD_TESTING)
   target_include_directories(jobs_test SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 endif()
 
-add_executable(holdfast-salt-job runner/main.cpp runner/output.cpp runner/shell.cpp)
+add_executable(holdfast-salt-job native/runner/main.cpp native/runner/output.cpp
+                                 native/runner/shell.cpp)
 target_include_directories(holdfast-salt-job PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(holdfast-salt-job SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIR}
                                                             ${UTFCPP_INCLUDE_DIR})

@@ -3,7 +3,7 @@
 namespace holdfast::jobs {
 
 Dispatcher::Dispatcher(io::Loop& loop, api::Masters& masters, masters::Sender& sender,
-                       spool::Spool& spool, minion::Groups& groups, supervisor::Python& python,
+                       spool::Spool& spool, minion::Groups& groups, python::Python& python,
                        Options options)
     : options_(std::move(options)),
       services_{loop, masters, spool, python, options_, groups, sender},

@@ -14,7 +14,7 @@ namespace holdfast::jobs {
 class Dispatcher {
  public:
   Dispatcher(io::Loop& loop, api::Masters& masters, masters::Sender& sender, spool::Spool& spool,
-             minion::Groups& groups, supervisor::Python& python, Options options);
+             minion::Groups& groups, python::Python& python, Options options);
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
 

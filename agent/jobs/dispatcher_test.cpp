@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "agent/jobs/runner/order.h"
+#include "agent/jobs/native/runner/order.h"
 #include "agent/wire/msgpack.h"
 #include "base/clock.h"
 #include "base/io/process.h"
@@ -64,10 +64,10 @@ class ConfirmingMasters : public api::Masters {
 };
 
 // It stands in for Python, and so does what it tells the group's state.
-class Dispatch : public testing::Test, public supervisor::Python {
+class Dispatch : public testing::Test, public python::Python {
  protected:
   struct Handed {
-    supervisor::Job job;
+    python::Job job;
     std::function<void(Result<pid_t>)> on_forked;
   };
 
@@ -114,31 +114,31 @@ class Dispatch : public testing::Test, public supervisor::Python {
     groups->tell("g", [](minion::State& state, MonoTime now) { state.handle_refresh_begun(now); });
   }
 
-  void run(supervisor::Job job, std::function<void(Result<pid_t>)> on_forked) override {
+  void run(python::Job job, std::function<void(Result<pid_t>)> on_forked) override {
     handed.push_back({std::move(job), std::move(on_forked)});
   }
   void match(const std::string& /*group*/, Value /*load*/,
              std::function<void(Result<bool>)> on_answer) override {
     match_answer = std::move(on_answer);
   }
-  const supervisor::Job& await_handed(size_t count) {
+  const python::Job& await_handed(size_t count) {
     wait_for([this, count] { return handed.size() >= count; });
     return handed.at(count - 1).job;
   }
   // As a job's process does. This test's own stands in for it.
-  std::optional<ipc::Leave> ask_leave(const supervisor::Job& job, pid_t pid = getpid()) {
-    const auto answer = std::make_shared<std::optional<ipc::Leave>>();
+  std::optional<python::Leave> ask_leave(const python::Job& job, pid_t pid = getpid()) {
+    const auto answer = std::make_shared<std::optional<python::Leave>>();
     dispatcher->executor().ask_leave(
-        {job.key, job.attempt, pid, [answer](ipc::Leave leave) { *answer = leave; }});
+        {job.key, job.attempt, pid, [answer](python::Leave leave) { *answer = leave; }});
     wait_for([answer] { return answer->has_value(); });
     return *answer;
   }
-  void leave_word(const supervisor::Job& job, const char* field, const Value& word) {
+  void leave_word(const python::Job& job, const char* field, const Value& word) {
     leave_file(
         spool::new_uid(),
         Value::map({{"version", 1}, {"job", job.key}, {"attempt", job.attempt}, {field, word}}));
   }
-  void leave_result(const supervisor::Job& job, const Value& answer) {
+  void leave_result(const python::Job& job, const Value& answer) {
     leave_word(job, "load", Value::map({{"jid", job.load["jid"]}, {"return", answer}}));
   }
   [[nodiscard]] Value reasons() const {
@@ -379,7 +379,7 @@ TEST_F(Dispatch, AQueuedJobIsFoundEvenThroughPython) {
   publish("2", "state.apply");
   settle();
   publish("3", "saltutil.find_job", {"2"});
-  ASSERT_EQ(ask_leave(await_handed(2)), ipc::Leave::kGiven);
+  ASSERT_EQ(ask_leave(await_handed(2)), python::Leave::kGiven);
   leave_result(await_handed(2), Value::map());
   EXPECT_EQ(answer_to("3")["queued"], true);
   EXPECT_EQ(answer_to("3")["reason"], "process_limit");
@@ -390,7 +390,7 @@ TEST_F(Dispatch, NoEndOfTheDaemonLosesAJobThatHasNoLeave) {
     const char* command = cleanly ? "2" : "4";
     start_fresh();
     publish(cleanly ? "1" : "3", "state.apply");
-    const supervisor::Job first = await_handed(1);
+    const python::Job first = await_handed(1);
     publish(command, "cmd.run",
             {cat("echo ran >> ", directory / command, "; cat ", directory / command)});
     // One turn of the loop at a time, so as to stop while its process waits for leave.
@@ -398,8 +398,8 @@ TEST_F(Dispatch, NoEndOfTheDaemonLosesAJobThatHasNoLeave) {
     start(cleanly);
     snapshot();
     EXPECT_EQ(answer_to(command), "ran");
-    EXPECT_EQ(ask_leave(first), ipc::Leave::kLater);
-    ASSERT_EQ(ask_leave(await_handed(1)), ipc::Leave::kGiven);
+    EXPECT_EQ(ask_leave(first), python::Leave::kLater);
+    ASSERT_EQ(ask_leave(await_handed(1)), python::Leave::kGiven);
     leave_result(await_handed(1), "applied");
     EXPECT_EQ(answer_to(cleanly ? "1" : "3"), "applied");
   }
@@ -411,8 +411,8 @@ TEST_F(Dispatch, AWorkerThatDiesAroundAForkCostsNoJob) {
   publish("1", "state.apply");
   await_handed(1);
   handed[0].on_forked(died);
-  EXPECT_EQ(ask_leave(await_handed(1)), ipc::Leave::kLater);
-  ASSERT_EQ(ask_leave(await_handed(2)), ipc::Leave::kGiven);
+  EXPECT_EQ(ask_leave(await_handed(1)), python::Leave::kLater);
+  ASSERT_EQ(ask_leave(await_handed(2)), python::Leave::kGiven);
   handed[1].on_forked(died);
   leave_result(await_handed(2), "applied");
   EXPECT_EQ(answer_to("1"), "applied");
@@ -425,7 +425,7 @@ TEST_F(Dispatch, ABlackoutThatComesAfterTheForkStillHolds) {
   await_handed(1);
   begin_refresh();
   snapshot(Value::map({{"minion_blackout", true}}));
-  EXPECT_EQ(ask_leave(await_handed(1)), ipc::Leave::kWithheld);
+  EXPECT_EQ(ask_leave(await_handed(1)), python::Leave::kWithheld);
   EXPECT_THAT(std::string(answer_to("1").text()), HasSubstr("blackout"));
 }
 
@@ -451,7 +451,7 @@ TEST_F(Dispatch, KillingEndsTheJobsThatWait) {
   for (const char* jid : {"1", "2", "3"}) {
     EXPECT_EQ(answer_to(jid), "The job did not run: it was killed while it waited.");
   }
-  EXPECT_EQ(ask_leave(await_handed(1)), ipc::Leave::kNever);
+  EXPECT_EQ(ask_leave(await_handed(1)), python::Leave::kNever);
   EXPECT_FALSE(path_exists(directory / "ran"));
 }
 
@@ -472,13 +472,13 @@ TEST_F(Dispatch, AParkedJobFreesItsSlotAndIsNotLost) {
   start_fresh();
   publish("1", "state.apply");
   publish("2", "cmd.run", {"echo next"});
-  supervisor::Job job = await_handed(1);
-  ASSERT_EQ(ask_leave(job), ipc::Leave::kGiven);
+  python::Job job = await_handed(1);
+  ASSERT_EQ(ask_leave(job), python::Leave::kGiven);
   leave_word(job, "state", "parked");
   EXPECT_EQ(answer_to("2"), "next");
   EXPECT_EQ(dispatcher->status()["parked"], 1);
   job.attempt = "from Salt's queue";
-  ASSERT_EQ(ask_leave(job), ipc::Leave::kGiven);
+  ASSERT_EQ(ask_leave(job), python::Leave::kGiven);
   leave_result(job, "applied");
   EXPECT_EQ(answer_to("1"), "applied");
 }

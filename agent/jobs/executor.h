@@ -9,15 +9,15 @@
 #include <memory>
 #include <string>
 
-#include "agent/ipc/job_requests.h"
-#include "agent/jobs/command.h"
 #include "agent/jobs/lifecycle.h"
+#include "agent/jobs/native/command.h"
 #include "agent/jobs/processes.h"
 #include "agent/jobs/result_files.h"
 #include "agent/masters/sender.h"
 #include "agent/minion/groups.h"
+#include "agent/python/job_requests.h"
+#include "agent/python/types.h"
 #include "agent/spool/spool.h"
-#include "agent/supervisor/types.h"
 
 namespace holdfast::jobs {
 
@@ -26,7 +26,7 @@ struct Services {
   io::Loop& loop;
   api::Masters& masters;
   spool::Spool& spool;
-  supervisor::Python& python;
+  python::Python& python;
   const Options& options;
   minion::Groups& groups;
   masters::Sender& sender;
@@ -50,7 +50,7 @@ class Executor {
   // For when a group has become ready or the options have changed.
   void advance();
 
-  void ask_leave(ipc::LeaveRequest request);
+  void ask_leave(python::LeaveRequest request);
   // `content` is as in a result file.
   void take_result(const std::string& uid, Value content);
   // Hands jobs that have not begun back to the ledger, for the next daemon. Destroy this next.
@@ -66,7 +66,7 @@ class Executor {
   struct Process {
     std::string attempt;
     std::unique_ptr<Command> command;
-    std::function<void(ipc::Leave)> answer;
+    std::function<void(python::Leave)> answer;
     std::unique_ptr<ExitWatch> exit_watch;
     std::unique_ptr<io::Timer> search;
   };

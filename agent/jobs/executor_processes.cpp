@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "agent/jobs/executor.h"
-#include "agent/jobs/job_control.h"
-#include "agent/jobs/runner/order.h"
+#include "agent/jobs/native/job_control.h"
+#include "agent/jobs/native/runner/order.h"
 #include "agent/wire/msgpack.h"
 #include "base/log.h"
 
@@ -59,13 +59,13 @@ void Executor::launch_python(const JobPtr& job, const std::string& attempt) {
                        });
 }
 
-void Executor::ask_leave(ipc::LeaveRequest request) {
+void Executor::ask_leave(python::LeaveRequest request) {
   const std::optional<Key> key = Key::parse(request.key);
-  if (!key) return request.answer(ipc::Leave::kNever);
+  if (!key) return request.answer(python::Leave::kNever);
   const auto answer = lifecycle_.handle_asked(*key, request.attempt, identify(request.pid));
   if (answer != Lifecycle::Answer::kSoon) {
-    return request.answer(answer == Lifecycle::Answer::kLater ? ipc::Leave::kLater
-                                                              : ipc::Leave::kNever);
+    return request.answer(answer == Lifecycle::Answer::kLater ? python::Leave::kLater
+                                                              : python::Leave::kNever);
   }
   tracked_.at(*key).process = {.attempt = request.attempt, .answer = std::move(request.answer)};
   drain();
@@ -128,7 +128,7 @@ void Executor::give_leave(const JobPtr& job, const Attempt& attempt) {
   if (doomed) cancelled = lifecycle_.cancel(*doomed, job->key());
   Process& process = track(*job).process;
   if (process.command) process.command->give_leave();
-  if (process.answer) std::exchange(process.answer, nullptr)(ipc::Leave::kGiven);
+  if (process.answer) std::exchange(process.answer, nullptr)(python::Leave::kGiven);
   if (attempt.route != Route::kInDaemon) return;
   if (job->function() != "saltutil.refresh_pillar") return control(job, std::move(cancelled));
   services_.groups.tell(job->origin().group, [](minion::State& state, MonoTime now) {
@@ -162,7 +162,7 @@ void Executor::control(const JobPtr& job, std::vector<std::string> cancelled) {
 }
 
 void Executor::let_go(Process& process) {
-  if (process.answer) process.answer(ipc::Leave::kWithheld);
+  if (process.answer) process.answer(python::Leave::kWithheld);
   process = {};
 }
 

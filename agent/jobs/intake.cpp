@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "agent/match/target.h"
+#include "agent/jobs/match/target.h"
 #include "base/clock.h"
 #include "base/log.h"
 

@@ -27,7 +27,7 @@
 #include <vector>
 
 #include "agent/jobs/job.h"
-#include "agent/jobs/plan.h"
+#include "agent/jobs/native/plan.h"
 #include "agent/jobs/process_id.h"
 #include "agent/jobs/reason.h"
 #include "base/backoff.h"

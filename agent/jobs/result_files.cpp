@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <memory>
 
-#include "agent/jobs/runner/order.h"
+#include "agent/jobs/native/runner/order.h"
 #include "agent/spool/failure.h"
 #include "base/clock.h"
 #include "base/file.h"

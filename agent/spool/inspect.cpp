@@ -32,7 +32,7 @@ Value describe(const Envelope& envelope, Uptime now) {
        {"bytes", envelope.size},
        {"time", envelope.created.unix_seconds},
        {"age_seconds", to_seconds(now - envelope.created.uptime)},
-       {"copied", envelope.worth == Worth::kCopied},
+       {"copied", envelope.priority == Priority::kCopied},
        {"refusals", envelope.refusals},
        {"retry_in_seconds",
         envelope.retry_at ? to_seconds(std::max(*envelope.retry_at - now, Uptime(0))) : Value()}});

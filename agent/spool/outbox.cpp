@@ -82,12 +82,12 @@ Pick first_due(Storage& storage, const Selection& selection, const Store::Filter
 // failure.
 void give_up(Storage& storage, const Options& options, Envelope envelope, std::string_view reason,
              std::string_view why) {
-  const bool replaced = envelope.worth == Worth::kResult;
+  const bool replaced = envelope.priority == Priority::kResult;
   const std::optional<Message> message = replaced ? read_message(storage, envelope) : std::nullopt;
   if (replaced && !message && !storage.read_failed()) return;
   storage.drop_message(envelope, reason);
   if (!message) return;
-  envelope.worth = Worth::kDropReport;
+  envelope.priority = Priority::kDropReport;
   envelope.created.uptime = storage.now().uptime;
   envelope.retry_at.reset();
   store(storage, options, envelope, pack_body(failure_in_place_of(message->load, why)),
@@ -127,7 +127,7 @@ std::string chain_of(const JobResult& result) { return result.key ? result.key->
 
 void add(Storage& storage, const Options& options, Envelope model, const Value& load,
          const std::vector<Destination>& destinations) {
-  model.worth = model.kind == Kind::kResult ? Worth::kResult : Worth::kEvent;
+  model.priority = model.kind == Kind::kResult ? Priority::kResult : Priority::kEvent;
   model.subject = subject_of(model.kind, load);
   model.created.uptime = storage.now().uptime;
   if (model.created.unix_seconds == 0) model.created.unix_seconds = storage.now().unix_seconds;
@@ -146,7 +146,7 @@ void add(Storage& storage, const Options& options, Envelope model, const Value& 
             ? cat("its ", model.size, " bytes are more than the ", limit, " of spool.max_bytes")
             : "a map in it has a tuple for a key, which no master can read";
     body = pack_body(failure_in_place_of(load, why));
-    model.worth = Worth::kDropReport;
+    model.priority = Priority::kDropReport;
   }
   const std::int64_t first_id = storage.summary().next_id;
   for (const Destination& to : destinations) store(storage, options, model, body, to);
@@ -172,8 +172,8 @@ void settle(Storage& storage, const Options& options, std::int64_t id, bool copy
   if (!envelope) return;
   if (outcome == Outcome::kTooLarge && !copy) {
     // The master that is owed it has no copy.
-    if (envelope->worth == Worth::kCopied && envelope->kind == Kind::kResult) {
-      envelope->worth = Worth::kResult;
+    if (envelope->priority == Priority::kCopied && envelope->kind == Kind::kResult) {
+      envelope->priority = Priority::kResult;
     }
     give_up(storage, options, *envelope, drop_reason::kTooLarge,
             cat("its ", envelope->size,
@@ -187,7 +187,7 @@ void settle(Storage& storage, const Options& options, std::int64_t id, bool copy
   }
   if (outcome == Outcome::kConfirmed) {
     envelope->copy_at.reset();
-    envelope->worth = Worth::kCopied;
+    envelope->priority = Priority::kCopied;
   } else if (outcome == Outcome::kTooLarge) {
     // The master that asked may take more than its stand-in does.
     envelope->copy_at.reset();
@@ -238,7 +238,7 @@ void report_drops(Storage& storage, const Options& options, const std::string& g
                                   {"reasons", reasons},
                                   {"jids", jids}})};
   const Envelope report{.uid = new_uid(),
-                        .worth = Worth::kDropReport,
+                        .priority = Priority::kDropReport,
                         .subject = event.tag,
                         .created = storage.now()};
   const std::string body = pack_body(take_event_load(event));

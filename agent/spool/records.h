@@ -37,14 +37,14 @@ enum class Kind : std::uint8_t { kEvent = 0, kResult = 1 };
 
 // A full outbox gives up the lowest first. A failure in a result's place is a report of a drop too.
 // The numbers are stored.
-enum class Worth : std::uint8_t { kCopied = 0, kEvent = 1, kResult = 2, kDropReport = 3 };
+enum class Priority : std::uint8_t { kCopied = 0, kEvent = 1, kResult = 2, kDropReport = 3 };
 
 // A message in the outbox, less its body.
 struct Envelope {
   std::int64_t id = 0;  // Rises with time and is never used again.
   std::string uid;
   Kind kind = Kind::kEvent;
-  Worth worth = Worth::kEvent;
+  Priority priority = Priority::kEvent;
   Destination to;
   // Messages to one master that share a chain leave one at a time, in order. Empty for a group.
   std::string chain;
@@ -63,7 +63,7 @@ struct Selection {
     kCopyDue,   // To `to`, by time of copy.
     kChain,     // To `to` in `chain`, by id.
     kOldest,    // After `after_id`, by id.
-    kCheapest,  // By worth, then id.
+    kCheapest,  // By priority, then id.
   };
 
   Order order = Order::kOldest;

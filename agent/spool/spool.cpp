@@ -9,9 +9,9 @@
 
 #include "agent/spool/courier.h"
 #include "agent/spool/disk_thread.h"
-#include "agent/spool/inbox.h"
 #include "agent/spool/inspect.h"
 #include "agent/spool/ledger.h"
+#include "agent/spool/offline_events.h"
 #include "agent/spool/outbox.h"
 #include "agent/wire/crypto.h"
 #include "base/io/mailbox.h"
@@ -23,7 +23,7 @@ using Sync = DiskThread::Sync;
 
 // Once this many calls wait for the disk, events are dropped and jobs refused.
 constexpr std::size_t kMostWaitingCalls = 50'000;
-constexpr std::size_t kLettersAtOnce = 64;
+constexpr std::size_t kOfflineEventsAtOnce = 64;
 constexpr Uptime kRecoveryInterval = std::chrono::seconds(2);
 constexpr Uptime kDropReportInterval = std::chrono::seconds(10);
 // Memory that so many bytes have passed through is worth giving back to the system.
@@ -53,7 +53,7 @@ class Spool::Impl {
         })),
         on_disconnect_(masters.on_disconnect(
             [this](const api::DisconnectEvent& event) { courier.disconnected(event); })) {
-    collect_inbox();
+    collect_offline_events();
   }
 
   // Until there are groups, as with `master_type: func`, the empty one stands for the first to
@@ -106,14 +106,16 @@ class Spool::Impl {
     for (const Destination& to : destinations(event.to)) ++unqueued_[to];
   }
 
-  void collect_inbox() {
+  void collect_offline_events() {
     disk.ask(
         Sync::kNotNeeded,
-        [](Storage&, const Options& where) { return inbox::read(where.directory, kLettersAtOnce); },
-        [this](std::vector<inbox::Letter> letters, bool) {
-          for (inbox::Letter& letter : letters) {
-            const bool last = &letter == &letters.back();
-            take_letter(std::move(letter), last);
+        [](Storage&, const Options& where) {
+          return offline_events::read(where.directory, kOfflineEventsAtOnce);
+        },
+        [this](std::vector<offline_events::StoredEvent> found, bool) {
+          for (offline_events::StoredEvent& stored : found) {
+            const bool last = &stored == &found.back();
+            take_offline_event(std::move(stored), last);
           }
         });
   }
@@ -136,21 +138,21 @@ class Spool::Impl {
 
  private:
   // The file goes only once its event is on disk. Read again, it meets its receipt.
-  void take_letter(inbox::Letter letter, bool last) {
-    add_event(std::move(letter.event), letter.unix_seconds,
-              [this, last, path = std::move(letter.path)](bool durable) {
+  void take_offline_event(offline_events::StoredEvent stored, bool last) {
+    add_event(std::move(stored.event), stored.unix_seconds,
+              [this, last, path = std::move(stored.path)](bool durable) {
                 if (!durable) return;
                 disk.ask(
                     Sync::kNotNeeded,
                     [path](Storage&, const Options&) { return unlink(path.c_str()) == 0; },
                     [this, last](bool removed, bool) {
-                      if (last && removed) collect_inbox();
+                      if (last && removed) collect_offline_events();
                     });
               });
   }
 
   void committed(Figures figures) {
-    if (figures.status.durable && !figures_.status.durable) collect_inbox();
+    if (figures.status.durable && !figures_.status.durable) collect_offline_events();
     bytes_since_tidying_ += std::abs(figures.status.bytes - figures_.status.bytes);
     if (bytes_since_tidying_ >= kBytesBeforeTidying) {
       bytes_since_tidying_ = 0;
@@ -343,13 +345,13 @@ void Spool::control(std::string_view command, const Value& arguments,
   } else if (command == "spool.drop") {
     on_disk(Sync::kNeeded, &inspect::drop);
   } else if (command == "spool.collect") {
-    impl_->collect_inbox();
+    impl_->collect_offline_events();
     at_once(Value::map());
   } else if (command == "spool.event") {
     Event event{.tag = std::string(arguments["tag"].text()),
                 .data = arguments["data"],
                 .uid = std::string(arguments["uid"].text())};
-    if (const Result<> valid = inbox::check(event); !valid) {
+    if (const Result<> valid = offline_events::check(event); !valid) {
       at_once(pass_on(valid));
       return;
     }

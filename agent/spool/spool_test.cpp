@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "agent/spool/inbox.h"
+#include "agent/spool/offline_events.h"
 #include "agent/spool/test_spool.h"
 #include "agent/wire/crypto.h"
 #include "agent/wire/msgpack.h"
@@ -244,9 +244,9 @@ TEST_F(Routing, TakesInWhatWasSentWhileNoDaemonRanOnceAndInOrder) {
   for (int number = 70; number > 0; --number) {
     tags.push_back(cat(number));
     const Event event{.tag = tags.back(), .data = Value::map(), .uid = new_uid()};
-    ASSERT_TRUE(inbox::post(directory.path(), event));
+    ASSERT_TRUE(offline_events::post(directory.path(), event));
     if (number == 1) {
-      ASSERT_TRUE(inbox::post(directory.path(), event));
+      ASSERT_TRUE(offline_events::post(directory.path(), event));
     }
   }
   ASSERT_TRUE(create_file(directory / "inbox/0-x.event1", "garbage", 0600));
@@ -292,14 +292,14 @@ TEST_F(Routing, DropsEventsAndRefusesJobsOnceTooManyCallsWaitForTheDisk) {
 
 TEST(OperatorEvents, AreChecked) {
   const auto problem = [](const std::string& tag, const Value& data) {
-    const Result<> checked = inbox::check({.tag = tag, .data = data});
+    const Result<> checked = offline_events::check({.tag = tag, .data = data});
     return checked ? "" : checked.error().message;
   };
   EXPECT_EQ(problem("app/déployé", Value::map()), "");
   EXPECT_THAT(problem("", Value::map()), testing::HasSubstr("tag"));
   EXPECT_THAT(problem("a\n\nb", Value::map()), testing::HasSubstr("control"));
   EXPECT_THAT(problem("a", Value::list()), testing::HasSubstr("object"));
-  EXPECT_THAT(problem("a", Value::map({{"x", std::string(inbox::kMaxDataBytes, 'x')}})),
+  EXPECT_THAT(problem("a", Value::map({{"x", std::string(offline_events::kMaxDataBytes, 'x')}})),
               testing::HasSubstr("limit"));
 }
 

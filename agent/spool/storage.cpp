@@ -47,7 +47,8 @@ std::pair<std::optional<std::int64_t>, std::int64_t> place_in(Selection::Order o
   std::optional<Uptime> time;
   if (order == Selection::Order::kDue) time = envelope.retry_at;
   if (order == Selection::Order::kCopyDue) time = envelope.copy_at;
-  if (order == Selection::Order::kCheapest) return {static_cast<int>(envelope.worth), envelope.id};
+  if (order == Selection::Order::kCheapest)
+    return {static_cast<int>(envelope.priority), envelope.id};
   return {time ? std::optional(time->count()) : std::nullopt, envelope.id};
 }
 
@@ -371,7 +372,7 @@ void Storage::drop_message(const Envelope& envelope, std::string_view reason) {
 }
 
 void Storage::count_drop(const Envelope& envelope, std::string_view reason) {
-  const bool copied = envelope.worth == Worth::kCopied;
+  const bool copied = envelope.priority == Priority::kCopied;
   DropCount& count = summary_.drops[{envelope.to.group, std::string(reason)}];
   ++count.total;
   ++count.unreported;

@@ -7,7 +7,7 @@
 
 #include <filesystem>
 
-#include "agent/spool/inbox.h"
+#include "agent/spool/offline_events.h"
 #include "agent/spool/test_spool.h"
 #include "agent/spool/test_vfs.h"
 #include "base/file.h"
@@ -36,7 +36,7 @@ TEST_F(Stored, IsSealedAndTheOwnersAlone) {
                 wire::pack(published("1", "hunter2"))};
   run([&] { std::ignore = ledger::accept(*storage, job); });
   finish(result_of("2", "hunter2"));
-  ASSERT_TRUE(inbox::post(directory, {.tag = "t", .data = "hunter2", .uid = new_uid()}));
+  ASSERT_TRUE(offline_events::post(directory, {.tag = "t", .data = "hunter2", .uid = new_uid()}));
   umask(mask);
   ASSERT_TRUE(path_exists(file("spool.db-wal")));
   using std::filesystem::perms;

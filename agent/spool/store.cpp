@@ -210,7 +210,7 @@ Envelope Store::envelope_from(const Row& row) const {
   return {.id = row.integer(0),
           .uid = row.text(1),
           .kind = static_cast<Kind>(row.integer(2)),
-          .worth = static_cast<Worth>(row.integer(3)),
+          .priority = static_cast<Priority>(row.integer(3)),
           .to = {row.text(4), row.text(5)},
           .chain = row.text(6),
           .subject = row.text(7),
@@ -235,7 +235,7 @@ void Store::put_envelope(const Envelope& envelope) {
       "INSERT INTO outbox VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)"
       " ON CONFLICT(id) DO UPDATE SET worth = ?4, refusals = ?12, retry_at = ?13, copy_at = ?14",
       {envelope.id, envelope.uid, static_cast<std::int64_t>(envelope.kind),
-       static_cast<std::int64_t>(envelope.worth), envelope.to.group, envelope.to.master,
+       static_cast<std::int64_t>(envelope.priority), envelope.to.group, envelope.to.master,
        envelope.chain, envelope.subject, stored(envelope.created.uptime),
        envelope.created.unix_seconds, envelope.size, envelope.refusals, stored(envelope.retry_at),
        stored(envelope.copy_at)});

@@ -8,5 +8,5 @@ if [[ ${1:-} == jobs ]]; then exec build/release/holdfast-simulate-jobs "${@:2}"
 if (($#)); then exec build/release/holdfast-simulate "$@"; fi
 python3 failover/simulator/planted_bugs.py build/release
 build/release/holdfast-simulate --seeds 1000000
-python3 agent/jobs/simulator/planted_bugs.py build/release
+python3 agent/jobs/simulator/planted_job_bugs.py build/release
 build/release/holdfast-simulate-jobs --seeds 1000000

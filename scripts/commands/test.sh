@@ -14,9 +14,9 @@ test_python() {
   need_packages "${BUILD_PACKAGES[@]}" "${LAB_PACKAGES[@]}" "${SCENARIO_PACKAGES[@]}"
   need_salt "${SALT_RELEASES[0]}"
   step "Python unit tests"
-  PYTHONPATH=$PWD/saltext/src:$PWD/agent/worker \
+  PYTHONPATH=$PWD/saltext/src:$PWD/agent/python/worker \
     "$CACHE/salt-${SALT_RELEASES[0]}/bin/python" -m pytest -c pyproject.toml -q \
-    -o testpaths="scripts agent/worker saltext" "$@"
+    -o testpaths="scripts agent/python/worker saltext" "$@"
 }
 
 test_scenarios() {

@@ -1,0 +1,18 @@
+holdfast_part(job_layer
+  SOURCES job_layer.cpp state_owner.cpp job_options.cpp spool_options.cpp python_options.cpp
+  USES config jobs minion spool python
+  TESTS state_owner_test.cpp
+)
+
+holdfast_part(operator_tools
+  SOURCES operator_tools.cpp
+  USES config control hooks monitor
+)
+
+holdfast_part(link_options
+  SOURCES link_options.cpp
+  USES config link)
+
+holdfast_part(daemon
+  SOURCES daemon.cpp detach.cpp identity_claim.cpp run_as.cpp
+  USES job_layer link_options operator_tools)

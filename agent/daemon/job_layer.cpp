@@ -1,0 +1,151 @@
+#include "agent/daemon/job_layer.h"
+
+#include <vector>
+
+#include "agent/daemon/job_options.h"
+#include "agent/daemon/python_options.h"
+#include "agent/daemon/spool_options.h"
+#include "agent/jobs/dispatcher.h"
+#include "agent/masters/presence.h"
+#include "agent/python/residents.h"
+#include "agent/python/workers.h"
+#include "agent/spool/spool.h"
+#include "base/log.h"
+#include "base/version.h"
+
+namespace holdfast {
+namespace {
+
+spool::Event as_spool_event(python::Outgoing outgoing) {
+  Value& load = outgoing.load;
+  spool::Event event{.tag = std::string(load.take("tag").text()),
+                     .data = load.take("data"),
+                     .to = {std::move(outgoing.group), std::move(outgoing.master)},
+                     .jid = std::move(outgoing.jid)};
+  for (const char* key : {"events", "pretag", "grains"}) {
+    if (!load[key].is_nil()) event.fields.set(key, load.take(key));
+  }
+  return event;
+}
+
+}  // namespace
+
+struct JobLayer::Parts {
+  Parts(io::Loop& loop, const config::Config& config, api::Masters& masters,
+        const std::string& log_level)
+      : sender(loop, masters, config.id()),
+        presence(loop, masters, sender,
+                 {.version = std::string(version()),
+                  .interval = config.duration("spool.present_interval"),
+                  .complete_since =
+                      [this] {
+                        const int64_t since = spool.status().complete_since;
+                        return since != 0 ? Value(since) : Value();
+                      }},
+                 std::hash<std::string>()(masters::new_uid())),
+        spool(loop, masters, spool_options(config)),
+        groups(loop, masters, minion_options(config)),
+        workers(loop, masters, groups, python_options(config, log_level), worker_callbacks()),
+        dispatcher(loop, masters, sender, spool, groups, workers, job_options(config)),
+        residents(loop,
+                  {.added_engines_file = config.paths().state_dir / "engines",
+                   .stop_timeout = config.duration("worker.stop_timeout")},
+                  {.start_host =
+                       [this](auto callbacks) {
+                         return workers.start_python("residents", std::move(callbacks));
+                       },
+                   .start_message = [this] { return workers.first_message(); }}) {
+    subscriptions.push_back(masters.on_connect([this](const api::ConnectEvent& event) {
+      workers.connected(event.master);
+      groups.tell(event.group, [&event](minion::State& state, MonoTime now) {
+        state.handle_connected(event.master, now);
+      });
+      dispatcher.connected(event);
+    }));
+    subscriptions.push_back(masters.on_disconnect([this](const api::DisconnectEvent& event) {
+      workers.disconnected(event.master);
+      groups.tell(event.group, [&event](minion::State& state, MonoTime now) {
+        state.handle_disconnected(event.master, now);
+      });
+    }));
+    subscriptions.push_back(
+        masters.on_publish([this](const api::Publish& publish) { dispatcher.published(publish); }));
+    workers.start();
+  }
+
+  python::Workers::Callbacks worker_callbacks() {
+    return {
+        .on_snapshot = [this](const auto& snapshot) { residents.take_snapshot(snapshot); },
+        .on_leave = [this](auto request) { dispatcher.executor().ask_leave(std::move(request)); },
+        .on_result =
+            [this](const auto& uid, Value content) {
+              dispatcher.executor().take_result(uid, std::move(content));
+            },
+        .on_event = [this](auto event) { spool.send_event(as_spool_event(std::move(event))); },
+    };
+  }
+
+  masters::Sender sender;
+  masters::Presence presence;
+  spool::Spool spool;
+  minion::Groups groups;
+  python::Workers workers;
+  jobs::Dispatcher dispatcher;
+  python::Residents residents;
+  std::vector<api::Handle> subscriptions;
+};
+
+JobLayer::JobLayer(io::Loop& loop, const config::Config& config, api::Masters& masters,
+                   std::string log_level)
+    : log_level_(std::move(log_level)) {
+  parts_ = std::make_unique<Parts>(loop, config, masters, log_level_);
+}
+
+JobLayer::~JobLayer() = default;
+
+void JobLayer::reconfigure(const config::Config& config) {
+  if (!parts_) return;
+  parts_->presence.set_interval(config.duration("spool.present_interval"));
+  parts_->spool.reconfigure(spool_options(config));
+  parts_->groups.reconfigure(minion_options(config));
+  parts_->residents.set_stop_timeout(config.duration("worker.stop_timeout"));
+  parts_->workers.reconfigure(python_options(config, log_level_));
+  parts_->dispatcher.reconfigure(job_options(config));
+}
+
+void JobLayer::stop() {
+  if (!parts_) return;
+  parts_->dispatcher.executor().stop();
+  last_commit_ = parts_->spool.close();
+  parts_.reset();
+}
+
+void JobLayer::wait_for_disk(Duration limit) {
+  if (!last_commit_ || last_commit_(limit)) return;
+  log::warning(
+      "the spool's disk is slow: stopping without its last commit, which the next start "
+      "makes up for");
+}
+
+Value JobLayer::status() const {
+  if (!parts_) return Value::map();
+  Value residents = parts_->residents.status();
+  return Value::map({{"jobs", parts_->dispatcher.status()},
+                     {"spool", spool::to_value(parts_->spool.status())},
+                     {"workers", python::to_value(parts_->workers.status())},
+                     {"engines", residents.take("engines")},
+                     {"beacons", residents.take("beacons")}});
+}
+
+Value JobLayer::grains() const { return parts_ ? parts_->groups.grains() : Value(); }
+
+void JobLayer::control(std::string_view command, const Value& arguments,
+                       std::function<void(Result<Value>)> reply) {
+  if (!parts_) return reply(fail("the daemon is stopping"));
+  if (command == "jobs.list") return reply(parts_->dispatcher.executor().list());
+  if (command.starts_with("engines."))
+    return parts_->residents.control(command, arguments, std::move(reply));
+  parts_->spool.control(command, arguments, std::move(reply));
+}
+
+}  // namespace holdfast

@@ -1,0 +1,3 @@
+foreach(part IN ITEMS control hooks monitor)
+  add_subdirectory(${part})
+endforeach()

@@ -1,0 +1,16 @@
+holdfast_part(python_sockets
+  SOURCES event_bus.cpp frames.cpp job_requests.cpp
+  USES api base io masters msgpack OpenSSL::Crypto
+  TESTS event_bus_test.cpp frames_test.cpp job_requests_test.cpp
+)
+
+holdfast_part(python
+  SOURCES added_engines.cpp residents.cpp
+          event_routes.cpp group_worker.cpp installation.cpp master_function.cpp python_process.cpp
+          server.cpp types.cpp workers.cpp
+  USES api base io minion msgpack python_sockets
+  TESTS added_engines_test.cpp event_routes_test.cpp installation_test.cpp residents_test.cpp
+        server_test.cpp
+)
+
+add_subdirectory(worker)

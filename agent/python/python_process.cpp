@@ -1,0 +1,126 @@
+#include "agent/python/python_process.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "agent/wire/msgpack.h"
+#include "base/io/environment.h"
+
+namespace holdfast::python {
+namespace {
+
+// How long its last messages are awaited, should something that it started hold the socket open.
+constexpr Duration kLastWordsTime = 1s;
+
+}  // namespace
+
+Result<std::unique_ptr<PythonProcess>> PythonProcess::start(io::Loop& loop,
+                                                            const Installation& installation,
+                                                            const std::string& role,
+                                                            const Value& first_message,
+                                                            Callbacks callbacks) {
+  auto sockets = io::make_socket_pair();
+  if (!sockets) return pass_on(sockets);
+  auto python =
+      std::make_unique<PythonProcess>(loop, std::move(sockets->first), std::move(callbacks));
+  auto process =
+      io::Process::spawn(loop,
+                         {.program = installation.python,
+                          .arguments = {installation.python, installation.script, role},
+                          .environment = io::child_environment(),
+                          .directory = "/",
+                          .descriptors = {-1, STDERR_FILENO, STDERR_FILENO, sockets->second.get()}},
+                         [self = python.get()](io::ExitStatus status) { self->exited(status); });
+  if (!process) return pass_on(process);
+  python->process_ = std::move(*process);
+  python->send(first_message);
+  return python;
+}
+
+PythonProcess::PythonProcess(io::Loop& loop, UniqueFd socket, Callbacks callbacks)
+    : callbacks_(std::move(callbacks)),
+      stream_(loop, std::move(socket),
+              {.on_data = [this](std::string_view bytes) { read(bytes); },
+               .on_end =
+                   [this](const auto&) {
+                     hung_up_ = true;
+                     if (exited_ && !silenced_) exit_report_.start(0s);
+                   }}),
+      exit_report_(loop, [this] { report_exit(); }) {}
+
+void PythonProcess::send(const Value& message) { stream_.write(frame(wire::pack(message))); }
+
+void PythonProcess::signal(int number) const {
+  if (process_) process_->signal(number);
+}
+
+void PythonProcess::read(std::string_view bytes) {
+  if (silenced_) return;
+  frames_.feed(bytes);
+  const std::weak_ptr<bool> alive = alive_;
+  const auto on_message = callbacks_.on_message;
+  while (!alive.expired()) {
+    const auto next = frames_.next();
+    if (!next) return break_off(next.error());
+    const std::optional<std::string>& body = *next;
+    if (!body) return;
+    auto message = wire::unpack(*body);
+    if (!message) return break_off(message.error());
+    if (message->as_map() != nullptr) {
+      on_message(std::move(*message));
+    } else {
+      how_ = cat("failed: ", printable(message->text(), 1000));
+    }
+  }
+}
+
+void PythonProcess::break_off(const Error& error) {
+  how_ = cat("sent something unreadable: ", error.message);
+  silenced_ = true;
+  signal(SIGKILL);
+}
+
+void PythonProcess::exited(io::ExitStatus status) {
+  exited_ = true;
+  if (how_.empty()) {
+    was_killed_ = status.signal != 0;
+    how_ = status.signal != 0 ? cat("was killed by signal ", status.signal)
+                              : cat("exited with status ", status.code);
+  }
+  exit_report_.start(hung_up_ ? 0s : kLastWordsTime);
+}
+
+void PythonProcess::report_exit() {
+  silenced_ = true;
+  const auto on_exit = std::move(callbacks_.on_exit);
+  on_exit(std::string(how_));
+}
+
+Value start_message(const Options& options) {
+  return Value::map({
+      {"version", kLinkProtocolVersion},
+      {"config_dir", options.config_dir},
+      {"minion_id", options.minion_id},
+      {"options", options.salt_options},
+      {"own_grains", options.own_grains},
+      {"log_level", options.log_level},
+      {"state_dir", options.state_dir},
+      {"results_dir", options.results_dir},
+      {"request_socket", options.request_socket},
+      {"idle_seconds", to_seconds(options.idle_time)},
+      {"native_functions",
+       Value::List(options.native_functions.begin(), options.native_functions.end())},
+      {"group_name", ""},
+      {"masters", Value::list()},
+      {"first_group", true},
+      {"master", Value()},
+      {"pillar", Value::map()},
+      {"has_pillar", false},
+      {"snapshot", Value()},
+      {"timetable", Value()},
+      {"reload", false},
+  });
+}
+
+}  // namespace holdfast::python

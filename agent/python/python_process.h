@@ -1,0 +1,63 @@
+// One process of Salt's Python in one of the worker's roles, and the messages to and from it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "agent/python/frames.h"
+#include "agent/python/installation.h"
+#include "base/io/process.h"
+#include "base/io/stream.h"
+
+namespace holdfast::python {
+
+// Destroying it closes its socket, on which the process is expected to leave. That may be done
+// from inside either callback.
+class PythonProcess {
+ public:
+  struct Callbacks {
+    std::function<void(Value message)> on_message;
+    // Comes last, after every message: "was killed by signal 9", or "failed: " and its own words.
+    std::function<void(const std::string& how)> on_exit;
+  };
+
+  [[nodiscard]] static Result<std::unique_ptr<PythonProcess>> start(
+      io::Loop& loop, const Installation& installation, const std::string& role,
+      const Value& first_message, Callbacks callbacks);
+
+  // For start().
+  PythonProcess(io::Loop& loop, UniqueFd socket, Callbacks callbacks);
+  PythonProcess(const PythonProcess&) = delete;
+  PythonProcess& operator=(const PythonProcess&) = delete;
+
+  void send(const Value& message);
+  [[nodiscard]] pid_t pid() const { return process_ ? process_->pid() : 0; }
+  // By a signal from elsewhere, with no word of its own.
+  [[nodiscard]] bool was_killed() const { return was_killed_; }
+  void signal(int number) const;
+
+ private:
+  void read(std::string_view bytes);
+  void break_off(const Error& error);
+  void exited(io::ExitStatus status);
+  void report_exit();
+
+  Callbacks callbacks_;
+  std::optional<io::Process> process_;
+  io::Stream stream_;
+  FrameSplitter frames_;
+  io::Timer exit_report_;
+  std::string how_;
+  bool exited_ = false;
+  bool was_killed_ = false;
+  bool hung_up_ = false;
+  bool silenced_ = false;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+};
+
+// The first message to any role, as far as it does not depend on a group.
+[[nodiscard]] Value start_message(const Options& options);
+
+}  // namespace holdfast::python

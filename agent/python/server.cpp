@@ -1,0 +1,199 @@
+#include "agent/python/server.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+namespace holdfast::python {
+namespace {
+
+// A job with a set time must find the scheduler running, also on a slow machine.
+constexpr Duration kWakeAhead = 15s;
+// The schedule follows the wall clock, which can step, and runs on while the machine sleeps.
+constexpr Duration kWallClockCheck = 10s;
+// A failure after this long is not part of a crash loop.
+constexpr Duration kHealthyRun = 10min;
+constexpr BackoffOptions kRestartBackoff{.first = 2s, .cap = 10min, .jitter = 0.5};
+
+}  // namespace
+
+Server::Server(io::Loop& loop, const Options& options, Callbacks callbacks)
+    : loop_(loop),
+      options_(options),
+      callbacks_(std::move(callbacks)),
+      backoff_(kRestartBackoff),
+      random_(static_cast<uint64_t>(wall_now().time_since_epoch().count())),
+      start_timer_(loop, [this] { start(); }),
+      wake_timer_(loop, [this] { plan_wake(); }),
+      watchdog_(loop, [this] { watch_expired(); }),
+      refusal_timer_(loop, [this] {
+        for (const OnDone& on_done : std::exchange(refused_, {})) {
+          on_done(fail(kMaxOpenRequests, " requests already wait for the Python worker"));
+        }
+      }) {}
+
+void Server::request(Value message, OnDone on_done) {
+  if (requests_.size() >= kMaxOpenRequests) {
+    refused_.push_back(std::move(on_done));
+    return refusal_timer_.start(0s);
+  }
+  message.set("id", ++last_id_);
+  if (is_ready()) process_->send(message);
+  requests_.emplace(last_id_, Request{std::move(message), std::move(on_done)});
+  wake();
+}
+
+bool Server::is_ready() const { return process_ && status_.state == WorkerState::kRunning; }
+
+void Server::wake() {
+  if (!process_) start_timer_.start(0s);
+}
+
+void Server::reload() {
+  ++reloads_;
+  backoff_.reset();
+  if (process_) process_->send(Value::map({{"type", "retire"}, {"id", 0}}));
+}
+
+Result<std::unique_ptr<PythonProcess>> Server::start_python(const std::string& role,
+                                                            PythonProcess::Callbacks callbacks) {
+  const auto installation = find_installation(options_);
+  if (!installation) return pass_on(installation);
+  status_.python = installation->python;
+  const Result<Value> message = first_message();
+  if (!message) return pass_on(message);
+  return PythonProcess::start(loop_, *installation, role, *message, std::move(callbacks));
+}
+
+Result<Value> Server::first_message() {
+  Value message = start_message(options_);
+  message.set("snapshot", snapshot_);
+  message.set("timetable", timetable_);
+  message.set("reload", reloads_in_snapshot_ != reloads_);
+  if (const auto prepared = callbacks_.prepare(message); !prepared) return pass_on(prepared);
+  return message;
+}
+
+void Server::start() {
+  wake_timer_.stop();
+  if (const auto installation = find_installation(options_); !installation) {
+    // Where Salt has never run, only a request looks again. Elsewhere it may be in mid-upgrade.
+    if (options_.enabled && !snapshot_.is_nil()) start_timer_.start(backoff_.next(random_));
+    const std::string& problem = installation.error().message;
+    if (problem != std::exchange(status_.problem, problem)) {
+      log::at(options_.enabled ? log::Level::kWarning : log::Level::kInfo, problem,
+              "; only native functions will run");
+    }
+    status_.state = options_.enabled ? WorkerState::kMissing : WorkerState::kDisabled;
+    return abandon({problem});
+  }
+  ++status_.starts;
+  auto process =
+      start_python("server", {.on_message = [this](Value message) { receive(std::move(message)); },
+                              .on_exit =
+                                  [this](const std::string& how) {
+                                    failed("the Python worker " + how, process_->was_killed());
+                                  }});
+  if (!process) return failed(process.error().message);
+  process_ = std::move(*process);
+  started_at_ = mono_now();
+  reloads_at_start_ = reloads_;
+  status_.state = WorkerState::kStarting;
+  watchdog_.start(options_.start_timeout);
+}
+
+void Server::receive(Value message) {
+  const std::string type(message["type"].text());
+  if (type == "salt") return learn_salt(message);
+  if (!is_ready()) {
+    status_.state = WorkerState::kRunning;
+    status_.problem.clear();
+    for (const auto& [id, request] : requests_) process_->send(request.message);
+  }
+  watchdog_.start(options_.hang_timeout);
+  if (type == "done") {
+    finish(std::move(message));
+  } else if (type == "snapshot") {
+    snapshot_ = message.take("memory");
+    reloads_in_snapshot_ = reloads_at_start_;
+    callbacks_.on_snapshot(message.take("report"));
+  } else if (type == "timetable") {
+    timetable_ = message.take("memory");
+    status_.next_scheduled.reset();
+    if (const auto due = message["due"].as_double()) {
+      status_.next_scheduled = WallTime(from_seconds(*due));
+    }
+  } else if (type == "leaving") {
+    let_go();
+    backoff_.reset();
+    status_.state = WorkerState::kIdle;
+    requests_.empty() && !message["outdated"].truthy() ? plan_wake() : wake();
+  }
+}
+
+void Server::learn_salt(const Value& message) {
+  const std::string version(message["version"].text());
+  if (version != std::exchange(status_.salt_version, version)) {
+    log::info("using Salt ", version, " in ", status_.python);
+  }
+  const std::string warning(message["warning"].text());
+  if (warning != std::exchange(status_.warning, warning) && !warning.empty()) log::warning(warning);
+  callbacks_.on_bus(message["bus"]);
+}
+
+void Server::finish(Value answer) {
+  const auto request = requests_.extract(answer["id"].as_int().value_or(0));
+  if (!request) return;
+  if (const Value* error = answer.find("error")) {
+    return request.mapped().on_done(fail(error->text()));
+  }
+  request.mapped().on_done(std::move(answer));
+}
+
+void Server::let_go() {
+  process_.reset();
+  watchdog_.stop();
+}
+
+void Server::abandon(const Error& error) {
+  let_go();
+  for (const auto& [id, request] : std::exchange(requests_, {})) {
+    request.on_done(tl::unexpected(error));
+  }
+}
+
+void Server::watch_expired() {
+  process_->signal(SIGKILL);
+  failed(status_.state == WorkerState::kStarting
+             ? cat("the Python worker did not start within ", seconds_text(options_.start_timeout))
+             : cat("the Python worker hung for ", seconds_text(options_.hang_timeout),
+                   " and was killed"),
+         is_ready());
+}
+
+void Server::failed(const std::string& reason, bool may_pass) {
+  if (reason != status_.problem) log::error(reason);
+  if (is_ready() && mono_now() - started_at_ > kHealthyRun) backoff_.reset();
+  status_.state = WorkerState::kFailed;
+  status_.problem = status_.last_failure = reason;
+  ++status_.failures;
+  // The schedule and parked jobs need a server even if no request comes.
+  start_timer_.start(backoff_.next(random_));
+  abandon({reason, may_pass ? EAGAIN : 0});
+}
+
+void Server::plan_wake() {
+  if (!status_.next_scheduled) return;
+  const Duration left = *status_.next_scheduled - kWakeAhead - wall_now();
+  left <= 0s ? wake() : wake_timer_.start(std::min(left, kWallClockCheck));
+}
+
+WorkerStatus Server::status() const {
+  WorkerStatus status = status_;
+  if (process_) status.pid = process_->pid();
+  return status;
+}
+
+}  // namespace holdfast::python

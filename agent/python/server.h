@@ -1,0 +1,97 @@
+// Keeps one Python server going for as long as it is needed, and remembers what the next needs.
+//
+//   idle --a request, or the schedule is soon due--> starting --it speaks--> running
+//   running --it says "leaving"--> idle, or starting if requests are left, which are sent again
+//   starting, running --it dies, or is silent too long--> failed: every open request fails,
+//       with EAGAIN if it was killed or hung
+//   failed --a request, or the back-off--> starting
+//
+// The messages are described in agent/python/worker/holdfast_worker/server.py.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "agent/python/python_process.h"
+#include "agent/python/types.h"
+#include "base/backoff.h"
+
+namespace holdfast::python {
+
+class Server {
+ public:
+  static constexpr size_t kMaxOpenRequests = 10'000;
+
+  using OnDone = std::function<void(const Result<Value>& answer)>;
+
+  struct Callbacks {
+    // Adds to the first message what only the owner knows. Called before every start.
+    std::function<Result<>(Value& start)> prepare;
+    std::function<void(const Value& bus_address)> on_bus;
+    std::function<void(Value report)> on_snapshot;
+  };
+
+  // `options` must outlive this, and is read at every start.
+  Server(io::Loop& loop, const Options& options, Callbacks callbacks);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+
+  // Starts a server if none runs. Calls back once, and not from inside this call.
+  void request(Value message, OnDone on_done);
+  void wake();
+  // The next request is served by a new server, which starts from the options and not the snapshot.
+  void reload();
+  // Fails every open request and lets the server go.
+  void abandon(const Error& error);
+
+  [[nodiscard]] bool resident() const { return process_ != nullptr; }
+  [[nodiscard]] Result<std::unique_ptr<PythonProcess>> start_python(
+      const std::string& role, PythonProcess::Callbacks callbacks);
+  [[nodiscard]] Result<Value> first_message();
+  [[nodiscard]] WorkerStatus status() const;
+
+ private:
+  struct Request {
+    Value message;
+    OnDone on_done;
+  };
+
+  [[nodiscard]] bool is_ready() const;
+  void start();
+  void receive(Value message);
+  void learn_salt(const Value& message);
+  void finish(Value answer);
+  void let_go();
+  void watch_expired();
+  void failed(const std::string& reason, bool may_pass = false);
+  void plan_wake();
+
+  io::Loop& loop_;
+  const Options& options_;
+  Callbacks callbacks_;
+  std::unique_ptr<PythonProcess> process_;
+  std::map<int64_t, Request> requests_;
+  std::vector<OnDone> refused_;
+  int64_t last_id_ = 0;
+
+  // Opaque to the daemon, and never written to disk: they hold parts of pillar.
+  Value snapshot_;
+  Value timetable_;
+  // Counts of reloads: asked for, known to the running server, and reflected in the snapshot.
+  uint64_t reloads_ = 0;
+  uint64_t reloads_at_start_ = 0;
+  uint64_t reloads_in_snapshot_ = 0;
+
+  WorkerStatus status_;
+  MonoTime started_at_;
+  Backoff backoff_;
+  Random random_;
+  io::Timer start_timer_;
+  io::Timer wake_timer_;
+  io::Timer watchdog_;
+  io::Timer refusal_timer_;
+};
+
+}  // namespace holdfast::python
