@@ -34,7 +34,8 @@ struct Services {
 
 class Executor {
  public:
-  // How long a started job whose process was never recorded has to show itself.
+  // How long a started job whose process was never recorded has to show itself, and how
+  // often a parked one is looked for in Salt's queue.
   static constexpr Duration kSearchTime = 10s;
   static constexpr size_t kRememberedEnds = 100;
   // Past this many reads of Salt's files at once, the disk hangs: what the daemon knows must do.

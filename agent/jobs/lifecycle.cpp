@@ -249,8 +249,9 @@ void Lifecycle::handle_sought(const Key& key, const std::optional<ProcessId>& pr
     entry->attempt.process = process;
     enter(*entry, Why::kRunning);
     act(Do::kWatch, *entry);
-  } else if (in_state_queue) {
-    enter(*entry, Why::kStateQueue);
+  } else if (in_state_queue && entry->reason == Why::kStateQueue) {
+    // Not one that is merely sought: a ledger in doubt may have missed that it was killed.
+    act(Do::kSeek, *entry);
   } else if (unbegun) {
     take_back(*entry);
   } else {
@@ -272,6 +273,8 @@ void Lifecycle::handle_report(Report report) {
       enter(*entry, Why::kStateQueue);
       act(Do::kRecordParked, *entry);
       act(Do::kWait, *entry);
+      // Salt's queue lies in a cache, which may be cleared at any time.
+      act(Do::kSeek, *entry);
     }
     actions_.push_back({.kind = Do::kDropFile, .report = std::move(report)});
   } else if (report.kind == Kind::kNewer) {

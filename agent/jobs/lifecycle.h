@@ -6,7 +6,7 @@
 //   launching                      accepted  its process asks for leave to run
 //   recording                      started   the ledger has that, synced: leave is given
 //   running                        started   it reports, or its process ends
-//   state_queue                    parked    Salt makes a new process, which asks for leave
+//   state_queue                    parked    Salt makes a new process, or its queue has lost it
 //   sought                         started   the ledger names no process: Salt's files tell
 //
 // Each process of a job is an attempt with a name of its own. It does nothing without leave, and
@@ -74,7 +74,7 @@ struct Action {
     kWait,           // Say why. If `sync`, its entry in the ledger must now outlast the power.
     kLaunch,         // Make the attempt's process, which asks for leave, or say why not.
     kWatch,          // Say when the attempt's process has ended and what it left has been read.
-    kSeek,           // Say what Salt's files know of the job.
+    kSeek,           // In a while, say what Salt's files know of the job.
     kRecordStart,    // Synced; say when it is.
     kRecordWaiting,  // Synced.
     kRecordParked,   // Synced.

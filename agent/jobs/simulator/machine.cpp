@@ -116,12 +116,14 @@ void Machine::work(pid_t pid) {
   if (process.python && !healing && random.chance(0.2)) {
     note("Salt parks job ", process.key.jid);
     state_queue.insert(process.key);
+    histories.at(process.key).was_parked = true;
     return soon_in(pid, [this, pid] { leave_word(pid, Report::Kind::kParked); });
   }
   begin(process.key);
   process.working = true;
-  const auto busy = std::ranges::count_if(
-      processes, [](const auto& other) { return other.second.working && !other.second.resumes; });
+  const auto busy = std::ranges::count_if(processes, [this](const auto& other) {
+    return other.second.working && !histories.at(other.second.key).was_parked;
+  });
   require(disk_has_failed || static_cast<size_t>(busy) <= limits.max_processes,
           "more jobs run than process_count_max allows");
   soon_in(pid, [this, pid] { leave_word(pid, Report::Kind::kResult); });

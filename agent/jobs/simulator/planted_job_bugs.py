@@ -84,6 +84,12 @@ BUGS = [
         "    entry.synced",
     ),
     (
+        "a parked job is not looked for in Salt's queue",
+        LIFECYCLE,
+        "at any time.\n      act(Do::kSeek, *entry);",
+        "at any time.",
+    ),
+    (
         "a job that waits is not synced",
         LIFECYCLE,
         "actions_.back().sync = !std::exchange(entry.synced, true) &&",

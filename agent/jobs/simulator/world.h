@@ -34,6 +34,7 @@ struct History {
   int launches = 0;
   int runs = 0;
   bool promised = false;       // The ledger has had it, synced.
+  bool was_parked = false;     // Salt starts it again when it sees fit, whatever the limits.
   bool left_result = false;    // In a file.
   bool may_be_lost = false;    // A process that may have had leave was killed.
   bool killed = false;         // A kill_job that came after it has begun while it waited.
