@@ -31,8 +31,8 @@ class Spool {
   Spool(const Spool&) = delete;
   Spool& operator=(const Spool&) = delete;
 
-  // In place of the destructor's wait: the result waits for the last commit, and says whether it came
-  // in time. Destroy this next.
+  // In place of the destructor's wait: the result waits for the last commit, and says whether it
+  // came in time. Destroy this next.
   [[nodiscard]] std::function<bool(Duration)> close();
 
   // Takes new limits and timings. The directory and the id stay as they were.

@@ -114,7 +114,7 @@ def verdict(bug: Bug, build: Path, scratch: Path) -> str | None:
     inputs = [scratch / "planted.cpp", ROOT / "failover/simulator/main.cpp"]
     inputs += [build / library for library in LIBRARIES]
     subprocess.run(
-        ["c++", "-std=c++20", "-pthread", "-I", ROOT, *inputs, "-o", program], check=True
+        ["c++", "-std=c++20", "-pthread", "-I", ROOT, *inputs, "-lfmt", "-o", program], check=True
     )
     done = subprocess.run([program, "--seeds", str(SEEDS)], capture_output=True, text=True)
     return done.stdout.strip().replace("\n", "; ") if done.returncode == 1 else None

@@ -25,7 +25,9 @@ print(*worker.warnings(), *extension.lost_features(), *extension.release_warning
     CURRENT_AND_EARLIER,
 )
 def test_a_tested_release_draws_no_warning(release):
-    sources = os.pathsep.join(str(REPOSITORY / path) for path in ("agent/python/worker", "saltext/src"))
+    sources = os.pathsep.join(
+        str(REPOSITORY / path) for path in ("agent/python/worker", "saltext/src")
+    )
     command = [salt_program("python", release), "-Bc", ASK_BOTH_PACKAGES]
     assert subprocess.check_output(command, env={"PYTHONPATH": sources}, text=True) == ""
 

@@ -119,7 +119,7 @@ def verdict(file: str, right: str, wrong: str, build: Path, scratch: Path) -> st
     program = scratch / "simulate"
     inputs = [scratch / "main.o", scratch / "planted.cpp", *(build / name for name in LIBRARIES)]
     # The copy comes first, and so stands in for the library's own.
-    options = ["-pthread", "-lpcre2-8", "-Wl,--allow-multiple-definition,--gc-sections"]
+    options = ["-pthread", "-lpcre2-8", "-lfmt", "-Wl,--allow-multiple-definition,--gc-sections"]
     subprocess.run(["c++", "-std=c++20", "-I", ROOT, *inputs, *options, "-o", program], check=True)
     done = subprocess.run([program, "--seeds", str(SEEDS)], capture_output=True, text=True)
     return done.stdout.strip().replace("\n", "; ") if done.returncode == 1 else None
