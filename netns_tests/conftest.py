@@ -41,7 +41,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, N
 
 
 def _rank(item: pytest.Item) -> tuple[bool, int]:
-    places = (n for n, name in enumerate(_FIRST) if f"netns_tests/{name}" in item.nodeid)
+    places = (n for n, name in enumerate(_FIRST) if f"scenarios/{name}" in item.nodeid)
     return _is_calm(item), next(places, len(_FIRST))
 
 

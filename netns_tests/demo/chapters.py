@@ -1,7 +1,7 @@
 """The story. Each chapter starts and ends with the minion connected."""
 
 from netns_tests.harness import wait_until
-from netns_tests.saltext.support import delivery_states, wait_for_engine
+from netns_tests.scenarios.saltext.support import delivery_states, wait_for_engine
 
 from .stage import MASTER_NAME, Stage
 

@@ -5,7 +5,7 @@ import textwrap
 import time
 
 from netns_tests.harness import DEFAULT_RELEASE, Lab
-from netns_tests.saltext.support import extended_master
+from netns_tests.scenarios.saltext.support import extended_master
 
 MASTER_NAME = "salt.example.test"
 

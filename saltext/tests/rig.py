@@ -1,6 +1,6 @@
 """The extension's plain modules on real databases, with a stand-in for the calls into Salt.
 
-What Salt itself does is proved by the scenarios in netns_tests/saltext.
+What Salt itself does is proved by the scenarios in netns_tests/scenarios/saltext.
 """
 
 import base64

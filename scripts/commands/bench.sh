@@ -4,4 +4,4 @@ source scripts/setup.sh
 
 need_lab "${SALT_RELEASES[0]}"
 mkdir -p build/bench # now, so that it belongs to the user and not to root
-run_in_lab netns_tests.bench "$@"
+run_in_lab netns_tests.measure.bench "$@"

@@ -5,4 +5,4 @@ source scripts/setup.sh
 need_packages postgresql
 need_lab "${SALT_RELEASES[0]}"
 mkdir -p build/fleet # now, so that it belongs to the user and not to root
-run_in_lab netns_tests.fleet "$@"
+run_in_lab netns_tests.measure.fleet "$@"

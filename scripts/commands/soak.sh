@@ -10,4 +10,4 @@ if [[ ${1:-} == --sanitize ]]; then
   ROOT_ENVIRONMENT+=("HOLDFAST_BINARY=$HOLDFAST_BINARY")
 fi
 need_lab "${SALT_RELEASES[0]}"
-run_in_lab netns_tests.soak "$@"
+run_in_lab netns_tests.measure.soak "$@"

@@ -1,0 +1,1 @@
+"""What is measured and not tested: `./dev bench`, `./dev fleet` and `./dev soak`."""

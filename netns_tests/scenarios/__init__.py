@@ -1,0 +1,1 @@
+"""Stories with the real program and real masters: `./dev test` and `./dev matrix`."""

@@ -1,0 +1,148 @@
+"""A job starts at most once, and a bad disk costs durability and nothing else."""
+
+import time
+
+import pytest
+
+from netns_tests.harness import wait_until
+from netns_tests.scenarios.spool.support import (
+    HeldJob,
+    connected_minion,
+    cut_off,
+    spool_of,
+    wait_spooled,
+)
+
+ACKS = {"job_ack_event": True}
+
+
+def state_of_repeat(master, minion, job):
+    """Publish the job again, and give the state that the acknowledgement names."""
+    wait_spooled(minion, 0)
+    mark = master.events.mark()
+    master.publish(minion, "cmd.run", job.command, jid=job.jid)
+    return master.events.wait(f"salt/job/{job.jid}/ack/{minion}", mark).data["data"]["state"]
+
+
+def start_again(master, minion):
+    mark = master.events.mark()
+    minion.start()
+    master.wait_start(minion, mark)
+
+
+def test_a_job_starts_once_across_masters_kills_and_a_reboot(shared_lab, master, second_master):
+    minion = connected_minion(shared_lab, master, second_master, config=ACKS)
+    job = HeldJob(master, minion)
+    assert state_of_repeat(second_master, minion, job) == "started"
+
+    minion.kill()
+    start_again(master, minion)
+    assert state_of_repeat(master, minion, job) == "started"
+    job.release()
+    assert master.wait_return(job.jid, minion)["return"] == "done"
+    doomed = HeldJob(master, minion)
+
+    minion.host.kill_all()
+    start_again(second_master, minion)
+    assert master.wait_return(doomed.jid, minion)["success"] is False
+    assert state_of_repeat(second_master, minion, job) == "finished"
+    assert state_of_repeat(second_master, minion, doomed) == "lost"
+    assert (job.runs, doomed.runs) == (1, 1)
+    assert not second_master.events.matching(f"salt/job/*/ret/{minion}")
+
+    # The same jid with other arguments is another job.
+    second_master.publish(minion, "cmd.run", "echo other", jid=job.jid)
+    assert second_master.wait_return(job.jid, minion)["return"] == "other"
+
+
+def test_a_clock_stepped_by_a_year_expires_nothing(shared_lab, master):
+    minion = connected_minion(shared_lab, master, config=ACKS)
+    job = HeldJob(master, minion)
+    wait_spooled(minion, 0)
+    with cut_off(shared_lab, master, minion):
+        job.release()
+        wait_spooled(minion, 1)
+        minion.stop()
+        minion.set_clock("+1y")
+        minion.start()
+        wait_spooled(minion, 1)
+        mark = master.events.mark()
+
+    hello = master.events.wait(f"holdfast/minion/{minion}/hello", mark).data
+    assert hello["holdfast"]["time"] > time.time() + 360 * 86400
+    assert master.wait_return(job.jid, minion)["return"] == "done"
+    assert state_of_repeat(master, minion, job) == "finished"
+    assert spool_of(minion)["dropped"] == {}
+
+
+def test_a_full_disk_costs_durability_until_a_job_frees_it(shared_lab, master):
+    minion = shared_lab.minion(masters=[master], config=ACKS, start=False)
+    minion.state_dir.mkdir(parents=True)
+    minion.host.run("mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", minion.state_dir)
+    start_again(master, minion)
+    assert spool_of(minion)["durable"] is True
+    ballast = minion.state_dir / "ballast"
+    filled = minion.host.run(
+        "dd", "if=/dev/zero", f"of={ballast}", "bs=4k", "count=2000", check=False
+    )
+    assert "No space left" in filled.stderr
+
+    job = HeldJob(master, minion)
+    job.release()
+    assert master.wait_return(job.jid, minion)["return"] == "done"
+    assert state_of_repeat(master, minion, job) == "finished"
+    assert "full" in spool_of(minion)["problem"]
+    assert "not on disk" in minion.holdfast("status").stdout
+    minion.log.wait("the spool is not durable")
+
+    assert master.job(minion, "cmd.run", f"rm {ballast}")["retcode"] == 0
+    wait_until(lambda: spool_of(minion)["durable"], "the spool to recover")
+    minion.kill()
+    start_again(master, minion)
+    assert state_of_repeat(master, minion, job) == "finished"
+    assert job.runs == 1
+
+
+def test_a_damaged_database_is_set_aside_and_the_master_is_told(shared_lab, master):
+    minion = connected_minion(shared_lab, master)
+    minion.stop()
+    garbage = b"not a database " * 1000
+    (minion.state_dir / "spool/spool.db").write_bytes(garbage)
+    start_again(master, minion)
+
+    assert master.call(minion, "cmd.run", "echo alive") == "alive"
+    spool = spool_of(minion)
+    (aside,) = spool["set_aside"]
+    assert minion.host.path(aside).read_bytes() == garbage
+    assert spool["durable"] is True
+    assert aside in minion.holdfast("status").stdout
+    report = master.events.wait(f"holdfast/minion/{minion}/dropped").data["data"]
+    assert report["reasons"] == {"damaged": 1}
+
+
+@pytest.mark.parametrize("trace_that_is_gone", ["var/run/process_*", "etc/salt/minion.d/_sched*"])
+def test_the_ledger_does_not_vouch_for_salt_minions_time(shared_lab, master, trace_that_is_gone):
+    def complete_since():
+        return wait_until(lambda: spool_of(minion).get("complete_since"), "the spool to open")
+
+    minion = connected_minion(shared_lab, master)
+    began = complete_since()
+    minion.stop()
+    minion.kind = "salt"
+    start_again(master, minion)
+    minion.stop()
+    wait_until(lambda: time.time() > began + 1, "a later second")
+    stopped = int(time.time())
+    (trace,) = minion.root.glob(trace_that_is_gone)
+    trace.unlink()
+
+    minion.kind = "holdfast"
+    start_again(master, minion)
+    since = complete_since()
+    assert since >= stopped
+
+    # A crash of holdfast's own costs the ledger nothing.
+    wait_until(lambda: time.time() > since + 1, "a later second")
+    minion.kill()
+    start_again(master, minion)
+    assert complete_since() == since

@@ -1,0 +1,11 @@
+import pytest
+
+from netns_tests.scenarios.releases import CURRENT
+
+
+@pytest.fixture(
+    scope="module",
+    params=CURRENT,
+)
+def release(request):
+    return request.param
