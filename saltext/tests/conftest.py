@@ -63,7 +63,7 @@ def make_rig():
 
         yield make
         for rig in rigs:
-            rig.site.deliveries.db.close()
+            rig.ext.deliveries.db.close()
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

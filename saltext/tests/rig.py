@@ -14,11 +14,11 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
 from saltext.holdfast import codec, reports
-from saltext.holdfast.courier import Courier
-from saltext.holdfast.listener import Listener
-from saltext.holdfast.recorder import Recorder
+from saltext.holdfast.delivery.sender import Sender
+from saltext.holdfast.engines.listener import Listener
+from saltext.holdfast.extension import Extension
+from saltext.holdfast.returners.recorder import Recorder
 from saltext.holdfast.signatures import AcceptedKey
-from saltext.holdfast.site import Site
 from saltext.holdfast.store.deliveries import Filter
 from saltext.holdfast.store.journal import Event
 
@@ -58,10 +58,10 @@ class Rig:
         self.restart()
 
     def restart(self):
-        self.site = Site(self.opts, self)
+        self.ext = Extension(self.opts, self)
         self.recorder = Recorder(self.opts, self)
-        self.courier = Courier(self.site)
-        self.listener = Listener(self.site)
+        self.sender = Sender(self.ext)
+        self.listener = Listener(self.ext)
 
     # In place of Salt
 
@@ -136,17 +136,17 @@ class Rig:
         self.event(minion, f"salt/minion/{minion}/start", "started", signer=None)
 
     def deliver(self, later=0):
-        """Let the courier work, that many seconds from now. Gives the jids and targets it sent."""
+        """Let the sender work, that many seconds from now. Gives the jids and targets it sent."""
         self.sent.clear()
         now = time.time() + later
         for _ in range(1000):
-            if self.courier.step(now) > 0:
+            if self.sender.step(now) > 0:
                 return [(load["jid"], load["tgt"]) for load in self.sent]
-        raise AssertionError("the courier never rests")
+        raise AssertionError("the sender never rests")
 
     def states(self, jid):
-        job = reports.pending(self.site, Filter(jid=jid), 1000)["jobs"].get(jid, {"minions": {}})
+        job = reports.pending(self.ext, Filter(jid=jid), 1000)["jobs"].get(jid, {"minions": {}})
         return {minion: entry["state"] for minion, entry in job["minions"].items()}
 
     def stored_bytes(self):
-        return b"".join(path.read_bytes() for path in self.site.settings.state_dir.iterdir())
+        return b"".join(path.read_bytes() for path in self.ext.settings.state_dir.iterdir())

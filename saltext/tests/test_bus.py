@@ -5,8 +5,8 @@ import time
 import msgpack
 import pytest
 
-from saltext.holdfast import bus
-from saltext.holdfast.listener import MARK
+from saltext.holdfast.engines import bus
+from saltext.holdfast.engines.listener import MARK
 
 
 def frame(tag, load, has_length=False):
@@ -61,7 +61,7 @@ def test_a_journal_that_is_behind_is_complete_only_as_far_as_it_has_read(make_ri
     master.close()
     with pytest.raises(bus.BusClosedError):
         rig.listener.follow(subscription)
-    journal = rig.site.journal
+    journal = rig.ext.journal
     assert journal.summary()["events"] == 1, "the mark is not kept"
     ((since, until),) = journal.db.rows("SELECT since, until FROM coverage")
     assert until == since

@@ -2,7 +2,9 @@ import time
 
 import pytest
 
-from saltext.holdfast import control, keeper, reports
+from saltext.holdfast import reports
+from saltext.holdfast.delivery import control
+from saltext.holdfast.engines import housekeeping
 from saltext.holdfast.errors import InputError, StoreError
 from saltext.holdfast.store.deliveries import Filter
 from saltext.holdfast.store.journal import Event
@@ -18,7 +20,7 @@ def rig(make_either):
 
 
 def has_load(rig):
-    return rig.site.deliveries.db.value("SELECT COUNT(sealed) FROM holdfast_jobs") > 0
+    return rig.ext.deliveries.db.value("SELECT COUNT(sealed) FROM holdfast_jobs") > 0
 
 
 def test_a_job_waits_for_a_hello_and_carries_its_original_target(rig):
@@ -101,8 +103,8 @@ def test_a_lost_hello_is_covered_with_backoff_that_ends_until_the_minion_is_hear
 
 def test_a_minion_that_is_away_for_days(rig):
     jid = rig.job(["a"], metadata={"holdfast": {"ttl": 10**9}})
-    keeper.bound_records(rig.site, time.time() + 6 * 86400)
-    keeper.bound_deliveries(rig.site, time.time() + 6 * 86400)
+    housekeeping.bound_records(rig.ext, time.time() + 6 * 86400)
+    housekeeping.bound_deliveries(rig.ext, time.time() + 6 * 86400)
     rig.hello("a")
     assert rig.deliver(6 * 86400) == [(jid, ["a"])]
     assert rig.cached[jid]["tgt"] == "*"
@@ -131,26 +133,26 @@ def test_an_expired_job_never_goes_and_an_event_says_so(rig):
 def test_cancel_by_jid_minion_or_user(rig):
     one, two, three = rig.job(["a", "b"]), rig.job(["a"], user="alice"), rig.job(["a", "c"])
     for which, count in ((Filter(user="alice"), 1), (Filter(jid=one), 2), (Filter(minion="c"), 1)):
-        assert control.cancel(rig.site, which, "test")["cancelled"] == count
+        assert control.cancel(rig.ext, which, "test")["cancelled"] == count
     assert f"holdfast/job/{two}/cancelled/a" in rig.fired
     for minion in "abc":
         rig.hello(minion)
     assert rig.deliver() == [(three, ["a"])]
-    assert control.cancel(rig.site, Filter(jid=three), "test")["sent_without_answer"] == 1
+    assert control.cancel(rig.ext, Filter(jid=three), "test")["sent_without_answer"] == 1
     rig.answer(three, "a")
     assert rig.states(three) == {"a": "returned", "c": "cancelled"}
     with pytest.raises(InputError, match="at least one"):
-        control.cancel(rig.site, Filter(), "test")
-    assert control.cancel(rig.site, Filter(user="' OR 1=1 --%s?"), "test")["cancelled"] == 0
+        control.cancel(rig.ext, Filter(), "test")
+    assert control.cancel(rig.ext, Filter(user="' OR 1=1 --%s?"), "test")["cancelled"] == 0
 
 
 def test_pause_holds_across_a_restart(rig):
     jid = rig.job(["a"])
-    control.set_paused(rig.site, True)
+    control.set_paused(rig.ext, True)
     rig.restart()
     rig.hello("a")
     assert rig.deliver() == []
-    control.set_paused(rig.site, False)
+    control.set_paused(rig.ext, False)
     assert rig.deliver() == [(jid, ["a"])]
 
 
@@ -158,7 +160,7 @@ def test_redeliver_does_not_wait_for_the_backoff(rig):
     jid = rig.job(["a"])
     rig.hello("a")
     assert rig.deliver() == [(jid, ["a"])]
-    control.redeliver(rig.site, Filter(minion="a"))
+    control.redeliver(rig.ext, Filter(minion="a"))
     assert rig.deliver() == [(jid, ["a"])]
 
 
@@ -252,11 +254,11 @@ def test_an_altered_row_runs_nothing(rig, forgery):
     rig.keys["b"] = rig.keys["a"]
     rig.job(["a"])
     rig.deliver()
-    assert rig.site.deliveries.db.run(forgery) == 1
+    assert rig.ext.deliveries.db.run(forgery) == 1
     rig.hello("a")
     rig.hello("b", signer="a")
     assert rig.deliver(5000 if "deadline" in forgery else 0) == []
-    assert "altered" in rig.site.faults.summary()["last"]
+    assert "altered" in rig.ext.faults.summary()["last"]
 
 
 def test_secrets_are_in_no_file_and_no_report(make_rig):
@@ -264,12 +266,12 @@ def test_secrets_are_in_no_file_and_no_report(make_rig):
     jid = rig.job(["a", "b"], arg=["s3cret-argument"], password="s3cret-password")
     rig.answer(jid, "b", "s3cret-result")
     rig.event("a", "app/up", "s3cret-event")
-    shown = [reports.pending(rig.site, Filter(jid=jid), 9), reports.status(rig.site)]
+    shown = [reports.pending(rig.ext, Filter(jid=jid), 9), reports.status(rig.ext)]
     assert jid in str(shown)
     assert "s3cret" not in str(shown)
     assert jid.encode() in rig.stored_bytes()
     assert b"s3cret" not in rig.stored_bytes()
-    state_dir = rig.site.settings.state_dir
+    state_dir = rig.ext.settings.state_dir
     assert state_dir.stat().st_mode & 0o777 == 0o700
     for path in (*state_dir.glob("*.db*"), rig.directory / "holdfast.key"):
         assert path.stat().st_mode & 0o777 == 0o600, path
@@ -286,10 +288,10 @@ def test_deliveries_are_bounded_by_size_and_age(make_either):
     assert [rig.states(jid) for jid in (settled, *jids)] == [{}, *[{"a": "waiting"}] * 2, {}]
     assert f"holdfast/job/{jids[2]}/dropped" in rig.fired
     rig.deliver(3601)
-    keeper.bound_deliveries(rig.site, time.time() + 91 * 86400)
+    housekeeping.bound_deliveries(rig.ext, time.time() + 91 * 86400)
     for table in ("jobs", "deliveries", "minions"):
-        assert rig.site.deliveries.db.value(f"SELECT COUNT(*) FROM holdfast_{table}") == 0
-    assert rig.site.deliveries.used_bytes() == 0
+        assert rig.ext.deliveries.db.value(f"SELECT COUNT(*) FROM holdfast_{table}") == 0
+    assert rig.ext.deliveries.used_bytes() == 0
 
 
 @pytest.fixture
@@ -322,7 +324,7 @@ def test_masters_record_locally_while_postgresql_is_down(pair, postgres):
         for rig in pair:
             with pytest.raises(StoreError, match="the shared database"):
                 rig.deliver()
-        status = reports.status(first.site)
+        status = reports.status(first.ext)
         assert status["delivery"] == {"database": "postgresql", "intake": 1, "reachable": False}
         assert status["faults"]["count"] == 0
     finally:

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
+from saltext.holdfast.engines.live import LiveEngines, static_names
+from saltext.holdfast.engines.supervisor import Supervisor
 from saltext.holdfast.errors import InputError
-from saltext.holdfast.live_engines import LiveEngines, static_names
-from saltext.holdfast.supervisor import Supervisor
 
 FORK = multiprocessing.get_context("fork")
 
@@ -22,8 +22,8 @@ def find_start(module):
 class Bench:
     def __init__(self, rig):
         self.rig = rig
-        self.engines = LiveEngines(rig.site, ["holdfast", "reactor"], find_start)
-        self.supervisor = Supervisor(rig.site, [], self._spawn)
+        self.engines = LiveEngines(rig.ext, ["holdfast", "reactor"], find_start)
+        self.supervisor = Supervisor(rig.ext, [], self._spawn)
         self.processes = []
 
     def _spawn(self, kind, name):
@@ -42,7 +42,7 @@ class Bench:
         return process
 
     def put(self, name):
-        self.rig.site.processes.put_engine(name, {"engine_module": "ticker", "interval": 1})
+        self.rig.ext.processes.put_engine(name, {"engine_module": "ticker", "interval": 1})
 
     def step(self, now, after_exit_of=None):
         if after_exit_of is not None:
@@ -72,7 +72,7 @@ def test_only_a_changed_engine_restarts_and_the_old_one_ends_first(bench):
 def test_sigkill_follows_after_the_timeout(bench):
     bench.put("stubborn")
     bench.step(0)
-    bench.rig.site.processes.delete_engine("stubborn")
+    bench.rig.ext.processes.delete_engine("stubborn")
     bench.step(1)
     bench.step(10.9)
     assert bench.processes[0].is_alive()
@@ -94,7 +94,7 @@ def test_a_crash_loop_backs_off(bench):
 
 
 def test_changes_are_validated_first_and_a_test_changes_nothing(bench):
-    engines, store = bench.engines, bench.rig.site.processes
+    engines, store = bench.engines, bench.rig.ext.processes
     options = {"engine_module": "ticker", "interval": 1, "label": "s3cret"}
     assert engines.add("t", options, test=True)["result"] is None
     assert store.engines() == {}

@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from saltext.holdfast import keeper
+from saltext.holdfast.engines import housekeeping
+from saltext.holdfast.engines.listener import MARK, to_event
 from saltext.holdfast.errors import InputError
 from saltext.holdfast.fields import Fields
-from saltext.holdfast.listener import MARK, to_event
 from saltext.holdfast.orchestration import overview
 from saltext.holdfast.orchestration.context import Context
 from saltext.holdfast.orchestration.events import event_received, minion_rebooted
@@ -37,7 +37,7 @@ class Orchestration:
             arguments.setdefault("timeout", 0)
         low = {"__id__": id, "__orchestration_jid__": self.jid}
         start = datetime.datetime.now().time().isoformat()
-        context = Context(self._rig.site, low, self._running, self._test)
+        context = Context(self._rig.ext, low, self._running, self._test)
         outcome = state(context, Fields({"name": name, **arguments}))
         tag = f"holdfast_|-{id}_|-{name}_|-{state.__name__}"
         self._running[tag] = {**vars(outcome), "start_time": start}
@@ -144,15 +144,15 @@ def test_the_journal_is_bounded_by_size_age_and_tag(make_rig):
     rig = make_rig(journal={"max_bytes": 1 << 20})
     run = Orchestration(rig)
     rig.event("a", "salt/auth", {}, signer=None)
-    assert rig.site.journal.summary()["events"] == 0
+    assert rig.ext.journal.summary()["events"] == 0
     for _ in range(30):
         rig.event("a", "noise", "x" * 100_000, signer=None)
-    assert rig.site.journal.summary()["bytes"] <= 1 << 20
-    assert rig.site.faults.summary()["count"] == 0
+    assert rig.ext.journal.summary()["bytes"] <= 1 << 20
+    assert rig.ext.faults.summary()["count"] == 0
     assert "The journal has a hole" in run(event_received, "app/up").comment
     rig.event("a", "app/up", {})
-    keeper.bound_journal(rig.site, time.time() + 86401)
-    assert rig.site.journal.summary()["events"] == 0
+    housekeeping.bound_journal(rig.ext, time.time() + 86401)
+    assert rig.ext.journal.summary()["events"] == 0
 
 
 def test_what_the_bus_may_bring():
@@ -289,19 +289,19 @@ def test_a_test_run_sends_nothing(rig):
 def test_a_run_whose_process_has_gone_is_reported_once_and_pruned(rig, run):
     jid = run.start(["a", "b"])
     rig.answer(jid, "a")
-    overview.report_interrupted(rig.site, 0)
+    overview.report_interrupted(rig.ext, 0)
     assert rig.fired == []
-    rig.site.records.db.run("UPDATE runs SET process = '1:0:an earlier boot'")
+    rig.ext.records.db.run("UPDATE runs SET process = '1:0:an earlier boot'")
     for _ in range(2):
-        overview.report_interrupted(rig.site, 0)
+        overview.report_interrupted(rig.ext, 0)
     assert rig.fired == [f"holdfast/orchestration/{run.jid}/failed"]
     assert rig.cached[run.jid]["return"]["jobs"][0]["minions"] == {
         "a": {"state": "succeeded", "signed": True, "return": "done"},
         "b": {"state": "silent"},
     }
-    keeper.bound_records(rig.site, time.time() + 15 * 86400)
-    assert overview.describe(rig.site, None) == {}
-    assert rig.site.runs.steps(run.jid) == []
+    housekeeping.bound_records(rig.ext, time.time() + 15 * 86400)
+    assert overview.describe(rig.ext, None) == {}
+    assert rig.ext.runs.steps(run.jid) == []
 
 
 def test_wait_for_becomes_a_wait_behind_the_states_other_requisites():

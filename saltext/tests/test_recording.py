@@ -38,7 +38,7 @@ def test_bad_settings_name_the_file_and_the_key(opts, complaint):
 
 
 @pytest.mark.parametrize(
-    ("fun", "wishes", "waits"),
+    ("fun", "asked", "waits"),
     [
         ("state.apply", None, True),
         ("cmd.run", None, False),
@@ -55,9 +55,9 @@ def test_bad_settings_name_the_file_and_the_key(opts, complaint):
         (["state.apply", "system.reboot"], {"ttl": 60}, False),
     ],
 )
-def test_which_jobs_wait(make_rig, fun, wishes, waits):
+def test_which_jobs_wait(make_rig, fun, asked, waits):
     rig = make_rig(delivery={"functions": ["state.*", "test.*"], "exclude": ["system.*"]})
-    jid = rig.job(["a"], fun, metadata={"holdfast": wishes})
+    jid = rig.job(["a"], fun, metadata={"holdfast": asked})
     assert bool(rig.states(jid)) == waits
 
 
@@ -68,27 +68,27 @@ def test_nothing_waits_by_default(make_rig):
 
 def test_a_broken_database_is_counted_and_raises_nothing(make_rig, caplog):
     rig = make_rig(delivery={"functions": "*"})
-    path = rig.site.settings.state_dir / "records.db"
+    path = rig.ext.settings.state_dir / "records.db"
     path.parent.mkdir()
     path.write_text("this is no database" * 100)
     for _ in range(3):
         rig.answer(rig.job(["a"]), "a")
-    assert rig.site.faults.summary()["count"] == 6
+    assert rig.ext.faults.summary()["count"] == 6
     assert len(caplog.records) == 2, "each kind of fault is logged once a minute"
     path.unlink()
     assert rig.states(rig.job(["a"])) == {"a": "waiting"}
 
 
 def test_a_locked_database_is_waited_for_only_once(make_rig, monkeypatch):
-    monkeypatch.setattr("saltext.holdfast.recorder._PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("saltext.holdfast.returners.recorder._PATIENCE_SECONDS", 0.01)
     rig = make_rig(delivery={"functions": "*"})
     rig.job(["a"])
-    with rig.site.records.db.transaction():
+    with rig.ext.records.db.transaction():
         rig.job(["a"])
-        assert "locked" in rig.site.faults.summary()["last"]
-        assert rig.recorder._site().records.db.value("PRAGMA busy_timeout") == 0
+        assert "locked" in rig.ext.faults.summary()["last"]
+        assert rig.recorder._ext().records.db.value("PRAGMA busy_timeout") == 0
     rig.job(["a"])
-    assert rig.recorder._site().records.db.value("PRAGMA busy_timeout") == 10
+    assert rig.recorder._ext().records.db.value("PRAGMA busy_timeout") == 10
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
@@ -119,8 +119,8 @@ def test_the_file_has_a_wall_for_when_nobody_prunes(make_rig):
     rig = make_rig(returners={"audit": {"functions": "*"}}, storage={"max_bytes": 1 << 20})
     for number in range(30):
         rig.answer(str(number), "a", "x" * 100_000)
-    assert "full" in rig.site.faults.summary()["last"]
-    with contextlib.closing(sqlite3.connect(rig.site.settings.state_dir / "records.db")) as db:
+    assert "full" in rig.ext.faults.summary()["last"]
+    with contextlib.closing(sqlite3.connect(rig.ext.settings.state_dir / "records.db")) as db:
         assert db.execute("PRAGMA page_count").fetchone()[0] * 4096 <= 2 << 20
 
 

@@ -4,9 +4,11 @@ import time
 
 import pytest
 
-from saltext.holdfast import control, keeper, metrics, reports
+from saltext.holdfast import metrics, reports
+from saltext.holdfast.delivery import control
+from saltext.holdfast.engines import housekeeping
 from saltext.holdfast.errors import InputError
-from saltext.holdfast.forwarder import Forwarder, HungError
+from saltext.holdfast.returners.forwarder import Forwarder, HungError
 
 log = logging.getLogger(__name__)
 
@@ -20,8 +22,8 @@ class Sink:
         self.returns, self.loads = [], []
         self.fault = lambda load: None
         self._now = time.time()
-        destination = rig.site.settings.destinations[name]
-        self.forwarder = Forwarder(rig.site, destination, lambda name: getattr(self, name))
+        destination = rig.ext.settings.destinations[name]
+        self.forwarder = Forwarder(rig.ext, destination, lambda name: getattr(self, name))
 
     def returner(self, load):
         if not self.fault(load):
@@ -48,7 +50,7 @@ def rig(make_rig):
 
 
 def summary(rig, name="audit"):
-    return reports.returners(rig.site, with_parked=True)[name]
+    return reports.returners(rig.ext, with_parked=True)[name]
 
 
 def test_choice_by_function_or_by_the_recorded_metadata(rig):
@@ -79,7 +81,7 @@ def test_a_result_sent_twice_is_passed_on_once(rig):
         rig.answer(new_jid, "b", "scheduled", uid="f" * 32, tgt="b")
         assert sink.feed() == ["stock", "scheduled"]
     assert [load["jid"] for load in sink.loads] == [jid, "1"]
-    assert rig.site.records.db.value("SELECT COUNT(sealed) FROM returns") == 0
+    assert rig.ext.records.db.value("SELECT COUNT(sealed) FROM returns") == 0
 
 
 def raises(load):
@@ -100,7 +102,7 @@ def test_a_returner_that_is_down_loses_and_parks_nothing(rig, fault):
     assert sink.feed(rounds=20) == []
     assert (summary(rig)["queued"], summary(rig)["parked"]) == (3, 0)
     assert "down" in summary(rig)["error"]
-    text = metrics.render(reports.status(rig.site), 0)
+    text = metrics.render(reports.status(rig.ext), 0)
     assert 'holdfast_master_returner_queued{returner="audit"} 3.0' in text
     assert 'holdfast_master_returner_lag_seconds{returner="audit"}' in text
     rig.restart()
@@ -132,23 +134,23 @@ def test_what_fails_while_others_pass_is_parked_then_retried_or_purged(rig):
     assert [item["jid"] for item in summary(rig)["parked_returns"]] == ["first", "second"]
     assert "holdfast/returner/audit/parked" in rig.fired
     sink.fault = lambda load: None
-    assert control.purge_returns(rig.site, "audit", "first", False) == {"purged": 1}
-    assert control.retry_returns(rig.site, "audit", None) == {"retried": 1}
+    assert control.purge_returns(rig.ext, "audit", "first", False) == {"purged": 1}
+    assert control.retry_returns(rig.ext, "audit", None) == {"retried": 1}
     assert sink.feed()[5:] == ["poison"]
     with pytest.raises(InputError, match="no returner 'audti'"):
-        control.retry_returns(rig.site, "audti", None)
+        control.retry_returns(rig.ext, "audti", None)
 
 
 def test_the_log_is_bounded_and_drops_are_counted(make_rig):
     rig = make_rig(returners=RETURNERS, storage={"max_bytes": 1 << 20})
     for number in range(15):
         rig.answer(str(number), "a", "x" * 100_000)
-    keeper.bound_records(rig.site, time.time())
-    assert rig.site.records.db.used_bytes() <= 1 << 20
+    housekeeping.bound_records(rig.ext, time.time())
+    assert rig.ext.records.db.used_bytes() <= 1 << 20
     assert summary(rig)["queued"] > 0
     assert summary(rig)["queued"] + summary(rig)["dropped"] == 15
     rig.job(["a"], "pkg.list")
-    keeper.bound_records(rig.site, time.time() + 15 * 86400)
+    housekeeping.bound_records(rig.ext, time.time() + 15 * 86400)
     assert summary(rig)["dropped"] == 15
     for table in ("routes", "returns", "queue"):
-        assert rig.site.records.db.value(f"SELECT COUNT(*) FROM {table}") == 0
+        assert rig.ext.records.db.value(f"SELECT COUNT(*) FROM {table}") == 0

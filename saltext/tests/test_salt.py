@@ -13,13 +13,13 @@ import sys
 from saltext.holdfast import compat, reports
 directory = sys.argv[1]
 opts = {"cachedir": directory, "sock_dir": directory, "pki_dir": directory}
-with compat.open_site({**opts, "master_job_cache": "holdfast"}) as site:
-    status = reports.status(site)
+with compat.open_extension({**opts, "master_job_cache": "holdfast"}) as ext:
+    status = reports.status(ext)
 print(*status["problems"], "warnings:", *status["warnings"], sep="\\n")
 """
 
 RETURN_THAT_CALLS_ITSELF_A_PUBLISH = """
-from saltext.holdfast.returners import holdfast as cache
+from saltext.holdfast.loader.returners import holdfast as cache
 
 class Recorder:
     def job_published(self, jid, load, minions):

@@ -20,7 +20,7 @@ def extension_path() -> list[Path]:
     if not metadata.exists():
         metadata.mkdir(parents=True)
         (metadata / "METADATA").write_text("Name: saltext.holdfast\nVersion: 0\n")
-        (metadata / "entry_points.txt").write_text("[salt.loader]\nholdfast = saltext.holdfast\n")
+        (metadata / "entry_points.txt").write_text("[salt.loader]\nholdfast = saltext.holdfast.loader\n")
     return [REPOSITORY / "saltext/src", metadata.parent]
 
 

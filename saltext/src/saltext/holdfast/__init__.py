@@ -1,1 +1,1 @@
-"""The master's side of holdfast. `site.py` is the map of its parts."""
+"""The master's side of holdfast. `extension.py` is the map of its parts."""

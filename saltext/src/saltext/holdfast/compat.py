@@ -26,9 +26,9 @@ import salt.utils.process
 import salt.version
 
 from .errors import HoldfastError, InputError, StoreError, one_line
+from .extension import Extension
 from .settings import real_job_cache
 from .signatures import AcceptedKey
-from .site import Site
 
 log = logging.getLogger(__name__)
 
@@ -126,23 +126,23 @@ def own_state_arguments(keywords: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def open_site(opts: Any) -> Iterator[Site]:
+def open_extension(opts: Any) -> Iterator[Extension]:
     with contextlib.closing(SaltMaster(dict(plain(opts)))) as master:
-        yield Site(master.opts, master)
+        yield Extension(master.opts, master)
 
 
-def run_for_operator(opts: Any, context: Any, action: Callable[[Site], Any]) -> Any:
+def run_for_operator(opts: Any, context: Any, action: Callable[[Extension], Any]) -> Any:
     """Run a runner's action. An expected failure becomes a message and an exit status of 1."""
     try:
-        with open_site(opts) as site:
-            return action(site)
+        with open_extension(opts) as ext:
+            return action(ext)
     except HoldfastError as error:
         context["retcode"] = 1
         return {"result": False, "comment": str(error), "retcode": 1}
 
 
 class SaltMaster:
-    """The `site.Master` that a real master is. Each connection is made when it is first needed."""
+    """The real `extension.Master`. Each connection is made when it is first needed."""
 
     def __init__(self, opts: dict[str, Any]) -> None:
         self.opts = opts

@@ -7,9 +7,11 @@ from typing import Any
 
 import psutil
 
-from . import intake, liveness, supervisor
+from . import liveness
+from .delivery import intake
+from .engines import supervisor
 from .errors import StoreError
-from .site import Site
+from .extension import Extension
 from .store import deliveries as states
 from .store import runs
 from .store.deliveries import Filter
@@ -42,59 +44,59 @@ def describe_process(status: Status | None, with_usage: bool = False) -> dict[st
     return found
 
 
-def status(site: Site) -> dict[str, Any]:
+def status(ext: Extension) -> dict[str, Any]:
     now = time.time()
-    problems = site.master.problems()
-    if not supervisor.is_running(site):
+    problems = ext.master.problems()
+    if not supervisor.is_running(ext):
         problems.append("the holdfast engine is not running: is it under 'engines'?")
     services = {
-        name: describe_process(found) for name, found in site.processes.statuses(SERVICE).items()
+        name: describe_process(found) for name, found in ext.processes.statuses(SERVICE).items()
     }
     problems += [f"the {n} is not running" for n, s in services.items() if s["state"] != "running"]
     delivery: dict[str, Any] = {
-        "database": "postgresql" if site.settings.database else "sqlite",
-        "intake": site.records.intake_size(),
+        "database": "postgresql" if ext.settings.database else "sqlite",
+        "intake": ext.records.intake_size(),
     }
     try:
-        site.deliveries.check_key()
-        delivery.update(site.deliveries.summary(now), reachable=True)
+        ext.deliveries.check_key()
+        delivery.update(ext.deliveries.summary(now), reachable=True)
     except StoreError as error:
         delivery["reachable"] = False
         problems.append(str(error))
-    queues = returners(site)
+    queues = returners(ext)
     problems += [f"returner {name}: {q['error']}" for name, q in queues.items() if q["error"]]
     return {
         "problems": problems,
-        "warnings": site.master.warnings(),
+        "warnings": ext.master.warnings(),
         "delivery": delivery,
         "returners": queues,
-        "journal": site.journal.summary(),
-        "orchestrations": len(site.runs.in_state(runs.RUNNING)),
+        "journal": ext.journal.summary(),
+        "orchestrations": len(ext.runs.in_state(runs.RUNNING)),
         "processes": services,
-        "faults": site.faults.summary(),
+        "faults": ext.faults.summary(),
     }
 
 
-def returners(site: Site, with_parked: bool = False) -> dict[str, Any]:
-    now, configured = time.time(), site.settings.destinations
-    statuses = site.processes.statuses(RETURNER)
+def returners(ext: Extension, with_parked: bool = False) -> dict[str, Any]:
+    now, configured = time.time(), ext.settings.destinations
+    statuses = ext.processes.statuses(RETURNER)
     found = {}
-    for name in sorted({*configured, *site.returns.names()}):
+    for name in sorted({*configured, *ext.returns.names()}):
         found[name] = {
             "returner": configured[name].returner if name in configured else None,
             "process": describe_process(statuses.get(name))["state"],
-            **site.returns.summary(name, now),
+            **ext.returns.summary(name, now),
         }
         if with_parked:
-            found[name]["parked_returns"] = site.returns.parked(name, _PARKED_SHOWN)
+            found[name]["parked_returns"] = ext.returns.parked(name, _PARKED_SHOWN)
     return found
 
 
-def pending(site: Site, which: Filter, limit: int) -> dict[str, Any]:
+def pending(ext: Extension, which: Filter, limit: int) -> dict[str, Any]:
     """Open deliveries by jid and minion. For one jid, the settled ones too."""
-    intake.catch_up(site)
+    intake.catch_up(ext)
     wanted = () if which.jid else (states.WAITING, states.ACKNOWLEDGED)
-    deliveries = site.deliveries.find(which, wanted, limit + 1)
+    deliveries = ext.deliveries.find(which, wanted, limit + 1)
     jobs: dict[str, Any] = {}
     for delivery in deliveries[:limit]:
         job = jobs.setdefault(

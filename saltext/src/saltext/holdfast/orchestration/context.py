@@ -7,17 +7,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import bell, reports
+from .. import reports, wakeup
+from ..engines.listener import MARK
 from ..errors import InputError
+from ..extension import Extension
 from ..fields import Fields
-from ..listener import MARK
 from ..settings import LONGEST_TTL
-from ..site import Site
 from ..store import runs
 from . import owner
 
 _DEFAULT_TIMEOUT_SECONDS = 300
-_RECHECK_SECONDS = 15.0  # in case a ring was lost
+_RECHECK_SECONDS = 15.0  # in case a wake-up was lost
 _CATCH_UP_POLL_SECONDS = 0.01
 _NAMES_SHOWN = 20
 _JID_DIGITS = 20
@@ -40,19 +40,19 @@ def listing(names: list[str]) -> str:
     return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
-def let_journal_catch_up(site: Site) -> None:
+def let_journal_catch_up(ext: Extension) -> None:
     """Before a wait gives up: an event that came in time may still be on its way to the journal."""
     now = time.time()
-    site.master.fire(MARK, {})
-    while site.journal.is_about_to_reach(now, time.time()):
+    ext.master.fire(MARK, {})
+    while ext.journal.is_about_to_reach(now, time.time()):
         time.sleep(_CATCH_UP_POLL_SECONDS)
 
 
 class Context:
     def __init__(
-        self, site: Site, low: Mapping[str, Any], running: Mapping[str, Any], test: bool
+        self, ext: Extension, low: Mapping[str, Any], running: Mapping[str, Any], test: bool
     ) -> None:
-        self.site = site
+        self.ext = ext
         self.test = test
         self.step = str(low["__id__"])
         self.run = str(low.get("__orchestration_jid__") or "")
@@ -70,7 +70,7 @@ class Context:
         """Put the orchestration on record, with the thread whose end is its end."""
         thread = owner.forking_thread() if self._low.get("parallel") else owner.this_thread()
         sls = str(self._low.get("__sls__", ""))
-        self.site.runs.enter(runs.Run(self.run, thread, runs.RUNNING, sls, self.began))
+        self.ext.runs.enter(runs.Run(self.run, thread, runs.RUNNING, sls, self.began))
 
     def results_of(self, argument: str, step: str) -> dict[str, Mapping[str, Any]]:
         """The results of the states with that id, by function."""
@@ -88,7 +88,7 @@ class Context:
         if not any(tag.endswith("_|-job_started") for tag in results):
             raise InputError(f"'{argument}' names {step!r}, which is no holdfast.job_started state")
         jids = {ret.get("changes", {}).get("jid") for ret in results.values()}
-        return [job for job in self.site.runs.steps(self.run) if job.jid in jids]
+        return [job for job in self.ext.runs.steps(self.run) if job.jid in jids]
 
     def start_of(self, argument: str, step: str) -> float:
         """When that state began. Salt notes only the local time of day."""
@@ -98,11 +98,11 @@ class Context:
             clock = datetime.time.fromisoformat(ret.get("start_time") or now.time().isoformat())
             start = datetime.datetime.combine(now.date(), clock)
             starts.append(start - datetime.timedelta(days=start > now))
-        jobs = [job.started for job in self.site.runs.steps(self.run) if job.step == step]
+        jobs = [job.started for job in self.ext.runs.steps(self.run) if job.step == step]
         return min(jobs) if jobs else max(min(starts).timestamp(), self.began)
 
     def describe_holes(self, since: float) -> str:
-        holes = self.site.journal.holes(since, time.time())
+        holes = self.ext.journal.holes(since, time.time())
         if not holes:
             return "The journal is complete for that time."
         spans = ", ".join(f"{reports.utc(start)} to {reports.utc(end)}" for start, end in holes)
@@ -112,28 +112,33 @@ class Context:
     def waiting(
         self, what: str, timeout: float, topics: list[str], for_jobs: bool
     ) -> Iterator["Wait"]:
-        """Look only inside this block: from its start, every piece of news rings the bell."""
+        """Look only inside this block: from its start, every piece of news wakes the wait."""
         self.enter()
         now = time.time()
-        wait_id = self.site.runs.begin_wait(self.run, self.step, what, topics, (now, now + timeout))
-        kinds = [bell.EVENT_WAIT] * bool(topics) + [bell.JOB_WAIT] * for_jobs
-        doorbell = self.site.bells.install(*(f"{kind}{wait_id}" for kind in kinds))
-        wait = Wait(self.site, wait_id, doorbell, timeout, reads_journal=bool(topics))
+        wait_id = self.ext.runs.begin_wait(self.run, self.step, what, topics, (now, now + timeout))
+        kinds = [wakeup.EVENT_WAIT] * bool(topics) + [wakeup.JOB_WAIT] * for_jobs
+        waiter = self.ext.wakeups.listen(*(f"{kind}{wait_id}" for kind in kinds))
+        wait = Wait(self.ext, wait_id, waiter, timeout, reads_journal=bool(topics))
         try:
             yield wait
         finally:
-            doorbell.close()
+            waiter.close()
         # Not after an exception: a wait that was cut off stays on show.
-        self.site.runs.end_wait(wait_id, time.time(), wait.events)
+        self.ext.runs.end_wait(wait_id, time.time(), wait.events)
 
 
 class Wait:
     def __init__(
-        self, site: Site, wait_id: int, doorbell: bell.Bell, timeout: float, reads_journal: bool
+        self,
+        ext: Extension,
+        wait_id: int,
+        waiter: wakeup.Waiter,
+        timeout: float,
+        reads_journal: bool,
     ) -> None:
-        self._site = site
+        self._ext = ext
         self._id = wait_id
-        self._doorbell = doorbell
+        self._doorbell = waiter
         self._deadline = time.monotonic() + timeout
         self._is_owed_last_look = reads_journal
         self._progress = ""
@@ -144,13 +149,13 @@ class Wait:
         left = self._deadline - time.monotonic()
         if left <= 0 and self._is_owed_last_look:
             self._is_owed_last_look = False
-            let_journal_catch_up(self._site)
+            let_journal_catch_up(self._ext)
             return True
         if left <= 0:
             return False
         if progress != self._progress:
             self._progress = progress
-            self._site.runs.set_progress(self._id, progress)
+            self._ext.runs.set_progress(self._id, progress)
         self._doorbell.wait(min(left, at_most, _RECHECK_SECONDS))
         return True
 

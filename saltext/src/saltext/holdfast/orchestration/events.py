@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import reports, signatures
+from ..engines.listener import MAX_TAG_CHARACTERS, any_of, origin_time
 from ..errors import InputError, one_line
+from ..extension import Extension
 from ..fields import Fields
-from ..listener import MAX_TAG_CHARACTERS, any_of, origin_time
 from ..settings import matches_any
-from ..site import Site
 from ..store.journal import Event
 from .context import Context, Outcome, Tally, listing, timeout_of
 from .jobs import UNSIGNED_HINT, no_job
@@ -50,14 +50,14 @@ class Pattern:
         return {self.changes_from.rpartition(":")[2]: value}
 
 
-def read_pattern(site: Site, fields: Fields) -> Pattern:
+def read_pattern(ext: Extension, fields: Fields) -> Pattern:
     tag = fields.text("name")
     if len(tag) > MAX_TAG_CHARACTERS:
         raise fields.error("name", f"is longer than {MAX_TAG_CHARACTERS} characters")
     if not tag.isprintable():
         raise fields.error("name", "must be printable text")
-    is_excluded = matches_any(tag, site.settings.journal_exclude)
-    if is_excluded or not (_GLOB_MARKS & set(tag) or site.settings.journals(tag)):
+    is_excluded = matches_any(tag, ext.settings.journal_exclude)
+    if is_excluded or not (_GLOB_MARKS & set(tag) or ext.settings.journals(tag)):
         raise fields.error("name", "is a tag that holdfast:journal leaves out")
     paths = (fields.text(key, "") for key in ("result_from", "comment_from", "changes_from"))
     return Pattern(tag, fields.mapping("match"), *paths)
@@ -66,17 +66,19 @@ def read_pattern(site: Site, fields: Fields) -> Pattern:
 class Scan:
     """Reads the journal onwards from a time, and keeps count of the near misses."""
 
-    def __init__(self, site: Site, pattern: Pattern, since: float, accept_unsigned: bool) -> None:
-        self._site = site
+    def __init__(
+        self, ext: Extension, pattern: Pattern, since: float, accept_unsigned: bool
+    ) -> None:
+        self._ext = ext
         self._pattern = pattern
         self._tags = any_of([pattern.tag])
         self._accept_unsigned = accept_unsigned
-        self._cursor = site.journal.cursor_at(since)
+        self._cursor = ext.journal.cursor_at(since)
         self._misses: Counter[str] = Counter()
 
     def read_new(self, awaited: dict[str, float]) -> Iterator[tuple[str, Event]]:
         """Events that count. `awaited` gives each minion's time, and loses those that are found."""
-        journal = self._site.journal
+        journal = self._ext.journal
         while awaited:
             batch, self._cursor = journal.tags_after(self._cursor, self._pattern.tag)
             if not batch:
@@ -103,7 +105,7 @@ class Scan:
                 return f"with another value at {path}"
         if minion == _ANYONE or self._accept_unsigned:
             return None
-        key = self._site.master.accepted_key(minion)
+        key = self._ext.master.accepted_key(minion)
         if event.tag == f"salt/job/{event.load.get('jid')}/ret/{minion}":
             return None if signatures.is_signed_return(key, event.load) else _UNSIGNED
         return None if signatures.is_signed_event(key, event.tag, event.load) else _UNSIGNED
@@ -140,7 +142,7 @@ def _read_scope(context: Context, fields: Fields) -> _Scope:
 
 
 def event_received(context: Context, fields: Fields) -> Outcome:
-    pattern, scope = read_pattern(context.site, fields), _read_scope(context, fields)
+    pattern, scope = read_pattern(context.ext, fields), _read_scope(context, fields)
     need, timeout = fields.share("need", "all", 1), timeout_of(fields)
     unsigned = fields.flag("unsigned")
     fields.finish()
@@ -153,7 +155,7 @@ def event_received(context: Context, fields: Fields) -> Outcome:
         return planned
     awaited, events = dict.fromkeys(senders, scope.since), {}
     with context.waiting(f"event {pattern.tag}", timeout, [pattern.tag], for_jobs=False) as wait:
-        scan = Scan(context.site, pattern, scope.since, unsigned)
+        scan = Scan(context.ext, pattern, scope.since, unsigned)
         while True:
             for minion, event in scan.read_new(awaited):
                 events[minion] = event
@@ -167,7 +169,7 @@ def event_received(context: Context, fields: Fields) -> Outcome:
             f"Timed out after {timeout:g} s, waiting for {pattern.tag}"
             f" since {reports.utc(scope.since)}.",
             outcome.comment if scope.minions else "",
-            _describe_strangers(context.site, tally.silent) if scope.minions else "",
+            _describe_strangers(context.ext, tally.silent) if scope.minions else "",
             scan.describe_misses(),
             context.describe_holes(scope.since),
         ]
@@ -175,9 +177,9 @@ def event_received(context: Context, fields: Fields) -> Outcome:
     return outcome
 
 
-def _describe_strangers(site: Site, minions: list[str]) -> str:
+def _describe_strangers(ext: Extension, minions: list[str]) -> str:
     """No reason to refuse a wait, which may be for a machine that is still being made."""
-    strangers = [minion for minion in minions if site.master.accepted_key(minion) is None]
+    strangers = [minion for minion in minions if ext.master.accepted_key(minion) is None]
     return f"Without an accepted key: {listing(strangers)}." if strangers else ""
 
 
@@ -192,14 +194,14 @@ def _outcome_of_events(
     return Outcome(tally.is_met, "\n".join(lines), changes)
 
 
-def new_boot(site: Site, minion: str, since: float) -> str | None:
+def new_boot(ext: Extension, minion: str, since: float) -> str | None:
     """The minion's boot id, if it took the place of another since that time."""
-    boot_id, changed = site.journal.boot(minion) or ("", None)
+    boot_id, changed = ext.journal.boot(minion) or ("", None)
     return boot_id if changed is not None and changed >= since else None
 
 
-def describe_no_boot(site: Site, minion: str) -> str:
-    known = site.journal.boot(minion)
+def describe_no_boot(ext: Extension, minion: str) -> str:
+    known = ext.journal.boot(minion)
     if known is None:
         return "has never sent a signed hello, so its boots cannot be told apart"
     return f"has boot id {one_line(known[0])}, which is not known to be new"
@@ -214,7 +216,7 @@ def minion_rebooted(context: Context, fields: Fields) -> Outcome:
         return planned if context.test else no_job(context, scope.idle_step)
     minions = scope.minions or list(name)
     for minion in minions:
-        if context.site.master.accepted_key(minion) is None:
+        if context.ext.master.accepted_key(minion) is None:
             argument = "minions" if scope.minions else "name"
             raise InputError(f"'{argument}' names {minion!r}, which is no accepted minion")
     tally, changes = Tally(minions, need.at_least(len(minions))), {}
@@ -223,7 +225,7 @@ def minion_rebooted(context: Context, fields: Fields) -> Outcome:
     with context.waiting(f"reboot of {listing(minions)}", timeout, [HELLOS], False) as wait:
         while True:
             for minion in tally.silent:
-                if boot_id := new_boot(context.site, minion, scope.since):
+                if boot_id := new_boot(context.ext, minion, scope.since):
                     changes[minion] = {"boot_id": boot_id}
                     tally.add(minion, True)
             if tally.is_over or not wait.sleep(tally.progress()):
@@ -231,5 +233,5 @@ def minion_rebooted(context: Context, fields: Fields) -> Outcome:
     if tally.is_met:
         return Outcome(True, f"Rebooted: {', '.join(sorted(changes))}", changes)
     lines = [f"Timed out after {timeout:g} s. {tally.summary()}"]
-    lines += [f"{m} {describe_no_boot(context.site, m)}." for m in tally.silent]
+    lines += [f"{m} {describe_no_boot(context.ext, m)}." for m in tally.silent]
     return Outcome(False, "\n".join([*lines, context.describe_holes(scope.since)]), changes)

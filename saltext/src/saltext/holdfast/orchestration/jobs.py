@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .. import selection, signatures
+from .. import signatures
+from ..delivery import selection
 from ..errors import InputError, one_line
+from ..extension import Extension
 from ..fields import Fields
-from ..site import Site
 from ..store.runs import Step
 from . import values
 from .context import Context, Outcome, Tally, listing, timeout_of
@@ -29,7 +30,7 @@ class Target:
     tgt_type: str
 
 
-def read_target(site: Site, fields: Fields) -> Target:
+def read_target(ext: Extension, fields: Fields) -> Target:
     if not fields.has("tgt"):
         raise fields.error("tgt", "is required")
     is_list = isinstance(fields.get("tgt"), list | tuple)
@@ -44,7 +45,7 @@ def read_target(site: Site, fields: Fields) -> Target:
         if not listed:
             raise fields.error("tgt", "must not be empty")
         # Salt would leave such a name out, and every wait would then succeed without it.
-        if unknown := sorted(set(listed) - set(site.master.resolve(listed, "list"))):
+        if unknown := sorted(set(listed) - set(ext.master.resolve(listed, "list"))):
             raise fields.error("tgt", f"names what is no accepted minion: {listing(unknown)}")
         return Target(listed, tgt_type)
     if tgt_type == "pcre":
@@ -60,7 +61,7 @@ class Work:
     fun: str
     arg: list[Any]
     kwarg: dict[str, Any]
-    wishes: dict[str, Any]
+    asked: dict[str, Any]
 
 
 def read_work(context: Context, fields: Fields, is_check: bool = False) -> Work:
@@ -83,21 +84,19 @@ def read_work(context: Context, fields: Fields, is_check: bool = False) -> Work:
             if not isinstance(value, str | int | float) or "\0" in str(value):
                 raise fields.error(f"env_from:{name}", "leads to what is neither text nor a number")
         kwarg["env"] = fields.section("kwarg").mapping("env") | {k: str(v) for k, v in env.items()}
-    return Work(
-        fun, arg, kwarg, {"ttl": 0} if is_check else _read_wishes(context.site, fields, fun)
-    )
+    return Work(fun, arg, kwarg, {"ttl": 0} if is_check else _read_wishes(context.ext, fields, fun))
 
 
-def _read_wishes(site: Site, fields: Fields, fun: str) -> dict[str, Any]:
-    wishes: dict[str, Any] = {}
+def _read_wishes(ext: Extension, fields: Fields, fun: str) -> dict[str, Any]:
+    asked: dict[str, Any] = {}
     if fields.has("ttl"):
-        ttl = wishes["ttl"] = fields.number("ttl", 0, 0, site.settings.delivery.max_ttl)
-        if ttl and not selection.lifetime({"fun": fun}, selection.Wishes(ttl), site.settings):
+        ttl = asked["ttl"] = fields.number("ttl", 0, 0, ext.settings.delivery.max_ttl)
+        if ttl and not selection.lifetime({"fun": fun}, selection.JobOptions(ttl), ext.settings):
             raise fields.error("ttl", f"cannot be kept: {fun} is excluded from offline delivery")
     if returners := fields.texts("returners"):
-        selection.check_returners(returners, site.settings)
-        wishes["returners"] = list(returners)
-    return wishes
+        selection.check_returners(returners, ext.settings)
+        asked["returners"] = list(returners)
+    return asked
 
 
 def _read_values(context: Context, fields: Fields, key: str) -> dict[str, Any]:
@@ -113,7 +112,7 @@ def _read_values(context: Context, fields: Fields, key: str) -> dict[str, Any]:
             found[name] = (
                 ""  # a test run has waited for nothing
                 if context.test
-                else values.from_wait(context.site, context.run, step, path, *minion[:1])
+                else values.from_wait(context.ext, context.run, step, path, *minion[:1])
             )
         except InputError as error:
             raise fields.error(f"{key}:{name}", f"has no value: {error}") from None
@@ -123,18 +122,18 @@ def _read_values(context: Context, fields: Fields, key: str) -> dict[str, Any]:
 def publish(context: Context, work: Work, target: Target) -> Step:
     context.enter()
     started = time.time()
-    jid, minions = context.site.master.publish(
+    jid, minions = context.ext.master.publish(
         {
             "tgt": target.tgt,
             "tgt_type": target.tgt_type,
             "fun": work.fun,
             "arg": work.arg,
             "kwarg": work.kwarg,
-            "metadata": {"holdfast": {**work.wishes, "orchestration": context.run}},
+            "metadata": {"holdfast": {**work.asked, "orchestration": context.run}},
         }
     )
     job = Step(context.step, jid, work.fun, started, minions)
-    context.site.runs.add_step(context.run, job)
+    context.ext.runs.add_step(context.run, job)
     return job
 
 
@@ -177,8 +176,8 @@ def describe_failure(load: Mapping[str, Any]) -> str:
 class Returns:
     """The returns of one job, each minion's once, as they arrive."""
 
-    def __init__(self, site: Site, job: Step, accept_unsigned: bool) -> None:
-        self._site = site
+    def __init__(self, ext: Extension, job: Step, accept_unsigned: bool) -> None:
+        self._ext = ext
         self._jid = job.jid
         self._awaited = set(job.minions)
         self._accept_unsigned = accept_unsigned
@@ -186,12 +185,12 @@ class Returns:
         self.refused: set[str] = set()  # for want of a signature
 
     def read_new(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        for seq, load in self._site.returns.watched(self._jid, self._cursor):
+        for seq, load in self._ext.returns.watched(self._jid, self._cursor):
             self._cursor = seq
             minion = str(load["id"])
             if minion not in self._awaited:
                 continue
-            key = None if self._accept_unsigned else self._site.master.accepted_key(minion)
+            key = None if self._accept_unsigned else self._ext.master.accepted_key(minion)
             if self._accept_unsigned or signatures.is_signed_return(key, load):
                 self._awaited.remove(minion)
                 self.refused.discard(minion)
@@ -201,7 +200,7 @@ class Returns:
 
 
 def job_started(context: Context, fields: Fields) -> Outcome:
-    work, target = read_work(context, fields), read_target(context.site, fields)
+    work, target = read_work(context, fields), read_target(context.ext, fields)
     fields.finish()
     if context.test:
         return Outcome(None, f"Would start {work.fun} on {target.tgt}", {"fun": work.fun})
@@ -226,7 +225,7 @@ def job_returned(context: Context, fields: Fields) -> Outcome:
     if len(jobs) > 1:
         raise fields.error("job", "names a state that started several jobs: give each its own id")
     tally = Tally(jobs[0].minions, need.at_least(len(jobs[0].minions)))
-    returns, loads = Returns(context.site, jobs[0], unsigned), {}
+    returns, loads = Returns(context.ext, jobs[0], unsigned), {}
     with context.waiting(f"job {jobs[0].jid}", timeout, [], for_jobs=True) as wait:
         while True:
             for minion, load in returns.read_new():

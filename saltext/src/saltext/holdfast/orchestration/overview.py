@@ -3,23 +3,23 @@
 import time
 from typing import Any
 
-from .. import bell, liveness, reports, signatures
+from .. import liveness, reports, signatures, wakeup
 from ..errors import InputError
-from ..site import Site
+from ..extension import Extension
 from ..store import runs
 from . import jobs
 
 _CUT_OFF = "The orchestration was cut off before its end. The jobs that it had started go on."
 
 
-def describe(site: Site, jid: str | None) -> dict[str, Any]:
+def describe(ext: Extension, jid: str | None) -> dict[str, Any]:
     if jid is None:
-        shown = site.runs.in_state(runs.RUNNING) + site.runs.in_state(runs.INTERRUPTED)
-        return {run.id: _describe_run(site, run, with_returns=False) for run in shown}
-    run = site.runs.get(jid)
+        shown = ext.runs.in_state(runs.RUNNING) + ext.runs.in_state(runs.INTERRUPTED)
+        return {run.id: _describe_run(ext, run, with_returns=False) for run in shown}
+    run = ext.runs.get(jid)
     if run is None:
         raise InputError(f"no orchestration with jid {jid} has run a holdfast state")
-    return {run.id: _describe_run(site, run, with_returns=True)}
+    return {run.id: _describe_run(ext, run, with_returns=True)}
 
 
 def _is_cut_off(run: runs.Run) -> bool:
@@ -28,7 +28,7 @@ def _is_cut_off(run: runs.Run) -> bool:
     )
 
 
-def _describe_run(site: Site, run: runs.Run, with_returns: bool) -> dict[str, Any]:
+def _describe_run(ext: Extension, run: runs.Run, with_returns: bool) -> dict[str, Any]:
     now, is_cut_off = time.time(), _is_cut_off(run)
     found: dict[str, Any] = {
         "state": "failed" if is_cut_off else run.state,
@@ -42,39 +42,39 @@ def _describe_run(site: Site, run: runs.Run, with_returns: bool) -> dict[str, An
                 "seconds_left": 0 if is_cut_off else max(round(wait.deadline - now), 0),
                 "progress": wait.progress,
             }
-            for wait in site.runs.open_waits(run.id)
+            for wait in ext.runs.open_waits(run.id)
         ],
-        "jobs": [_describe_job(site, job, with_returns) for job in site.runs.steps(run.id)],
+        "jobs": [_describe_job(ext, job, with_returns) for job in ext.runs.steps(run.id)],
     }
     return found | ({"comment": _CUT_OFF} if is_cut_off else {})
 
 
-def _describe_job(site: Site, job: runs.Step, with_returns: bool) -> dict[str, Any]:
+def _describe_job(ext: Extension, job: runs.Step, with_returns: bool) -> dict[str, Any]:
     minions: dict[str, dict[str, Any]] = {minion: {"state": "silent"} for minion in job.minions}
-    for _, load in site.returns.watched(job.jid, 0):
+    for _, load in ext.returns.watched(job.jid, 0):
         minion = str(load["id"])
         if minion in minions and not minions[minion].get("signed"):
             minions[minion] = {
                 "state": "succeeded" if jobs.has_succeeded(load) else "failed",
-                "signed": signatures.is_signed_return(site.master.accepted_key(minion), load),
+                "signed": signatures.is_signed_return(ext.master.accepted_key(minion), load),
             } | ({"return": load["return"]} if with_returns else {})
     return {"step": job.step, "jid": job.jid, "fun": job.fun, "minions": minions}
 
 
-def report_interrupted(site: Site, _now: float) -> None:
-    for listed in site.runs.in_state(runs.RUNNING):
+def report_interrupted(ext: Extension, _now: float) -> None:
+    for listed in ext.runs.in_state(runs.RUNNING):
         if liveness.is_alive(listed.process):
             continue
-        run = site.runs.get(listed.id)  # it may have ended properly since it was listed
+        run = ext.runs.get(listed.id)  # it may have ended properly since it was listed
         if run is None or run.state != runs.RUNNING:
             continue
-        site.runs.set_state(run.id, runs.INTERRUPTED)
-        for wait in site.runs.open_waits(run.id):
-            for kind in (bell.EVENT_WAIT, bell.JOB_WAIT):
-                site.bells.remove(f"{kind}{wait.id}")
-        summary = {"jid": run.id, **_describe_run(site, run, with_returns=False)}
-        site.master.fire(f"holdfast/orchestration/{run.id}/failed", summary)
+        ext.runs.set_state(run.id, runs.INTERRUPTED)
+        for wait in ext.runs.open_waits(run.id):
+            for kind in (wakeup.EVENT_WAIT, wakeup.JOB_WAIT):
+                ext.wakeups.remove(f"{kind}{wait.id}")
+        summary = {"jid": run.id, **_describe_run(ext, run, with_returns=False)}
+        ext.master.fire(f"holdfast/orchestration/{run.id}/failed", summary)
         # Where the runner's own result would have gone, so `jobs.lookup_jid` has an answer.
         result = {"fun": "runner.state.orchestrate", "jid": run.id, "success": False, "retcode": 1}
-        result["return"] = _describe_run(site, run, with_returns=True)
-        site.master.cache_runner_result(run.id, result)
+        result["return"] = _describe_run(ext, run, with_returns=True)
+        ext.master.cache_runner_result(run.id, result)

@@ -14,13 +14,13 @@ from collections.abc import Callable
 
 from .. import liveness
 from ..errors import HoldfastError
-from ..site import Site
+from ..extension import Extension
 from ..store import runs
 
 _RUNNER_CLIENT = ("salt.client.mixins", "low")
 _STATE_RUN = ("salt.state", "call_high")
 
-OpenSite = Callable[[], contextlib.AbstractContextManager[Site]]
+OpenSite = Callable[[], contextlib.AbstractContextManager[Extension]]
 
 _hooked: set[str] = set()  # Salt loads the states again and again
 # A child inherits the forking thread's locals.
@@ -37,18 +37,18 @@ def forking_thread() -> str:
     return liveness.identify(getattr(_thread, "forker", os.getppid())) or "0"
 
 
-def runs_of(site: Site, thread: str) -> list[runs.Run]:
-    return [run for run in site.runs.in_state(runs.RUNNING) if run.process == thread]
+def runs_of(ext: Extension, thread: str) -> list[runs.Run]:
+    return [run for run in ext.runs.in_state(runs.RUNNING) if run.process == thread]
 
 
-def note_result(site: Site) -> None:
+def note_result(ext: Extension) -> None:
     """A runner in this thread has filed an orchestration's result."""
     if not _is_inside(_STATE_RUN):  # or it was only a step of another
-        for run in runs_of(site, this_thread()):
-            site.runs.set_state(run.id, runs.ENDED)
+        for run in runs_of(ext, this_thread()):
+            ext.runs.set_state(run.id, runs.ENDED)
 
 
-def expect_end(runners_file_results: bool, open_site: OpenSite) -> None:
+def expect_end(runners_file_results: bool, open_extension: OpenSite) -> None:
     """Where no result will be filed, as under the master's schedule, go by an orderly exit."""
     if runners_file_results and _is_inside(_RUNNER_CLIENT):
         return
@@ -58,10 +58,10 @@ def expect_end(runners_file_results: bool, open_site: OpenSite) -> None:
     _hooked.add(thread)
 
     def end_runs() -> None:
-        with contextlib.suppress(HoldfastError), open_site() as site:
-            for run in runs_of(site, thread):
-                if not site.runs.open_waits(run.id):
-                    site.runs.set_state(run.id, runs.ENDED)
+        with contextlib.suppress(HoldfastError), open_extension() as ext:
+            for run in runs_of(ext, thread):
+                if not ext.runs.open_waits(run.id):
+                    ext.runs.set_state(run.id, runs.ENDED)
 
     # Unlike atexit, this also runs in the processes that Salt forks.
     multiprocessing.util.Finalize(None, end_runs, exitpriority=0)

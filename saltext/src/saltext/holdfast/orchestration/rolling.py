@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import control
+from ..delivery import control
 from ..errors import HoldfastError
 from ..fields import Fields
 from ..store.deliveries import Filter
@@ -55,7 +55,7 @@ def _read_plan(context: Context, fields: Fields) -> _Plan:
     interval = 0.0
     if fields.has("up_event"):
         section = _section(fields, "up_event")
-        event = events.read_pattern(context.site, section)
+        event = events.read_pattern(context.ext, section)
         if event.changes_from:
             raise section.error("changes_from", "has no use: the changes are those of the work")
         section.finish()
@@ -86,9 +86,7 @@ class _Rollout:
         self.failed: dict[str, str] = {}
         self.loads: dict[str, Any] = {}
         self._awaited: dict[str, float] = {}
-        self._scan = plan.event and events.Scan(
-            context.site, plan.event, time.time(), plan.unsigned
-        )
+        self._scan = plan.event and events.Scan(context.ext, plan.event, time.time(), plan.unsigned)
 
     def start_next(self) -> None:
         minion, plan = self.queue.pop(0), self._plan
@@ -97,7 +95,7 @@ class _Rollout:
         except HoldfastError as error:
             self.failed[minion] = str(error)
             return
-        returns = jobs.Returns(self._context.site, job, plan.unsigned)
+        returns = jobs.Returns(self._context.ext, job, plan.unsigned)
         deadline = time.monotonic() + plan.timeout
         self.active[minion] = _Machine(minion, job, returns, list(plan.stages), deadline)
         self._awaited[minion] = job.started
@@ -106,7 +104,7 @@ class _Rollout:
         now = time.monotonic()
         is_any_overdue = any(now >= machine.deadline for machine in self.active.values())
         if is_any_overdue and {_EVENT, _REBOOT} & set(self._plan.stages):
-            let_journal_catch_up(self._context.site)
+            let_journal_catch_up(self._context.ext)
         for minion, event in self._scan.read_new(self._awaited) if self._scan else ():
             self.active[minion].event = event
         for machine in list(self.active.values()):
@@ -146,7 +144,7 @@ class _Rollout:
         if stage == _REBOOT:
             # A job that reboots its machine is often killed by it, so its return proves nothing.
             machine.note = f"Its job gave {failure}." if failure else ""
-            return bool(events.new_boot(self._context.site, machine.id, machine.job.started))
+            return bool(events.new_boot(self._context.ext, machine.id, machine.job.started))
         machine.error = failure
         return load is not None and not failure
 
@@ -165,7 +163,7 @@ class _Rollout:
                 job = jobs.publish(
                     self._context, self._plan.check, jobs.Target([machine.id], "list")
                 )
-                machine.checks.append(jobs.Returns(self._context.site, job, self._plan.unsigned))
+                machine.checks.append(jobs.Returns(self._context.ext, job, self._plan.unsigned))
             except HoldfastError as error:
                 machine.note = str(error)
         return False
@@ -176,24 +174,24 @@ class _Rollout:
         if stage == _EVENT and self._scan:
             parts.append(self._scan.describe_misses())
         if stage == _REBOOT:
-            parts.append(f"It {events.describe_no_boot(context.site, machine.id)}.")
+            parts.append(f"It {events.describe_no_boot(context.ext, machine.id)}.")
         if stage in (_EVENT, _REBOOT):
             parts.append(context.describe_holes(machine.job.started))
         if any(returns.refused for returns in (machine.returns, *machine.checks)):
             parts.append(jobs.UNSIGNED_HINT)
         try:
             # Left waiting, the job would run whenever the machine came back, outside any batch.
-            control.cancel(context.site, Filter(jid=machine.job.jid), "its rollout gave up on it")
+            control.cancel(context.ext, Filter(jid=machine.job.jid), "its rollout gave up on it")
         except HoldfastError as error:
             parts.append(f"Job {machine.job.jid} may still be waiting for it: {error}")
         return " ".join(filter(None, parts))
 
 
 def rolled_out(context: Context, fields: Fields) -> Outcome:
-    plan, target = _read_plan(context, fields), jobs.read_target(context.site, fields)
+    plan, target = _read_plan(context, fields), jobs.read_target(context.ext, fields)
     batch, max_failures = fields.share("batch", 1, 1), fields.share("max_failures", 0, 0)
     fields.finish()
-    minions = context.site.master.resolve(target.tgt, target.tgt_type)
+    minions = context.ext.master.resolve(target.tgt, target.tgt_type)
     if not minions:
         raise fields.error("tgt", "matches no minion")
     width, budget = max(batch.at_most(len(minions)), 1), max_failures.at_most(len(minions))

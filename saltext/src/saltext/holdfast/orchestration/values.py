@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
-from ..site import Site
+from ..extension import Extension
 from . import owner
 
 MISSING = object()
@@ -22,9 +22,9 @@ def at_path(value: Any, path: str) -> Any:
     return value
 
 
-def from_wait(site: Site, run: str, step: str, path: str, minion: str | None = None) -> Any:
+def from_wait(ext: Extension, run: str, step: str, path: str, minion: str | None = None) -> Any:
     """From the event that this minion sent to that wait, or else from the wait's first event."""
-    events = site.runs.value(run, step) or {}
+    events = ext.runs.value(run, step) or {}
     event = next(iter(events.values()), None) if minion is None else events.get(minion)
     if event is None:
         raise InputError(f"state {step!r} has received no event: is it under 'require'?")
@@ -34,9 +34,9 @@ def from_wait(site: Site, run: str, step: str, path: str, minion: str | None = N
     return value
 
 
-def own_run(site: Site) -> str:
+def own_run(ext: Extension) -> str:
     """The orchestration that this thread runs, or that this process runs a parallel state of."""
     for thread in (owner.this_thread(), owner.forking_thread()):
-        if found := owner.runs_of(site, thread):
+        if found := owner.runs_of(ext, thread):
             return found[-1].id
     raise InputError("no holdfast state has run in this orchestration yet")

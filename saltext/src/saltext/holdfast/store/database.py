@@ -189,7 +189,7 @@ class Sqlite(Database):
         pragmas = {
             "synchronous": "normal",
             "secure_delete": "fast",
-            # The keeper checkpoints, so that a master's worker seldom has to wait for the disk.
+            # Housekeeping checkpoints, so that a master's worker seldom has to wait for the disk.
             "wal_autocheckpoint": 8192,
             "journal_size_limit": 64 << 20,
             # Pruning holds the file to `max_bytes`. This wall is for when nobody prunes.

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import SealError, StoreError
-from ..vault import KEY_FILE, Vault
+from .cipher import KEY_FILE, Cipher
 from .database import Database, Row
 
 WAITING = "waiting"
@@ -97,12 +97,12 @@ class Filter:
 
 
 class Deliveries:
-    def __init__(self, db: Database, vault: Vault) -> None:
+    def __init__(self, db: Database, cipher: Cipher) -> None:
         self.db = db
-        self._vault = vault
+        self._cipher = cipher
 
     def check_key(self) -> None:
-        if self.db.settle_fact("key", self._vault.key_id) != self._vault.key_id:
+        if self.db.settle_fact("key", self._cipher.key_id) != self._cipher.key_id:
             raise StoreError(
                 f"{self.db.label} was written with another {KEY_FILE}: copy that file from the"
                 " pki_dir of a master that works"
@@ -120,7 +120,7 @@ class Deliveries:
 
     def add(self, job: Job, place: int, fingerprints: dict[str, str], label: Row) -> None:
         """`label` is the function and the user, as they are to be shown."""
-        sealed = self._vault.seal([job.load, job.published, job.deadline], f"job {job.id}")
+        sealed = self._cipher.seal([job.load, job.published, job.deadline], f"job {job.id}")
         size = len(sealed) + _ROW_BYTES * (len(fingerprints) + 1)
         rows = [
             (job.id, minion, place, key, self._mac(job.id, minion, key), WAITING, job.published)
@@ -142,7 +142,7 @@ class Deliveries:
         if not hmac.compare_digest(delivery.mac.encode(), expected.encode()):
             raise SealError("the record was altered")
         sealed = self.db.value("SELECT sealed FROM holdfast_jobs WHERE id = ?", delivery.job)
-        return Job(delivery.job, *self._vault.open(sealed or b"", f"job {delivery.job}"))
+        return Job(delivery.job, *self._cipher.open(sealed or b"", f"job {delivery.job}"))
 
     def find(self, which: Filter, states: Sequence[str], limit: int) -> list[Delivery]:
         where, values = which.where(states)
@@ -244,4 +244,4 @@ class Deliveries:
         self.db.set_fact("bytes", self.used_bytes() + change)
 
     def _mac(self, job: int, minion: str, fingerprint: str) -> str:
-        return self._vault.mac("delivery", job, minion, fingerprint)
+        return self._cipher.mac("delivery", job, minion, fingerprint)

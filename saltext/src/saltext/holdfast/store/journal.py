@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..vault import Vault
+from .cipher import Cipher
 from .database import Sqlite
 
 HEARTBEAT_SECONDS = 2.0
@@ -21,12 +21,12 @@ class Event:
 
 
 class Journal:
-    def __init__(self, db: Sqlite, vault: Vault) -> None:
+    def __init__(self, db: Sqlite, cipher: Cipher) -> None:
         self.db = db
-        self._vault = vault
+        self._cipher = cipher
 
     def append(self, events: Sequence[Event], listening_since: float, heard_until: float) -> None:
-        rows = [(e.time, e.tag, self._vault.seal(e.load, f"event {e.tag}")) for e in events]
+        rows = [(e.time, e.tag, self._cipher.seal(e.load, f"event {e.tag}")) for e in events]
         with self.db.transaction():
             self.db.insert_new("events (time, tag, sealed)", rows)
             self.db.run(
@@ -57,7 +57,7 @@ class Journal:
 
     def event(self, seq: int) -> Event | None:
         row = self.db.row("SELECT time, tag, sealed FROM events WHERE seq = ?", seq)
-        return Event(row[0], row[1], self._vault.open(row[2], f"event {row[1]}")) if row else None
+        return Event(row[0], row[1], self._cipher.open(row[2], f"event {row[1]}")) if row else None
 
     def holes(self, since: float, now: float) -> list[tuple[float, float]]:
         """The spans after `since` from which events may be missing."""

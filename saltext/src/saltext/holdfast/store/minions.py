@@ -62,7 +62,7 @@ class Minions:
             *(due, MAX_TRIES, job),
         )
 
-    def rouse(self, master: str, now: float) -> None:
+    def retry_abandoned(self, master: str, now: float) -> None:
         """Try agents that were given up on: their hellos may have come while nobody listened."""
         self._db.run(
             "UPDATE holdfast_minions SET due = ?, tries = CASE WHEN tries > ? THEN ? ELSE tries END"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
 
-from ..vault import Vault
+from .cipher import Cipher
 from .database import Sqlite
 
 ENGINE = "engine"
@@ -26,9 +26,9 @@ class Status:
 
 
 class Processes:
-    def __init__(self, db: Sqlite, vault: Vault) -> None:
+    def __init__(self, db: Sqlite, cipher: Cipher) -> None:
         self.db = db
-        self._vault = vault
+        self._cipher = cipher
 
     def engines(self) -> dict[str, str]:
         """Each wanted engine's revision. A new revision means a restart."""
@@ -36,11 +36,11 @@ class Processes:
 
     def engine_options(self, name: str) -> dict[str, Any] | None:
         sealed = self.db.value("SELECT sealed FROM engines WHERE name = ?", name)
-        return None if sealed is None else dict(self._vault.open(sealed, f"engine {name}"))
+        return None if sealed is None else dict(self._cipher.open(sealed, f"engine {name}"))
 
     def put_engine(self, name: str, options: dict[str, Any]) -> str:
         revision = secrets.token_hex(8)
-        sealed = self._vault.seal(options, f"engine {name}")
+        sealed = self._cipher.seal(options, f"engine {name}")
         self.db.run("INSERT OR REPLACE INTO engines VALUES (?, ?, ?)", name, revision, sealed)
         return revision
 

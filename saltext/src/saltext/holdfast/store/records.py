@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..vault import Vault
+from .cipher import Cipher
 from .database import Row, Sqlite
 
 _PRUNE_ROWS = 2000
@@ -29,9 +29,9 @@ class Note:
 
 
 class Records:
-    def __init__(self, db: Sqlite, vault: Vault) -> None:
+    def __init__(self, db: Sqlite, cipher: Cipher) -> None:
         self.db = db
-        self._vault = vault
+        self._cipher = cipher
         self._routes: dict[str, Route] = {}  # they never change, and each return asks
 
     def add_route(self, jid: str, route: Route, now: float) -> None:
@@ -50,7 +50,7 @@ class Records:
         return self._routes[jid]
 
     def note(self, kind: str, content: dict[str, Any], now: float) -> None:
-        sealed = self._vault.seal(content, f"intake {kind}")
+        sealed = self._cipher.seal(content, f"intake {kind}")
         self.db.run("INSERT INTO intake (time, kind, sealed) VALUES (?, ?, ?)", now, kind, sealed)
 
     def notes(self, limit: int) -> Iterator[Note]:
@@ -76,11 +76,11 @@ class Records:
         return self.db.row("SELECT 1 FROM intake WHERE seq <= ? LIMIT 1", seq) is not None
 
     def read(self, note: Note) -> dict[str, Any]:
-        content: dict[str, Any] = self._vault.open(note.sealed, f"intake {note.kind}")
+        content: dict[str, Any] = self._cipher.open(note.sealed, f"intake {note.kind}")
         return content
 
     def rewrite(self, note: Note, kind: str, content: dict[str, Any]) -> None:
-        sealed = self._vault.seal(content, f"intake {kind}")
+        sealed = self._cipher.seal(content, f"intake {kind}")
         self.db.run("UPDATE intake SET kind = ?, sealed = ? WHERE seq = ?", kind, sealed, note.seq)
 
     def discard(self, note: Note) -> None:

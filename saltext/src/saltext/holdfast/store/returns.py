@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..vault import Vault
+from .cipher import Cipher
 from .database import Sqlite
 
 _BATCH_ROWS = 1000
@@ -32,13 +32,13 @@ class Item:
 
 
 class Returns:
-    def __init__(self, db: Sqlite, vault: Vault) -> None:
+    def __init__(self, db: Sqlite, cipher: Cipher) -> None:
         self._db = db
-        self._vault = vault
+        self._cipher = cipher
 
     def add(self, entry: Entry, destinations: Sequence[str], watched: bool, now: float) -> None:
         """Does nothing for a repeat."""
-        sealed = self._vault.seal(entry.content, "return")
+        sealed = self._cipher.seal(entry.content, "return")
         with self._db.transaction():
             is_new = self._db.run(
                 "INSERT INTO returns (identity, time, jid, minion, watched, sealed)"
@@ -64,7 +64,7 @@ class Returns:
 
     def content(self, seq: int) -> dict[str, Any] | None:
         sealed = self._db.value("SELECT sealed FROM returns WHERE seq = ?", seq)
-        return None if sealed is None else dict(self._vault.open(sealed, "return"))
+        return None if sealed is None else dict(self._cipher.open(sealed, "return"))
 
     def next_item(self, destination: str, now: float) -> Item | None:
         # A failure in the future means that the clock was set back.

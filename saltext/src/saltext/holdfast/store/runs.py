@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import codec
-from ..vault import Vault
+from .cipher import Cipher
 from .database import Sqlite
 
 RUNNING = "running"
@@ -41,9 +41,9 @@ class Wait:
 
 
 class Runs:
-    def __init__(self, db: Sqlite, vault: Vault) -> None:
+    def __init__(self, db: Sqlite, cipher: Cipher) -> None:
         self._db = db
-        self._vault = vault
+        self._cipher = cipher
 
     def enter(self, run: Run) -> None:
         self._db.run(
@@ -90,7 +90,7 @@ class Runs:
         self._db.run("UPDATE waits SET progress = ? WHERE id = ?", progress, wait)
 
     def end_wait(self, wait: int, now: float, value: dict[str, Any] | None) -> None:
-        sealed = None if value is None else self._vault.seal(value, "wait")
+        sealed = None if value is None else self._cipher.seal(value, "wait")
         self._db.run("UPDATE waits SET ended = ?, sealed = ? WHERE id = ?", now, sealed, wait)
 
     def open_waits(self, run: str) -> list[Wait]:
@@ -112,7 +112,7 @@ class Runs:
             run,
             step,
         )
-        return dict(self._vault.open(sealed, "wait")) if sealed else None
+        return dict(self._cipher.open(sealed, "wait")) if sealed else None
 
     def oldest(self) -> float | None:
         time: float | None = self._db.value(

@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from . import bell, reports, supervisor
-from .errors import InputError
-from .settings import NAME, NAME_RULE
-from .site import Site
-from .store.processes import ENGINE
+from .. import reports, wakeup
+from ..errors import InputError
+from ..extension import Extension
+from ..settings import NAME, NAME_RULE
+from ..store.processes import ENGINE
+from . import supervisor
 
 MAX_ENGINES = 100
 _START_SECONDS = 15.0
@@ -32,15 +33,15 @@ def static_names(configured: object) -> list[str]:
 
 
 class LiveEngines:
-    def __init__(self, site: Site, static: list[str], find_start: FindStart) -> None:
-        self._site = site
+    def __init__(self, ext: Extension, static: list[str], find_start: FindStart) -> None:
+        self._ext = ext
         self._static = static
         self._find_start = find_start
 
     def describe(self) -> dict[str, Any]:
         found: dict[str, Any] = {name: {"managed": False} for name in self._static}
-        statuses = self._site.processes.statuses(ENGINE)
-        for name in self._site.processes.engines():
+        statuses = self._ext.processes.statuses(ENGINE)
+        for name in self._ext.processes.engines():
             module, arguments = split(name, self._options(name))
             found[name] = {
                 "managed": True,
@@ -54,12 +55,12 @@ class LiveEngines:
         if not NAME.fullmatch(name):
             raise InputError(f"an engine's name {NAME_RULE}")
         self._refuse_static(name)
-        old = self._site.processes.engine_options(name)
+        old = self._ext.processes.engine_options(name)
         if old == options:
             return _outcome(True, f"Engine {name} is already there, with these options")
         if old is not None:
             raise InputError(f"engine {name} exists with other options: use engines.modify")
-        if len(self._site.processes.engines()) >= MAX_ENGINES:
+        if len(self._ext.processes.engines()) >= MAX_ENGINES:
             raise InputError(f"there are {MAX_ENGINES} engines already, which is the limit")
         return self._change(name, options, "added", test)
 
@@ -75,7 +76,7 @@ class LiveEngines:
 
     def delete(self, name: str, test: bool) -> dict[str, Any]:
         self._refuse_static(name)
-        if name not in self._site.processes.engines():
+        if name not in self._ext.processes.engines():
             return _outcome(True, f"There is no engine {name}")
         return self._change(name, None, "deleted", test)
 
@@ -84,7 +85,7 @@ class LiveEngines:
             raise InputError(f"engine {name} is under 'engines' in the master's config: edit that")
 
     def _options(self, name: str) -> dict[str, Any]:
-        options = self._site.processes.engine_options(name)
+        options = self._ext.processes.engine_options(name)
         if options is None:
             self._refuse_static(name)
             raise InputError(f"there is no engine {name}")
@@ -108,17 +109,17 @@ class LiveEngines:
             return _outcome(None, f"Engine {name} would be {verb}", {name: verb})
         revision = None
         if options is None:
-            self._site.processes.delete_engine(name)
+            self._ext.processes.delete_engine(name)
         else:
-            revision = self._site.processes.put_engine(name, options)
-        self._site.bells.ring(bell.SUPERVISOR)
+            revision = self._ext.processes.put_engine(name, options)
+        self._ext.wakeups.wake(wakeup.SUPERVISOR)
         later = "" if self._await(name, revision) else "; the holdfast engine has yet to apply it"
         return _outcome(True, f"Engine {name} was {verb}{later}", {name: verb})
 
     def _await(self, name: str, revision: str | None) -> bool:
-        deadline = time.monotonic() + self._site.settings.stop_timeout + _START_SECONDS
-        while supervisor.is_running(self._site) and time.monotonic() < deadline:
-            status = self._site.processes.statuses(ENGINE).get(name)
+        deadline = time.monotonic() + self._ext.settings.stop_timeout + _START_SECONDS
+        while supervisor.is_running(self._ext) and time.monotonic() < deadline:
+            status = self._ext.processes.statuses(ENGINE).get(name)
             if (status.revision if status else None) == revision:
                 return True
             time.sleep(_POLL_SECONDS)

@@ -1,11 +1,18 @@
-"""One master's installation: its settings, stores and bells, handed to every other part.
+"""The extension on one master: its settings, stores and wake-ups, handed to every other part.
 
-    master's workers -- recorder --> records --+-- intake --> deliveries -- courier --> minions
+    master's workers -- recorder --> records --+-- intake --> deliveries -- sender --> minions
     event bus -------- listener --> journal    +-- forwarder, one for each --> returners
                                        \\       +-- orchestration's waits
                                         +----------/
 
-The supervisor runs the listener, the courier, the forwarders, the keeper (bounds and metrics) and
+    loader/         the thin files that Salt loads
+    delivery/       jobs that wait for minions
+    returners/      the recorder, and the returners that run on the master
+    engines/        our own processes, and the operator's engines
+    orchestration/  the states
+    store/          the databases
+
+The supervisor runs the listener, the sender, the forwarders, housekeeping (bounds and metrics) and
 the operator's engines, each in a process of its own. All that touches Salt is in `compat`.
 """
 
@@ -16,10 +23,10 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from . import settings
-from .bell import Bells
 from .faults import Faults
 from .signatures import AcceptedKey
 from .store import schema
+from .store.cipher import Cipher
 from .store.database import PATIENCE_SECONDS, Postgres, Sqlite
 from .store.deliveries import Deliveries
 from .store.journal import Journal
@@ -28,7 +35,7 @@ from .store.processes import Processes
 from .store.records import Records
 from .store.returns import Returns
 from .store.runs import Runs
-from .vault import Vault
+from .wakeup import Wakeups
 
 
 class Master(Protocol):
@@ -61,7 +68,7 @@ class Master(Protocol):
         """Start a new job. Returns its jid and its minions."""
 
 
-class Site:
+class Extension:
     """Opens each store when it is first used."""
 
     def __init__(
@@ -69,7 +76,7 @@ class Site:
     ) -> None:
         self.settings = settings.parse(opts)
         self.master = master
-        self.bells = Bells(Path(opts["sock_dir"]) / "holdfast")
+        self.wakeups = Wakeups(Path(opts["sock_dir"]) / "holdfast")
         self.faults = Faults(Path(opts["cachedir"]))
         self._pki_dir = Path(opts["pki_dir"])
         self._db = Sqlite(
@@ -77,8 +84,8 @@ class Site:
         )
 
     @cached_property
-    def vault(self) -> Vault:
-        return Vault.load(self._pki_dir)
+    def cipher(self) -> Cipher:
+        return Cipher.load(self._pki_dir)
 
     @cached_property
     def id(self) -> str:
@@ -87,31 +94,31 @@ class Site:
 
     @cached_property
     def records(self) -> Records:
-        return Records(self._db, self.vault)
+        return Records(self._db, self.cipher)
 
     @cached_property
     def returns(self) -> Returns:
-        return Returns(self._db, self.vault)
+        return Returns(self._db, self.cipher)
 
     @cached_property
     def runs(self) -> Runs:
-        return Runs(self._db, self.vault)
+        return Runs(self._db, self.cipher)
 
     @cached_property
     def processes(self) -> Processes:
-        return Processes(self._db, self.vault)
+        return Processes(self._db, self.cipher)
 
     @cached_property
     def journal(self) -> Journal:
         db = Sqlite(self.settings.state_dir, schema.JOURNAL, self.settings.journal.max_bytes)
-        return Journal(db, self.vault)
+        return Journal(db, self.cipher)
 
     @cached_property
     def deliveries(self) -> Deliveries:
         if self.settings.database:
-            return Deliveries(Postgres(self.settings.database, schema.DELIVERIES), self.vault)
+            return Deliveries(Postgres(self.settings.database, schema.DELIVERIES), self.cipher)
         db = Sqlite(self.settings.state_dir, schema.DELIVERIES, self.settings.storage.max_bytes)
-        return Deliveries(db, self.vault)
+        return Deliveries(db, self.cipher)
 
     @cached_property
     def minions(self) -> Minions:

@@ -9,7 +9,8 @@
 import logging
 from typing import Any
 
-from saltext.holdfast import compat, engine
+from saltext.holdfast import compat
+from saltext.holdfast.engines import main
 from saltext.holdfast.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,6 @@ def start() -> None:
     for warning in (*compat.release_warnings(), *compat.lost_features()):
         log.warning("holdfast: %s", warning)
     try:
-        engine.run(dict(compat.plain(__opts__)))
+        main.run(dict(compat.plain(__opts__)))
     except InputError as error:
         log.critical("holdfast refuses to start: %s", error)

@@ -12,14 +12,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from . import signatures
-from .errors import HoldfastError, SealError, StoreError, one_line
-from .site import Site
-from .store import deliveries as states
-from .store.database import PATIENCE_SECONDS
-from .store.deliveries import Delivery, Filter, Job
-from .store.minions import AT_ONCE, Minion
-from .store.records import Note
+from .. import signatures
+from ..errors import HoldfastError, SealError, StoreError, one_line
+from ..extension import Extension
+from ..store import deliveries as states
+from ..store.database import PATIENCE_SECONDS
+from ..store.deliveries import Delivery, Filter, Job
+from ..store.minions import AT_ONCE, Minion
+from ..store.records import Note
 
 PUBLISH = "publish"  # a job, as a worker saw it
 JOB = "job"  # the same, with its minions' keys pinned
@@ -53,84 +53,84 @@ _PROGRESS = {
 }
 
 
-def announce(site: Site, what: str, delivery: Delivery, **details: object) -> None:
+def announce(ext: Extension, what: str, delivery: Delivery, **details: object) -> None:
     data = {"jid": delivery.jid, "id": delivery.minion, "fun": delivery.fun, "user": delivery.user}
-    site.master.fire(f"holdfast/job/{delivery.jid}/{what}/{delivery.minion}", {**data, **details})
+    ext.master.fire(f"holdfast/job/{delivery.jid}/{what}/{delivery.minion}", {**data, **details})
 
 
-def take_in(site: Site, seconds: float) -> bool:
+def take_in(ext: Extension, seconds: float) -> bool:
     """Apply the notes that are there, for about that long. Returns whether that was enough."""
-    deadline, last = time.monotonic() + seconds, site.records.last_note()
-    while site.records.has_notes_through(last):
+    deadline, last = time.monotonic() + seconds, ext.records.last_note()
+    while ext.records.has_notes_through(last):
         if time.monotonic() > deadline:
             return False
-        _take_batch(site)
+        _take_batch(ext)
     return True
 
 
-def _take_batch(site: Site) -> None:
-    with _turn(site):
-        _pin_keys(site)
+def _take_batch(ext: Extension) -> None:
+    with _locked(ext):
+        _pin_keys(ext)
         notes = []
-        for note in site.records.notes(_BATCH_NOTES):
+        for note in ext.records.notes(_BATCH_NOTES):
             if note.kind == PUBLISH:
                 break
             notes.append(note)
             if note.kind == JOB:  # it can be ten thousand rows, which is enough for one batch
                 break
         if notes:
-            site.deliveries.check_key()
-            with site.deliveries.db.transaction():
+            ext.deliveries.check_key()
+            with ext.deliveries.db.transaction():
                 for note in notes:
-                    _apply(site, note)
-            site.records.discard_through(notes[-1])
+                    _apply(ext, note)
+            ext.records.discard_through(notes[-1])
 
 
-def catch_up(site: Site) -> None:
+def catch_up(ext: Extension) -> None:
     """For runners, whose answers must cover the job that was published a moment ago."""
-    if not take_in(site, PATIENCE_SECONDS):
+    if not take_in(ext, PATIENCE_SECONDS):
         raise StoreError("this master is still catching up on its records: try again")
-    site.deliveries.check_key()
+    ext.deliveries.check_key()
 
 
 @contextlib.contextmanager
-def _turn(site: Site) -> Iterator[None]:
+def _locked(ext: Extension) -> Iterator[None]:
     deadline = time.monotonic() + PATIENCE_SECONDS
-    with (site.settings.state_dir / "intake.lock").open("a") as file:
+    with (ext.settings.state_dir / "intake.lock").open("a") as file:
         while True:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
                 if time.monotonic() > deadline:
-                    raise StoreError(f"{site.deliveries.db.label} is busy or away") from None
+                    raise StoreError(f"{ext.deliveries.db.label} is busy or away") from None
                 time.sleep(0.002)
         yield
 
 
-def _pin_keys(site: Site) -> None:
+def _pin_keys(ext: Extension) -> None:
     """Reading every key would slow the publish, so it is done here, a moment later.
 
     That moment is long if the engine was down, hence the check that the key is older than the job.
     """
-    for note in site.records.publishes(_BATCH_PINS):
+    for note in ext.records.publishes(_BATCH_PINS):
         try:
-            job = site.records.read(note)
+            job = ext.records.read(note)
         except SealError as error:
-            site.faults.add("queue a job", error)
-            site.records.discard(note)
+            ext.faults.add("queue a job", error)
+            ext.records.discard(note)
             continue
         fingerprints = {}
         for minion in job.pop("minions"):
-            key = site.master.accepted_key(minion)
+            key = ext.master.accepted_key(minion)
             is_same = key is not None and not note.time < key.changed <= time.time()
             fingerprints[minion] = key.fingerprint if key and is_same else ""
-        place = site.records.next_place(note.time)
+        place = ext.records.next_place(note.time)
         job.update(id=secrets.randbits(63), place=place, fingerprints=fingerprints)
-        site.records.rewrite(note, JOB, job)
+        ext.records.rewrite(note, JOB, job)
 
 
-def _apply(site: Site, note: Note) -> None:
+def _apply(ext: Extension, note: Note) -> None:
     apply = {
         JOB: _add_job,
         RETURN: _hear_return,
@@ -139,96 +139,98 @@ def _apply(site: Site, note: Note) -> None:
         STOCK_START: _hear_stock_start,
     }[note.kind]
     try:
-        apply(site, site.records.read(note), note.time)
+        apply(ext, ext.records.read(note), note.time)
     except StoreError:
         raise
     except (HoldfastError, KeyError, TypeError, ValueError) as error:
         # One bad note must not hold up those behind it.
-        site.faults.add(f"take in a {note.kind}", error)
+        ext.faults.add(f"take in a {note.kind}", error)
 
 
-def _add_job(site: Site, note: dict[str, Any], published: float) -> None:
+def _add_job(ext: Extension, note: dict[str, Any], published: float) -> None:
     job = Job(note["id"], note["load"], published, published + note["ttl"])
-    if site.deliveries.has(job.id):
+    if ext.deliveries.has(job.id):
         return
-    while site.deliveries.used_bytes() >= site.settings.storage.max_bytes:
-        if not site.deliveries.prune_one(float("inf")):
+    while ext.deliveries.used_bytes() >= ext.settings.storage.max_bytes:
+        if not ext.deliveries.prune_one(float("inf")):
             reason = "waiting jobs fill holdfast:storage:max_bytes"
             jid = job.load["jid"]
-            site.master.fire(f"holdfast/job/{jid}/dropped", {"jid": jid, "reason": reason})
+            ext.master.fire(f"holdfast/job/{jid}/dropped", {"jid": jid, "reason": reason})
             raise HoldfastError(f"{jid} will not wait: {reason}")
     label = (one_line(",".join(job.functions)), one_line(job.load.get("user", "")))
-    site.deliveries.add(job, note["place"], note["fingerprints"], label)
-    site.minions.expect_answers(job.id, published + ANSWER_SECONDS)
+    ext.deliveries.add(job, note["place"], note["fingerprints"], label)
+    ext.minions.expect_answers(job.id, published + ANSWER_SECONDS)
 
 
-def _delivery_of(site: Site, note: dict[str, Any]) -> Delivery | None:
-    found = site.deliveries.find(Filter(jid=note["jid"], minion=note["minion"]), (), 1)
+def _delivery_of(ext: Extension, note: dict[str, Any]) -> Delivery | None:
+    found = ext.deliveries.find(Filter(jid=note["jid"], minion=note["minion"]), (), 1)
     return found[0] if found else None
 
 
-def _hear_return(site: Site, note: dict[str, Any], now: float) -> None:
-    delivery = _delivery_of(site, note)
+def _hear_return(ext: Extension, note: dict[str, Any], now: float) -> None:
+    delivery = _delivery_of(ext, note)
     if delivery is None:
         return
-    key = site.master.accepted_key(delivery.minion)
+    key = ext.master.accepted_key(delivery.minion)
     if signatures.vouches(key, note["proof"], "return", delivery.minion, delivery.jid):
-        _advance(site, delivery, states.RETURNED, None, now)
+        _advance(ext, delivery, states.RETURNED, None, now)
         return
-    minion = site.minions.get(delivery.minion)
+    minion = ext.minions.get(delivery.minion)
     if (minion and minion.is_agent) or delivery.state in _PROGRESS:
         return
     is_surely_stock = minion is not None and not minion.has_signed
     state = states.RETURNED if is_surely_stock else states.UNPROVEN
-    site.deliveries.move(delivery, state, "unsigned", now)
+    ext.deliveries.move(delivery, state, "unsigned", now)
     if minion and delivery.attempts:
-        site.minions.put(replace(minion, due=AT_ONCE))
+        ext.minions.put(replace(minion, due=AT_ONCE))
 
 
-def _hear_ack(site: Site, note: dict[str, Any], now: float) -> None:
-    delivery = _delivery_of(site, note)
+def _hear_ack(ext: Extension, note: dict[str, Any], now: float) -> None:
+    delivery = _delivery_of(ext, note)
     if delivery and note["state"] in _STATE_OF_ACK:
-        _advance(site, delivery, _STATE_OF_ACK[note["state"]], note["reason"] or note["state"], now)
+        _advance(ext, delivery, _STATE_OF_ACK[note["state"]], note["reason"] or note["state"], now)
 
 
-def _advance(site: Site, delivery: Delivery, state: str, detail: str | None, now: float) -> None:
-    key = site.master.accepted_key(delivery.minion)
+def _advance(
+    ext: Extension, delivery: Delivery, state: str, detail: str | None, now: float
+) -> None:
+    key = ext.master.accepted_key(delivery.minion)
     if key is None or key.fingerprint != delivery.fingerprint:
         return
     if _PROGRESS[state] >= _PROGRESS.get(delivery.state, 0):
-        site.deliveries.move(delivery, state, detail, now)
+        ext.deliveries.move(delivery, state, detail, now)
     # An answer to a re-delivery lets the next job go. One to a live job only shows life.
-    _hear_agent(site, delivery.minion, now, AT_ONCE if delivery.attempts else now + ANSWER_SECONDS)
+    _hear_agent(ext, delivery.minion, now, AT_ONCE if delivery.attempts else now + ANSWER_SECONDS)
 
 
-def _hear_agent(site: Site, minion: str, now: float, due: float) -> None:
-    known = site.minions.get(minion)
+def _hear_agent(ext: Extension, minion: str, now: float, due: float) -> None:
+    known = ext.minions.get(minion)
     if known and known.due is not None:
         due = min(due, known.due)
-    if known and known.heard > now and known.master != site.id:  # we are catching up on old news
-        site.minions.put(replace(known, has_signed=1, due=due))
+    if known and known.heard > now and known.master != ext.id:  # we are catching up on old news
+        ext.minions.put(replace(known, has_signed=1, due=due))
     else:
-        site.minions.put(Minion(minion, 1, 1, site.id, heard=now, tries=0, due=due))
+        ext.minions.put(Minion(minion, 1, 1, ext.id, heard=now, tries=0, due=due))
 
 
-def _hear_hello(site: Site, note: dict[str, Any], now: float) -> None:
-    _hear_agent(site, note["minion"], now, AT_ONCE)
+def _hear_hello(ext: Extension, note: dict[str, Any], now: float) -> None:
+    _hear_agent(ext, note["minion"], now, AT_ONCE)
     if note["ledger_age"] is None:
         return
     # An agent's ledger begins anew after salt-minion has run. So an unsigned return for a job that
     # is younger than the ledger was another minion's forgery.
     began = now - note["ledger_age"] + _ROUNDING_SECONDS
     which = Filter(minion=note["minion"])
-    for delivery in site.deliveries.find(which, [states.UNPROVEN], _MAX_REOPENED):
+    for delivery in ext.deliveries.find(which, [states.UNPROVEN], _MAX_REOPENED):
         if delivery.published <= began:
-            site.deliveries.move(delivery, states.RETURNED, delivery.detail, now)
+            ext.deliveries.move(delivery, states.RETURNED, delivery.detail, now)
         elif delivery.published < now < delivery.deadline:
-            site.deliveries.move(delivery, states.WAITING, None, now)
+            ext.deliveries.move(delivery, states.WAITING, None, now)
 
 
-def _hear_stock_start(site: Site, note: dict[str, Any], now: float) -> None:
-    known = site.minions.get(note["minion"])
-    if known and known.heard > now and known.master != site.id:
+def _hear_stock_start(ext: Extension, note: dict[str, Any], now: float) -> None:
+    known = ext.minions.get(note["minion"])
+    if known and known.heard > now and known.master != ext.id:
         return
     has_signed = known.has_signed if known else 0
-    site.minions.put(Minion(note["minion"], 0, has_signed, site.id, now, tries=0, due=AT_ONCE))
+    ext.minions.put(Minion(note["minion"], 0, has_signed, ext.id, now, tries=0, due=AT_ONCE))

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from . import bell, faults
-from .errors import HoldfastError, one_line
-from .settings import Destination
-from .site import Site
-from .store.returns import Item
+from .. import faults, wakeup
+from ..errors import HoldfastError, one_line
+from ..extension import Extension
+from ..settings import Destination
+from ..store.returns import Item
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +74,8 @@ def _backoff(failures: int, longest: float) -> float:
 
 
 class Forwarder:
-    def __init__(self, site: Site, destination: Destination, lookup: Lookup) -> None:
-        self._site = site
+    def __init__(self, ext: Extension, destination: Destination, lookup: Lookup) -> None:
+        self._ext = ext
         self._destination = destination
         self._lookup = lookup
         self._failed_seq = 0
@@ -83,20 +83,20 @@ class Forwarder:
 
     def run(self) -> None:
         """Returns when the returner hangs, for the supervisor to start a new process."""
-        doorbell = self._site.bells.install(bell.for_destination(self._destination.name))
+        waiter = self._ext.wakeups.listen(wakeup.for_destination(self._destination.name))
         while True:
             try:
                 rest = self.step(time.time)
             except HungError:
                 return
             if rest is None:
-                doorbell.wait(_IDLE_SECONDS)
+                waiter.wait(_IDLE_SECONDS)
                 rest = _GATHER_SECONDS
             time.sleep(rest)
 
     def step(self, clock: Callable[[], float]) -> float | None:
         """Pass on one item. Returns how long to rest then, or None if no item is due."""
-        item = self._site.returns.next_item(self._destination.name, clock())
+        item = self._ext.returns.next_item(self._destination.name, clock())
         if item is None:
             return None
         try:
@@ -116,7 +116,7 @@ class Forwarder:
 
     def _pass_on(self, item: Item) -> str | None:
         try:
-            content = self._site.returns.content(item.seq)
+            content = self._ext.returns.content(item.seq)
             function = self._lookup("returner" if item.minion else "save_load")
         except HoldfastError as error:
             return str(error)
@@ -126,28 +126,28 @@ class Forwarder:
         return _call(function, arguments, self._destination.timeout)
 
     def _note_success(self, item: Item, now: float) -> None:
-        _, old_error = self._site.returns.health(item.destination)
-        self._site.returns.mark_passed(item, now)
+        _, old_error = self._ext.returns.health(item.destination)
+        self._ext.returns.mark_passed(item, now)
         self._failed_seq = self._failures = 0
         if old_error is not None:
             self._announce("recovered", {})
 
     def _note_failure(self, item: Item, error: str, now: float) -> None:
-        passed_at, old_error = self._site.returns.health(item.destination)
+        passed_at, old_error = self._ext.returns.health(item.destination)
         others_passed = item.failed_at is not None and (passed_at or 0) > item.failed_at
         item = replace(
             item, attempts=item.attempts + 1, strikes=item.strikes + others_passed, failed_at=now
         )
         if item.attempts >= PARK_ATTEMPTS and item.strikes >= PARK_STRIKES:
-            self._site.returns.mark_failed(item, error, None)
+            self._ext.returns.mark_failed(item, error, None)
             self._announce("parked", {"jid": item.jid, "id": item.minion, "error": error})
             return
         retry_at = now + _backoff(item.attempts, _LAST_RETRY_SECONDS)
-        self._site.returns.mark_failed(item, error, retry_at)
+        self._ext.returns.mark_failed(item, error, retry_at)
         if old_error is None:
             self._announce("failing", {"error": error})
 
     def _announce(self, what: str, data: dict[str, Any]) -> None:
         name = self._destination.name
         log.warning("holdfast: returner %s: %s %s", name, what, data or "")
-        self._site.master.fire(f"holdfast/returner/{name}/{what}", {"name": name, **data})
+        self._ext.master.fire(f"holdfast/returner/{name}/{what}", {"name": name, **data})

@@ -15,10 +15,10 @@ from multiprocessing.process import BaseProcess
 
 import psutil
 
-from . import bell, liveness
-from .errors import HoldfastError
-from .site import Site
-from .store.processes import ENGINE, SERVICE, Status
+from .. import liveness, wakeup
+from ..errors import HoldfastError
+from ..extension import Extension
+from ..store.processes import ENGINE, SERVICE, Status
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +50,8 @@ class _Child:
 
 
 class Supervisor:
-    def __init__(self, site: Site, own: list[Key], spawn: Spawn) -> None:
-        self._site = site
+    def __init__(self, ext: Extension, own: list[Key], spawn: Spawn) -> None:
+        self._ext = ext
         self._own = dict.fromkeys(own, "")
         self._wanted = dict(self._own)
         self._spawn = spawn
@@ -62,7 +62,7 @@ class Supervisor:
 
     def run(self) -> None:
         """Returns after SIGTERM, once every child has stopped."""
-        doorbell = self._site.bells.install(bell.SUPERVISOR)
+        waiter = self._ext.wakeups.listen(wakeup.SUPERVISOR)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self.end())
         while True:
@@ -70,14 +70,14 @@ class Supervisor:
             if self._is_ending and not self._children:
                 return
             exits = [c.process.sentinel for c in self._children.values() if c.process]
-            doorbell.wait(pause, *exits)
+            waiter.wait(pause, *exits)
 
     def end(self) -> None:
         self._is_ending = True
-        self._site.bells.ring(bell.SUPERVISOR)
+        self._ext.wakeups.wake(wakeup.SUPERVISOR)
 
     def step(self, now: float) -> float:
-        """Returns how long nothing is due, unless a child exits or the bell rings."""
+        """Returns how long nothing is due, unless a child exits or we are woken."""
         self._read_wanted()
         for key in {**self._wanted, **self._children}:
             self._tend(key, now)
@@ -90,9 +90,9 @@ class Supervisor:
             self._wanted = {}
             return
         try:
-            engines = self._site.processes.engines()
+            engines = self._ext.processes.engines()
         except HoldfastError as error:  # what runs keeps running
-            self._site.faults.add("read the engines", error)
+            self._ext.faults.add("read the engines", error)
             return
         self._wanted = self._own | {(ENGINE, name): rev for name, rev in engines.items()}
 
@@ -127,7 +127,7 @@ class Supervisor:
     def _stop(self, child: _Child, process: BaseProcess, now: float) -> None:
         if child.state == RUNNING:
             child.state, child.since = STOPPING, time.time()
-            child.deadline = now + self._site.settings.stop_timeout
+            child.deadline = now + self._ext.settings.stop_timeout
             process.terminate()
         elif now >= child.deadline:
             with contextlib.suppress(psutil.Error):
@@ -158,7 +158,7 @@ class Supervisor:
     def _announce(self, key: Key, what: str, data: dict[str, object]) -> None:
         kind, name = key
         if kind == ENGINE and not self._is_ending:  # by then the bus is going away too
-            self._site.master.fire(f"holdfast/engine/{name}/{what}", {"name": name, **data})
+            self._ext.master.fire(f"holdfast/engine/{name}/{what}", {"name": name, **data})
 
     def _report(self) -> None:
         myself = liveness.identify(os.getpid())
@@ -168,12 +168,12 @@ class Supervisor:
         ]
         if statuses != self._reported:
             try:
-                self._site.processes.report(statuses)
+                self._ext.processes.report(statuses)
                 self._reported = statuses
             except HoldfastError as error:
-                self._site.faults.add("report on processes", error)
+                self._ext.faults.add("report on processes", error)
 
 
-def is_running(site: Site) -> bool:
-    status = site.processes.statuses(SERVICE).get(NAME)
+def is_running(ext: Extension) -> bool:
+    status = ext.processes.statuses(SERVICE).get(NAME)
     return status is not None and liveness.is_alive(status.process)

@@ -1,6 +1,6 @@
 """Lets one process tell another that there is something new in a database, so nobody polls fast.
 
-A ring carries no data and may be lost: every waiter also looks again after a while.
+A wake-up carries no data and may be lost: every waiter also looks again after a while.
 """
 
 import contextlib
@@ -10,7 +10,7 @@ import select
 import socket
 from pathlib import Path
 
-COURIER = "courier"
+SENDER = "sender"
 SUPERVISOR = "supervisor"
 EVENT_WAIT = "e-"
 JOB_WAIT = "j-"
@@ -22,7 +22,7 @@ def for_destination(name: str) -> str:
     return "r" + hashlib.sha256(name.encode()).hexdigest()[:10]
 
 
-class Bell:
+class Waiter:
     """Listens under one or more names."""
 
     def __init__(self, paths: list[Path]) -> None:
@@ -33,7 +33,7 @@ class Bell:
             listener.bind(str(path))
 
     def wait(self, seconds: float, *others: int) -> bool:
-        """Sleep until a ring or until one of the `others` is readable. False after `seconds`."""
+        """Sleep until woken or until one of the `others` is readable. False after `seconds`."""
         poller = select.poll()
         for descriptor in (*(s.fileno() for s in self._sockets.values()), *others):
             poller.register(descriptor, select.POLLIN)
@@ -50,16 +50,16 @@ class Bell:
             path.unlink(missing_ok=True)
 
 
-class Bells:
+class Wakeups:
     def __init__(self, directory: Path) -> None:
         self._directory = directory
 
-    def install(self, *names: str) -> Bell:
+    def listen(self, *names: str) -> Waiter:
         self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return Bell([self._directory / name for name in names])
+        return Waiter([self._directory / name for name in names])
 
-    def ring(self, name: str) -> None:
-        # A socket for each ring, since rings that a stopped listener leaves unread would use up a
+    def wake(self, name: str) -> None:
+        # A socket for each, since wake-ups that a stopped listener leaves unread would use up a
         # shared socket's buffer.
         with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as out:
             out.sendto(b"!", socket.MSG_DONTWAIT, f"{self._directory}/{name}")
@@ -68,7 +68,7 @@ class Bells:
         (self._directory / name).unlink(missing_ok=True)
 
     def of_waits(self, kind: str) -> set[str]:
-        """A wait's bell is named by its kind and its id."""
+        """A wait's socket is named by its kind and its id."""
         try:
             return {name for name in os.listdir(self._directory) if name.startswith(kind)}
         except FileNotFoundError:

@@ -12,11 +12,12 @@ from collections.abc import Callable, Iterable
 from fnmatch import translate
 from typing import Any
 
-from . import bell, intake, signatures
+from .. import signatures, wakeup
+from ..delivery import intake
+from ..errors import StoreError, one_line
+from ..extension import Extension
+from ..store.journal import HEARTBEAT_SECONDS, Event
 from .bus import BusClosedError, Subscription
-from .errors import StoreError, one_line
-from .site import Site
-from .store.journal import HEARTBEAT_SECONDS, Event
 
 log = logging.getLogger(__name__)
 
@@ -56,11 +57,11 @@ def origin_time(event: Event) -> float:
 
 
 class Listener:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, ext: Extension) -> None:
+        self._ext = ext
         self._since = time.time()
-        self._included = any_of(site.settings.journal_include)
-        self._excluded = any_of(site.settings.journal_exclude)
+        self._included = any_of(ext.settings.journal_include)
+        self._excluded = any_of(ext.settings.journal_exclude)
         self._topics: dict[str, re.Pattern[str]] = {}
 
     def run(self, subscribe: Callable[[], Subscription]) -> None:
@@ -102,34 +103,34 @@ class Listener:
         return any(pattern.fullmatch(tag) for pattern in (_ACK, _HELLO, _START))
 
     def write(self, events: list[Event], heard_until: float) -> None:
-        site = self._site
+        ext = self._ext
         try:
             self._note_contacts(events)
         except StoreError as error:
-            site.faults.add("note a hello or an ack", error)
+            ext.faults.add("note a hello or an ack", error)
         try:
             kept = [event for event in events if self._is_journalled(event.tag)]
-            site.journal.append(kept, self._since, heard_until)
+            ext.journal.append(kept, self._since, heard_until)
             if kept:
                 self._wake_waits({event.tag for event in kept})
-                site.journal.prune_to_size(site.settings.journal.max_bytes)
+                ext.journal.prune_to_size(ext.settings.journal.max_bytes)
         except StoreError as error:
-            site.faults.add("journal events", error)
+            ext.faults.add("journal events", error)
             self._since = time.time()  # leaves a hole where those events belong
 
     def _note_contacts(self, events: list[Event]) -> None:
         notes = [(note, event.time) for event in events if (note := self._contact(event))]
         if notes:
-            with self._site.records.db.transaction():
+            with self._ext.records.db.transaction():
                 for (kind, content), when in notes:
-                    self._site.records.note(kind, content, when)
-            self._site.bells.ring(bell.COURIER)
+                    self._ext.records.note(kind, content, when)
+            self._ext.wakeups.wake(wakeup.SENDER)
 
     def _contact(self, event: Event) -> tuple[str, dict[str, Any]] | None:
         if match := _ACK.fullmatch(event.tag):
             jid, minion = match.groups()
-            route = self._site.records.route(jid)
-            may_be_queued = route.queued if route else bool(self._site.settings.database)
+            route = self._ext.records.route(jid)
+            may_be_queued = route.queued if route else bool(self._ext.settings.database)
             if may_be_queued and (data := self._signed_data(event, minion)):
                 state, reason = one_line(data.get("state")), one_line(data.get("reason") or "")
                 return intake.ACK, {"jid": jid, "minion": minion, "state": state, "reason": reason}
@@ -137,7 +138,7 @@ class Listener:
             if data := self._signed_data(event, match[1]):
                 return self._hello(event, match[1], data, is_hello=match[2] == "hello")
         elif (match := _START.fullmatch(event.tag)) and event.load.get("id") == match[1]:
-            key = self._site.master.accepted_key(match[1])
+            key = self._ext.master.accepted_key(match[1])
             if signatures.is_signed_event(key, event.tag, event.load):
                 return intake.HELLO, {"minion": match[1], "ledger_age": None}
             if key and "holdfast" not in event.load:
@@ -150,11 +151,11 @@ class Listener:
         if data.get("boot_id"):
             is_first = is_hello and data.get("outage") is None
             try:
-                self._site.journal.note_boot(
+                self._ext.journal.note_boot(
                     minion, one_line(data["boot_id"]), origin_time(event), is_first
                 )
             except StoreError as error:
-                self._site.faults.add("journal events", error)
+                self._ext.faults.add("journal events", error)
         since = data.get("complete_since")
         # Both are on the minion's clock, so that clock's error cancels out.
         age = event.load["holdfast"]["time"] - since if isinstance(since, int) else None
@@ -164,17 +165,17 @@ class Listener:
         data = event.load.get("data")
         if event.load.get("id") != minion or not isinstance(data, dict):
             return None
-        key = self._site.master.accepted_key(minion)
+        key = self._ext.master.accepted_key(minion)
         return data if signatures.is_signed_event(key, event.tag, event.load) else None
 
     def _wake_waits(self, tags: set[str]) -> None:
-        """Ring only the waits that care, so that a hundred of them sleep through a busy bus."""
+        """Wake only the waits that care, so that a hundred of them sleep through a busy bus."""
         self._topics = {
             name: self._topics.get(name)
-            or any_of(self._site.runs.topics(int(name.removeprefix(bell.EVENT_WAIT))))
-            for name in self._site.bells.of_waits(bell.EVENT_WAIT)
+            or any_of(self._ext.runs.topics(int(name.removeprefix(wakeup.EVENT_WAIT))))
+            for name in self._ext.wakeups.of_waits(wakeup.EVENT_WAIT)
         }
         due = {topics for topics in set(self._topics.values()) if any(map(topics.match, tags))}
         for name, topics in self._topics.items():
             if topics in due:
-                self._site.bells.ring(name)
+                self._ext.wakeups.wake(name)

@@ -10,8 +10,8 @@ from typing import Any
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from . import codec
-from .errors import SealError, StoreError
+from .. import codec
+from ..errors import SealError, StoreError
 
 KEY_FILE = "holdfast.key"
 _KEY_BYTES = 32
@@ -19,14 +19,14 @@ _NONCE_BYTES = 12
 _MAC_BYTES = 16
 
 
-class Vault:
+class Cipher:
     def __init__(self, key: bytes) -> None:
-        self._cipher = AESGCM(hmac.digest(key, b"seal", "sha256"))
+        self._aes = AESGCM(hmac.digest(key, b"seal", "sha256"))
         self._mac_key = hmac.digest(key, b"mac", "sha256")
         self.key_id = hmac.digest(key, b"id", "sha256")[:8].hex()
 
     @classmethod
-    def load(cls, pki_dir: Path) -> "Vault":
+    def load(cls, pki_dir: Path) -> "Cipher":
         path = pki_dir / KEY_FILE
         try:
             if not path.exists():
@@ -43,12 +43,12 @@ class Vault:
     def seal(self, value: object, purpose: str) -> bytes:
         """`purpose` must be given again to open it, so a blob is useless in another row."""
         nonce = secrets.token_bytes(_NONCE_BYTES)
-        return nonce + self._cipher.encrypt(nonce, codec.pack(value), purpose.encode())
+        return nonce + self._aes.encrypt(nonce, codec.pack(value), purpose.encode())
 
     def open(self, sealed: bytes | memoryview, purpose: str) -> Any:
         nonce, body = bytes(sealed[:_NONCE_BYTES]), bytes(sealed[_NONCE_BYTES:])
         try:
-            return codec.unpack(self._cipher.decrypt(nonce, body, purpose.encode()))
+            return codec.unpack(self._aes.decrypt(nonce, body, purpose.encode()))
         except (InvalidTag, ValueError):
             raise SealError(f"the record was altered, or {KEY_FILE} has changed") from None
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import msgpack
 
-from . import codec
-from .errors import HoldfastError, one_line
+from .. import codec
+from ..errors import HoldfastError, one_line
 
 _CONNECT_SECONDS = 30.0
 _RETRY_SECONDS = 0.05

@@ -25,7 +25,7 @@ def __virtual__() -> bool | tuple[bool, str]:
 def __init__(opts: dict[str, Any]) -> None:
     # If every step is parallel, nothing else of ours runs in the orchestration's own process.
     if opts.get("__role") == "master":
-        owner.expect_end(opts.get("runner_returns", True), lambda: compat.open_site(opts))
+        owner.expect_end(opts.get("runner_returns", True), lambda: compat.open_extension(opts))
 
 
 def _run(
@@ -33,9 +33,9 @@ def _run(
 ) -> dict[str, Any]:
     fields = Fields({"name": name, **compat.own_state_arguments(keywords)})
     try:
-        with compat.open_site(__opts__) as site:
+        with compat.open_extension(__opts__) as ext:
             test = fields.flag("test") or bool(__opts__.get("test"))
-            outcome = state(Context(site, __low__, __running__, test), fields)
+            outcome = state(Context(ext, __low__, __running__, test), fields)
     except HoldfastError as error:
         outcome = Outcome(False, str(error))
     return {"name": name, **vars(outcome)}

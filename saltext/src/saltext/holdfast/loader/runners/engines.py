@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from saltext.holdfast import compat
+from saltext.holdfast.engines.live import LiveEngines, static_names
+from saltext.holdfast.extension import Extension
 from saltext.holdfast.fields import Fields
-from saltext.holdfast.live_engines import LiveEngines, static_names
-from saltext.holdfast.site import Site
 
 __opts__: dict[str, Any]
 __context__: dict[str, Any]
@@ -19,9 +19,9 @@ __func_alias__ = {"list_": "list"}
 
 
 def _run(action: Callable[[LiveEngines], Any]) -> Any:
-    def with_site(site: Site) -> Any:
+    def with_site(ext: Extension) -> Any:
         find_start = functools.partial(compat.find_engine_start, compat.plain(__opts__))
-        return action(LiveEngines(site, static_names(__opts__.get("engines")), find_start))
+        return action(LiveEngines(ext, static_names(__opts__.get("engines")), find_start))
 
     return compat.run_for_operator(__opts__, __context__, with_site)
 

@@ -10,20 +10,21 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from . import bell, intake
-from .errors import SealError, StoreError
-from .settings import matches_any
-from .site import Site
-from .store import deliveries as states
-from .store.deliveries import Delivery, Job
-from .store.minions import MAX_TRIES, Minion
+from .. import wakeup
+from ..errors import SealError, StoreError
+from ..extension import Extension
+from ..settings import matches_any
+from ..store import deliveries as states
+from ..store.deliveries import Delivery, Job
+from ..store.minions import MAX_TRIES, Minion
+from . import intake
 
 log = logging.getLogger(__name__)
 
 _FIRST_RETRY_SECONDS = 2.0
 _LAST_RETRY_SECONDS = 300.0
 _RECHECK_SECONDS = 60.0  # between asking about a job that is running, in case its end was missed
-_IDLE_SECONDS = 1.0  # neither the master's workers nor other masters ring our bell
+_IDLE_SECONDS = 1.0  # neither the master's workers nor other masters wake us
 _INTAKE_SECONDS = 5.0
 _GATHER_SECONDS = 0.05  # under load, notes are taken in by the batch
 _BATCH_MINIONS = 200
@@ -40,24 +41,24 @@ class _Round:
     cancelled: list[tuple[Delivery, str]] = field(default_factory=list)
 
 
-class Courier:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._rules = site.settings.delivery
+class Sender:
+    def __init__(self, ext: Extension) -> None:
+        self._ext = ext
+        self._rules = ext.settings.delivery
         self._allowance = self._rules.rate  # deliveries that may go now
         self._allowance_time = 0.0
         self._has_started = False
         self._eager_until = 0.0
 
     def run(self) -> None:
-        doorbell = self._site.bells.install(bell.COURIER)
+        waiter = self._ext.wakeups.listen(wakeup.SENDER)
         is_failing = False
         while True:
             began = time.monotonic()
             try:
                 pause = self.step()
                 if is_failing:
-                    log.warning("holdfast: %s is back", self._site.deliveries.db.label)
+                    log.warning("holdfast: %s is back", self._ext.deliveries.db.label)
                 is_failing = False
             except StoreError as error:
                 if not is_failing:
@@ -65,78 +66,78 @@ class Courier:
                 is_failing, self._has_started = True, False
                 time.sleep(pause := _IDLE_SECONDS)
             if pause > 0:
-                self._rest(doorbell, pause)
+                self._rest(waiter, pause)
                 time.sleep(max(began + _GATHER_SECONDS - time.monotonic(), 0))
 
-    def _rest(self, doorbell: bell.Bell, seconds: float) -> None:
+    def _rest(self, waiter: wakeup.Waiter, seconds: float) -> None:
         """While jobs that we sent are out, a return is news: it may let the next job go."""
         end = time.monotonic() + seconds
         while (now := time.monotonic()) < end:
             if now > self._eager_until:
-                doorbell.wait(end - now)
+                waiter.wait(end - now)
                 return
-            if doorbell.wait(min(_GATHER_SECONDS, end - now)) or self._has_notes():
+            if waiter.wait(min(_GATHER_SECONDS, end - now)) or self._has_notes():
                 return
 
     def _has_notes(self) -> bool:
         try:
-            return self._site.records.last_note() > 0
+            return self._ext.records.last_note() > 0
         except StoreError:
             return True  # the next step reports it
 
     def step(self, now: float | None = None) -> float:
         """Do what is due. Returns how long there is nothing more to do."""
-        site = self._site
-        if not intake.take_in(site, _INTAKE_SECONDS):
+        ext = self._ext
+        if not intake.take_in(ext, _INTAKE_SECONDS):
             return 0  # what is still to come may settle what looks overdue
         now = time.time() if now is None else now
         if not self._has_started:
-            site.deliveries.check_key()
-            with site.deliveries.db.transaction():
-                site.minions.rouse(site.id, now)
+            ext.deliveries.check_key()
+            with ext.deliveries.db.transaction():
+                ext.minions.retry_abandoned(ext.id, now)
             self._has_started = True
         pause = _IDLE_SECONDS
-        deadline = site.deliveries.next_deadline()
+        deadline = ext.deliveries.next_deadline()
         if deadline is not None:
-            site.master.prepare_to_publish()
+            ext.master.prepare_to_publish()
             pause = min(pause, deadline - now)
             if deadline <= now:
                 self._expire(now)
-        due = site.minions.next_due(site.id)
-        if due is not None and not site.deliveries.paused:
+        due = ext.minions.next_due(ext.id)
+        if due is not None and not ext.deliveries.paused:
             pause = min(pause, due - now if due > now else self._deliver(now))
         return max(pause, 0)
 
     def _expire(self, now: float) -> None:
-        with self._site.deliveries.db.transaction():
-            overdue = self._site.deliveries.overdue(now)
+        with self._ext.deliveries.db.transaction():
+            overdue = self._ext.deliveries.overdue(now)
             for delivery in overdue:
-                self._site.deliveries.move(delivery, states.EXPIRED, None, now)
+                self._ext.deliveries.move(delivery, states.EXPIRED, None, now)
         for delivery in overdue:
-            intake.announce(self._site, "expired", delivery, attempts=delivery.attempts)
+            intake.announce(self._ext, "expired", delivery, attempts=delivery.attempts)
 
     def _deliver(self, now: float) -> float:
         """Returns how long the rate limit holds back the next round."""
-        site, rate = self._site, self._rules.rate
+        ext, rate = self._ext, self._rules.rate
         self._allowance = min(rate, self._allowance + max(now - self._allowance_time, 0) * rate)
         self._allowance_time = now
         round_ = _Round(now)
-        with site.deliveries.db.transaction():
-            if site.deliveries.paused:
+        with ext.deliveries.db.transaction():
+            if ext.deliveries.paused:
                 return 0
-            for minion in site.minions.due(site.id, now, _BATCH_MINIONS):
+            for minion in ext.minions.due(ext.id, now, _BATCH_MINIONS):
                 if self._allowance < 1:
                     break
                 serve = self._serve_agent if minion.is_agent else self._serve_stock
-                site.minions.put(serve(minion, round_))
+                ext.minions.put(serve(minion, round_))
         for (job_id, is_stock), batch in round_.sends.items():
             self._send(round_.jobs[job_id], batch, is_stock)
         for delivery, reason in round_.cancelled:
-            intake.announce(site, "cancelled", delivery, reason=reason, attempts=delivery.attempts)
+            intake.announce(ext, "cancelled", delivery, reason=reason, attempts=delivery.attempts)
         return max(1 - self._allowance, 0) / rate
 
     def _serve_agent(self, minion: Minion, round_: _Round) -> Minion:
-        now, store = round_.now, self._site.deliveries
+        now, store = round_.now, self._ext.deliveries
         head = store.next_for(minion.id, states.WAITING, 0, now)
         if head is None:
             return replace(minion, due=None)
@@ -154,7 +155,7 @@ class Courier:
 
     def _serve_stock(self, minion: Minion, round_: _Round) -> Minion:
         place = 0
-        while head := self._site.deliveries.next_for(minion.id, states.WAITING, place, round_.now):
+        while head := self._ext.deliveries.next_for(minion.id, states.WAITING, place, round_.now):
             place = head.place
             if head.published > minion.heard:  # it was there for this publish
                 break
@@ -172,43 +173,43 @@ class Courier:
 
     def _take(self, delivery: Delivery, round_: _Round, is_stock: bool = False) -> bool:
         """Put the delivery into this round, or cancel it if it must never go."""
-        site = self._site
+        ext = self._ext
         try:
-            job = site.deliveries.job_of(delivery)
+            job = ext.deliveries.job_of(delivery)
             # The plain columns chose this delivery, but only what was sealed can be believed.
             if job.deadline <= round_.now or (
                 is_stock and not self._is_safe_to_repeat(job.functions)
             ):
                 raise SealError("the record was altered")
         except SealError as error:
-            site.faults.add("deliver a job", error)
+            ext.faults.add("deliver a job", error)
             self._cancel(delivery, str(error), round_)
             return False
-        key = site.master.accepted_key(delivery.minion)
+        key = ext.master.accepted_key(delivery.minion)
         if key is None or key.fingerprint != delivery.fingerprint:
             self._cancel(delivery, intake.KEY_CHANGED, round_)
             return False
-        site.deliveries.mark_sent(delivery, round_.now)
+        ext.deliveries.mark_sent(delivery, round_.now)
         round_.jobs[job.id] = job
         round_.sends[job.id, is_stock].append(delivery)
         self._allowance -= 1
         return True
 
     def _cancel(self, delivery: Delivery, reason: str, round_: _Round) -> None:
-        self._site.deliveries.move(delivery, states.CANCELLED, reason, round_.now)
+        self._ext.deliveries.move(delivery, states.CANCELLED, reason, round_.now)
         round_.cancelled.append((delivery, reason))
 
     def _send(self, job: Job, batch: list[Delivery], is_stock: bool) -> None:
         minions = [delivery.minion for delivery in batch]
         try:
             # The job may be older than the cache keeps jobs, or come from another master.
-            self._site.master.restore_in_cache(job.load, minions)
+            self._ext.master.restore_in_cache(job.load, minions)
         except Exception as error:
-            self._site.faults.add("restore a job to the job cache", error)
+            self._ext.faults.add("restore a job to the job cache", error)
         self._eager_until = time.monotonic() + _RECHECK_SECONDS
-        self._site.master.republish(redelivery(job, minions, is_stock))
+        self._ext.master.republish(redelivery(job, minions, is_stock))
         for delivery in batch:
-            intake.announce(self._site, "redelivered", delivery, attempt=delivery.attempts + 1)
+            intake.announce(self._ext, "redelivered", delivery, attempt=delivery.attempts + 1)
 
 
 def redelivery(job: Job, minions: list[str], is_stock: bool) -> dict[str, Any]:

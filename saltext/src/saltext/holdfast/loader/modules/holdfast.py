@@ -25,8 +25,8 @@ def value(wait: str, path: str, minion: str | None = None) -> Any:
     if __opts__.get("test"):
         return ""  # a test run has waited for nothing
     try:
-        with compat.open_site(__opts__) as site:
+        with compat.open_extension(__opts__) as ext:
             sender = None if minion is None else str(minion)
-            return values.from_wait(site, values.own_run(site), str(wait), str(path), sender)
+            return values.from_wait(ext, values.own_run(ext), str(wait), str(path), sender)
     except HoldfastError as error:
         raise CommandExecutionError(f"holdfast.value: {error}") from None

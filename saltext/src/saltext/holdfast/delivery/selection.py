@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .errors import InputError
-from .fields import Fields
-from .settings import Settings, matches_any
-from .store.deliveries import functions_of
+from ..errors import InputError
+from ..fields import Fields
+from ..settings import Settings, matches_any
+from ..store.deliveries import functions_of
 
 # Questions about the present moment. Salt's CLI copies a job's metadata onto its find_job calls, so
 # no opt-in may override this.
@@ -16,7 +16,7 @@ _NEVER_FORWARDED = frozenset({"saltutil.find_job"})
 
 
 @dataclass(frozen=True)
-class Wishes:
+class JobOptions:
     """The `holdfast` part of a job's metadata."""
 
     ttl: float | None = None
@@ -24,17 +24,17 @@ class Wishes:
     orchestration: str = ""
 
 
-def wishes_of(metadata: object) -> Wishes:
+def options_of(metadata: object) -> JobOptions:
     if not isinstance(metadata, Mapping) or "holdfast" not in metadata:
-        return Wishes()
+        return JobOptions()
     fields = Fields(metadata["holdfast"], "metadata:holdfast")
-    wishes = Wishes(
+    asked = JobOptions(
         ttl=fields.number("ttl", 0, 0) if fields.has("ttl") else None,
         returners=fields.texts("returners"),
         orchestration=fields.text("orchestration", ""),
     )
     fields.finish()
-    return wishes
+    return asked
 
 
 def check_returners(names: tuple[str, ...], settings: Settings) -> None:
@@ -43,24 +43,24 @@ def check_returners(names: tuple[str, ...], settings: Settings) -> None:
             raise InputError(f"'returners' names {name!r}, which is not under holdfast:returners")
 
 
-def lifetime(load: dict[str, Any], wishes: Wishes, settings: Settings) -> float:
+def lifetime(load: dict[str, Any], asked: JobOptions, settings: Settings) -> float:
     """How long the job may wait. Zero means that it does not."""
     rules, functions = settings.delivery, functions_of(load)
     if any(fun in NEVER_QUEUED or matches_any(fun, rules.exclude) for fun in functions):
         return 0
-    if wishes.ttl is not None:
-        return min(wishes.ttl, rules.max_ttl)
+    if asked.ttl is not None:
+        return min(asked.ttl, rules.max_ttl)
     opted_in = functions and all(matches_any(fun, rules.functions) for fun in functions)
     return rules.ttl if opted_in else 0
 
 
-def destinations(load: dict[str, Any], wishes: Wishes, settings: Settings) -> tuple[str, ...]:
+def destinations(load: dict[str, Any], asked: JobOptions, settings: Settings) -> tuple[str, ...]:
     functions = [fun for fun in functions_of(load) if fun not in _NEVER_FORWARDED]
     if not functions:
         return ()
     return tuple(
         name
         for name, destination in settings.destinations.items()
-        if name in wishes.returners
+        if name in asked.returners
         or any(matches_any(fun, destination.functions) for fun in functions)
     )

@@ -18,7 +18,7 @@ import salt.loader.context
 from saltext.holdfast import settings
 
 if TYPE_CHECKING:
-    from saltext.holdfast.recorder import Recorder
+    from saltext.holdfast.returners.recorder import Recorder
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,8 @@ _known_loads: dict[str, float] = {}  # by jid, until when
 def _recorder() -> "Recorder | None":
     # Imported late: if this file failed to load, say for a missing library, nothing could publish.
     try:
-        from saltext.holdfast import compat, recorder
+        from saltext.holdfast import compat
+        from saltext.holdfast.returners import recorder
 
         opts = dict(compat.plain(__opts__))
         return recorder.Recorder(opts, compat.SaltMaster(opts))

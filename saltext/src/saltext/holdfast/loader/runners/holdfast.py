@@ -4,11 +4,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from saltext.holdfast import compat, control, reports
+from saltext.holdfast import compat, reports
 from saltext.holdfast import metrics as prometheus
+from saltext.holdfast.delivery import control
+from saltext.holdfast.extension import Extension
 from saltext.holdfast.fields import Fields
 from saltext.holdfast.orchestration import overview
-from saltext.holdfast.site import Site
 from saltext.holdfast.store.deliveries import Filter
 
 __opts__: dict[str, Any]
@@ -18,7 +19,7 @@ __context__: dict[str, Any]
 Name = str | int | None
 
 
-def _run(action: Callable[[Site], Any]) -> Any:
+def _run(action: Callable[[Extension], Any]) -> Any:
     return compat.run_for_operator(__opts__, __context__, action)
 
 
@@ -43,7 +44,7 @@ def metrics() -> Any:
 
     CLI Example: ``salt-run holdfast.metrics``
     """
-    return _run(lambda site: prometheus.render(reports.status(site), time.time()))
+    return _run(lambda ext: prometheus.render(reports.status(ext), time.time()))
 
 
 def pending(jid: Name = None, minion: Name = None, user: Name = None, limit: int = 10000) -> Any:
@@ -52,9 +53,9 @@ def pending(jid: Name = None, minion: Name = None, user: Name = None, limit: int
     CLI Example: ``salt-run holdfast.pending minion=web01``
     """
 
-    def action(site: Site) -> Any:
+    def action(ext: Extension) -> Any:
         most = int(Fields({"limit": limit}).number("limit", 0, 1, 1_000_000))
-        return reports.pending(site, _filter(jid, minion, user), most)
+        return reports.pending(ext, _filter(jid, minion, user), most)
 
     return _run(action)
 
@@ -64,7 +65,7 @@ def cancel(jid: Name = None, minion: Name = None, user: Name = None) -> Any:
 
     CLI Example: ``salt-run holdfast.cancel user=alice``
     """
-    return _run(lambda site: control.cancel(site, _filter(jid, minion, user), "by the operator"))
+    return _run(lambda ext: control.cancel(ext, _filter(jid, minion, user), "by the operator"))
 
 
 def redeliver(jid: Name = None, minion: Name = None, user: Name = None) -> Any:
@@ -72,7 +73,7 @@ def redeliver(jid: Name = None, minion: Name = None, user: Name = None) -> Any:
 
     CLI Example: ``salt-run holdfast.redeliver minion=web01``
     """
-    return _run(lambda site: control.redeliver(site, _filter(jid, minion, user)))
+    return _run(lambda ext: control.redeliver(ext, _filter(jid, minion, user)))
 
 
 def pause() -> Any:
@@ -80,7 +81,7 @@ def pause() -> Any:
 
     CLI Example: ``salt-run holdfast.pause``
     """
-    return _run(lambda site: control.set_paused(site, True))
+    return _run(lambda ext: control.set_paused(ext, True))
 
 
 def resume() -> Any:
@@ -88,7 +89,7 @@ def resume() -> Any:
 
     CLI Example: ``salt-run holdfast.resume``
     """
-    return _run(lambda site: control.set_paused(site, False))
+    return _run(lambda ext: control.set_paused(ext, False))
 
 
 def returners() -> Any:
@@ -96,7 +97,7 @@ def returners() -> Any:
 
     CLI Example: ``salt-run holdfast.returners``
     """
-    return _run(lambda site: reports.returners(site, with_parked=True))
+    return _run(lambda ext: reports.returners(ext, with_parked=True))
 
 
 def returner_retry(name: str, jid: Name = None) -> Any:
@@ -104,7 +105,7 @@ def returner_retry(name: str, jid: Name = None) -> Any:
 
     CLI Example: ``salt-run holdfast.returner_retry audit``
     """
-    return _run(lambda site: control.retry_returns(site, str(name), _text(jid)))
+    return _run(lambda ext: control.retry_returns(ext, str(name), _text(jid)))
 
 
 def returner_purge(name: str, jid: Name = None, queued: bool = False) -> Any:
@@ -113,9 +114,9 @@ def returner_purge(name: str, jid: Name = None, queued: bool = False) -> Any:
     CLI Example: ``salt-run holdfast.returner_purge audit jid=20260102030405000006``
     """
 
-    def action(site: Site) -> Any:
+    def action(ext: Extension) -> Any:
         queued_too = Fields({"queued": queued}).flag("queued")
-        return control.purge_returns(site, str(name), _text(jid), queued_too)
+        return control.purge_returns(ext, str(name), _text(jid), queued_too)
 
     return _run(action)
 
@@ -125,4 +126,4 @@ def orchestrations(jid: Name = None) -> Any:
 
     CLI Example: ``salt-run holdfast.orchestrations``
     """
-    return _run(lambda site: overview.describe(site, _text(jid)))
+    return _run(lambda ext: overview.describe(ext, _text(jid)))

@@ -1,0 +1,88 @@
+"""What an operator can do to deliveries and to returners' queues."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from .. import wakeup
+from ..errors import InputError
+from ..extension import Extension
+from ..store import deliveries as states
+from ..store.deliveries import Delivery, Filter
+from ..store.minions import AT_ONCE, Minion
+from . import intake
+
+_BATCH_ROWS = 1000
+_MAX_REDELIVERED = 100_000
+
+
+def _require_filter(which: Filter) -> None:
+    if which == Filter():
+        raise InputError("give at least one of jid, minion and user")
+
+
+def cancel(ext: Extension, which: Filter, reason: str) -> dict[str, Any]:
+    _require_filter(which)
+    intake.catch_up(ext)
+    cancelled = sent = 0
+    while True:
+        with ext.deliveries.db.transaction():
+            batch = ext.deliveries.find(which, [states.WAITING], _BATCH_ROWS)
+            for delivery in batch:
+                ext.deliveries.move(delivery, states.CANCELLED, reason, time.time())
+                # A job behind this one may have been waiting for its answer.
+                minion = ext.minions.get(delivery.minion)
+                if minion and delivery.attempts and not minion.is_agent:
+                    ext.minions.put(replace(minion, due=AT_ONCE))
+        if not batch:
+            ext.wakeups.wake(wakeup.SENDER)
+            return {"cancelled": cancelled, "sent_without_answer": sent}
+        for delivery in batch:
+            intake.announce(ext, "cancelled", delivery, reason=reason, attempts=delivery.attempts)
+        cancelled += len(batch)
+        sent += sum(delivery.attempts > 0 for delivery in batch)
+
+
+def redeliver(ext: Extension, which: Filter) -> dict[str, Any]:
+    """Try now, from this master, without waiting to hear from the minions."""
+    _require_filter(which)
+    intake.catch_up(ext)
+    with ext.deliveries.db.transaction():
+        waiting = ext.deliveries.find(which, [states.WAITING], _MAX_REDELIVERED)
+        for delivery in waiting:
+            _make_due(ext, delivery)
+    ext.wakeups.wake(wakeup.SENDER)
+    return {"waiting": len(waiting), "paused": ext.deliveries.paused}
+
+
+def _make_due(ext: Extension, delivery: Delivery) -> None:
+    # A minion that was never heard is treated as stock, which is the careful guess.
+    known = ext.minions.get(delivery.minion)
+    is_agent, has_signed = (known.is_agent, known.has_signed) if known else (0, 0)
+    ext.minions.put(
+        Minion(delivery.minion, is_agent, has_signed, ext.id, time.time(), tries=0, due=AT_ONCE)
+    )
+
+
+def set_paused(ext: Extension, paused: bool) -> dict[str, Any]:
+    with ext.deliveries.db.transaction():
+        ext.deliveries.set_paused(paused)
+    ext.wakeups.wake(wakeup.SENDER)
+    return {"paused": paused}
+
+
+def _require_destination(ext: Extension, name: str) -> None:
+    if name not in ext.settings.destinations and name not in ext.returns.names():
+        raise InputError(f"there is no returner {name!r} under holdfast:returners")
+
+
+def retry_returns(ext: Extension, name: str, jid: str | None) -> dict[str, Any]:
+    _require_destination(ext, name)
+    count = ext.returns.retry(name, jid)
+    ext.wakeups.wake(wakeup.for_destination(name))
+    return {"retried": count}
+
+
+def purge_returns(ext: Extension, name: str, jid: str | None, queued_too: bool) -> dict[str, Any]:
+    _require_destination(ext, name)
+    return {"purged": ext.returns.purge(name, jid, queued_too)}

@@ -1,0 +1,95 @@
+"""Chores: holds every table to its bounds, writes the metrics, and finds cut-off orchestrations."""
+
+import time
+from collections.abc import Callable
+
+from .. import metrics, reports
+from ..errors import HoldfastError
+from ..extension import Extension
+from ..orchestration import overview
+from ..settings import DAY
+
+_TICK_SECONDS = 2.0
+_SLOW_CHORE_SECONDS = 15.0
+_MINION_MEMORY_SECONDS = 90 * DAY
+_FIRST_SLICE_SECONDS = 0.001
+_SLICE_ROWS = 100
+
+
+def run(ext: Extension) -> None:
+    next_slow = 0.0
+    while True:
+        time.sleep(_TICK_SECONDS)
+        chores: list[tuple[str, Callable[[Extension, float], None]]] = [
+            ("bound the records", bound_records),
+            ("look after orchestrations", overview.report_interrupted),
+            ("flush the databases", _checkpoint),
+        ]
+        if time.monotonic() >= next_slow:
+            next_slow = time.monotonic() + _SLOW_CHORE_SECONDS
+            chores += [
+                ("bound the journal", bound_journal),
+                ("bound the deliveries", bound_deliveries),
+                ("write the metrics", write_metrics),
+            ]
+        for action, chore in chores:
+            try:
+                chore(ext, time.time())
+            except (HoldfastError, OSError) as error:
+                # An absent shared database loses nothing, and the sender reports it.
+                if chore is not bound_deliveries or not ext.settings.database:
+                    ext.faults.add(action, error)
+
+
+def _checkpoint(ext: Extension, _now: float) -> None:
+    ext.records.db.checkpoint()
+    ext.journal.db.checkpoint()
+
+
+def bound_records(ext: Extension, now: float) -> None:
+    """Past the size limit, the oldest rows go first, whatever their table."""
+    bounds = ext.settings.storage
+    _prune_records(ext, now - max(bounds.keep_seconds, ext.settings.delivery.max_ttl))
+    span = _FIRST_SLICE_SECONDS
+    while ext.records.db.used_bytes() > bounds.max_bytes:
+        oldest = _oldest(ext)
+        if oldest is None:
+            return
+        removed = _prune_records(ext, oldest + span)
+        span = span * 2 if removed < _SLICE_ROWS else span
+
+
+def _prune_records(ext: Extension, before: float) -> int:
+    total = 0
+    while (oldest := _oldest(ext)) is not None and oldest < before:
+        routes, notes = ext.records.prune(before)
+        if notes:
+            ext.faults.add("keep the intake", HoldfastError(f"{notes} records passed its bounds"))
+        total += routes + notes + ext.returns.prune(before) + ext.runs.prune(before)
+    return total
+
+
+def _oldest(ext: Extension) -> float | None:
+    times = (ext.records.oldest(), ext.returns.oldest(), ext.runs.oldest())
+    return min((time for time in times if time is not None), default=None)
+
+
+def bound_journal(ext: Extension, now: float) -> None:
+    ext.journal.prune(now - ext.settings.journal.keep_seconds, ext.settings.journal.max_bytes)
+    ext.journal.prune_boots(now - _MINION_MEMORY_SECONDS)
+
+
+def bound_deliveries(ext: Extension, now: float) -> None:
+    """By age only: the intake makes room as it adds jobs."""
+    while ext.deliveries.prune_one(now - ext.settings.storage.keep_seconds):
+        pass
+    with ext.deliveries.db.transaction():
+        ext.minions.prune(now - _MINION_MEMORY_SECONDS)
+
+
+def write_metrics(ext: Extension, now: float) -> None:
+    path = ext.settings.metrics_file
+    draft = path.with_name(path.name + ".new")
+    draft.write_text(metrics.render(reports.status(ext), now))
+    draft.chmod(0o644)
+    draft.replace(path)

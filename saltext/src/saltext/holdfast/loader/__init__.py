@@ -1,0 +1,1 @@
+"""The package that the entry point names: all that Salt's loader sees. Its files are thin."""
