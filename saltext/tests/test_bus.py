@@ -34,7 +34,7 @@ def test_a_timeout_in_the_middle_of_a_frame_loses_nothing(ends, has_length):
     for byte in b"".join(frame(*pair, has_length) for pair in loads):
         master.send(bytes([byte]))
         received += subscription.receive(0)
-    assert received == [loads[0], loads[2]]
+    assert received == [loads[0], ("undecodable", None), loads[2]]
 
 
 def test_a_closed_bus_is_not_taken_for_a_silent_one(ends):
@@ -65,3 +65,26 @@ def test_a_journal_that_is_behind_is_complete_only_as_far_as_it_has_read(make_ri
     assert journal.summary()["events"] == 1, "the mark is not kept"
     ((since, until),) = journal.db.rows("SELECT since, until FROM coverage")
     assert until == since
+
+
+@pytest.mark.parametrize(
+    ("tag", "load", "holes"),
+    [
+        ("app/up", {}, 0),
+        ("app/up", b"\xc1", 1),
+        ("app/up", b"\x81\xa1k\xa1\xff", 1),
+        ("app/up", "no map", 1),
+        ("app/\n", {}, 1),
+        ("salt/auth", b"\xc1", 0),
+    ],
+)
+def test_an_event_that_the_journal_cannot_take_leaves_a_hole(make_rig, ends, tag, load, holes):
+    (master, subscription), rig = ends, make_rig()
+    master.sendall(frame(tag, load) + frame("next", {}))
+    master.close()
+    with pytest.raises(bus.BusClosedError):
+        rig.listener.follow(subscription)
+    journal = rig.ext.journal
+    began = journal.db.value("SELECT MIN(since) FROM coverage")
+    assert len(journal.holes(began, time.time())) == holes
+    assert journal.tags_after(0, "next")[0], "its neighbours are kept"

@@ -65,7 +65,10 @@ class Subscription:
         self._connection.close()
 
     def receive(self, seconds: float) -> list[tuple[str, Any]]:
-        """The tags and loads that have arrived. None at all means that the bus was silent."""
+        """The tags and loads that have arrived. None at all means that the bus was silent.
+
+        An event that cannot be decoded has None for its load.
+        """
         deadline = time.monotonic() + seconds
         while self._poller.poll(max(deadline - time.monotonic(), 0) * 1000):
             try:
@@ -73,9 +76,9 @@ class Subscription:
                 bodies = [frame[b"body"] for frame in self._frames]
             except (OSError, ValueError, TypeError, KeyError) as error:
                 raise BusClosedError(f"cannot read the event bus: {one_line(error)}") from None
-            if events := [event for body in bodies if (event := _decode(body))]:
+            if bodies:
                 self.has_backlog = bool(self._poller.poll(0))
-                return events
+                return [_decode(body) for body in bodies]
         self.has_backlog = False
         return []
 
@@ -97,9 +100,9 @@ class Subscription:
             del unframed[:end]
 
 
-def _decode(body: bytes) -> tuple[str, Any] | None:
+def _decode(body: object) -> tuple[str, Any]:
+    tag, _, packed = body.partition(b"\n\n") if isinstance(body, bytes) else (b"", b"", b"")
     try:
-        tag, _, packed = body.partition(b"\n\n")
         return tag.decode(), codec.unpack(packed)
-    except (ValueError, TypeError, AttributeError):
-        return None
+    except (ValueError, TypeError, OverflowError):
+        return tag.decode(errors="replace"), None

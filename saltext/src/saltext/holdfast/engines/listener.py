@@ -25,6 +25,7 @@ MAX_TAG_CHARACTERS = 1024
 # Whoever fires this learns, from the journal's coverage, when all before it has been written.
 MARK = "holdfast/journal/mark"
 _GATHER_SECONDS = 0.02
+_WARNING_SECONDS = 60.0
 _ACK = re.compile(r"salt/job/([^/]+)/ack/(.+)")
 _HELLO = re.compile(r"holdfast/minion/(.+)/(hello|present)")
 _START = re.compile(r"salt/minion/(.+)/start")
@@ -60,6 +61,7 @@ class Listener:
     def __init__(self, ext: Extension) -> None:
         self._ext = ext
         self._since = time.time()
+        self._next_warning = 0.0
         self._included = any_of(ext.settings.journal_include)
         self._excluded = any_of(ext.settings.journal_exclude)
         self._topics: dict[str, re.Pattern[str]] = {}
@@ -82,7 +84,11 @@ class Listener:
         while True:
             received = bus.receive(heartbeat - time.monotonic())
             now = time.time()
-            events = [event for pair in received if (event := to_event(*pair, now))]
+            read = [(tag, to_event(tag, load, now)) for tag, load in received]
+            events = [event for _, event in read if event]
+            if lost := [tag for tag, event in read if not event and self._is_wanted(tag)]:
+                self._leave_hole(lost[0], heard_until, now)
+                heartbeat = 0.0
             # Behind a backlog, the journal is complete only as far as it has read.
             heard_until = max([heard_until, *(e.time for e in events)]) if received else now
             wanted = [event for event in events if self._is_wanted(event.tag)]
@@ -91,6 +97,13 @@ class Listener:
                 heartbeat = time.monotonic() + HEARTBEAT_SECONDS
             if received and not bus.has_backlog:
                 time.sleep(_GATHER_SECONDS)  # a busy bus is written in batches
+
+    def _leave_hole(self, tag: str, since: float, until: float) -> None:
+        self.write([], since)
+        self._since = until
+        if time.monotonic() >= self._next_warning:
+            self._next_warning = time.monotonic() + _WARNING_SECONDS
+            log.warning("holdfast: the journal has a hole: cannot read event %s", one_line(tag))
 
     def _is_wanted(self, tag: str) -> bool:
         return self._is_journalled(tag) or self._is_contact(tag) or tag == MARK
