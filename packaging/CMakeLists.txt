@@ -3,7 +3,11 @@ install(TARGETS holdfast DESTINATION bin)
 install(TARGETS holdfast-salt-job DESTINATION libexec/holdfast)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/agent/python/worker/ DESTINATION share/holdfast/worker
         FILES_MATCHING PATTERN "*.py"
-        REGEX "/worker/(.*/)?(tests|__pycache__|\\.[^/]*|conftest\\.py|test_[^/]*|[^/]*_test\\.py)$" EXCLUDE)
+        REGEX "/worker/(.*/)?(tests|__pycache__|\\.[^/]*|conftest\\.py|test_[^/]*|[^/]*_test\\.py)$" EXCLUDE
+        PATTERN engine_rules.py EXCLUDE)
+# In the source tree it is a link, which would be installed as one.
+install(FILES ${PROJECT_SOURCE_DIR}/saltext/src/saltext/holdfast/engines/rules.py
+        DESTINATION share/holdfast/worker/holdfast_worker RENAME engine_rules.py)
 
 function(holdfast_install_generated file)
   add_custom_command(OUTPUT ${file} COMMAND holdfast generate ${file} > ${file} DEPENDS holdfast)

@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from saltext.holdfast.engines.live import LiveEngines, static_names
+from saltext.holdfast.engines.live import MasterHost, configured
+from saltext.holdfast.engines.rules import Engines, RefusedError
 from saltext.holdfast.engines.supervisor import Supervisor
 from saltext.holdfast.errors import InputError
 
@@ -22,7 +23,7 @@ def find_start(module):
 class Bench:
     def __init__(self, rig):
         self.rig = rig
-        self.engines = LiveEngines(rig.ext, ["holdfast", "reactor"], find_start)
+        self.engines = Engines(MasterHost(rig.ext, {"reactor": {"key": "s3cret"}}, find_start))
         self.supervisor = Supervisor(rig.ext, [], self._spawn)
         self.processes = []
 
@@ -90,7 +91,7 @@ def test_a_crash_loop_backs_off(bench):
             starts.append(second)
             shown = bench.step(second, after_exit_of=-1)["crasher"]
     assert starts == [0, 1, 3, 7, 15]
-    assert (shown["state"], shown["restarts"]) == ("backoff", 4)
+    assert (shown["state"], shown["restarts"]) == ("failed", 4)
 
 
 def test_changes_are_validated_first_and_a_test_changes_nothing(bench):
@@ -107,13 +108,18 @@ def test_changes_are_validated_first_and_a_test_changes_nothing(bench):
         (lambda: engines.add("t", {}, False), "use engines.modify"),
         (lambda: engines.add("../t", options, False), "name must be"),
         (lambda: engines.add("again", {"engine_module": "holdfast"}, False), "itself"),
-        (lambda: engines.delete("reactor", False), "master's config"),
+        (lambda: engines.delete("reactor", False), "defined in config"),
+        (lambda: engines.restart("reactor", True), "defined in config"),
+        (lambda: engines.add("x" * 201, options, False), "name must be"),
+        (lambda: engines.delete("", False), "Give the engine's name"),
+        (lambda: engines.delete("t", "maybe"), "'test' must be"),
         (lambda: engines.restart("none", False), "no engine none"),
     ]:
-        with pytest.raises(InputError, match=complaint):
+        with pytest.raises((InputError, RefusedError), match=complaint):
             refused()
     assert engines.add("t", options, False)["changes"] == {}
     assert engines.modify("t", {"interval": 1}, False)["changes"] == {}
+    assert engines.delete("none", False)["result"] is True
     assert store.engines() == revisions
     assert "s3cret" not in str(engines.describe())
     engines.modify("t", {"label": None}, False)
@@ -121,4 +127,5 @@ def test_changes_are_validated_first_and_a_test_changes_nothing(bench):
 
 
 def test_the_forms_of_salts_engines_key():
-    assert static_names(["a", {"b": {"x": 1}}]) == static_names({"a": None, "b": {}}) == ["a", "b"]
+    wanted = {"a": {}, "b": {"x": 1}}
+    assert configured(["a", {"b": {"x": 1}}]) == configured({"a": None, "b": {"x": 1}}) == wanted

@@ -60,7 +60,7 @@ def test_the_execution_module_manages_engines_across_restarts(shared_lab, master
         return answer["return"]["comment"]
 
     preview = master.call(minion, "engines.add", "diarist", word="one", test=True)
-    assert (preview["result"], preview["changes"]["new"]) == (None, {"word": "one"})
+    assert (preview["result"], preview["changes"]) == (None, {"diarist": "added"})
     stock = running(minion, "test")["test"]
     assert master.call(minion, "engines.add", "diarist", word="one")["result"] is True
     master.events.wait("diarist/one")
@@ -69,6 +69,8 @@ def test_the_execution_module_manages_engines_across_restarts(shared_lab, master
     assert "not available" in refusal("add", "nonsense")
     assert "wrod" in refusal("modify", "diarist", wrod="two")
     assert "defined in config" in refusal("delete", "test")
+    assert "name must be" in refusal("add", "a/b", engine_module="test")
+    assert master.call(minion, "engines.delete", "nonsense")["result"] is True
     assert running(minion, "diarist", "test") == {"diarist": first, "test": stock}
 
     master.call(minion, "engines.modify", "diarist", word="two")

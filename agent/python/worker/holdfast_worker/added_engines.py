@@ -1,4 +1,4 @@
-"""What the `engines` execution module does: check a change here, then have the daemon make it."""
+"""The minion as a host of engines: a change is checked here, and then the daemon makes it."""
 
 from __future__ import annotations
 
@@ -11,85 +11,39 @@ import msgpack
 import salt.payload
 
 from holdfast_worker import channel
-from holdfast_worker.memory import plain
+from holdfast_worker.engine_rules import Definition, RefusedError
 
 _CONTROL_VERSION = 1
 _ANSWER_SECONDS = 60.0
 
 
-class RefusedError(Exception):
-    """Nothing was changed."""
-
-
-def _outcome(comment: str, changes: dict[str, Any], *, test: bool) -> dict[str, Any]:
-    return {"result": None if test and changes else True, "comment": comment, "changes": changes}
-
-
-class AddedEngines:
-    def __init__(self, run_dir: str, check: Callable[[str, dict[str, Any]], object]) -> None:
-        """`check` raises unless an engine of that name can start with those options."""
+class MinionHost:
+    def __init__(self, run_dir: str, load: Callable[[str, Any], object]) -> None:
+        """`load` raises unless an engine of that name can start with those options."""
         self._socket = os.path.join(run_dir, "control.sock")
-        self._check = check
+        self._load = load
 
-    def describe(self) -> dict[str, Any]:
-        engines = {row.pop("name"): row for row in self._ask("list")["engines"]}
-        for name, row in engines.items():
-            # Pillar's may be secrets, which Salt itself masks.
-            if row["source"] != "pillar":
-                row["options"] = (self._ask("definition", name=name) or {}).get("options")
-        return engines
+    def statuses(self) -> dict[str, dict[str, Any]]:
+        return {row["name"]: row for row in self._ask("list")["engines"]}
 
-    def add(self, name: str, options: dict[str, Any], *, test: bool) -> dict[str, Any]:
-        known = self._ask("definition", name=name)
-        if known and known["source"] == "added" and known["options"] == plain(options):
-            return _outcome(f"Engine {name} is already there.", {}, test=test)
-        if known:
-            self._refuse_unless_added(name, known)
-            raise RefusedError(f"Engine {name} exists with other options: use engines.modify.")
-        return self._put(name, None, plain(options), "added", test=test)
-
-    def modify(self, name: str, changes: dict[str, Any], *, test: bool) -> dict[str, Any]:
-        known = self._find(name)
-        self._refuse_unless_added(name, known)
-        options = {**known["options"], **plain(changes)}
-        options = {k: v for k, v in options.items() if v is not None or k not in changes}
-        if options == known["options"]:
-            return _outcome(f"Engine {name} already has these options.", {}, test=test)
-        return self._put(name, known["options"], options, "changed", test=test)
-
-    def delete(self, name: str, *, test: bool) -> dict[str, Any]:
-        known = self._find(name)
-        if not known["added"]:
-            self._refuse_unless_added(name, known)
-        # One that was added can have been hidden since by one of the same name in config or pillar.
-        old = known["options"] if known["source"] == "added" else {}
-        return self._put(name, old, None, "deleted", test=test)
-
-    def restart(self, name: str, *, test: bool) -> dict[str, Any]:
-        self._check(name, self._find(name)["options"])
-        if not test:
-            self._ask("restart", name=name)
-        comment = f"Engine {name} {'would be' if test else 'is being'} restarted."
-        return _outcome(comment, {"restarted": name}, test=test)
-
-    def _put(self, name: str, old: Any, new: Any, verb: str, *, test: bool) -> dict[str, Any]:
-        if new is not None:
-            self._check(name, new)
-        if not test:
-            self._ask("put", name=name, options=new)
-        comment = f"Engine {name} {'would be' if test else 'was'} {verb}."
-        return _outcome(comment, {"old": old, "new": new}, test=test)
-
-    def _find(self, name: str) -> Any:
+    def definition(self, name: str) -> Definition | None:
         known = self._ask("definition", name=name)
         if not known:
-            raise RefusedError(f"There is no engine {name}.")
-        return known
+            return None
+        # Pillar's options may be secrets, which Salt itself masks.
+        is_secret = known["source"] == "pillar"
+        return Definition(known["source"], known["options"], known["added"], is_secret)
 
-    @staticmethod
-    def _refuse_unless_added(name: str, known: dict[str, Any]) -> None:
-        if known["source"] != "added":
-            raise RefusedError(f"Engine {name} is defined in {known['source']}: change it there.")
+    def check(self, name: str, options: Any) -> None:
+        self._load(name, options)
+
+    def put(self, name: str, options: dict[str, Any] | None) -> str:
+        self._ask("put", name=name, options=options)
+        return ""
+
+    def restart(self, name: str) -> str:
+        self._ask("restart", name=name)
+        return ""
 
     def _ask(self, command: str, **arguments: Any) -> Any:
         request = {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import logging
 import signal
 import threading
@@ -11,6 +10,8 @@ from typing import Any
 
 import salt.loader
 
+from holdfast_worker import engine_rules
+
 log = logging.getLogger(__name__)
 
 
@@ -18,26 +19,18 @@ class UnusableError(Exception):
     """The engine or beacon cannot run as it is defined."""
 
 
-def module_of(name: str, options: Any) -> str:
-    return str(options.get("engine_module", name)) if isinstance(options, dict) else name
-
-
-def _arguments(options: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if key != "engine_module"}
-
-
 def load(opts: Any, functions: Any, name: str, options: Any) -> Any:
     """Salt's loader of engines, once it is sure that this one exists and takes these options."""
     if not isinstance(options, dict):
         raise UnusableError(f"the options of engine {name} must be a map")
     loader = salt.loader.engines(opts, functions, [], salt.loader.utils(opts))
-    start = f"{module_of(name, options)}.start"
+    start = f"{engine_rules.split(name, options)[0]}.start"
     if start not in loader:
         raise UnusableError(loader.missing_fun_string(start))
     try:
-        inspect.signature(loader[start]).bind(**_arguments(options))
-    except TypeError as error:
-        raise UnusableError(f"{start}: {error}") from None
+        engine_rules.check_start(loader[start], name, options)
+    except engine_rules.RefusedError as error:
+        raise UnusableError(str(error)) from None
     return loader
 
 
@@ -53,7 +46,7 @@ class Engine:
         self._name = name
         self._options = options
         self._loader: Any = None
-        self.module = module_of(name, options)
+        self.module, self._arguments = engine_rules.split(name, options)
 
     def load(self) -> Any:
         """Returns the function that will run."""
@@ -62,7 +55,7 @@ class Engine:
         return self._loader[f"{self.module}.start"]
 
     def run(self) -> None:
-        self._loader[f"{self.module}.start"](**_arguments(self._options))
+        self._loader[f"{self.module}.start"](**self._arguments)
 
     def stop(self) -> None:
         """Called on another thread than run()."""

@@ -9,7 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from holdfast_worker import compat, engine
-from holdfast_worker.added_engines import AddedEngines, RefusedError
+from holdfast_worker import engine_rules as rules
+from holdfast_worker.added_engines import MinionHost
+from holdfast_worker.memory import plain
 
 __opts__: dict[str, Any]
 __salt__: Any
@@ -18,17 +20,13 @@ __context__: dict[str, Any]
 __func_alias__ = {"list_": "list"}
 
 
-def _run(action: Callable[[AddedEngines], dict[str, Any]]) -> dict[str, Any]:
-    check = functools.partial(engine.load, compat.unwrap(__opts__), compat.unwrap(__salt__))
+def _run(action: Callable[[rules.Engines], rules.Report]) -> rules.Report:
+    load = functools.partial(engine.load, compat.unwrap(__opts__), compat.unwrap(__salt__))
     try:
-        return action(AddedEngines(__opts__["holdfast_run_dir"], check))
-    except (RefusedError, engine.UnusableError) as error:
+        return action(rules.Engines(MinionHost(__opts__["holdfast_run_dir"], load)))
+    except (rules.RefusedError, engine.UnusableError) as error:
         __context__["retcode"] = 1
-        return {"result": False, "comment": str(error), "changes": {}}
-
-
-def _options(keywords: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in keywords.items() if not key.startswith("__")}
+        return rules.refusal(error)
 
 
 def list_() -> dict[str, Any]:
@@ -36,36 +34,36 @@ def list_() -> dict[str, Any]:
 
     CLI Example: ``salt '*' engines.list``
     """
-    return _run(AddedEngines.describe)
+    return _run(rules.Engines.describe)
 
 
-def add(name: str, test: bool = False, **options: Any) -> dict[str, Any]:
+def add(name: str = "", test: bool = False, **options: Any) -> dict[str, Any]:
     """Start an engine, now and whenever the minion starts. ``engine_module`` defaults to the name.
 
     CLI Example: ``salt '*' engines.add hooks engine_module=webhook port=5000``
     """
-    return _run(lambda engines: engines.add(str(name), _options(options), test=bool(test)))
+    return _run(lambda engines: engines.add(name, plain(options), test))
 
 
-def modify(name: str, test: bool = False, **options: Any) -> dict[str, Any]:
+def modify(name: str = "", test: bool = False, **options: Any) -> dict[str, Any]:
     """Change some options of an added engine and restart it. ``None`` removes an option.
 
     CLI Example: ``salt '*' engines.modify hooks port=5001``
     """
-    return _run(lambda engines: engines.modify(str(name), _options(options), test=bool(test)))
+    return _run(lambda engines: engines.modify(name, plain(options), test))
 
 
-def delete(name: str, test: bool = False) -> dict[str, Any]:
+def delete(name: str = "", test: bool = False) -> dict[str, Any]:
     """Stop an added engine and forget it.
 
     CLI Example: ``salt '*' engines.delete hooks``
     """
-    return _run(lambda engines: engines.delete(str(name), test=bool(test)))
+    return _run(lambda engines: engines.delete(name, test))
 
 
-def restart(name: str, test: bool = False) -> dict[str, Any]:
+def restart(name: str = "", test: bool = False) -> dict[str, Any]:
     """Stop any engine and start it again, with the code, grains and pillar of now.
 
     CLI Example: ``salt '*' engines.restart hooks``
     """
-    return _run(lambda engines: engines.restart(str(name), test=bool(test)))
+    return _run(lambda engines: engines.restart(name, test))

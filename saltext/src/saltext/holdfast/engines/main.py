@@ -10,7 +10,7 @@ from ..errors import HoldfastError
 from ..extension import Extension
 from ..returners.forwarder import Forwarder
 from ..store.processes import ENGINE, RETURNER, SERVICE
-from . import bus, housekeeping, live
+from . import bus, housekeeping, rules
 from .listener import Listener
 from .supervisor import Supervisor
 
@@ -25,7 +25,7 @@ def run(opts: dict[str, Any]) -> None:
         options = ext.processes.engine_options(name)
         if options is None:
             raise HoldfastError("it has just been deleted")
-        module, arguments = live.split(name, options)
+        module, arguments = rules.split(name, options)
         body = functools.partial(compat.run_engine, opts, module, arguments)
         return compat.fork(f"Engine({module}, name={name})", body)
 

@@ -8,9 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from saltext.holdfast import compat
-from saltext.holdfast.engines.live import LiveEngines, static_names
-from saltext.holdfast.extension import Extension
-from saltext.holdfast.fields import Fields
+from saltext.holdfast.engines import live, rules
+from saltext.holdfast.errors import HoldfastError
 
 __opts__: dict[str, Any]
 __context__: dict[str, Any]
@@ -18,20 +17,15 @@ __context__: dict[str, Any]
 __func_alias__ = {"list_": "list"}
 
 
-def _run(action: Callable[[LiveEngines], Any]) -> Any:
-    def with_site(ext: Extension) -> Any:
-        find_start = functools.partial(compat.find_engine_start, compat.plain(__opts__))
-        return action(LiveEngines(ext, static_names(__opts__.get("engines")), find_start))
-
-    return compat.run_for_operator(__opts__, __context__, with_site)
-
-
-def _is_test(test: object) -> bool:
-    return Fields({"test": test}).flag("test")
-
-
-def _options(keywords: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in keywords.items() if not key.startswith("__")}
+def _run(action: Callable[[rules.Engines], rules.Report]) -> rules.Report:
+    find_start = functools.partial(compat.find_engine_start, compat.plain(__opts__))
+    try:
+        with compat.open_extension(__opts__) as ext:
+            static = live.configured(__opts__.get("engines"))
+            return action(rules.Engines(live.MasterHost(ext, static, find_start)))
+    except (rules.RefusedError, HoldfastError) as error:
+        __context__["retcode"] = 1
+        return rules.refusal(error)
 
 
 def list_() -> Any:
@@ -39,36 +33,36 @@ def list_() -> Any:
 
     CLI Example: ``salt-run engines.list``
     """
-    return _run(LiveEngines.describe)
+    return _run(rules.Engines.describe)
 
 
-def add(name: str, test: bool = False, **options: Any) -> Any:
+def add(name: str = "", test: bool = False, **options: Any) -> Any:
     """Start an engine, now and whenever the master starts. ``engine_module`` defaults to the name.
 
     CLI Example: ``salt-run engines.add hooks engine_module=webhook port=5000``
     """
-    return _run(lambda engines: engines.add(str(name), _options(options), _is_test(test)))
+    return _run(lambda engines: engines.add(name, options, test))
 
 
-def modify(name: str, test: bool = False, **options: Any) -> Any:
+def modify(name: str = "", test: bool = False, **options: Any) -> Any:
     """Change some of an engine's options and restart it. ``None`` removes an option.
 
     CLI Example: ``salt-run engines.modify hooks port=5001``
     """
-    return _run(lambda engines: engines.modify(str(name), _options(options), _is_test(test)))
+    return _run(lambda engines: engines.modify(name, options, test))
 
 
-def delete(name: str, test: bool = False) -> Any:
+def delete(name: str = "", test: bool = False) -> Any:
     """Stop an engine and forget it.
 
     CLI Example: ``salt-run engines.delete hooks``
     """
-    return _run(lambda engines: engines.delete(str(name), _is_test(test)))
+    return _run(lambda engines: engines.delete(name, test))
 
 
-def restart(name: str, test: bool = False) -> Any:
+def restart(name: str = "", test: bool = False) -> Any:
     """Stop an engine and start it again, with its code as it is now.
 
     CLI Example: ``salt-run engines.restart hooks``
     """
-    return _run(lambda engines: engines.restart(str(name), _is_test(test)))
+    return _run(lambda engines: engines.restart(name, test))

@@ -1,0 +1,1 @@
+../../../../saltext/src/saltext/holdfast/engines/rules.py
