@@ -365,6 +365,11 @@ class Master:
         path = salt_program(program, self.release)
         return self.host.run(path, "-c", self.config_dir, *args, check=check, env=self.env)
 
+    def start_cli(self, program: str, *args: Argument) -> Process:
+        """The same in the background, with all that it prints in its log."""
+        command = (salt_program(program, self.release), "-c", self.config_dir, *args)
+        return self.host.spawn(*command, log=f"{program}-{len(self.host.logs)}", env=self.env)
+
     def _ask(self, method: str, **arguments: Any) -> Any:
         assert self._client, f"{self.name} was never started"
         return self._client.ask(method, **arguments)

@@ -7,3 +7,5 @@ reboot:
     - up_reboot: True
     - up_check: {name: cmd.run, arg: [myapp health]}
     - timeout: 900
+    - offline: last
+    - resume: {{ pillar.get('resume', False) }}

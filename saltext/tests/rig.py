@@ -92,9 +92,14 @@ class Rig:
     def resolve(self, tgt, tgt_type):
         return sorted(self.keys) if tgt == "*" else [m for m in self.keys if m in tgt]
 
+    def new_jid(self):
+        return str(next(_JIDS))
+
     def publish(self, request):
         minions = self.resolve(request["tgt"], request["tgt_type"])
-        jid = self.job(minions, request["fun"], metadata=request["metadata"])
+        jid = self.job(
+            minions, request["fun"], jid=request.get("jid"), metadata=request["metadata"]
+        )
         self.started.append(request)
         self.on_publish(jid, request)
         return jid, minions

@@ -1,50 +1,18 @@
-import datetime
 import re
 import time
 
 import pytest
 
 from saltext.holdfast.engines import housekeeping
-from saltext.holdfast.engines.listener import MARK, to_event
+from saltext.holdfast.engines.listener import to_event
 from saltext.holdfast.errors import InputError
-from saltext.holdfast.fields import Fields
 from saltext.holdfast.orchestration import overview
-from saltext.holdfast.orchestration.context import Context
 from saltext.holdfast.orchestration.events import event_received, minion_rebooted
 from saltext.holdfast.orchestration.jobs import job_returned, job_started
 from saltext.holdfast.orchestration.rewrite import rewrite
 from saltext.holdfast.orchestration.rolling import rolled_out
 
-
-class Orchestration:
-    """Calls states as Salt would. A wait gets no time, so it sees just what came before it."""
-
-    def __init__(self, rig, test=False):
-        self._rig, self._test, self._running = rig, test, {}
-        self.on_mark = lambda: None
-        rig.fire = self._fire
-        self.jid = datetime.datetime.now(datetime.timezone.utc).strftime("%Y%m%d%H%M%S%f")
-
-    def _fire(self, tag, data):
-        if tag == MARK:
-            self.on_mark()
-            self._rig.listener.write([], time.time())
-        else:
-            self._rig.fired.append(tag)
-
-    def __call__(self, state, name, id="step", **arguments):
-        if state is not job_started:
-            arguments.setdefault("timeout", 0)
-        low = {"__id__": id, "__orchestration_jid__": self.jid}
-        start = datetime.datetime.now().time().isoformat()
-        context = Context(self._rig.ext, low, self._running, self._test)
-        outcome = state(context, Fields({"name": name, **arguments}))
-        tag = f"holdfast_|-{id}_|-{name}_|-{state.__name__}"
-        self._running[tag] = {**vars(outcome), "start_time": start}
-        return outcome
-
-    def start(self, tgt="*", **arguments):
-        return self(job_started, "cmd.run", "deploy", tgt=tgt, **arguments).changes["jid"]
+from .orchestrating import Orchestration
 
 
 @pytest.fixture
@@ -263,6 +231,9 @@ def test_a_check_is_repeated_until_it_passes(rig, run):
         (rolled_out, {"tgt": "*", "up_check": {"name": "a.b", "ttl": 1}}, "'up_check:ttl'"),
         (rolled_out, {"tgt": "*", "up_event": True}, "'up_event' must be text or a mapping"),
         (rolled_out, {"tgt": "*", "up_event": {"name": "a", "changes_from": "b"}}, "changes_from'"),
+        (rolled_out, {"tgt": "*", "offline": "never"}, "'offline' must be wait, last or skip"),
+        (rolled_out, {"tgt": "*", "resume": 7}, "'resume' names 7, which is no orchestration"),
+        (rolled_out, {"tgt": "*", "resume": []}, "'resume' must be"),
         (rolled_out, {"tgt": "z"}, "'tgt' matches no minion"),
     ],
 )

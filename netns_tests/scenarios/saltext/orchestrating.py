@@ -20,6 +20,7 @@ while [ -e {root}/hold-$1 ]; do sleep 0.1; done
 case $1 in
   migrate) send myapp/up '{{"ok": true, "schema": "7; $(echo injected) {{{{ 1 }}}}"}}' ;;
   deploy) send myapp/up "{{\\"ok\\": $([ -e {root}/broken ] && echo false || echo true)}}" ;;
+  drain-and-reboot) [ ! -e {root}/broken ] || {{ echo cannot drain; exit 3; }} ;;
   warm) send myapp/warm '{{}}' ;;
   send) send "$2" "$3" ;;
 esac

@@ -70,6 +70,12 @@ def did(master, word):
     return [line[0] for line in lines if line[1] == word]
 
 
+def running_orchestration(master):
+    runs = master.runner("holdfast.orchestrations")
+    (jid,) = (jid for jid, run in runs.items() if run["state"] == "running")
+    return jid
+
+
 def assert_all_passed(results):
     assert {step: r["comment"] for step, r in results.items() if r["result"] is not True} == {}
 
@@ -139,6 +145,62 @@ def test_the_rolling_reboot_example_takes_no_reconnect_for_a_boot(master, agents
         reboot(master, agents[name])
     assert_all_passed(run.results())
     assert did(master, "health") == ["web01", "web02", "web03"]
+
+
+def test_the_rolling_reboot_example_fails_with_its_drain_and_is_resumed(master, agents):
+    for name in ("web01", "web03"):
+        (agents[name].root / "hold-drain-and-reboot").touch()
+    (agents["web02"].root / "broken").touch()
+    run = Background(master, example("rolling_reboot"))
+    wait_until(lambda: did(master, "drain-and-reboot"), "the first machine's turn")
+    jid = running_orchestration(master)
+    reboot(master, agents["web01"])
+    comment = run.results()["reboot"]["comment"]
+    assert comment.startswith("Up: web01.\nFailed: web02: retcode 3: cannot drain\n"), comment
+
+    def shown():
+        jobs = master.runner("holdfast.orchestrations", jid)[jid]["jobs"]
+        return [entry["state"] for job in jobs for entry in job["minions"].values()]
+
+    wait_until(lambda: shown() == ["succeeded", "succeeded", "failed"], "the lost job's return")
+    text = example("rolling_reboot")
+    planned = orchestrate(master, text, test=True, pillar={"resume": jid})
+    assert planned["reboot"]["changes"] == {"minions": ["web02", "web03"]}
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["SIGINT", *(pytest.param(way, marks=pytest.mark.long) for way in ("SIGKILL", "abort"))],
+)
+def test_a_rollout_that_is_stopped_leaves_no_job_waiting(master, agents, ending):
+    rollout = {"name": "cmd.run", "tgt": "web*", "arg": ["myapp deploy"], "ttl": 600}
+    master.write_files({"stopped.sls": sls({"web": {"holdfast.rolled_out": rollout}})})
+    agents["web02"].stop()
+    mark = master.events.mark()
+    command = master.start_cli("salt-run", "state.orchestrate", "stopped")
+    wait_until(lambda: master.runner("holdfast.pending", minion="web02")["jobs"], "a job to wait")
+    jid = running_orchestration(master)
+    if ending == "abort":
+        assert master.runner("holdfast.abort", jid)["cancelled"] == 1
+    else:
+        command.signal(getattr(signal, ending))
+    assert command.wait() != 0
+    assert ending == "SIGKILL" or f"resume: {jid}" in command.log.text()
+    master.events.wait("holdfast/job/*/cancelled/web02", mark)
+    start_agent(master, agents["web02"])
+    resumed = sls({"web": {"holdfast.rolled_out": rollout | {"resume": jid}}})
+    assert_all_passed(orchestrate(master, resumed))
+    assert did(master, "deploy") == ["web01", "web02", "web03"]
+
+
+@pytest.mark.long
+def test_a_rollout_skips_and_names_a_machine_that_is_offline(master, agents):
+    rollout = {"name": "cmd.run", "tgt": "web*", "arg": ["myapp deploy"], "offline": "skip"}
+    agents["web01"].stop()
+    result = orchestrate(master, sls({"web": {"holdfast.rolled_out": rollout}}))["web"]
+    start_agent(master, agents["web01"])
+    assert result["result"] is True
+    assert "Up: web02, web03.\nSkipped, offline: web01." in result["comment"]
 
 
 def test_minion_rebooted(master, agents):
@@ -343,7 +405,7 @@ def test_one_that_a_master_restart_cuts_off_is_reported_as_failed(master, agents
     states = {"job": started("web01", "echo done"), "w": returned("job"), "x": received("never")}
     Background(master, sls(states))
     wait_until(lambda: waits_of(master)[0]["step"] == "x", "the second wait")
-    (jid,) = master.runner("holdfast.orchestrations")
+    jid = running_orchestration(master)
     mark = master.events.mark()
     # A service manager ends the daemonised runners too.
     runners = [pid for pid in master.host.pids() if "ProcessFunc" in process_title(pid)]

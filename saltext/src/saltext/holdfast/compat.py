@@ -21,6 +21,7 @@ import salt.exceptions
 import salt.loader
 import salt.loader.context
 import salt.utils.event
+import salt.utils.jid
 import salt.utils.minions
 import salt.utils.process
 import salt.version
@@ -244,6 +245,9 @@ class SaltMaster:
     def resolve(self, tgt: object, tgt_type: str) -> list[str]:
         found = salt.utils.minions.CkMinions(self.opts).check_minions(tgt, tgt_type)
         return sorted(found["minions"])
+
+    def new_jid(self) -> str:
+        return str(salt.utils.jid.gen_jid(self.opts))
 
     def publish(self, request: dict[str, Any]) -> tuple[str, list[str]]:
         try:

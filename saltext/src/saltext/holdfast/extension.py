@@ -64,6 +64,8 @@ class Master(Protocol):
 
     def resolve(self, tgt: object, tgt_type: str) -> list[str]: ...
 
+    def new_jid(self) -> str: ...
+
     def publish(self, request: dict[str, Any]) -> tuple[str, list[str]]:
         """Start a new job. Returns its jid and its minions."""
 

@@ -8,6 +8,7 @@ from .. import compat
 from ..delivery.sender import Sender
 from ..errors import HoldfastError
 from ..extension import Extension
+from ..orchestration import stopping
 from ..returners.forwarder import Forwarder
 from ..store.processes import ENGINE, RETURNER, SERVICE
 from . import bus, housekeeping, rules
@@ -28,6 +29,12 @@ def run(opts: dict[str, Any]) -> None:
         module, arguments = rules.split(name, options)
         body = functools.partial(compat.run_engine, opts, module, arguments)
         return compat.fork(f"Engine({module}, name={name})", body)
+
+    # Before the sender starts, or it could deliver a job of a rollout that ended with the master.
+    try:
+        stopping.cancel_abandoned(ext)
+    except HoldfastError as error:
+        ext.faults.add("look after orchestrations", error)
 
     # The listener is first, to be on the bus before the first minion says hello.
     own = [(SERVICE, name) for name in ("listener", "sender", "housekeeping")]

@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import reports, wakeup
 from ..engines.listener import MARK
-from ..errors import InputError
+from ..errors import HoldfastError, InputError
 from ..extension import Extension
 from ..fields import Fields
 from ..settings import LONGEST_TTL
@@ -21,6 +21,10 @@ _RECHECK_SECONDS = 15.0  # in case a wake-up was lost
 _CATCH_UP_POLL_SECONDS = 0.01
 _NAMES_SHOWN = 20
 _JID_DIGITS = 20
+
+
+class AbortedError(HoldfastError):
+    """The orchestration is to stop."""
 
 
 @dataclass
@@ -56,6 +60,7 @@ class Context:
         self.test = test
         self.step = str(low["__id__"])
         self.run = str(low.get("__orchestration_jid__") or "")
+        self.sls = str(low.get("__sls__", ""))
         self._low = low
         self._running = running
         try:
@@ -69,8 +74,14 @@ class Context:
     def enter(self) -> None:
         """Put the orchestration on record, with the thread whose end is its end."""
         thread = owner.forking_thread() if self._low.get("parallel") else owner.this_thread()
-        sls = str(self._low.get("__sls__", ""))
-        self.ext.runs.enter(runs.Run(self.run, thread, runs.RUNNING, sls, self.began))
+        self.ext.runs.enter(runs.Run(self.run, thread, runs.RUNNING, self.sls, self.began))
+        self.check_not_stopped()
+
+    def check_not_stopped(self) -> None:
+        """A parallel state can outlive an orchestration that was interrupted."""
+        run = self.ext.runs.get(self.run)
+        if run and run.state in (runs.ABORTED, runs.INTERRUPTED):
+            raise AbortedError(f"the orchestration was {run.state}")
 
     def results_of(self, argument: str, step: str) -> dict[str, Mapping[str, Any]]:
         """The results of the states with that id, by function."""
@@ -118,33 +129,37 @@ class Context:
         wait_id = self.ext.runs.begin_wait(self.run, self.step, what, topics, (now, now + timeout))
         kinds = [wakeup.EVENT_WAIT] * bool(topics) + [wakeup.JOB_WAIT] * for_jobs
         waiter = self.ext.wakeups.listen(*(f"{kind}{wait_id}" for kind in kinds))
-        wait = Wait(self.ext, wait_id, waiter, timeout, reads_journal=bool(topics))
+        wait = Wait(self, wait_id, waiter, timeout, reads_journal=bool(topics))
         try:
             yield wait
+        except AbortedError:
+            self.ext.runs.end_wait(wait_id, time.time(), None)
+            raise
         finally:
             waiter.close()
-        # Not after an exception: a wait that was cut off stays on show.
+        # Not after any other exception: a wait that was cut off stays on show.
         self.ext.runs.end_wait(wait_id, time.time(), wait.events)
 
 
 class Wait:
     def __init__(
         self,
-        ext: Extension,
+        context: Context,
         wait_id: int,
         waiter: wakeup.Waiter,
         timeout: float,
         reads_journal: bool,
     ) -> None:
-        self._ext = ext
+        self._context = context
+        self._ext = context.ext
         self._id = wait_id
-        self._doorbell = waiter
+        self._waiter = waiter
         self._deadline = time.monotonic() + timeout
         self._is_owed_last_look = reads_journal
         self._progress = ""
         self.events: dict[str, Any] | None = None  # by minion, kept for later steps
 
-    def sleep(self, progress: str, at_most: float = _RECHECK_SECONDS) -> bool:
+    def sleep(self, progress: str) -> bool:
         """Until there may be news. Returns False if the time is up, and all in it has been seen."""
         left = self._deadline - time.monotonic()
         if left <= 0 and self._is_owed_last_look:
@@ -153,11 +168,16 @@ class Wait:
             return True
         if left <= 0:
             return False
+        self.pause(progress, left)
+        return True
+
+    def pause(self, progress: str, at_most: float) -> None:
+        self._context.check_not_stopped()
         if progress != self._progress:
             self._progress = progress
             self._ext.runs.set_progress(self._id, progress)
-        self._doorbell.wait(min(left, at_most, _RECHECK_SECONDS))
-        return True
+        self._waiter.wait(min(at_most, _RECHECK_SECONDS))
+        self._context.check_not_stopped()
 
 
 class Tally:

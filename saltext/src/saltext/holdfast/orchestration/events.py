@@ -11,9 +11,10 @@ from ..errors import InputError, one_line
 from ..extension import Extension
 from ..fields import Fields
 from ..settings import matches_any
+from ..store import runs
 from ..store.journal import Event
 from .context import Context, Outcome, Tally, listing, timeout_of
-from .jobs import UNSIGNED_HINT, no_job
+from .jobs import UNSIGNED_HINT, Returns, describe_failure, has_succeeded, no_job, was_cut_off
 from .values import MISSING, at_path
 
 HELLOS = "holdfast/minion/*/hello"
@@ -38,9 +39,16 @@ class Pattern:
     def comment(self, event: Event) -> str:
         text = at_path(event.load, self.comment_from) if self.comment_from else MISSING
         comment = f"Received {event.tag}" if text is MISSING else str(text)
-        if self.result_from and not isinstance(at_path(event.load, self.result_from), bool):
-            comment += f" (it has neither true nor false at {self.result_from})"
-        return comment
+        result = at_path(event.load, self.result_from) if self.result_from else True
+        if not isinstance(result, bool):
+            return f"{comment} (it has neither true nor false at {self.result_from})"
+        if result or text is not MISSING:
+            return comment
+        said = at_path(event.load, self.result_from.rpartition(":")[0])  # what stands beside it
+        beside = said.items() if isinstance(said, Mapping) else ()
+        others = [f"{k}={v}" for k, v in beside if not str(k).startswith("__pub_")]
+        more = f" ({one_line(', '.join(others))})" if len(others) > 1 else ""
+        return f"{event.tag} reported a failure: {self.result_from} is false{more}"
 
     def changes(self, load: Mapping[str, Any]) -> dict[str, Any]:
         value = at_path(load, self.changes_from) if self.changes_from else MISSING
@@ -222,16 +230,32 @@ def minion_rebooted(context: Context, fields: Fields) -> Outcome:
     tally, changes = Tally(minions, need.at_least(len(minions))), {}
     if context.test:
         return planned
-    with context.waiting(f"reboot of {listing(minions)}", timeout, [HELLOS], False) as wait:
+    jobs = context.jobs_of("job", fields.text("job")) if fields.has("job") else []
+    returns, failures = [Returns(context.ext, job, accept_unsigned=False) for job in jobs], {}
+    with context.waiting(f"reboot of {listing(minions)}", timeout, [HELLOS], bool(jobs)) as wait:
         while True:
             for minion in tally.silent:
                 if boot_id := new_boot(context.ext, minion, scope.since):
                     changes[minion] = {"boot_id": boot_id}
                     tally.add(minion, True)
+            for minion, load in (pair for job in returns for pair in job.read_new()):
+                if tally.awaits(minion) and not (has_succeeded(load) or was_cut_off(load)):
+                    failures[minion] = describe_failure(load)
+                    tally.add(minion, False)
             if tally.is_over or not wait.sleep(tally.progress()):
                 break
+    context.ext.runs.put_turns(
+        runs.Turn(
+            context.run, context.step, "", minion, job.jid, runs.UP, job.started, reboots=True
+        )
+        for job in jobs
+        for minion in changes.keys() & job.minions
+    )
     if tally.is_met:
         return Outcome(True, f"Rebooted: {', '.join(sorted(changes))}", changes)
-    lines = [f"Timed out after {timeout:g} s. {tally.summary()}"]
-    lines += [f"{m} {describe_no_boot(context.ext, m)}." for m in tally.silent]
-    return Outcome(False, "\n".join([*lines, context.describe_holes(scope.since)]), changes)
+    lines = [tally.summary(), *(f"{m}: {why}" for m, why in sorted(failures.items()))]
+    if not tally.is_over:
+        lines[0] = f"Timed out after {timeout:g} s. {lines[0]}"
+        lines += [f"{m} {describe_no_boot(context.ext, m)}." for m in tally.silent]
+        lines.append(context.describe_holes(scope.since))
+    return Outcome(False, "\n".join(lines), changes)

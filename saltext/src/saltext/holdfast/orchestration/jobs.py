@@ -1,6 +1,7 @@
 """Starting a job without waiting, and waiting for it later."""
 
 import re
+import signal
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from ..delivery import selection
 from ..errors import InputError, one_line
 from ..extension import Extension
 from ..fields import Fields
+from ..store import deliveries as states
 from ..store.runs import Step
 from . import values
 from .context import Context, Outcome, Tally, listing, timeout_of
@@ -20,6 +22,11 @@ _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _TARGET_TYPES = (
     *("glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact"),
     *("nodegroup", "compound", "ipcidr", "range"),
+)
+_LOST = "The job was lost:"
+# As Python reports them, and as a shell does.
+_ENDED_BY_SIGNAL = tuple(
+    code for number in (signal.SIGTERM, signal.SIGKILL) for code in (-number, 128 + number)
 )
 UNSIGNED_HINT = "Stock minions do not sign: for them, set 'unsigned: True'."
 
@@ -119,11 +126,12 @@ def _read_values(context: Context, fields: Fields, key: str) -> dict[str, Any]:
     return found
 
 
-def publish(context: Context, work: Work, target: Target) -> Step:
+def publish(context: Context, work: Work, target: Target, jid: str = "") -> Step:
     context.enter()
     started = time.time()
     jid, minions = context.ext.master.publish(
         {
+            "jid": jid,
             "tgt": target.tgt,
             "tgt_type": target.tgt_type,
             "fun": work.fun,
@@ -149,6 +157,18 @@ def has_succeeded(load: Mapping[str, Any]) -> bool:
     if load.get("success") is False or load.get("retcode") or load.get("return") is False:
         return False
     return all(state.get("result") is not False for state in _state_results(load) or ())
+
+
+def was_cut_off(load: Mapping[str, Any]) -> bool:
+    """Whether the job failed in a way that the shutdown of its machine would explain."""
+    ret = load.get("return")
+    if has_succeeded(load):
+        return False
+    if isinstance(ret, str) and ret.startswith(_LOST):
+        return True
+    failed = [state for state in _state_results(load) or () if state.get("result") is False]
+    reports = [load, ret, *(state.get("changes") for state in failed)]
+    return any(isinstance(r, Mapping) and r.get("retcode") in _ENDED_BY_SIGNAL for r in reports)
 
 
 def changes_of(returns: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
@@ -197,6 +217,25 @@ class Returns:
                 yield minion, load
             else:
                 self.refused.add(minion)
+
+
+def ask(ext: Extension, owner: str, fun: str, minions: list[str]) -> Returns:
+    """A question about the present. Its answers only steer, so they need no signature."""
+    started, metadata = time.time(), {"holdfast": {"ttl": 0, "orchestration": owner}}
+    jid, _ = ext.master.publish(
+        {"tgt": minions, "tgt_type": "list", "fun": fun, "metadata": metadata}
+    )
+    return Returns(ext, Step("", jid, fun, started, minions), accept_unsigned=True)
+
+
+def delivery_of(ext: Extension, jid: str, minion: str) -> states.Delivery | None:
+    return next(iter(ext.deliveries.find(states.Filter(jid=jid, minion=minion), (), 1)), None)
+
+
+def has_arrived(ext: Extension, jid: str, minion: str) -> bool:
+    """Whether the minion has the job, and its return is still to come."""
+    delivery = delivery_of(ext, jid, minion)
+    return delivery is not None and delivery.shown_state == states.ACKNOWLEDGED
 
 
 def job_started(context: Context, fields: Fields) -> Outcome:

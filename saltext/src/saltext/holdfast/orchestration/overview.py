@@ -1,15 +1,19 @@
 """Shows what orchestrations wait for, and reports those whose process has gone."""
 
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from .. import liveness, reports, signatures, wakeup
 from ..errors import InputError
 from ..extension import Extension
 from ..store import runs
-from . import jobs
+from . import events, jobs, stopping
 
-_CUT_OFF = "The orchestration was cut off before its end. The jobs that it had started go on."
+_CUT_OFF = (
+    "The orchestration was cut off before its end. Its rollouts' jobs that still waited are"
+    " cancelled. Its other jobs go on."
+)
 
 
 def describe(ext: Extension, jid: str | None) -> dict[str, Any]:
@@ -30,6 +34,11 @@ def _is_cut_off(run: runs.Run) -> bool:
 
 def _describe_run(ext: Extension, run: runs.Run, with_returns: bool) -> dict[str, Any]:
     now, is_cut_off = time.time(), _is_cut_off(run)
+    reboots = {
+        (turn.jid, turn.minion): _describe_reboot(ext, turn)
+        for turn in ext.runs.turns(run.id)
+        if turn.reboots
+    }
     found: dict[str, Any] = {
         "state": "failed" if is_cut_off else run.state,
         "sls": run.sls,
@@ -44,18 +53,30 @@ def _describe_run(ext: Extension, run: runs.Run, with_returns: bool) -> dict[str
             }
             for wait in ext.runs.open_waits(run.id)
         ],
-        "jobs": [_describe_job(ext, job, with_returns) for job in ext.runs.steps(run.id)],
+        "jobs": [_describe_job(ext, job, reboots, with_returns) for job in ext.runs.steps(run.id)],
     }
     return found | ({"comment": _CUT_OFF} if is_cut_off else {})
 
 
-def _describe_job(ext: Extension, job: runs.Step, with_returns: bool) -> dict[str, Any]:
+def _describe_reboot(ext: Extension, turn: runs.Turn) -> str:
+    """The state of a job that was to reboot its machine, if its return says that it was cut off."""
+    if turn.outcome == runs.UP or events.new_boot(ext, turn.minion, turn.started):
+        return "succeeded"
+    return "failed" if turn.outcome == runs.FAILED else "rebooting"
+
+
+def _describe_job(
+    ext: Extension, job: runs.Step, reboots: Mapping[tuple[str, str], str], with_returns: bool
+) -> dict[str, Any]:
     minions: dict[str, dict[str, Any]] = {minion: {"state": "silent"} for minion in job.minions}
     for _, load in ext.returns.watched(job.jid, 0):
         minion = str(load["id"])
         if minion in minions and not minions[minion].get("signed"):
+            state = "succeeded" if jobs.has_succeeded(load) else "failed"
+            if (job.jid, minion) in reboots and jobs.was_cut_off(load):
+                state = reboots[job.jid, minion]
             minions[minion] = {
-                "state": "succeeded" if jobs.has_succeeded(load) else "failed",
+                "state": state,
                 "signed": signatures.is_signed_return(ext.master.accepted_key(minion), load),
             } | ({"return": load["return"]} if with_returns else {})
     return {"step": job.step, "jid": job.jid, "fun": job.fun, "minions": minions}
@@ -78,3 +99,4 @@ def report_interrupted(ext: Extension, _now: float) -> None:
         result = {"fun": "runner.state.orchestrate", "jid": run.id, "success": False, "retcode": 1}
         result["return"] = _describe_run(ext, run, with_returns=True)
         ext.master.cache_runner_result(run.id, result)
+    stopping.cancel_abandoned(ext)

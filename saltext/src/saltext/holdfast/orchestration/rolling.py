@@ -1,56 +1,34 @@
 """A rolling deploy: a window of machines, in which each one that is up makes room for the next.
 
-Each machine passes these stages in order, leaving out those that were not asked for:
-
-    work (its job returns) or reboot -> event -> check (repeated until it succeeds)
+Each machine's turn is on record before its job is published, so that the job can be cancelled, and
+the rollout resumed, however this process ends.
 """
 
+import logging
+import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any
 
-from ..delivery import control
+from .. import codec
 from ..errors import HoldfastError
 from ..fields import Fields
-from ..store.deliveries import Filter
-from ..store.journal import Event
-from ..store.runs import Step
-from . import events, jobs
-from .context import Context, Outcome, let_journal_catch_up, listing, timeout_of
+from ..store import runs
+from . import events, jobs, resuming, stopping
+from .context import AbortedError, Context, Outcome, let_journal_catch_up, listing, timeout_of
+from .machine import CHECK, CHECK_PATIENCE_SECONDS, EVENT, REBOOT, WORK, Machine, Plan
+from .presence import Presence
 
-_CHECK_PATIENCE_SECONDS = 15.0  # a check that gets no answer in this time is sent again
-_WORK, _REBOOT, _EVENT, _CHECK = "its job", "a reboot", "its event", "its check"
+log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class _Plan:
-    work: jobs.Work
-    stages: list[str]
-    event: events.Pattern | None
-    check: jobs.Work | None
-    check_interval: float
-    timeout: float  # for each machine
-    unsigned: bool
+_WAIT, _LAST, _SKIP = "wait", "last", "skip"
+_PRESENCE_POLL_SECONDS = 0.5
 
 
-@dataclass
-class _Machine:
-    id: str
-    job: Step
-    returns: jobs.Returns
-    stages: list[str]
-    deadline: float  # these two are monotonic
-    next_check: float = 0.0
-    checks: list[jobs.Returns] = field(default_factory=list)
-    event: Event | None = None
-    note: str = ""  # the last thing that it said, for when it runs out of time
-    error: str | None = None
-
-
-def _read_plan(context: Context, fields: Fields) -> _Plan:
+def _read_plan(context: Context, fields: Fields) -> Plan:
     work = jobs.read_work(context, fields)
-    stages = [_REBOOT if fields.flag("up_reboot") else _WORK]
+    stages = [REBOOT if fields.flag("up_reboot") else WORK]
     event = check = None
     interval = 0.0
     if fields.has("up_event"):
@@ -59,14 +37,14 @@ def _read_plan(context: Context, fields: Fields) -> _Plan:
         if event.changes_from:
             raise section.error("changes_from", "has no use: the changes are those of the work")
         section.finish()
-        stages.append(_EVENT)
+        stages.append(EVENT)
     if fields.has("up_check"):
         section = _section(fields, "up_check")
         interval = section.number("interval", 2, 0.1)
         check = jobs.read_work(context, section, is_check=True)
         section.finish()
-        stages.append(_CHECK)
-    return _Plan(work, stages, event, check, interval, timeout_of(fields), fields.flag("unsigned"))
+        stages.append(CHECK)
+    return Plan(work, stages, event, check, interval, timeout_of(fields), fields.flag("unsigned"))
 
 
 def _section(fields: Fields, key: str) -> Fields:
@@ -76,150 +54,243 @@ def _section(fields: Fields, key: str) -> Fields:
     return Fields({"name": value} if isinstance(value, str) else value, key)
 
 
+def _name_of(context: Context, work: jobs.Work) -> str:
+    """The same for two runs of one state with the same work. It gives no argument away."""
+    content = codec.canonical([work.fun, work.arg, work.kwarg]).hex()
+    return context.ext.cipher.mac("rollout", context.sls, context.step, content)
+
+
 class _Rollout:
-    def __init__(self, context: Context, plan: _Plan, minions: list[str]) -> None:
+    def __init__(self, context: Context, plan: Plan, minions: list[str], offline: str) -> None:
         self._context = context
         self._plan = plan
-        self.queue = list(minions)
-        self.active: dict[str, _Machine] = {}
+        self._name = _name_of(context, plan.work)
+        self._offline = offline
+        self._presence = None if offline == _WAIT else Presence(context.ext, context.run)
+        self._turns: dict[str, runs.Turn] = {}  # whose jobs may still wait
+        self._awaited: dict[str, float] = {}
+        self._scan: events.Scan | None = None
+        self.queue = dict.fromkeys(minions)
+        self.active: dict[str, Machine] = {}
         self.up: list[str] = []
         self.failed: dict[str, str] = {}
+        self.skipped: list[str] = []
         self.loads: dict[str, Any] = {}
-        self._awaited: dict[str, float] = {}
-        self._scan = plan.event and events.Scan(context.ext, plan.event, time.time(), plan.unsigned)
 
-    def start_next(self) -> None:
-        minion, plan = self.queue.pop(0), self._plan
+    def begin(self, earlier: resuming.Earlier) -> None:
+        context, plan = self._context, self._plan
+        context.ext.runs.put_turns(earlier.done)
+        unfinished = [turn for turn in earlier.unfinished if turn.minion in self.queue]
+        turns = resuming.under_way(context.ext, unfinished, REBOOT in plan.stages)
+        if plan.event:
+            since = min((turn.started for turn in turns), default=time.time())
+            self._scan = events.Scan(context.ext, plan.event, since, plan.unsigned)
+        for turn in turns:
+            job = runs.Step(context.step, turn.jid, plan.work.fun, turn.started, [turn.minion])
+            self._take(replace(turn, outcome=runs.STARTED))
+            context.ext.runs.add_step(context.run, job)
+            self._follow(job, None)
+
+    def fill(self, width: int, budget: int) -> None:
+        while self.queue and len(self.active) < width and len(self.failed) <= budget:
+            chosen = self._choose(width - len(self.active))
+            if not chosen:
+                return
+            for minion in chosen:
+                if len(self.failed) <= budget:
+                    self._start(minion)
+
+    def _choose(self, room: int) -> list[str]:
+        if self._presence:
+            try:
+                chosen = self._presence.choose(self.queue, room)
+            except HoldfastError as error:  # nor could it publish the job, which will say so
+                log.warning("holdfast: cannot ask who is online: %s", error)
+                return [next(iter(self.queue))]
+            if chosen or not self._presence.are_offline(self.queue):
+                return chosen
+            if self._offline == _SKIP:
+                if not self.active:  # until then they may come back
+                    self.skipped, self.queue = list(self.queue), {}
+                return []
+        return [next(iter(self.queue))]
+
+    def _start(self, minion: str) -> None:
+        context, ext = self._context, self._context.ext
+        context.enter()
+        jid, reboots = ext.master.new_jid(), REBOOT in self._plan.stages
+        place = (context.run, context.step, self._name, minion)
+        self._take(runs.Turn(*place, jid, runs.STARTED, time.time(), reboots))
         try:
-            job = jobs.publish(self._context, plan.work, jobs.Target([minion], "list"))
-        except HoldfastError as error:
-            self.failed[minion] = str(error)
-            return
-        returns = jobs.Returns(self._context.ext, job, plan.unsigned)
-        deadline = time.monotonic() + plan.timeout
-        self.active[minion] = _Machine(minion, job, returns, list(plan.stages), deadline)
-        self._awaited[minion] = job.started
+            ping = jobs.ask(ext, context.run, "test.ping", [minion]) if reboots else None
+            job = jobs.publish(context, self._plan.work, jobs.Target([minion], "list"), jid)
+        except AbortedError:
+            self.queue = {minion: None, **self.queue}
+            raise
+        except HoldfastError as error:  # a publish that timed out may have been recorded
+            self._fail(minion, f"{error} {self._cancel(minion)}".strip())
+        else:
+            self._follow(job, ping)
+
+    def _take(self, turn: runs.Turn) -> None:
+        self._context.ext.runs.put_turns([turn])
+        self._turns[turn.minion] = turn
+        del self.queue[turn.minion]
+
+    def _follow(self, job: runs.Step, ping: jobs.Returns | None) -> None:
+        machine = Machine(self._context, self._plan, job, ping)
+        self.active[machine.id] = machine
+        self._awaited[machine.id] = job.started
 
     def advance(self) -> None:
         now = time.monotonic()
         is_any_overdue = any(now >= machine.deadline for machine in self.active.values())
-        if is_any_overdue and {_EVENT, _REBOOT} & set(self._plan.stages):
+        if is_any_overdue and {EVENT, REBOOT} & set(self._plan.stages):
             let_journal_catch_up(self._context.ext)
         for minion, event in self._scan.read_new(self._awaited) if self._scan else ():
             self.active[minion].event = event
-        for machine in list(self.active.values()):
-            for _, load in machine.returns.read_new():
-                self.loads[machine.id] = load
-            while machine.stages and not machine.error and self._has_passed(machine):
-                machine.stages.pop(0)
-            if machine.stages and not machine.error and now >= machine.deadline:
-                machine.error = self._give_up(machine)
+        for minion, machine in list(self.active.items()):
+            machine.advance()
+            if machine.load is not None:
+                self.loads[minion] = machine.load
+            if REBOOT in self._plan.stages and REBOOT not in machine.stages:
+                self._forgive_cut_off(minion)
             if machine.error:
-                self.failed[machine.id] = machine.error
-            elif machine.stages:
-                continue
-            else:
-                self.up.append(machine.id)
-            del self.active[machine.id]
-            self._awaited.pop(machine.id, None)
+                self._context.check_not_stopped()  # or its job was cancelled, which is no failure
+                self._fail(minion, machine.error)
+            elif not machine.stages:
+                self.up.append(minion)
+                self._end_turn(minion, runs.UP)
+            elif now >= machine.deadline:
+                why = machine.describe_timeout(self._scan)
+                self._fail(minion, f"{why} {self._cancel(minion)}".strip())
 
-    def seconds_to_next_duty(self) -> float:
-        duties = [m.deadline for m in self.active.values()]
-        duties += [m.next_check for m in self.active.values() if m.stages[0] == _CHECK]
-        return min(duties) - time.monotonic()
+    def _forgive_cut_off(self, minion: str) -> None:
+        if minion not in self.loads or not jobs.has_succeeded(self.loads[minion]):
+            self.loads[minion] = {"return": "rebooted"}
+
+    def _fail(self, minion: str, why: str) -> None:
+        self.failed[minion] = why
+        self._end_turn(minion, runs.FAILED)
+
+    def _end_turn(self, minion: str, outcome: str) -> None:
+        self.active.pop(minion, None)
+        self._awaited.pop(minion, None)
+        if turn := self._turns.pop(minion, None):
+            self._context.ext.runs.put_turns([replace(turn, outcome=outcome)])
+
+    def _cancel(self, minion: str, reason: str = "its rollout gave up on it") -> str:
+        """Returns what went wrong, if anything."""
+        jid = self._turns[minion].jid
+        try:
+            stopping.cancel(self._context.ext, [jid], reason)
+        except HoldfastError as error:
+            del self._turns[minion]  # it stays on record as started, so the engine tries again
+            return f"Job {jid} may still be waiting for it: {error}"
+        return ""
+
+    def cancel_all(self, reason: str) -> list[str]:
+        return [
+            problem for minion in list(self._turns) if (problem := self._cancel(minion, reason))
+        ]
+
+    def seconds_to_next_duty(self, width: int) -> float:
+        duty = min((machine.next_duty() for machine in self.active.values()), default=math.inf)
+        is_asking = self._presence and self.queue and len(self.active) < width
+        return min(duty - time.monotonic(), _PRESENCE_POLL_SECONDS if is_asking else math.inf)
 
     def progress(self) -> str:
         waits = listing([f"{m.id} for {m.stages[0]}" for m in self.active.values()])
-        return f"{len(self.up)} up, {len(self.failed)} failed, {len(self.queue)} to go; {waits}"
-
-    def _has_passed(self, machine: _Machine) -> bool:
-        stage, load, pattern = machine.stages[0], self.loads.get(machine.id), self._plan.event
-        if stage == _CHECK:
-            return self._has_passed_check(machine)
-        if stage == _EVENT:
-            if machine.event and pattern and not pattern.has_passed(machine.event.load):
-                machine.error = pattern.comment(machine.event)
-            return machine.event is not None and not machine.error
-        failure = jobs.describe_failure(load) if load and not jobs.has_succeeded(load) else None
-        if stage == _REBOOT:
-            # A job that reboots its machine is often killed by it, so its return proves nothing.
-            machine.note = f"Its job gave {failure}." if failure else ""
-            return bool(events.new_boot(self._context.ext, machine.id, machine.job.started))
-        machine.error = failure
-        return load is not None and not failure
-
-    def _has_passed_check(self, machine: _Machine) -> bool:
-        for returns in list(machine.checks):
-            for _, load in returns.read_new():
-                if jobs.has_succeeded(load):
-                    return True
-                machine.checks.remove(returns)
-                machine.note = f"The last check gave {jobs.describe_failure(load)}."
-                machine.next_check = time.monotonic() + self._plan.check_interval
-        if self._plan.check and time.monotonic() >= machine.next_check:
-            pause = max(self._plan.check_interval, _CHECK_PATIENCE_SECONDS)
-            machine.next_check = time.monotonic() + pause
-            try:
-                job = jobs.publish(
-                    self._context, self._plan.check, jobs.Target([machine.id], "list")
-                )
-                machine.checks.append(jobs.Returns(self._context.ext, job, self._plan.unsigned))
-            except HoldfastError as error:
-                machine.note = str(error)
-        return False
-
-    def _give_up(self, machine: _Machine) -> str:
-        context, stage = self._context, machine.stages[0]
-        parts = [f"timed out after {self._plan.timeout:g} s, waiting for {stage}.", machine.note]
-        if stage == _EVENT and self._scan:
-            parts.append(self._scan.describe_misses())
-        if stage == _REBOOT:
-            parts.append(f"It {events.describe_no_boot(context.ext, machine.id)}.")
-        if stage in (_EVENT, _REBOOT):
-            parts.append(context.describe_holes(machine.job.started))
-        if any(returns.refused for returns in (machine.returns, *machine.checks)):
-            parts.append(jobs.UNSIGNED_HINT)
-        try:
-            # Left waiting, the job would run whenever the machine came back, outside any batch.
-            control.cancel(context.ext, Filter(jid=machine.job.jid), "its rollout gave up on it")
-        except HoldfastError as error:
-            parts.append(f"Job {machine.job.jid} may still be waiting for it: {error}")
-        return " ".join(filter(None, parts))
+        counts = f"{len(self.up)} up, {len(self.failed)} failed, {len(self.queue)} to go"
+        return f"{counts}; {waits or 'asking who is online'}"
 
 
 def rolled_out(context: Context, fields: Fields) -> Outcome:
     plan, target = _read_plan(context, fields), jobs.read_target(context.ext, fields)
     batch, max_failures = fields.share("batch", 1, 1), fields.share("max_failures", 0, 0)
+    offline = fields.text("offline", _WAIT)
+    if offline not in (_WAIT, _LAST, _SKIP):
+        raise fields.error("offline", f"must be {_WAIT}, {_LAST} or {_SKIP}")
+    earlier = resuming.read_earlier(context, fields, _name_of(context, plan.work))
     fields.finish()
     minions = context.ext.master.resolve(target.tgt, target.tgt_type)
     if not minions:
         raise fields.error("tgt", "matches no minion")
     width, budget = max(batch.at_most(len(minions)), 1), max_failures.at_most(len(minions))
+    done = {turn.minion for turn in earlier.done} if earlier else set()
+    preface = _describe_earlier(earlier, [minion for minion in minions if minion in done])
+    minions = [minion for minion in minions if minion not in done]
     if context.test:
-        comment = f"Would run {plan.work.fun} on {listing(minions)}, {width} at a time"
-        return Outcome(None, comment, {"minions": minions})
-    topics = [events.HELLOS] * (_REBOOT in plan.stages) + ([plan.event.tag] if plan.event else [])
+        comment = f"Would run {plan.work.fun} on {listing(minions) or 'none'}, {width} at a time"
+        changes = {"minions": minions} if minions else {}
+        return Outcome(None if minions else True, "\n".join([*preface, comment]), changes)
+    rollout = _Rollout(context, plan, minions, offline)
+    stop: list[str] = []
+    try:
+        _roll(context, plan, rollout, earlier or resuming.Earlier(), (width, budget))
+    except HoldfastError as error:
+        stop = [f"Stopped: {error}.", *rollout.cancel_all(str(error))]
+    except BaseException as error:
+        problems = rollout.cancel_all("its rollout was interrupted")
+        cancelled = " ".join(problems) or "None of its jobs waits any more."
+        log.warning(
+            "holdfast: rollout %s was interrupted. %s %s", context.step, cancelled, _advice(context)
+        )
+        if isinstance(error, SystemExit) and not error.code:  # Salt's answer to Ctrl-C
+            raise SystemExit(1) from None
+        raise
+    return _outcome(context, rollout, budget, (preface, stop))
+
+
+def _roll(
+    context: Context,
+    plan: Plan,
+    rollout: _Rollout,
+    earlier: resuming.Earlier,
+    limits: tuple[int, int],
+) -> None:
+    width, budget = limits
+    topics = [events.HELLOS] * (REBOOT in plan.stages) + ([plan.event.tag] if plan.event else [])
     # Each machine has its own deadline. This one is only an upper bound, for show.
-    longest = (plan.timeout + _CHECK_PATIENCE_SECONDS) * len(minions)
+    longest = (plan.timeout + CHECK_PATIENCE_SECONDS) * (len(rollout.queue) + 1)
     with context.waiting(f"rollout of {plan.work.fun}", longest, topics, for_jobs=True) as wait:
-        rollout = _Rollout(context, plan, minions)
+        rollout.begin(earlier)
         while True:
             rollout.advance()
-            while rollout.queue and len(rollout.active) < width and len(rollout.failed) <= budget:
-                rollout.start_next()
-            if not rollout.active:
-                break
-            wait.sleep(rollout.progress(), rollout.seconds_to_next_duty())
-    return _outcome(rollout, budget)
+            rollout.fill(width, budget)
+            if not rollout.active and (not rollout.queue or len(rollout.failed) > budget):
+                return
+            wait.pause(rollout.progress(), rollout.seconds_to_next_duty(width))
 
 
-def _outcome(rollout: _Rollout, budget: int) -> Outcome:
-    lines = [f"Up: {', '.join(rollout.up) or 'none'}."]
+def _describe_earlier(earlier: resuming.Earlier | None, done: list[str]) -> list[str]:
+    if earlier is None:
+        return []
+    if not earlier.run:
+        return ["No earlier run of this work is on record, so it starts from the first machine."]
+    return [f"Done before, as of {earlier.run}: {', '.join(done) or 'none'}."]
+
+
+def _advice(context: Context) -> str:
+    return f"To go on from here, run it again with 'resume: {context.run}'."
+
+
+def _outcome(
+    context: Context, rollout: _Rollout, budget: int, notes: tuple[list[str], list[str]]
+) -> Outcome:
+    preface, stop = notes
+    lines = [*preface, f"Up: {', '.join(rollout.up) or 'none'}."]
     lines += [f"Failed: {minion}: {error}" for minion, error in rollout.failed.items()]
-    is_within_budget = len(rollout.failed) <= budget
-    if not is_within_budget:
-        lines.append(f"Stopped: {len(rollout.failed)} failed, and max_failures allows {budget}.")
-    if rollout.queue:
-        lines.append(f"Not started: {', '.join(rollout.queue)}.")
+    if len(rollout.failed) > budget:
+        stop = [f"Stopped: {len(rollout.failed)} failed, and max_failures allows {budget}.", *stop]
+    lines += stop
+    left = {
+        "Unfinished": list(rollout.active),
+        "Skipped, offline": rollout.skipped,
+        "Not started": list(rollout.queue),
+    }
+    lines += [f"{title}: {', '.join(names)}." for title, names in left.items() if names]
+    if rollout.failed or any(left.values()):
+        lines.append(_advice(context))
     unanswered = {minion: {"return": "up"} for minion in rollout.up}
-    return Outcome(is_within_budget, "\n".join(lines), jobs.changes_of(unanswered | rollout.loads))
+    return Outcome(not stop, "\n".join(lines), jobs.changes_of(unanswered | rollout.loads))

@@ -32,6 +32,10 @@ class Minions:
         row = self._db.row("SELECT * FROM holdfast_minions WHERE id = ?", minion)
         return Minion(*row) if row else None
 
+    def heard_since(self, time: float) -> dict[str, float]:
+        rows = self._db.rows("SELECT id, heard FROM holdfast_minions WHERE heard > ?", time)
+        return {row[0]: row[1] for row in rows}
+
     def put(self, minion: Minion) -> None:
         self._db.run(
             "INSERT INTO holdfast_minions VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE"

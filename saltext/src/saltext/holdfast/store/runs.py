@@ -1,6 +1,7 @@
 """Orchestrations: the jobs that each has started, and what it waits for."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
 from typing import Any
 
 from .. import codec
@@ -10,6 +11,13 @@ from .database import Sqlite
 RUNNING = "running"
 ENDED = "ended"
 INTERRUPTED = "interrupted"
+ABORTED = "aborted"
+
+# The outcomes of a turn.
+STARTED = "started"
+UP = "up"
+FAILED = "failed"
+ABANDONED = "abandoned"  # its rollout stopped, and its job no longer waits
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,20 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Turn:
+    """One machine's part in a rollout, or in a wait for reboots."""
+
+    run: str
+    step: str
+    plan: str  # equal for runs of one rollout with the same work
+    minion: str
+    jid: str
+    outcome: str
+    started: float
+    reboots: bool
+
+
+@dataclass(frozen=True)
 class Wait:
     id: int
     step: str
@@ -48,8 +70,9 @@ class Runs:
     def enter(self, run: Run) -> None:
         self._db.run(
             "INSERT INTO runs VALUES (?, ?, ?, ?, ?)"
-            " ON CONFLICT (run) DO UPDATE SET state = excluded.state, process = excluded.process",
-            *(run.id, run.process, run.state, run.sls, run.started),
+            " ON CONFLICT (run) DO UPDATE SET state = excluded.state, process = excluded.process"
+            " WHERE state NOT IN (?, ?)",
+            *(run.id, run.process, run.state, run.sls, run.started, ABORTED, INTERRUPTED),
         )
 
     def set_state(self, run: str, state: str) -> None:
@@ -62,6 +85,39 @@ class Runs:
     def in_state(self, state: str) -> list[Run]:
         rows = self._db.rows("SELECT * FROM runs WHERE state = ? ORDER BY started", state)
         return [Run(*row) for row in rows]
+
+    def of_job(self, jid: str) -> Run | None:
+        return self._last_of("SELECT run FROM steps WHERE jid = ?", jid)
+
+    def last_with_plan(self, plan: str) -> Run | None:
+        return self._last_of("SELECT run FROM turns WHERE plan = ?", plan)
+
+    def _last_of(self, query: str, value: str) -> Run | None:
+        row = self._db.row(
+            f"SELECT * FROM runs WHERE run IN ({query}) ORDER BY started DESC", value
+        )
+        return Run(*row) if row else None
+
+    def put_turns(self, turns: Iterable[Turn]) -> None:
+        with self._db.transaction():
+            for turn in turns:
+                self._db.run(
+                    "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *astuple(turn)
+                )
+
+    def turns(self, run: str) -> list[Turn]:
+        return [Turn(*row) for row in self._db.rows("SELECT * FROM turns WHERE run = ?", run)]
+
+    def abandon(self, turn: Turn) -> None:
+        """Unless it has ended since it was read."""
+        self._db.run(
+            f"UPDATE turns SET outcome = ? WHERE run = ? AND jid = ? AND outcome = '{STARTED}'",
+            *(ABANDONED, turn.run, turn.jid),
+        )
+
+    def open_turns(self) -> list[Turn]:
+        rows = self._db.rows(f"SELECT * FROM turns WHERE outcome = '{STARTED}'")
+        return [Turn(*row) for row in rows]
 
     def add_step(self, run: str, step: Step) -> None:
         self._db.run(
@@ -123,6 +179,6 @@ class Runs:
     def prune(self, before: float) -> int:
         old = "SELECT run FROM runs WHERE started < ? AND state != ?"
         with self._db.transaction():
-            self._db.run(f"DELETE FROM steps WHERE run IN ({old})", before, RUNNING)
-            self._db.run(f"DELETE FROM waits WHERE run IN ({old})", before, RUNNING)
+            for table in ("steps", "waits", "turns"):
+                self._db.run(f"DELETE FROM {table} WHERE run IN ({old})", before, RUNNING)
             return self._db.run(f"DELETE FROM runs WHERE run IN ({old})", before, RUNNING)

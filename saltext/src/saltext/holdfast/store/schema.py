@@ -51,6 +51,13 @@ RECORDS = Schema(
             " sealed {blob})",
             "CREATE INDEX waits_by_run ON waits (run)",
         ),
+        (
+            "CREATE TABLE turns (run TEXT NOT NULL, step TEXT NOT NULL, plan TEXT NOT NULL,"
+            " minion TEXT NOT NULL, jid TEXT NOT NULL, outcome TEXT NOT NULL,"
+            " started {real} NOT NULL, reboots INTEGER NOT NULL,"
+            " PRIMARY KEY (run, step, plan, minion))",
+            "CREATE INDEX open_turns ON turns (run) WHERE outcome = 'started'",
+        ),
     ),
 )
 

@@ -9,7 +9,7 @@ from saltext.holdfast import metrics as prometheus
 from saltext.holdfast.delivery import control
 from saltext.holdfast.extension import Extension
 from saltext.holdfast.fields import Fields
-from saltext.holdfast.orchestration import overview
+from saltext.holdfast.orchestration import overview, stopping
 from saltext.holdfast.store.deliveries import Filter
 
 __opts__: dict[str, Any]
@@ -127,3 +127,11 @@ def orchestrations(jid: Name = None) -> Any:
     CLI Example: ``salt-run holdfast.orchestrations``
     """
     return _run(lambda ext: overview.describe(ext, _text(jid)))
+
+
+def abort(jid: Name = None) -> Any:
+    """Stop an orchestration or a ``holdfast.run``, and cancel its jobs that still wait.
+
+    CLI Example: ``salt-run holdfast.abort 20260102030405000006``
+    """
+    return _run(lambda ext: stopping.abort(ext, Fields({"jid": _text(jid)}).text("jid")))

@@ -74,5 +74,6 @@ def rolled_out(name: str, **kwargs: Any) -> dict[str, Any]:
 
     A machine is up after ``up_reboot``, ``up_event`` and ``up_check``, as far as they are given. No
     more are started once more than ``max_failures`` have failed. ``timeout`` is for each machine.
+    ``offline`` is ``wait``, ``last`` or ``skip``. ``resume`` leaves out the machines that are done.
     """
     return _run(rolling.rolled_out, name, kwargs)
