@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from saltext.holdfast import codec, reports
 from saltext.holdfast.delivery.sender import Sender
 from saltext.holdfast.engines.listener import Listener
+from saltext.holdfast.errors import HoldfastError
 from saltext.holdfast.extension import Extension
 from saltext.holdfast.returners.recorder import Recorder
 from saltext.holdfast.signatures import AcceptedKey
@@ -50,10 +51,11 @@ class Rig:
         directory.mkdir()
         (directory / "master.pem").write_text("the key that the group shares")
         self.directory = directory
-        self.opts = dict.fromkeys(("cachedir", "pki_dir", "sock_dir"), str(directory))
+        self.opts = dict.fromkeys(("cachedir", "pki_dir", "sock_dir", "root_dir"), str(directory))
         self.opts.update(master_job_cache="holdfast", holdfast=section)
         self.keys = peer.keys if peer else {name: accepted(name) for name in ("a", "b", "c")}
         self.fired, self.sent, self.started, self.cached = [], [], [], {}
+        self.marks, self.results, self.cache_error = {}, {}, None
         self.on_publish = lambda jid, request: None
         self.restart()
 
@@ -86,6 +88,14 @@ class Rig:
     def restore_in_cache(self, load, minions):
         self.cached.setdefault(load["jid"], load)
 
+    def cached_results(self, jid, minions):
+        return {m: self.results[jid, m] for m in minions if (jid, m) in self.results}
+
+    def cache_result(self, load):
+        if self.cache_error:
+            raise HoldfastError(self.cache_error)
+        self.results.setdefault((load["jid"], load["id"]), load)
+
     def cache_runner_result(self, jid, result):
         self.cached[jid] = result
 
@@ -106,11 +116,13 @@ class Rig:
 
     # What happens to a master
 
-    def job(self, minions, fun="cmd.run", arg=(), user="root", jid=None, **options):
+    def job(self, minions, fun="cmd.run", arg=None, user="root", jid=None, **options):
+        """Unless `arg` is given, no two are identical."""
         jid = jid or str(next(_JIDS))
+        arg = [jid] if arg is None else arg
         request = {"cmd": "publish", "fun": fun, "arg": list(arg), "tgt": "*", "tgt_type": "glob"}
         request.update(ret="", user=user, key="root-key", kwargs=options)
-        self.recorder.job_published(jid, request, minions)
+        self.marks[jid] = self.recorder.job_published(jid, request, minions)
         return jid
 
     def answer(self, jid, minion, value="done", signer="", uid=None, **fields):
@@ -120,7 +132,9 @@ class Rig:
         if signer is not None:
             content = [value, load["retcode"], True]
             load["holdfast"] = sign(signer or minion, "return", minion, jid, content, uid)
-        self.recorder.job_returned(load)
+        if not self.cache_error:
+            self.cache_result(load)
+        self.recorder.job_returned(load, is_cached=not self.cache_error)
 
     def event(self, minion, tag, data, signer="", at=None, spooled_for=0):
         load = {"id": minion, "tag": tag, "data": data}
@@ -149,9 +163,11 @@ class Rig:
                 return [(load["jid"], load["tgt"]) for load in self.sent]
         raise AssertionError("the sender never rests")
 
-    def states(self, jid):
+    def states(self, jid, field="state"):
         job = reports.pending(self.ext, Filter(jid=jid), 1000)["jobs"].get(jid, {"minions": {}})
-        return {minion: entry["state"] for minion, entry in job["minions"].items()}
+        return {minion: entry.get(field) for minion, entry in job["minions"].items()}
 
     def stored_bytes(self):
-        return b"".join(path.read_bytes() for path in self.ext.settings.state_dir.iterdir())
+        return b"".join(
+            path.read_bytes() for path in self.ext.settings.state_dir.rglob("*") if path.is_file()
+        )

@@ -40,6 +40,7 @@ def test_a_job_waits_for_a_hello_and_carries_its_original_target(rig):
         "tgt_type": "list",
         "metadata": {"why": 1},
     }
+    assert 0 <= original.pop("now") - original["published"] < 600
     assert original.pop("deadline") - original.pop("published") == 3600
     assert original == {"fun": "cmd.run", "tgt": "*", "tgt_type": "glob", "delimiter": ":"}
     assert rig.fired == [f"holdfast/job/{jid}/redelivered/a"]
@@ -272,8 +273,7 @@ def test_secrets_are_in_no_file_and_no_report(make_rig):
     assert jid.encode() in rig.stored_bytes()
     assert b"s3cret" not in rig.stored_bytes()
     state_dir = rig.ext.settings.state_dir
-    assert state_dir.stat().st_mode & 0o777 == 0o700
-    for path in (*state_dir.glob("*.db*"), rig.directory / "holdfast.key"):
+    for path in (*state_dir.iterdir(), rig.directory / "holdfast.key"):
         assert path.stat().st_mode & 0o777 == 0o600, path
 
 
@@ -282,11 +282,12 @@ def test_deliveries_are_bounded_by_size_and_age(make_either):
     settled = rig.job(["a"], arg=["x" * 600_000])
     rig.answer(settled, "a")
     jids = []
-    for _ in range(3):
+    for letter in "xyz":
         rig.deliver()
-        jids.append(rig.job(["a"], arg=["x" * 600_000]))
+        jids.append(rig.job(["a"], arg=[letter * 600_000]))
     assert [rig.states(jid) for jid in (settled, *jids)] == [{}, *[{"a": "waiting"}] * 2, {}]
     assert f"holdfast/job/{jids[2]}/dropped" in rig.fired
+    assert "max_bytes" in rig.ext.incidents.dropped(jids[2])
     rig.deliver(3601)
     housekeeping.bound_deliveries(rig.ext, time.time() + 91 * 86400)
     for table in ("jobs", "deliveries", "minions"):

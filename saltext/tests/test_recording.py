@@ -66,17 +66,16 @@ def test_nothing_waits_by_default(make_rig):
     assert rig.states(rig.job(["a"], "state.apply")) == {}
 
 
-def test_a_broken_database_is_counted_and_raises_nothing(make_rig, caplog):
+def test_what_a_broken_database_cannot_take_is_kept_for_the_next(make_rig):
     rig = make_rig(delivery={"functions": "*"})
     path = rig.ext.settings.state_dir / "records.db"
-    path.parent.mkdir()
     path.write_text("this is no database" * 100)
-    for _ in range(3):
-        rig.answer(rig.job(["a"]), "a")
-    assert rig.ext.faults.summary()["count"] == 6
-    assert len(caplog.records) == 2, "each kind of fault is logged once a minute"
+    jid = rig.job(["a", "b"])
+    rig.answer(jid, "a")
+    with pytest.raises(StoreError, match="not a database"):
+        rig.states(jid)
     path.unlink()
-    assert rig.states(rig.job(["a"])) == {"a": "waiting"}
+    assert rig.states(jid) == {"a": "returned", "b": "waiting"}
 
 
 def test_a_locked_database_is_waited_for_only_once(make_rig, monkeypatch):
@@ -85,7 +84,7 @@ def test_a_locked_database_is_waited_for_only_once(make_rig, monkeypatch):
     rig.job(["a"])
     with rig.ext.records.db.transaction():
         rig.job(["a"])
-        assert "locked" in rig.ext.faults.summary()["last"]
+        assert len(rig.ext.overflow.names()) == 1
         assert rig.recorder._ext().records.db.value("PRAGMA busy_timeout") == 0
     rig.job(["a"])
     assert rig.recorder._ext().records.db.value("PRAGMA busy_timeout") == 10

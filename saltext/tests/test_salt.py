@@ -12,7 +12,7 @@ salt.version.__version_info__ = (salt.version.__version_info__[0], 99)
 import sys
 from saltext.holdfast import compat, reports
 directory = sys.argv[1]
-opts = {"cachedir": directory, "sock_dir": directory, "pki_dir": directory}
+opts = {"cachedir": directory, "sock_dir": directory, "pki_dir": directory, "root_dir": directory}
 with compat.open_extension({**opts, "master_job_cache": "holdfast"}) as ext:
     status = reports.status(ext)
 print(*status["problems"], "warnings:", *status["warnings"], sep="\\n")

@@ -20,7 +20,9 @@ def extension_path() -> list[Path]:
     if not metadata.exists():
         metadata.mkdir(parents=True)
         (metadata / "METADATA").write_text("Name: saltext.holdfast\nVersion: 0\n")
-        (metadata / "entry_points.txt").write_text("[salt.loader]\nholdfast = saltext.holdfast.loader\n")
+        (metadata / "entry_points.txt").write_text(
+            "[salt.loader]\nholdfast = saltext.holdfast.loader\n"
+        )
     return [REPOSITORY / "saltext/src", metadata.parent]
 
 
@@ -41,6 +43,10 @@ def extended_master(
     if options.get("start", True):
         wait_for_engine(master)
     return master
+
+
+def state_dir(master: Master) -> Path:
+    return master.root / "var/lib/holdfast-master"
 
 
 def wait_for_engine(master: Master) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import signal
 import sqlite3
 import time
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +20,7 @@ from .support import (
     extension_pids,
     note_run,
     start_agent,
+    state_dir,
     wait_states,
 )
 
@@ -33,7 +35,7 @@ def master(module_lab):
 
 @contextlib.contextmanager
 def lock_of_records(master):
-    path = master.cache_dir / "holdfast/records.db"
+    path = state_dir(master) / "records.db"
     with contextlib.closing(sqlite3.connect(path, timeout=60)) as connection:
         connection.execute("BEGIN IMMEDIATE")
         yield
@@ -49,7 +51,7 @@ def test_after_a_rollback_only_functions_that_are_safe_to_repeat_are_sent(master
     assert diary(minion) == ["safe"]
 
     # As in the moment before the master hears salt-minion's start event.
-    with contextlib.closing(sqlite3.connect(master.cache_dir / "holdfast/deliveries.db", 60)) as db:
+    with contextlib.closing(sqlite3.connect(state_dir(master) / "deliveries.db", 60)) as db:
         db.executescript(f"UPDATE holdfast_minions SET is_agent = 1 WHERE id = '{minion}'")
     mark = master.events.mark()
     master.runner("holdfast.redeliver", jid=unsafe)
@@ -79,7 +81,7 @@ def test_the_command_line_and_a_publishers_password(master, shared_lab):
     jid = done.stdout.split()[-1]
     assert "waiting" in master.cli("salt-run", "holdfast.pending", f"jid={jid}").stdout
     assert list(master.runner("holdfast.pending", user="alice")["jobs"]) == [jid]
-    for path in (master.cache_dir / "holdfast").iterdir():
+    for path in filter(Path.is_file, state_dir(master).rglob("*")):
         assert b"eauth-s3cret" not in path.read_bytes()
     start_agent(master, agent)
     answer = master.wait_return(jid, agent)
@@ -99,14 +101,16 @@ def test_jobs_are_recorded_while_the_engine_stands_still(master, shared_lab):
     assert master.wait_return(jid, agent)["return"] == "recorded"
 
 
-def test_a_stuck_database_stops_neither_publishing_nor_caching(master, shared_lab):
-    agent = connected_agent(shared_lab, master, "unbothered")
+def test_a_locked_database_stops_no_publish_and_loses_no_job(master, shared_lab):
+    here = connected_agent(shared_lab, master, "unbothered")
+    away = departed_agent(shared_lab, master, "away")
     with lock_of_records(master):
-        jid = note_run(master, agent, "cached")
-        master.log.wait("holdfast: cannot record a job: .*database is locked")
-        wait_until(lambda: master.cached_returns(jid), "the return to be cached")
-    assert master.cached_returns(jid)[agent.id]["return"] == "cached"
-    assert master.runner("holdfast.status")["faults"]["count"] > 0
+        live, waiting = note_run(master, here, "cached"), note_run(master, away, "kept")
+        assert len(list(state_dir(master).glob("overflow/*-job"))) == 2
+        wait_until(lambda: master.cached_returns(live), "the return to be cached")
+    wait_states(master, live, {here.id: "returned"})
+    start_agent(master, away)
+    assert master.wait_return(waiting, away)["return"] == "kept"
 
 
 def test_a_minion_that_passes_an_absent_agent_off_as_stock_cannot_settle_its_job(

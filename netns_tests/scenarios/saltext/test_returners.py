@@ -12,6 +12,7 @@ from .support import (
     extended_master,
     json_lines,
     start_agent,
+    state_dir,
     wait_for_engine,
 )
 
@@ -103,7 +104,7 @@ def test_a_returner_that_is_down_delays_nothing_and_catches_up_after_a_restart(s
     master.start()
     wait_until(lambda: queue(master, "audit")["queued"] == 0, "the queue to drain")
     assert [stored(postgres, jid) for jid in jids] == [[str(number)] for number in range(10)]
-    metrics = master.cache_dir / "holdfast/metrics.prom"
+    metrics = state_dir(master) / "metrics.prom"
     wait_until(lambda: metrics.exists() and "returner_lag" in metrics.read_text(), "the metrics")
     master.wait_ping(agent)
 

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from netns_tests.harness import Lab, Master, Minion, key_pair, wait_until
 from netns_tests.measure.bench import Row, cpu_seconds, progress, quiet_master
-from netns_tests.scenarios.saltext.support import QUIET, connected_agent, extended_master
+from netns_tests.scenarios.saltext.support import QUIET, connected_agent, extended_master, state_dir
 
 STOCK = "master without it"
 AGENTS = 5
@@ -120,7 +120,7 @@ def _wide_publishes(master: Master, repeats: int, suffix: str) -> Iterator[Row]:
 
 def _copy_last_job(master: Master, copies: int) -> None:
     """Salt takes about a second to match 10,000 keys, so most of the backlog is copied rows."""
-    path = master.cache_dir / "holdfast/deliveries.db"
+    path = state_dir(master) / "deliveries.db"
     with contextlib.closing(sqlite3.connect(path, timeout=60)) as db:
         db.execute("PRAGMA cache_size = -200000")
         (job,) = db.execute("SELECT id FROM holdfast_jobs ORDER BY published DESC").fetchone()

@@ -9,7 +9,7 @@ import inspect
 import logging
 import os
 import signal
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property, reduce
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -26,8 +26,10 @@ import salt.utils.minions
 import salt.utils.process
 import salt.version
 
+from . import codec
 from .errors import HoldfastError, InputError, StoreError, one_line
 from .extension import Extension
+from .job_cache import JobCache
 from .settings import real_job_cache
 from .signatures import AcceptedKey
 
@@ -36,6 +38,7 @@ log = logging.getLogger(__name__)
 _PR_SET_PDEATHSIG = 1
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _PUBLISH_SECONDS = 60
+_EVENT_OVERHEAD_BYTES = 256
 
 NEWEST_TESTED = {3006: 30, 3007: 17, 3008: 7}
 
@@ -51,6 +54,8 @@ class Name(NamedTuple):
 
 _RECORDING = "recording jobs and returns"
 _DELIVERY = "delivery to minions that were away"
+_CLUSTERS = "delivery and returners in a master cluster"
+_REPAIR = "giving the job cache the results that it lost"
 _ORCHESTRATION = "the holdfast states in orchestrations"
 _RESUMING = "telling an orchestration that ended from one that was cut off"
 _MODULES = "returners and live engines"
@@ -66,6 +71,11 @@ NAMES = (
     Name("salt.channel.server:PubServerChannel.factory", _DELIVERY),
     Name("salt.channel.server:PubServerChannel.publish", _DELIVERY),
     Name("salt.utils.channel:iter_transport_opts", _DELIVERY),
+    Name("salt.master:'endswith(\"/publish\")'", _CLUSTERS, since=3007),
+    Name("salt.master:'__peer_id'", _CLUSTERS, since=3007),
+    Name("salt.master:'name=\"EventMonitor\"'", _CLUSTERS, since=3007),
+    Name("salt.returners.local_cache:'\"return.p\"'", _REPAIR),
+    Name("salt.returners.local_cache:'\".load.p\"'", _REPAIR),
     Name("salt.utils.minions:CkMinions.check_minions", _ORCHESTRATION),
     Name("salt.state:STATE_INTERNAL_KEYWORDS", _ORCHESTRATION),
     Name("salt.state:'__orchestration_jid__'", _ORCHESTRATION),
@@ -149,6 +159,7 @@ class SaltMaster:
         self.opts = opts
         self._bus: Any = None
         self._client: Any = None
+        self._cache = JobCache(opts, self._job_cache)
 
     def close(self) -> None:
         for connection in (self._bus, self._client):
@@ -212,7 +223,7 @@ class SaltMaster:
         ]
 
     def prepare_to_publish(self) -> None:
-        _ = self._publishers, self._job_cache
+        _ = self._publishers, self._job_cache("get_load")
 
     def republish(self, load: dict[str, Any]) -> None:
         loop, channels = self._publishers
@@ -225,17 +236,32 @@ class SaltMaster:
             outcome = channel.publish(dict(load))
             if inspect.isawaitable(outcome):  # from 3007
                 loop.run_until_complete(asyncio.wait_for(outcome, _PUBLISH_SECONDS))
+        if self.opts.get("cluster_id"):
+            self._publish_on_peers(load)
+
+    def _publish_on_peers(self, load: dict[str, Any]) -> None:
+        """Each peer publishes what another fires under such a tag, as for an ordinary job."""
+        if len(codec.pack(load)) > self.opts["max_event_size"] - _EVENT_OVERHEAD_BYTES:
+            # Salt would trim it, and the minion would run what is left.
+            raise HoldfastError(f"job {load['jid']} is too large for max_event_size")
+        self.fire(f"salt/job/{load['jid']}/redelivery/publish", dict(load))
 
     @cached_property
-    def _job_cache(self) -> Callable[[str], Callable[..., Any]]:
+    def _returners(self) -> Any:
         functions = salt.loader.minion_mods(self.opts, utils=salt.loader.utils(self.opts))
-        returners = salt.loader.returners(self.opts, functions)
-        return lambda name: returners[f"{real_job_cache(self.opts)}.{name}"]
+        return salt.loader.returners(self.opts, functions)
+
+    def _job_cache(self, function: str) -> Any:
+        return self._returners[f"{real_job_cache(self.opts)}.{function}"]
 
     def restore_in_cache(self, load: dict[str, Any], minions: list[str]) -> None:
-        if not self._job_cache("get_load")(load["jid"]):
-            self._job_cache("prep_jid")(passed_jid=load["jid"])
-            self._job_cache("save_load")(load["jid"], dict(load), minions)
+        self._cache.restore_load(load, minions)
+
+    def cached_results(self, jid: str, minions: Iterable[str]) -> dict[str, dict[str, Any]]:
+        return self._cache.results(jid, minions)
+
+    def cache_result(self, load: dict[str, Any]) -> None:
+        self._cache.give(load)
 
     def cache_runner_result(self, jid: str, result: dict[str, Any]) -> None:
         load = {"id": self.opts["id"], "jid": jid, "fun": result["fun"], "return": result}

@@ -13,26 +13,34 @@
     store/          the databases
 
 The supervisor runs the listener, the sender, the forwarders, housekeeping (bounds and metrics) and
-the operator's engines, each in a process of its own. All that touches Salt is in `compat`.
+the operator's engines, each in a process of its own. All that touches Salt is in `compat`
+and `job_cache`.
 """
 
+import contextlib
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
 from . import settings
+from .errors import StoreError
 from .faults import Faults
+from .incidents import Incidents
 from .signatures import AcceptedKey
-from .store import schema
+from .store import location, schema
 from .store.cipher import Cipher
-from .store.database import PATIENCE_SECONDS, Postgres, Sqlite
+from .store.database import PATIENCE_SECONDS, Database, Postgres, Sqlite
 from .store.deliveries import Deliveries
+from .store.identity import Identities
 from .store.journal import Journal
 from .store.minions import Minions
+from .store.overflow import Overflow
 from .store.processes import Processes
 from .store.records import Records
+from .store.results import Results
 from .store.returns import Returns
 from .store.runs import Runs
 from .wakeup import Wakeups
@@ -60,6 +68,12 @@ class Master(Protocol):
     def restore_in_cache(self, load: dict[str, Any], minions: list[str]) -> None:
         """Give the job cache this job, unless it has it."""
 
+    def cached_results(self, jid: str, minions: Iterable[str]) -> dict[str, dict[str, Any]]:
+        """Those of these minions' results that the job cache has."""
+
+    def cache_result(self, load: dict[str, Any]) -> None:
+        """Give the job cache this return, unless it has it. Raises HoldfastError if it refuses."""
+
     def cache_runner_result(self, jid: str, result: dict[str, Any]) -> None: ...
 
     def resolve(self, tgt: object, tgt_type: str) -> list[str]: ...
@@ -77,26 +91,56 @@ class Extension:
         self, opts: Mapping[str, Any], master: Master, patience: float = PATIENCE_SECONDS
     ) -> None:
         self.settings = settings.parse(opts)
+        self.location_problem = None
+        if self.settings.former_state_dir:
+            chosen = location.choose(self.settings.state_dir, self.settings.former_state_dir)
+            self.settings = replace(self.settings, state_dir=chosen.directory)
+            self.location_problem = chosen.problem
         self.master = master
         self.wakeups = Wakeups(Path(opts["sock_dir"]) / "holdfast")
         self.faults = Faults(Path(opts["cachedir"]))
+        self.incidents = Incidents(self.settings.state_dir, Path(opts["sock_dir"]) / "holdfast")
         self._pki_dir = Path(opts["pki_dir"])
+        self._shared_secret = self._pki_dir / "master.pem"
+        if self.settings.cluster:
+            self._shared_secret = Path(opts["cluster_pki_dir"], "cluster.pem")
+        self._identities = Identities(self.incidents, self._pki_dir, Path(opts["cachedir"]))
+        self._patience = patience
         self._db = Sqlite(
             self.settings.state_dir, schema.RECORDS, self.settings.storage.max_bytes, patience
         )
 
+    def check_stores(self, local_only: bool = False, keep_counts: bool = False) -> None:
+        """Make an incident of each database that is not the one that was here before."""
+        with contextlib.suppress(StoreError):  # without the key nothing works, and says so
+            databases: dict[str, Database] = {"records": self._db}
+            if not (local_only and self.settings.database):
+                databases["deliveries"] = self.deliveries.db
+            databases["journal"] = self.journal.db
+            self._identities.check(databases, keep_counts)
+
     @cached_property
     def cipher(self) -> Cipher:
-        return Cipher.load(self._pki_dir)
+        return Cipher.load(self._pki_dir, self._shared_secret)
 
     @cached_property
     def id(self) -> str:
-        """Tells this master from the others that share a database."""
+        """Tells this master from the others that share a database. A cluster's count as one."""
+        if self.settings.cluster and self.settings.database:
+            return f"cluster {self.settings.cluster}"
         return self._db.settle_fact("master", secrets.token_hex(8))
 
     @cached_property
     def records(self) -> Records:
         return Records(self._db, self.cipher)
+
+    @cached_property
+    def overflow(self) -> Overflow:
+        return Overflow(self.settings.state_dir, self.cipher, self.settings.storage.max_bytes)
+
+    @cached_property
+    def results(self) -> Results:
+        return Results(self._db, self.cipher)
 
     @cached_property
     def returns(self) -> Returns:
@@ -112,14 +156,19 @@ class Extension:
 
     @cached_property
     def journal(self) -> Journal:
-        db = Sqlite(self.settings.state_dir, schema.JOURNAL, self.settings.journal.max_bytes)
+        db = Sqlite(
+            self.settings.state_dir, schema.JOURNAL, self.settings.journal.max_bytes, self._patience
+        )
         return Journal(db, self.cipher)
 
     @cached_property
     def deliveries(self) -> Deliveries:
         if self.settings.database:
-            return Deliveries(Postgres(self.settings.database, schema.DELIVERIES), self.cipher)
-        db = Sqlite(self.settings.state_dir, schema.DELIVERIES, self.settings.storage.max_bytes)
+            is_urgent = self._patience < PATIENCE_SECONDS
+            db: Database = Postgres(self.settings.database, schema.DELIVERIES, is_urgent)
+        else:
+            max_bytes = self.settings.storage.max_bytes
+            db = Sqlite(self.settings.state_dir, schema.DELIVERIES, max_bytes, self._patience)
         return Deliveries(db, self.cipher)
 
     @cached_property

@@ -7,14 +7,16 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from .store import states
+
 _PREFIX = "holdfast_master_"
-_STATES = ("waiting", "acknowledged", "returned", "skipped", "refused", "expired", "cancelled")
 # The report's section and key, the metric's name, and its help.
 _GAUGES = (
     ("delivery", "reachable", "database_up", "1 if the deliveries database answers."),
     ("delivery", "paused", "delivery_paused", "1 while delivery is paused."),
     ("delivery", "intake", "intake_records", "Local records not yet in the deliveries database."),
     ("delivery", "oldest_waiting_seconds", "backlog_age_seconds", "Age of the oldest waiting job."),
+    ("job_cache", "uncached", "uncached_results", "Results that the job cache has yet to take."),
     ("journal", "events", "journal_events", "Events in the journal."),
     ("journal", "bytes", "journal_bytes", "Size of the journal."),
 )
@@ -47,7 +49,7 @@ class _Status(Collector):
         deliveries = GaugeMetricFamily(
             _PREFIX + "deliveries", "Deliveries on record.", labels=["state"]
         )
-        for state in _STATES:
+        for state in states.SHOWN:
             if state in status["delivery"]:
                 deliveries.add_metric([state], status["delivery"][state])
         yield deliveries

@@ -8,16 +8,16 @@ from typing import Any
 import psutil
 
 from . import liveness
-from .delivery import intake
+from .delivery import intake, outcomes
 from .engines import supervisor
 from .errors import StoreError
 from .extension import Extension
-from .store import deliveries as states
-from .store import runs
+from .store import runs, states
 from .store.deliveries import Filter
 from .store.processes import RETURNER, SERVICE, Status
 
 _PARKED_SHOWN = 100
+_STUCK_SECONDS = 10
 
 
 def utc(seconds: float) -> str:
@@ -46,7 +46,18 @@ def describe_process(status: Status | None, with_usage: bool = False) -> dict[st
 
 def status(ext: Extension) -> dict[str, Any]:
     now = time.time()
-    problems = ext.master.problems()
+    ext.check_stores()
+    problems = [*ext.master.problems(), *ext.incidents.problems()]
+    if ext.location_problem:
+        problems.append(ext.location_problem)
+    overflow = ext.overflow.names()
+    if overflow and now - ext.overflow.time_of(overflow[0]) > _STUCK_SECONDS:
+        problems.append(
+            f"{ext.records.db.label} is not taking records: {len(overflow)} wait for it"
+        )
+    uncached = ext.results.count()
+    if uncached and (refusal := ext.results.error()):
+        problems.append(f"the job cache is not taking results, and {uncached} wait: {refusal}")
     if not supervisor.is_running(ext):
         problems.append("the holdfast engine is not running: is it under 'engines'?")
     services = {
@@ -55,7 +66,7 @@ def status(ext: Extension) -> dict[str, Any]:
     problems += [f"the {n} is not running" for n, s in services.items() if s["state"] != "running"]
     delivery: dict[str, Any] = {
         "database": "postgresql" if ext.settings.database else "sqlite",
-        "intake": ext.records.intake_size(),
+        "intake": ext.records.intake_size() + len(overflow),
     }
     try:
         ext.deliveries.check_key()
@@ -69,6 +80,7 @@ def status(ext: Extension) -> dict[str, Any]:
         "problems": problems,
         "warnings": ext.master.warnings(),
         "delivery": delivery,
+        "job_cache": {"uncached": uncached},
         "returners": queues,
         "journal": ext.journal.summary(),
         "orchestrations": len(ext.runs.in_state(runs.RUNNING)),
@@ -95,10 +107,11 @@ def returners(ext: Extension, with_parked: bool = False) -> dict[str, Any]:
 def pending(ext: Extension, which: Filter, limit: int) -> dict[str, Any]:
     """Open deliveries by jid and minion. For one jid, the settled ones too."""
     intake.catch_up(ext)
-    wanted = () if which.jid else (states.WAITING, states.ACKNOWLEDGED)
+    wanted = () if which.jid else (states.HELD, states.WAITING, states.ACKNOWLEDGED)
     deliveries = ext.deliveries.find(which, wanted, limit + 1)
     jobs: dict[str, Any] = {}
-    for delivery in deliveries[:limit]:
+    shown = deliveries[:limit]
+    for delivery, outcome in zip(shown, outcomes.of(ext, shown), strict=True):
         job = jobs.setdefault(
             delivery.jid,
             {
@@ -109,8 +122,17 @@ def pending(ext: Extension, which: Filter, limit: int) -> dict[str, Any]:
                 "minions": {},
             },
         )
-        entry = {"state": delivery.shown_state, "attempts": delivery.attempts}
-        job["minions"][delivery.minion] = entry | (
-            {"detail": delivery.detail} if delivery.detail else {}
-        )
-    return {"jobs": jobs, "truncated": len(deliveries) > limit}
+        extras = {
+            "detail": outcome.detail,
+            "retcode": outcome.retcode,
+            "replaced_by": outcome.replaced_by,
+        }
+        job["minions"][delivery.minion] = {
+            "state": outcome.state,
+            "attempts": delivery.attempts,
+            "outcome": outcome.outcome,
+            "time": utc(outcome.time),
+        } | {key: value for key, value in extras.items() if value is not None}
+    found = {"jobs": jobs, "truncated": len(deliveries) > limit}
+    reason = ext.incidents.dropped(which.jid) if which.jid else None
+    return found | ({"dropped": reason} if reason else {})

@@ -14,6 +14,8 @@ DAY = 86400
 # Agents remember a jid for 14 days. A job that could wait longer could run twice.
 LONGEST_TTL = 13 * DAY
 MAX_DESTINATIONS = 32
+MARK = "holdfast_delivery"  # the key in a publish's metadata that tells agents how the job waits
+DEFAULT_STATE_DIR = "var/lib/holdfast-master"  # under Salt's root_dir
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 NAME_RULE = "must be 1 to 64 letters, digits, '_', '.' or '-'"
 _MIB = 1 << 20
@@ -61,8 +63,11 @@ class Bounds:
 
 @dataclass(frozen=True)
 class Settings:
+    job_cache: str
     state_dir: Path
-    metrics_file: Path
+    former_state_dir: Path | None  # where a store is moved from, unless state_dir was set
+    chosen_metrics_file: Path | None
+    cluster: str  # its id, if this master is in one
     database: str = field(repr=False)  # empty for SQLite
     delivery: Delivery
     destinations: dict[str, Destination]
@@ -71,6 +76,10 @@ class Settings:
     journal_include: tuple[str, ...]
     journal_exclude: tuple[str, ...]
     stop_timeout: float
+
+    @property
+    def metrics_file(self) -> Path:
+        return self.chosen_metrics_file or self.state_dir / "metrics.prom"
 
     def journals(self, tag: str) -> bool:
         return matches_any(tag, self.journal_include) and not matches_any(tag, self.journal_exclude)
@@ -86,7 +95,7 @@ def real_job_cache(opts: Mapping[str, Any]) -> str:
 def parse(opts: Mapping[str, Any]) -> Settings:
     try:
         _check_salt_options(opts)
-        return _parse(Fields(opts.get("holdfast"), "holdfast"), Path(opts["cachedir"]))
+        return _parse(Fields(opts.get("holdfast"), "holdfast"), opts)
     except InputError as error:
         raise InputError(f"master config ({opts.get('conf_file', 'master')}): {error}") from None
 
@@ -100,17 +109,20 @@ def _check_salt_options(opts: Mapping[str, Any]) -> None:
         raise InputError("'ext_job_cache' must be unset, or Salt shows holdfast no returns")
 
 
-def _parse(top: Fields, cachedir: Path) -> Settings:
+def _parse(top: Fields, opts: Mapping[str, Any]) -> Settings:
     if top.text("job_cache", "local_cache") == "holdfast":
         raise top.error("job_cache", "must name the real cache, such as local_cache")
     database = top.text("database", "")
     if database and not database.startswith("postgresql://"):
         raise top.error("database", "must be a postgresql:// URL, or unset for SQLite")
-    state_dir = _path(top, "state_dir", cachedir / "holdfast")
+    state_dir = _path(top, "state_dir")
     storage, journal, engines = (top.section(key) for key in ("storage", "journal", "engines"))
     settings = Settings(
-        state_dir=state_dir,
-        metrics_file=_path(top, "metrics_file", state_dir / "metrics.prom"),
+        job_cache=real_job_cache(opts),
+        state_dir=state_dir or Path(opts.get("root_dir") or "/", DEFAULT_STATE_DIR),
+        former_state_dir=None if state_dir else Path(opts["cachedir"], "holdfast"),
+        chosen_metrics_file=_path(top, "metrics_file"),
+        cluster=str(opts.get("cluster_id") or ""),
         database=database,
         delivery=_delivery(top.section("delivery")),
         destinations=_destinations(top.section("returners")),
@@ -125,10 +137,12 @@ def _parse(top: Fields, cachedir: Path) -> Settings:
     return settings
 
 
-def _path(fields: Fields, key: str, default: Path) -> Path:
-    if fields.has(key) and not Path(fields.text(key)).is_absolute():
+def _path(fields: Fields, key: str) -> Path | None:
+    if not fields.has(key):
+        return None
+    if not Path(fields.text(key)).is_absolute():
         raise fields.error(key, "must be an absolute path")
-    return Path(fields.text(key, str(default)))
+    return Path(fields.text(key))
 
 
 def _bounds(fields: Fields, keep_seconds: float, max_bytes: int) -> Bounds:

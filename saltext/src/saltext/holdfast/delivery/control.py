@@ -1,16 +1,17 @@
 """What an operator can do to deliveries and to returners' queues."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from .. import wakeup
-from ..errors import InputError
+from ..errors import InputError, StoreError
 from ..extension import Extension
-from ..store import deliveries as states
+from ..store import states
 from ..store.deliveries import Delivery, Filter
 from ..store.minions import AT_ONCE, Minion
-from . import intake
+from . import intake, order, recording, selection
 
 _BATCH_ROWS = 1000
 _MAX_REDELIVERED = 100_000
@@ -27,7 +28,9 @@ def cancel(ext: Extension, which: Filter, reason: str) -> dict[str, Any]:
     cancelled = sent = 0
     while True:
         with ext.deliveries.db.transaction():
-            batch = ext.deliveries.find(which, [states.WAITING], _BATCH_ROWS)
+            # A replaced job ends with its successor, so only one that is named is cancelled itself.
+            wanted = (states.HELD, states.WAITING, *([states.REPLACED] if which.jid else []))
+            batch = ext.deliveries.find(which, wanted, _BATCH_ROWS)
             for delivery in batch:
                 ext.deliveries.move(delivery, states.CANCELLED, reason, time.time())
                 # A job behind this one may have been waiting for its answer.
@@ -55,6 +58,30 @@ def redeliver(ext: Extension, which: Filter) -> dict[str, Any]:
     return {"waiting": len(waiting), "paused": ext.deliveries.paused}
 
 
+def hold(ext: Extension, load: dict[str, Any], minions: list[str], ttl: float) -> None:
+    """Put a job in its minions' lines without publishing it. `release` lets it go to each."""
+    asked = selection.options_of(load.get("metadata"))
+    record = recording.of_publish(ext, load, minions, asked, ttl, time.time())
+    record.content["state"] = states.HELD
+    ext.check_stores()
+    if ext.settings.database:
+        order.announce(ext, record.content)
+    recording.save(ext, record)
+    intake.catch_up(ext)
+    if reason := ext.incidents.dropped(load["jid"]):
+        raise StoreError(f"the job cannot be recorded: {reason}")
+
+
+def release(ext: Extension, jid: str, minions: Iterable[str]) -> None:
+    with ext.deliveries.db.transaction():
+        for minion in minions:
+            delivery = ext.deliveries.get(jid, minion)
+            if delivery and delivery.state == states.HELD:
+                ext.deliveries.move(delivery, states.WAITING, None, time.time())
+                _make_due(ext, delivery)
+    ext.wakeups.wake(wakeup.SENDER)
+
+
 def _make_due(ext: Extension, delivery: Delivery) -> None:
     # A minion that was never heard is treated as stock, which is the careful guess.
     known = ext.minions.get(delivery.minion)
@@ -69,6 +96,11 @@ def set_paused(ext: Extension, paused: bool) -> dict[str, Any]:
         ext.deliveries.set_paused(paused)
     ext.wakeups.wake(wakeup.SENDER)
     return {"paused": paused}
+
+
+def dismiss(ext: Extension) -> dict[str, Any]:
+    ext.check_stores()
+    return {"dismissed": ext.incidents.dismiss()}
 
 
 def _require_destination(ext: Extension, name: str) -> None:

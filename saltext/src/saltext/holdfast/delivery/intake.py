@@ -4,34 +4,31 @@ The notes wait on the local disk for as long as that database is away. Applying 
 harmless, so a crash between the two databases' commits loses nothing.
 """
 
-import contextlib
-import fcntl
 import secrets
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from .. import signatures
-from ..errors import HoldfastError, SealError, StoreError, one_line
+from .. import files, signatures
+from ..errors import HoldfastError, SealError, StoreError
 from ..extension import Extension
-from ..store import deliveries as states
+from ..store import states
 from ..store.database import PATIENCE_SECONDS
-from ..store.deliveries import Delivery, Filter, Job
+from ..store.deliveries import Delivery, Filter, Job, Result
 from ..store.minions import AT_ONCE, Minion
-from ..store.records import Note
-
-PUBLISH = "publish"  # a job, as a worker saw it
-JOB = "job"  # the same, with its minions' keys pinned
-RETURN = "return"
-ACK = "ack"  # these two are noted only if signed
-HELLO = "hello"
-STOCK_START = "stock start"
+from ..store.records import ACK, HELLO, JOB, PUBLISH, RETURN, STOCK_START, Note
+from . import order, recording, selection
+from .verdict import result_of
 
 ANSWER_SECONDS = 5.0  # the time a connected minion gets to answer the original publish
 KEY_CHANGED = "the minion's key has changed"
 _BATCH_NOTES = 200
-_BATCH_PINS = 4
+_BATCH_ROWS = 5000
+_BATCH_BYTES = 400_000  # about one job for ten thousand minions
+_MAX_ARRIVALS = 10_000
+_LAST_DEFERRAL_SECONDS = 60
+_UNCACHED = "the job cache has not taken its result yet"
+_EXPIRED_THERE = "on the minion"
 _MAX_REOPENED = 10_000
 _ROUNDING_SECONDS = 1
 _STATE_OF_ACK = {
@@ -60,30 +57,17 @@ def announce(ext: Extension, what: str, delivery: Delivery, **details: object) -
 
 def take_in(ext: Extension, seconds: float) -> bool:
     """Apply the notes that are there, for about that long. Returns whether that was enough."""
-    deadline, last = time.monotonic() + seconds, ext.records.last_note()
-    while ext.records.has_notes_through(last):
+    deadline = time.monotonic() + seconds
+    while not recording.replay(ext):
+        if time.monotonic() > deadline:
+            return False
+    last = ext.records.last_note()
+    _take_arrivals(ext)
+    while last and ext.records.has_notes_through(last):
         if time.monotonic() > deadline:
             return False
         _take_batch(ext)
     return True
-
-
-def _take_batch(ext: Extension) -> None:
-    with _locked(ext):
-        _pin_keys(ext)
-        notes = []
-        for note in ext.records.notes(_BATCH_NOTES):
-            if note.kind == PUBLISH:
-                break
-            notes.append(note)
-            if note.kind == JOB:  # it can be ten thousand rows, which is enough for one batch
-                break
-        if notes:
-            ext.deliveries.check_key()
-            with ext.deliveries.db.transaction():
-                for note in notes:
-                    _apply(ext, note)
-            ext.records.discard_through(notes[-1])
 
 
 def catch_up(ext: Extension) -> None:
@@ -93,41 +77,75 @@ def catch_up(ext: Extension) -> None:
     ext.deliveries.check_key()
 
 
-@contextlib.contextmanager
-def _locked(ext: Extension) -> Iterator[None]:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    with (ext.settings.state_dir / "intake.lock").open("a") as file:
-        while True:
+def _take_arrivals(ext: Extension) -> None:
+    """Any master's jobs, so that none is held up by the master that published it."""
+    lines = ext.deliveries.lines
+    for job in lines.arrivals(_MAX_ARRIVALS) if ext.settings.database else ():
+        ext.deliveries.check_key()
+        with ext.deliveries.db.transaction():
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if publish := lines.arrival(job):
+                    _add_job(ext, _pinned(ext, publish, publish["published"]), publish["published"])
+            except SealError as error:
+                ext.faults.add("queue a job", error)
+            lines.remove_arrival(job)
+
+
+def _take_batch(ext: Extension) -> None:
+    path = ext.settings.state_dir / "intake.lock"
+    with files.Lock(path, PATIENCE_SECONDS, f"{ext.deliveries.db.label} is busy or away"):
+        _pin_keys(ext)
+        notes, size = [], 0
+        for note in ext.records.notes(_BATCH_NOTES):
+            if note.kind == PUBLISH or size > _BATCH_BYTES:
                 break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise StoreError(f"{ext.deliveries.db.label} is busy or away") from None
-                time.sleep(0.002)
-        yield
+            notes.append(note)
+            size += len(note.sealed)
+        if not notes:
+            return
+        ext.deliveries.check_key()
+        _take_arrivals(ext)  # these notes may answer them
+        with ext.deliveries.db.transaction():
+            for note in notes:
+                _apply(ext, note)
+        if ext.settings.database and any(note.kind == JOB for note in notes):
+            order.save_tails(ext, time.time())
+        ext.records.mark_taken_through(notes[-1])
 
 
 def _pin_keys(ext: Extension) -> None:
-    """Reading every key would slow the publish, so it is done here, a moment later.
-
-    That moment is long if the engine was down, hence the check that the key is older than the job.
-    """
-    for note in ext.records.publishes(_BATCH_PINS):
+    pinned, rows = [], 0
+    for note in ext.records.publishes(_BATCH_NOTES):
         try:
-            job = ext.records.read(note)
+            job = _pinned(ext, ext.records.read(note), note.time)
         except SealError as error:
             ext.faults.add("queue a job", error)
             ext.records.discard(note)
             continue
-        fingerprints = {}
-        for minion in job.pop("minions"):
-            key = ext.master.accepted_key(minion)
-            is_same = key is not None and not note.time < key.changed <= time.time()
-            fingerprints[minion] = key.fingerprint if key and is_same else ""
-        place = ext.records.next_place(note.time)
-        job.update(id=secrets.randbits(63), place=place, fingerprints=fingerprints)
-        ext.records.rewrite(note, JOB, job)
+        pinned.append((note, job))
+        if (rows := rows + len(job["fingerprints"])) > _BATCH_ROWS:
+            break
+    if not pinned:
+        return
+    with ext.records.db.transaction():
+        for note, job in pinned:
+            place = ext.records.next_place(job.get("place", int(note.time * 1e6)))
+            is_local = "place" not in job
+            job = {"id": secrets.randbits(63), "place": place, "is_local": is_local, **job}
+            ext.records.rewrite(note, JOB, job)
+
+
+def _pinned(ext: Extension, publish: dict[str, Any], published: float) -> dict[str, Any]:
+    """Reading every key would slow the publish, so it is done here, a moment later.
+
+    That moment is long if the engine was down, hence the check that the key is older than the job.
+    """
+    fingerprints = {}
+    for minion in publish.pop("minions"):
+        key = ext.master.accepted_key(minion)
+        is_same = key is not None and not published < key.changed <= time.time()
+        fingerprints[minion] = key.fingerprint if key and is_same else ""
+    return {**publish, "fingerprints": fingerprints}
 
 
 def _apply(ext: Extension, note: Note) -> None:
@@ -153,54 +171,114 @@ def _add_job(ext: Extension, note: dict[str, Any], published: float) -> None:
         return
     while ext.deliveries.used_bytes() >= ext.settings.storage.max_bytes:
         if not ext.deliveries.prune_one(float("inf")):
-            reason = "waiting jobs fill holdfast:storage:max_bytes"
-            jid = job.load["jid"]
-            ext.master.fire(f"holdfast/job/{jid}/dropped", {"jid": jid, "reason": reason})
-            raise HoldfastError(f"{jid} will not wait: {reason}")
-    label = (one_line(",".join(job.functions)), one_line(job.load.get("user", "")))
-    ext.deliveries.add(job, note["place"], note["fingerprints"], label)
-    ext.minions.expect_answers(job.id, published + ANSWER_SECONDS)
+            jid, reason = job.load["jid"], "waiting jobs fill holdfast:storage:max_bytes"
+            if not ext.incidents.dropped(jid):
+                recording.report_dropped(ext, jid, reason)
+                ext.faults.add("queue a job", HoldfastError(f"{jid} will not wait: {reason}"))
+            return
+    state = note.get("state", states.WAITING)
+    ext.deliveries.add(
+        job,
+        note["place"],
+        note["fingerprints"],
+        state,
+        lambda earlier: selection.replaces(job.load, earlier.load),
+    )
+    if state == states.WAITING:
+        ext.minions.expect_answers(job.id, published + ANSWER_SECONDS)
 
 
-def _delivery_of(ext: Extension, note: dict[str, Any]) -> Delivery | None:
-    found = ext.deliveries.find(Filter(jid=note["jid"], minion=note["minion"]), (), 1)
-    return found[0] if found else None
+def _progress(delivery: Delivery) -> int:
+    """What a replaced job shows is its successor's, and gives way to any word about itself."""
+    return 0 if delivery.successor else _PROGRESS.get(delivery.state, 0)
 
 
 def _hear_return(ext: Extension, note: dict[str, Any], now: float) -> None:
-    delivery = _delivery_of(ext, note)
+    delivery = ext.deliveries.get(note["jid"], note["minion"])
     if delivery is None:
         return
+    result = Result(*note["result"]) if "result" in note else None
+    is_cached = note.get("is_cached", True)
     key = ext.master.accepted_key(delivery.minion)
     if signatures.vouches(key, note["proof"], "return", delivery.minion, delivery.jid):
-        _advance(ext, delivery, states.RETURNED, None, now)
+        if not _is_pinned(delivery, key):
+            return
+        if is_cached:
+            _advance(ext, delivery, states.RETURNED, None, now, result)
+        else:
+            _advance(ext, delivery, states.FINISHED, _UNCACHED, now)
         return
     minion = ext.minions.get(delivery.minion)
-    if (minion and minion.is_agent) or delivery.state in _PROGRESS:
+    if (minion and minion.is_agent) or _progress(delivery) or not is_cached:
         return
     is_surely_stock = minion is not None and not minion.has_signed
     state = states.RETURNED if is_surely_stock else states.UNPROVEN
-    ext.deliveries.move(delivery, state, "unsigned", now)
+    ext.deliveries.move(delivery, state, "unsigned", now, result)
     if minion and delivery.attempts:
         ext.minions.put(replace(minion, due=AT_ONCE))
 
 
+def _is_pinned(delivery: Delivery, key: signatures.AcceptedKey | None) -> bool:
+    return key is not None and key.fingerprint == delivery.fingerprint
+
+
 def _hear_ack(ext: Extension, note: dict[str, Any], now: float) -> None:
-    delivery = _delivery_of(ext, note)
-    if delivery and note["state"] in _STATE_OF_ACK:
-        _advance(ext, delivery, _STATE_OF_ACK[note["state"]], note["reason"] or note["state"], now)
+    delivery, word = ext.deliveries.get(note["jid"], note["minion"]), note["state"]
+    if delivery is None or not _is_pinned(delivery, ext.master.accepted_key(delivery.minion)):
+        return
+    if word == "deferred":
+        _defer(ext, delivery, note["reason"] or word, now)
+    elif word == "expired":
+        _expire(ext, delivery, now)
+    elif word == "finished" and (result := _result_from_elsewhere(ext, delivery)):
+        _advance(ext, delivery, states.RETURNED, None, now, result)
+    elif word in _STATE_OF_ACK:
+        _advance(ext, delivery, _STATE_OF_ACK[word], note["reason"] or word, now)
+
+
+def _result_from_elsewhere(ext: Extension, delivery: Delivery) -> Result | None:
+    """The return may have landed on another master, at a time when this one could not hear it."""
+    if not (ext.settings.cluster or ext.settings.database):
+        return None
+    found = ext.master.cached_results(delivery.jid, [delivery.minion])
+    return result_of(found[delivery.minion]) if found else None
 
 
 def _advance(
-    ext: Extension, delivery: Delivery, state: str, detail: str | None, now: float
+    ext: Extension,
+    delivery: Delivery,
+    state: str,
+    detail: str | None,
+    now: float,
+    result: Result | None = None,
 ) -> None:
-    key = ext.master.accepted_key(delivery.minion)
-    if key is None or key.fingerprint != delivery.fingerprint:
-        return
-    if _PROGRESS[state] >= _PROGRESS.get(delivery.state, 0):
-        ext.deliveries.move(delivery, state, detail, now)
+    is_stale = state == states.ACKNOWLEDGED and delivery.detail == _EXPIRED_THERE
+    is_repeat = state == delivery.state == states.RETURNED and not delivery.successor
+    if _PROGRESS[state] >= _progress(delivery) and not is_stale and not is_repeat:
+        ext.deliveries.move(delivery, state, detail, now, result)
     # An answer to a re-delivery lets the next job go. One to a live job only shows life.
     _hear_agent(ext, delivery.minion, now, AT_ONCE if delivery.attempts else now + ANSWER_SECONDS)
+
+
+def _expire(ext: Extension, delivery: Delivery, now: float) -> None:
+    if delivery.state in (states.WAITING, states.ACKNOWLEDGED):
+        ext.deliveries.move(delivery, states.EXPIRED, _EXPIRED_THERE, now)
+        announce(ext, "expired", delivery, attempts=delivery.attempts)
+    _hear_agent(ext, delivery.minion, now, AT_ONCE)
+
+
+def _defer(ext: Extension, delivery: Delivery, reason: str, now: float) -> None:
+    """The agent has not run it, and gives it back."""
+    if delivery.state not in (states.WAITING, states.ACKNOWLEDGED):
+        return
+    if now >= delivery.deadline:
+        _expire(ext, delivery, now)
+        return
+    ext.deliveries.move(delivery, states.WAITING, reason, now)
+    # One that it had accepted was put off by a reboot. Any other, by a disk that is still full.
+    pause = min(2 ** min(delivery.attempts, 16), _LAST_DEFERRAL_SECONDS)
+    due = AT_ONCE if delivery.state == states.ACKNOWLEDGED else now + pause
+    ext.minions.put(Minion(delivery.minion, 1, 1, ext.id, heard=now, tries=0, due=due))
 
 
 def _hear_agent(ext: Extension, minion: str, now: float, due: float) -> None:
@@ -223,7 +301,8 @@ def _hear_hello(ext: Extension, note: dict[str, Any], now: float) -> None:
     which = Filter(minion=note["minion"])
     for delivery in ext.deliveries.find(which, [states.UNPROVEN], _MAX_REOPENED):
         if delivery.published <= began:
-            ext.deliveries.move(delivery, states.RETURNED, delivery.detail, now)
+            result = Result(delivery.outcome, delivery.retcode) if delivery.outcome else None
+            ext.deliveries.move(delivery, states.RETURNED, delivery.detail, now, result)
         elif delivery.published < now < delivery.deadline:
             ext.deliveries.move(delivery, states.WAITING, None, now)
 

@@ -13,6 +13,7 @@ from ..store.deliveries import functions_of
 # no opt-in may override this.
 NEVER_QUEUED = frozenset({"saltutil.find_job", "saltutil.running", "test.ping"})
 _NEVER_FORWARDED = frozenset({"saltutil.find_job"})
+_ADDRESSING = frozenset({"jid", "tgt", "tgt_type", "delimiter", "master_id", "start_event"})
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class JobOptions:
     ttl: float | None = None
     returners: tuple[str, ...] = ()
     orchestration: str = ""
+    repeat: bool = False
+    batch: Mapping[str, Any] | None = None
 
 
 def options_of(metadata: object) -> JobOptions:
@@ -32,6 +35,8 @@ def options_of(metadata: object) -> JobOptions:
         ttl=fields.number("ttl", 0, 0) if fields.has("ttl") else None,
         returners=fields.texts("returners"),
         orchestration=fields.text("orchestration", ""),
+        repeat=fields.flag("repeat"),
+        batch=fields.mapping("batch") if fields.has("batch") else None,
     )
     fields.finish()
     return asked
@@ -52,6 +57,36 @@ def lifetime(load: dict[str, Any], asked: JobOptions, settings: Settings) -> flo
         return min(asked.ttl, rules.max_ttl)
     opted_in = functions and all(matches_any(fun, rules.functions) for fun in functions)
     return rules.ttl if opted_in else 0
+
+
+def replaces(load: dict[str, Any], earlier: dict[str, Any]) -> bool:
+    """Whether a job takes the place of the one before it, on a minion that both wait for."""
+    try:
+        new, old = options_of(load.get("metadata")), options_of(earlier.get("metadata"))
+    except InputError:
+        return False
+    # Something follows these by their jid, and counts on each to run.
+    is_followed = any(asked.orchestration or asked.batch is not None for asked in (new, old))
+    if new.repeat or is_followed or load["jid"] == earlier["jid"]:
+        return False
+    return set(new.returners) == set(old.returners) and _work(load) == _work(earlier)
+
+
+def _work(load: dict[str, Any]) -> object:
+    work = {key: value for key, value in load.items() if key not in _ADDRESSING}
+    metadata = work.pop("metadata", None) or {}
+    if isinstance(metadata, Mapping):
+        metadata = {key: value for key, value in metadata.items() if key != "holdfast"}
+    return _strictly([work, metadata])
+
+
+def _strictly(value: object) -> object:
+    """For comparing: to Python, True, 1 and 1.0 are equal."""
+    if isinstance(value, Mapping):
+        return {key: _strictly(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strictly(item) for item in value]
+    return type(value), value
 
 
 def destinations(load: dict[str, Any], asked: JobOptions, settings: Settings) -> tuple[str, ...]:

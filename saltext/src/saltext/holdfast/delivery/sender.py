@@ -11,13 +11,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .. import wakeup
-from ..errors import SealError, StoreError
+from ..errors import HoldfastError, InputError, SealError, StoreError
 from ..extension import Extension
 from ..settings import matches_any
-from ..store import deliveries as states
+from ..store import states
 from ..store.deliveries import Delivery, Job
 from ..store.minions import MAX_TRIES, Minion
-from . import intake
+from . import intake, order, selection
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +49,9 @@ class Sender:
         self._allowance_time = 0.0
         self._has_started = False
         self._eager_until = 0.0
+        self._started = 0.0
+        self._saved_revision = 0
+        self._saved_time = 0.0
 
     def run(self) -> None:
         waiter = self._ext.wakeups.listen(wakeup.SENDER)
@@ -95,7 +98,9 @@ class Sender:
             ext.deliveries.check_key()
             with ext.deliveries.db.transaction():
                 ext.minions.retry_abandoned(ext.id, now)
-            self._has_started = True
+            self._has_started, self._started = True, now
+        if ext.settings.database:
+            self._save_tails(now)
         pause = _IDLE_SECONDS
         deadline = ext.deliveries.next_deadline()
         if deadline is not None:
@@ -107,6 +112,12 @@ class Sender:
         if due is not None and not ext.deliveries.paused:
             pause = min(pause, due - now if due > now else self._deliver(now))
         return max(pause, 0)
+
+    def _save_tails(self, now: float) -> None:
+        revision = self._ext.deliveries.revision
+        if revision != self._saved_revision and abs(now - self._saved_time) >= _IDLE_SECONDS / 2:
+            order.save_tails(self._ext, now)
+            self._saved_revision, self._saved_time = revision, now
 
     def _expire(self, now: float) -> None:
         with self._ext.deliveries.db.transaction():
@@ -139,10 +150,15 @@ class Sender:
     def _serve_agent(self, minion: Minion, round_: _Round) -> Minion:
         now, store = round_.now, self._ext.deliveries
         head = store.next_for(minion.id, states.WAITING, 0, now)
-        if head is None:
-            return replace(minion, due=None)
+        held = store.next_for(minion.id, states.HELD, 0, now) if head else None
         running = store.next_for(minion.id, states.ACKNOWLEDGED, 0, now)
-        if self._rules.serial and running and running.place < head.place:
+        if head is None or (held and held.place < head.place):
+            if running is None or not self._may_have_ended(running, minion):
+                return replace(minion, due=None)
+            if now < running.updated + _RECHECK_SECONDS:
+                return replace(minion, due=running.updated + _RECHECK_SECONDS)
+            head = running
+        elif self._rules.serial and running and running.place < head.place:
             # Marked as sent, so that its return lets the next job go at once.
             if running.attempts and now < running.updated + _RECHECK_SECONDS:
                 return replace(minion, due=running.updated + _RECHECK_SECONDS)
@@ -153,12 +169,22 @@ class Sender:
         pause = min(_FIRST_RETRY_SECONDS * 2**minion.tries, _LAST_RETRY_SECONDS)
         return replace(minion, tries=tries, due=now + pause if tries < MAX_TRIES else None)
 
+    def _may_have_ended(self, running: Delivery, minion: Minion) -> bool:
+        """Word of its end may have been missed, if either side has been away since the last."""
+        return max(minion.heard, self._started) > max(running.updated, running.sent_at or 0)
+
     def _serve_stock(self, minion: Minion, round_: _Round) -> Minion:
-        place = 0
-        while head := self._ext.deliveries.next_for(minion.id, states.WAITING, place, round_.now):
+        place, store = 0, self._ext.deliveries
+        held = store.next_for(minion.id, states.HELD, 0, round_.now)
+        while head := store.next_for(minion.id, states.WAITING, place, round_.now):
             place = head.place
             if head.published > minion.heard:  # it was there for this publish
                 break
+            if held and held.place < place:
+                break
+            if self._is_unpublished(head):
+                self._take(head, round_, is_stock=True)
+                return minion
             if not self._is_safe_to_repeat(head.fun.split(",")):
                 continue
             if head.sent_at is None or head.sent_at < minion.heard:
@@ -167,6 +193,16 @@ class Sender:
             if self._rules.serial:  # its return will make the minion due again
                 break
         return replace(minion, due=None)
+
+    def _is_unpublished(self, delivery: Delivery) -> bool:
+        """A job that was held has never been sent, so its first sending repeats nothing."""
+        if delivery.attempts:
+            return False
+        try:
+            load = self._ext.deliveries.job_of(delivery).load
+            return selection.options_of(load.get("metadata")).batch is not None
+        except (InputError, SealError):
+            return False
 
     def _is_safe_to_repeat(self, functions: list[str]) -> bool:
         return all(matches_any(fun, self._rules.stock_minions) for fun in functions)
@@ -177,9 +213,8 @@ class Sender:
         try:
             job = ext.deliveries.job_of(delivery)
             # The plain columns chose this delivery, but only what was sealed can be believed.
-            if job.deadline <= round_.now or (
-                is_stock and not self._is_safe_to_repeat(job.functions)
-            ):
+            is_safe = not is_stock or self._is_safe_to_repeat(job.functions)
+            if job.deadline <= round_.now or not (is_safe or self._is_unpublished(delivery)):
                 raise SealError("the record was altered")
         except SealError as error:
             ext.faults.add("deliver a job", error)
@@ -207,12 +242,15 @@ class Sender:
         except Exception as error:
             self._ext.faults.add("restore a job to the job cache", error)
         self._eager_until = time.monotonic() + _RECHECK_SECONDS
-        self._ext.master.republish(redelivery(job, minions, is_stock))
+        try:
+            self._ext.master.republish(redelivery(job, minions, is_stock, time.time()))
+        except HoldfastError as error:
+            self._ext.faults.add("deliver a job", error)
         for delivery in batch:
             intake.announce(self._ext, "redelivered", delivery, attempt=delivery.attempts + 1)
 
 
-def redelivery(job: Job, minions: list[str], is_stock: bool) -> dict[str, Any]:
+def redelivery(job: Job, minions: list[str], is_stock: bool, now: float) -> dict[str, Any]:
     """The original load, aimed at these minions, with what they need to check it again."""
     original = {
         "tgt": job.load["tgt"],
@@ -220,6 +258,7 @@ def redelivery(job: Job, minions: list[str], is_stock: bool) -> dict[str, Any]:
         "delimiter": job.load.get("delimiter", ":"),
         "published": int(job.published),
         "deadline": int(job.deadline),
+        "now": now,
     }
     load = {**job.load, "tgt": minions, "tgt_type": "list", "holdfast": original}
     if not is_stock:

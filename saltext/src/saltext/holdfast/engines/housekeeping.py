@@ -7,7 +7,9 @@ from .. import metrics, reports
 from ..errors import HoldfastError
 from ..extension import Extension
 from ..orchestration import overview
+from ..returners.cache_repair import CacheRepair
 from ..settings import DAY
+from ..store.location import DIRECTORY_MODE
 
 _TICK_SECONDS = 2.0
 _SLOW_CHORE_SECONDS = 15.0
@@ -17,10 +19,10 @@ _SLICE_ROWS = 100
 
 
 def run(ext: Extension) -> None:
-    next_slow = 0.0
+    next_slow, repair = 0.0, CacheRepair()
     while True:
-        time.sleep(_TICK_SECONDS)
         chores: list[tuple[str, Callable[[Extension, float], None]]] = [
+            ("repair the job cache", repair.step),
             ("bound the records", bound_records),
             ("look after orchestrations", overview.report_interrupted),
             ("flush the databases", _checkpoint),
@@ -28,6 +30,7 @@ def run(ext: Extension) -> None:
         if time.monotonic() >= next_slow:
             next_slow = time.monotonic() + _SLOW_CHORE_SECONDS
             chores += [
+                ("check the stores", _check_stores),
                 ("bound the journal", bound_journal),
                 ("bound the deliveries", bound_deliveries),
                 ("write the metrics", write_metrics),
@@ -39,6 +42,12 @@ def run(ext: Extension) -> None:
                 # An absent shared database loses nothing, and the sender reports it.
                 if chore is not bound_deliveries or not ext.settings.database:
                     ext.faults.add(action, error)
+        time.sleep(_TICK_SECONDS)
+
+
+def _check_stores(ext: Extension, _now: float) -> None:
+    ext.check_stores(keep_counts=True)
+    ext.incidents.reserve()
 
 
 def _checkpoint(ext: Extension, _now: float) -> None:
@@ -50,6 +59,8 @@ def bound_records(ext: Extension, now: float) -> None:
     """Past the size limit, the oldest rows go first, whatever their table."""
     bounds = ext.settings.storage
     _prune_records(ext, now - max(bounds.keep_seconds, ext.settings.delivery.max_ttl))
+    while ext.records.db.used_bytes() > bounds.max_bytes and ext.records.forget_returns(now):
+        pass  # mere copies go before anything else
     span = _FIRST_SLICE_SECONDS
     while ext.records.db.used_bytes() > bounds.max_bytes:
         oldest = _oldest(ext)
@@ -65,12 +76,15 @@ def _prune_records(ext: Extension, before: float) -> int:
         routes, notes = ext.records.prune(before)
         if notes:
             ext.faults.add("keep the intake", HoldfastError(f"{notes} records passed its bounds"))
-        total += routes + notes + ext.returns.prune(before) + ext.runs.prune(before)
+        if results := ext.results.prune(before):
+            error = HoldfastError(f"{results} results that it refused passed the storage's bounds")
+            ext.faults.add("repair the job cache", error)
+        total += routes + notes + results + ext.returns.prune(before) + ext.runs.prune(before)
     return total
 
 
 def _oldest(ext: Extension) -> float | None:
-    times = (ext.records.oldest(), ext.returns.oldest(), ext.runs.oldest())
+    times = (ext.records.oldest(), ext.results.oldest(), ext.returns.oldest(), ext.runs.oldest())
     return min((time for time in times if time is not None), default=None)
 
 
@@ -85,10 +99,15 @@ def bound_deliveries(ext: Extension, now: float) -> None:
         pass
     with ext.deliveries.db.transaction():
         ext.minions.prune(now - _MINION_MEMORY_SECONDS)
+        ext.deliveries.lines.prune()
 
 
 def write_metrics(ext: Extension, now: float) -> None:
     path = ext.settings.metrics_file
+    if not ext.settings.chosen_metrics_file and path.parent.stat().st_mode & 0o777 == 0o700:
+        for private in path.parent.glob("*.lock"):
+            private.chmod(0o600)
+        path.parent.chmod(DIRECTORY_MODE)
     draft = path.with_name(path.name + ".new")
     draft.write_text(metrics.render(reports.status(ext), now))
     draft.chmod(0o644)

@@ -13,9 +13,11 @@ from fnmatch import translate
 from typing import Any
 
 from .. import signatures, wakeup
-from ..delivery import intake
+from ..delivery import peers, recording
+from ..delivery.recording import Record
 from ..errors import StoreError, one_line
 from ..extension import Extension
+from ..store import records
 from ..store.journal import HEARTBEAT_SECONDS, Event
 from .bus import BusClosedError, Subscription
 
@@ -111,8 +113,9 @@ class Listener:
     def _is_journalled(self, tag: str) -> bool:
         return bool(self._included.match(tag)) and not self._excluded.match(tag) and tag != MARK
 
-    @staticmethod
-    def _is_contact(tag: str) -> bool:
+    def _is_contact(self, tag: str) -> bool:
+        if self._ext.settings.cluster and peers.RETURN_TAG.fullmatch(tag):
+            return True
         return any(pattern.fullmatch(tag) for pattern in (_ACK, _HELLO, _START))
 
     def write(self, events: list[Event], heard_until: float) -> None:
@@ -132,30 +135,33 @@ class Listener:
             self._since = time.time()  # leaves a hole where those events belong
 
     def _note_contacts(self, events: list[Event]) -> None:
-        notes = [(note, event.time) for event in events if (note := self._contact(event))]
-        if notes:
-            with self._ext.records.db.transaction():
-                for (kind, content), when in notes:
-                    self._ext.records.note(kind, content, when)
-            self._ext.wakeups.wake(wakeup.SENDER)
+        found = [
+            Record(note[0], event.time, note[1])
+            for event in events
+            if (note := self._contact(event))
+        ]
+        if self._ext.settings.cluster:
+            found += peers.returns_among(self._ext, events)
+        if found:
+            recording.save(self._ext, *sorted(found, key=lambda record: record.time))
 
     def _contact(self, event: Event) -> tuple[str, dict[str, Any]] | None:
         if match := _ACK.fullmatch(event.tag):
             jid, minion = match.groups()
-            route = self._ext.records.route(jid)
-            may_be_queued = route.queued if route else bool(self._ext.settings.database)
-            if may_be_queued and (data := self._signed_data(event, minion)):
+            if recording.may_be_queued(self._ext, jid) and (
+                data := self._signed_data(event, minion)
+            ):
                 state, reason = one_line(data.get("state")), one_line(data.get("reason") or "")
-                return intake.ACK, {"jid": jid, "minion": minion, "state": state, "reason": reason}
+                return records.ACK, {"jid": jid, "minion": minion, "state": state, "reason": reason}
         elif match := _HELLO.fullmatch(event.tag):
             if data := self._signed_data(event, match[1]):
                 return self._hello(event, match[1], data, is_hello=match[2] == "hello")
         elif (match := _START.fullmatch(event.tag)) and event.load.get("id") == match[1]:
             key = self._ext.master.accepted_key(match[1])
             if signatures.is_signed_event(key, event.tag, event.load):
-                return intake.HELLO, {"minion": match[1], "ledger_age": None}
+                return records.HELLO, {"minion": match[1], "ledger_age": None}
             if key and "holdfast" not in event.load:
-                return intake.STOCK_START, {"minion": match[1]}
+                return records.STOCK_START, {"minion": match[1]}
         return None
 
     def _hello(
@@ -172,7 +178,7 @@ class Listener:
         since = data.get("complete_since")
         # Both are on the minion's clock, so that clock's error cancels out.
         age = event.load["holdfast"]["time"] - since if isinstance(since, int) else None
-        return intake.HELLO, {"minion": minion, "ledger_age": age}
+        return records.HELLO, {"minion": minion, "ledger_age": age}
 
     def _signed_data(self, event: Event, minion: str) -> dict[str, Any] | None:
         data = event.load.get("data")

@@ -12,7 +12,8 @@ from ..delivery import selection
 from ..errors import InputError, one_line
 from ..extension import Extension
 from ..fields import Fields
-from ..store import deliveries as states
+from ..store import states
+from ..store.deliveries import Delivery, Filter
 from ..store.runs import Step
 from . import values
 from .context import Context, Outcome, Tally, listing, timeout_of
@@ -228,8 +229,8 @@ def ask(ext: Extension, owner: str, fun: str, minions: list[str]) -> Returns:
     return Returns(ext, Step("", jid, fun, started, minions), accept_unsigned=True)
 
 
-def delivery_of(ext: Extension, jid: str, minion: str) -> states.Delivery | None:
-    return next(iter(ext.deliveries.find(states.Filter(jid=jid, minion=minion), (), 1)), None)
+def delivery_of(ext: Extension, jid: str, minion: str) -> Delivery | None:
+    return next(iter(ext.deliveries.find(Filter(jid=jid, minion=minion), (), 1)), None)
 
 
 def has_arrived(ext: Extension, jid: str, minion: str) -> bool:

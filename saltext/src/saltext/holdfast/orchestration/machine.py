@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import HoldfastError, StoreError
-from ..store import deliveries as states
+from ..store import states
+from ..store.deliveries import Delivery
 from ..store.journal import Event
 from ..store.runs import Step
 from . import events, jobs
@@ -51,7 +52,7 @@ class Machine:
         self._note = ""  # the last thing that it said, for when it runs out of time
         self._ping = ping
         self._boots: set[str] = set()
-        self._delivery: states.Delivery | None = None
+        self._delivery: Delivery | None = None
         # Only a boot after this counts: a machine that was off boots before it has the job.
         self._reached = None if ping else job.started
 

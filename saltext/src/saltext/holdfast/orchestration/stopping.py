@@ -10,7 +10,8 @@ from ..delivery import control
 from ..errors import InputError
 from ..extension import Extension
 from ..store import runs
-from ..store.deliveries import CANCELLED, Filter
+from ..store.deliveries import Filter
+from ..store.states import CANCELLED
 
 _MAX_COUNTED = 1_000_000
 

@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from .. import faults, wakeup
-from ..errors import HoldfastError, one_line
+from ..errors import HoldfastError
 from ..extension import Extension
 from ..settings import Destination
 from ..store.returns import Item
+from . import complaints
 
 log = logging.getLogger(__name__)
 
@@ -33,40 +34,23 @@ class HungError(HoldfastError):
     """A call is still running. Only the end of the process can stop it."""
 
 
-class _Complaints(logging.Handler):
-    """Several stock returners report a failure only to their log."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.ERROR)
-        self.first: str | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        cause = record.exc_info[1] if record.exc_info else None
-        text = one_line(record.getMessage()) + (f": {faults.describe(cause)}" if cause else "")
-        self.first = self.first or text
-
-
 def _call(function: Callable[..., Any], arguments: tuple[Any, ...], timeout: float) -> str | None:
     """Returns what went wrong, if anything did."""
-    logger = logging.getLogger(function.__module__)
-    logger.setLevel(min(logger.getEffectiveLevel(), logging.ERROR))
-    complaints = _Complaints()
 
     def attempt() -> None:
         try:
             function(*arguments)
         except BaseException as error:  # some returners call sys.exit
-            complaints.first = faults.describe(error)
+            heard.first = faults.describe(error)
 
     # A thread, because no signal interrupts a database driver that waits in C.
     thread = threading.Thread(target=attempt, daemon=True)
-    logger.addHandler(complaints)
-    thread.start()
-    thread.join(timeout)
-    logger.removeHandler(complaints)
+    with complaints.of_module(function.__module__) as heard:
+        thread.start()
+        thread.join(timeout)
     if thread.is_alive():
         raise HungError(f"no answer in {timeout:g} s")
-    return complaints.first
+    return heard.first
 
 
 def _backoff(failures: int, longest: float) -> float:

@@ -1,57 +1,64 @@
 """Notes jobs and returns as they pass through the job cache, inside the master's workers.
 
-It touches only the local records, and it never raises: a fault is logged and counted.
+It never raises: a fault is logged and counted.
 """
 
 import contextlib
+import threading
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from .. import signatures, wakeup
-from ..delivery import selection
-from ..delivery.intake import PUBLISH, RETURN
-from ..errors import InputError, StoreError, one_line
+from .. import codec, faults
+from ..delivery import order, recording, selection
+from ..delivery.recording import Record
+from ..errors import HoldfastError, StoreError
 from ..extension import Extension, Master
-from ..faults import Faults
 from ..orchestration import owner
 from ..store.deliveries import functions_of
-from ..store.records import Route
-from ..store.returns import Entry
 
-_PATIENCE_SECONDS = 2.0
-# Only listed keys are copied: the load that Salt hands over holds the publisher's password.
-_JOB_KEYS = ("fun", "arg", "tgt", "tgt_type", "ret", "user")
+_PATIENCE_SECONDS = 1.0
+_SHARED_RETRY_SECONDS = 10.0
+_UNSAVED_RETRY_SECONDS = 1.0
+_MAX_UNSAVED_BYTES = 64 << 20
 _OPTION_KEYS = (
     *("delimiter", "executor_opts", "id", "master_id", "metadata", "module_executors"),
     *("ret_config", "ret_kwargs", "start_event"),
 )
-# Returners let the first two override their connection settings, so with them a minion could have
-# the master's password sent to a server of its choice. The others are credentials.
-_NOT_FOR_RETURNERS = frozenset({"ret_config", "ret_kwargs", "tok", "nonce", "sig"})
 _ORCHESTRATING_RUNNERS = ("runner.state.orch", "runner.state.sls")
-
-
-def _cleaned(load: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in load.items() if key not in _NOT_FOR_RETURNERS}
 
 
 class Recorder:
     def __init__(self, opts: Mapping[str, Any], master: Master) -> None:
         self._opts = opts
         self._master = master
-        self._faults = Faults(Path(opts["cachedir"]))
+        self._faults = faults.Faults(Path(opts["cachedir"]))
         self._exts: dict[bool, Extension] = {}
         self._is_failing = False
+        self._has_checked_stores = False
+        self._shared_retry_at = 0.0
+        self._unsaved = _Unsaved()
 
-    def job_published(self, jid: str, request: Mapping[str, Any], minions: Iterable[str]) -> None:
+    def job_published(
+        self, jid: str, request: Mapping[str, Any], minions: Iterable[str]
+    ) -> dict[str, Any] | None:
+        """Returns the mark that the publish must carry, if it is a job that may wait."""
         with self._guard("record a job"):
-            self._record_job(self._ext(), jid, request, list(minions))
+            return self._record_job(self._ext(), jid, request, list(minions))
+        return None
 
-    def job_returned(self, load: dict[str, Any]) -> None:
+    def job_returned(self, load: dict[str, Any], is_cached: bool | None = True) -> None:
+        """`is_cached` is None if the job cache's answer left that in doubt."""
         with self._guard("record a return"):
-            self._record_return(self._ext(), load)
+            self._record_return(self._ext(), load, is_cached)
+
+    def successors(self, jid: str) -> dict[str, str]:
+        """By minion, the job that took this one's place. None while that cannot be looked up."""
+        with contextlib.suppress(HoldfastError):
+            return self._ext().deliveries.successors(jid)
+        return {}
 
     def _ext(self) -> Extension:
         # Once the database has failed, nobody waits for its lock until it has worked again.
@@ -65,30 +72,25 @@ class Recorder:
         try:
             yield
         except Exception as error:
-            self._is_failing = isinstance(error, StoreError)
             self._faults.add(action, error)
 
     def _record_job(
         self, ext: Extension, jid: str, request: Mapping[str, Any], minions: list[str]
-    ) -> None:
+    ) -> dict[str, Any] | None:
         options = request.get("kwargs") or {}
-        load = {key: request[key] for key in _JOB_KEYS if key in request}
+        load = {key: request[key] for key in recording.JOB_KEYS if key in request}
         load.update({key: options[key] for key in _OPTION_KEYS if key in options}, jid=jid)
         if load["fun"] == "saltutil.find_job":
-            return
+            return None
         asked = self._job_options(ext, load)
         ttl = selection.lifetime(load, asked, ext.settings)
-        names = selection.destinations(load, asked, ext.settings)
         if not (ttl or asked.orchestration or ext.settings.destinations):
-            return
-        now = time.time()
-        with ext.records.db.transaction():
-            ext.records.add_route(jid, Route(ttl > 0, bool(asked.orchestration), names), now)
-            if ttl:
-                ext.records.note(PUBLISH, {"load": load, "minions": minions, "ttl": ttl}, now)
-            takers = _queue_load(ext, jid, {**load, "minions": minions}, names, now)
-        self._is_failing = False
-        _wake(ext, takers)
+            return None
+        record = recording.of_publish(ext, load, minions, asked, ttl, time.time())
+        if ttl:
+            return self._queue(ext, record)
+        self._save(ext, record)
+        return None
 
     def _job_options(self, ext: Extension, load: dict[str, Any]) -> selection.JobOptions:
         # The publish cannot be refused from here. A job whose options are unclear must not wait.
@@ -98,59 +100,91 @@ class Recorder:
             selection.check_returners(asked.returners, ext.settings)
         return asked
 
-    def _record_return(self, ext: Extension, load: dict[str, Any]) -> None:
+    def _queue(self, ext: Extension, record: Record) -> dict[str, Any]:
+        publish, shared = record.content, None
+        predecessors: order.Predecessors = {}
+        try:
+            if not self._has_checked_stores:
+                ext.check_stores(local_only=True)
+                self._has_checked_stores = True
+            shared = self._announce(ext, publish) if ext.settings.database else None
+            try:
+                predecessors = recording.write_in_line(ext, record, shared)
+                self._is_failing = False
+            except StoreError:
+                self._is_failing = True
+                predecessors = order.find_local(ext, publish, shared)
+                recording.overflow(ext, record)
+        except Exception as error:
+            self._faults.add("record a job", error)
+            if shared is None:
+                recording.report_dropped(ext, publish["load"]["jid"], faults.describe(error))
+                # Nobody would bring it later to a minion that held back on a mere doubt.
+                predecessors = {minion: jid for minion, jid in predecessors.items() if jid}
+        return order.mark(publish, predecessors)
+
+    def _announce(self, ext: Extension, publish: dict[str, Any]) -> order.Predecessors | None:
+        """None if the shared database is away, which the sender reports."""
+        while time.monotonic() >= self._shared_retry_at:
+            was_connected = ext.deliveries.db.is_connected
+            try:
+                return order.announce(ext, publish)
+            except HoldfastError:
+                if not was_connected:  # else the server may merely have restarted
+                    self._shared_retry_at = time.monotonic() + _SHARED_RETRY_SECONDS
+        return None
+
+    def _record_return(self, ext: Extension, load: dict[str, Any], is_cached: bool | None) -> None:
         fun = functions_of(load)[0] if load.get("fun") else ""
         if fun.startswith(_ORCHESTRATING_RUNNERS):
-            _end_own_run(ext, load)
-        jid, minion = one_line(load["jid"]), one_line(load["id"])
-        route = ext.records.route(jid) or _route_of_unrecorded(ext, load, fun)
-        if not (route.queued or route.watched or route.destinations):
+            with self._guard("record a return"):
+                _end_own_run(ext, load)
+        if fun == "saltutil.find_job" and not load.get("metadata"):
             return
-        now, proof = time.time(), signatures.proof_of(load)
-        # A result that is sent twice keeps its uid, though as a `req` it gets a new jid.
-        identity = f"uid {minion} {proof['uid']}" if proof else f"jid {minion} {jid}"
-        if route.queued:
-            ext.records.note(RETURN, {"jid": jid, "minion": minion, "proof": proof}, now)
-        if route.watched or route.destinations:
-            with ext.records.db.transaction():
-                # Salt adds a target to the result of a job that no master published.
-                if "tgt" in load and not ext.returns.has(identity):
-                    job = {key: load[key] for key in (*_JOB_KEYS, "jid") if key in load}
-                    _queue_load(ext, jid, job, route.destinations, now)
-                entry = Entry(identity, jid, minion, _cleaned(load))
-                ext.returns.add(entry, route.destinations, route.watched, now)
-        self._is_failing = False
-        _wake(ext, route.destinations)
-        if route.watched:
-            for name in ext.wakeups.of_waits(wakeup.JOB_WAIT):
-                ext.wakeups.wake(name)
+        if is_cached is None:
+            is_cached = bool(ext.master.cached_results(load["jid"], [load["id"]]))
+        record = recording.of_return(load, time.time(), is_cached, from_peer=False)
+        try:
+            self._save(ext, record)
+        except StoreError:
+            self._unsaved.add(ext, record)
+            raise
+
+    def _save(self, ext: Extension, record: Record) -> None:
+        try:
+            recording.write(ext, record)
+            self._is_failing = False
+        except StoreError:
+            self._is_failing = True
+            recording.overflow(ext, record)
 
 
-def _route_of_unrecorded(ext: Extension, load: dict[str, Any], fun: str) -> Route:
-    """For a job that was not recorded here: a schedule's, a runner's or another master's."""
-    try:
-        asked = selection.options_of(load.get("metadata"))
-    except InputError:
-        asked = selection.JobOptions()
-    may_be_queued = bool(ext.settings.database) and fun not in selection.NEVER_QUEUED
-    return Route(may_be_queued, False, selection.destinations(load, asked, ext.settings))
+class _Unsaved:
+    """Returns that no disk took. Salt confirms them to their minions all the same."""
 
+    def __init__(self) -> None:
+        self._queue: deque[tuple[Record, int]] = deque()
+        self._bytes = 0
+        self._lock = threading.Lock()
 
-def _queue_load(
-    ext: Extension, jid: str, load: dict[str, Any], names: Iterable[str], now: float
-) -> list[str]:
-    """Queue a job's load for those destinations that want loads, and return their names."""
-    known = ext.settings.destinations
-    takers = [name for name in names if name in known and known[name].save_load]
-    if takers:
-        ext.returns.add(Entry(f"load {jid}", jid, "", _cleaned(load)), takers, False, now)
-    return takers
+    def add(self, ext: Extension, record: Record) -> None:
+        size = len(codec.pack(record.content))
+        with self._lock:
+            if self._bytes + size > _MAX_UNSAVED_BYTES:
+                return
+            if not self._queue:
+                threading.Thread(target=self._retry, args=(ext,), daemon=True).start()
+            self._queue.append((record, size))
+            self._bytes += size
 
-
-def _wake(ext: Extension, destinations: Iterable[str]) -> None:
-    """Not the sender, which would compete with the job: it looks for notes by itself."""
-    for name in destinations:
-        ext.wakeups.wake(wakeup.for_destination(name))
+    def _retry(self, ext: Extension) -> None:
+        while True:
+            time.sleep(_UNSAVED_RETRY_SECONDS)
+            with self._lock, contextlib.suppress(StoreError):
+                while self._queue:
+                    recording.overflow(ext, self._queue[0][0])
+                    self._bytes -= self._queue.popleft()[1]
+                return
 
 
 def _end_own_run(ext: Extension, load: dict[str, Any]) -> None:

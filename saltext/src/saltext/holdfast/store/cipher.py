@@ -10,7 +10,7 @@ from typing import Any
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from .. import codec
+from .. import codec, files
 from ..errors import SealError, StoreError
 
 KEY_FILE = "holdfast.key"
@@ -26,11 +26,11 @@ class Cipher:
         self.key_id = hmac.digest(key, b"id", "sha256")[:8].hex()
 
     @classmethod
-    def load(cls, pki_dir: Path) -> "Cipher":
+    def load(cls, pki_dir: Path, shared_secret: Path) -> "Cipher":
         path = pki_dir / KEY_FILE
         try:
             if not path.exists():
-                _create(path)
+                _create(path, shared_secret)
             key = bytes.fromhex(path.read_text())
         except OSError as error:
             raise StoreError(f"cannot use {path}: {error.strerror}") from None
@@ -56,21 +56,16 @@ class Cipher:
         return hmac.digest(self._mac_key, codec.pack(parts), "sha256")[:_MAC_BYTES].hex()
 
 
-def _create(path: Path) -> None:
-    # Masters that share their key pair, as most in a group do, arrive at the same key unaided.
-    master_key = path.with_name("master.pem")
-    if master_key.exists():
-        key = hmac.digest(master_key.read_bytes().strip(), b"saltext.holdfast", "sha256")
+def _create(path: Path, shared_secret: Path) -> None:
+    # Masters that share a key pair, as those of a cluster do, arrive at the same key unaided.
+    if shared_secret.exists():
+        key = hmac.digest(shared_secret.read_bytes().strip(), b"saltext.holdfast", "sha256")
     else:
         key = secrets.token_bytes(_KEY_BYTES)
-    draft = path.with_name(f".{KEY_FILE}.{secrets.token_hex(8)}")
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-            file.write(key.hex() + "\n")
-            file.flush()
-            os.fsync(file.fileno())
+    with files.draft_of(path) as draft:
+        draft.write_text(key.hex() + "\n")
+        files.sync(draft)
         # Several workers get here at once. A link fails for all but the first.
         with contextlib.suppress(FileExistsError):
             os.link(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    files.sync(path.parent)

@@ -1,4 +1,4 @@
-"""One interface to SQLite and PostgreSQL, over peewee's connections, transactions and dialects.
+"""One interface to SQLite and PostgreSQL, over peewee's connections and dialects.
 
 Statements are written once, in the SQL that both understand, with `?` for every value. They are
 text, not peewee's query objects, because building one of those costs more than the whole budget of
@@ -8,6 +8,7 @@ a return on the master's path.
 import contextlib
 import os
 import sqlite3
+import threading
 import urllib.parse
 import weakref
 from collections.abc import Iterator, Sequence
@@ -17,12 +18,15 @@ from typing import Any
 
 import peewee
 
+from .. import files
 from ..errors import StoreError, one_line
+from .location import DIRECTORY_MODE
 
 Row = tuple[Any, ...]
 PATIENCE_SECONDS = 10.0
 _MAX_PARAMETERS = 900  # older SQLite takes 999
 _PAGE_BYTES = 4096
+_URGENT_SECONDS = 2
 _WRITE_LOCK = 0x686F6C64  # PostgreSQL advisory lock; any number will do
 _FAILURES = (
     peewee.PeeweeException,
@@ -37,6 +41,15 @@ class Schema:
 
     name: str
     migrations: tuple[tuple[str, ...], ...]
+    is_synced: bool = True  # whether a commit outlasts a power cut
+
+
+class _PerThread(threading.local):
+    """peewee gives each thread a connection of its own."""
+
+    connection: Any = None
+    in_transaction = False
+    inode = 0
 
 
 class Database:
@@ -48,7 +61,12 @@ class Database:
         self._backend = backend
         self._schema = schema
         self.label = label
+        self._thread = _PerThread()
         _DATABASES.add(self)
+
+    @property
+    def is_connected(self) -> bool:
+        return self._thread.connection is not None
 
     def rows(self, sql: str, *values: object) -> list[Row]:
         try:
@@ -86,14 +104,17 @@ class Database:
             )
 
     @contextlib.contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Writers take turns, in both databases. An inner transaction joins the outer."""
-        if self._backend.in_transaction():
+    def transaction(self, lock: int = 0) -> Iterator[None]:
+        """Writers take turns, in both databases. An inner transaction joins the outer.
+
+        In PostgreSQL, writers that name different locks do not wait for each other.
+        """
+        if self._thread.in_transaction:
             yield
             return
         try:
             self._ensure_connected()
-            with self._exclusive():
+            with self._exclusive(lock):
                 yield
         except _FAILURES as error:
             raise self._failed(error) from None
@@ -120,15 +141,22 @@ class Database:
         return str(self.fact(name))
 
     def close(self) -> None:
-        if not self._backend.in_transaction():
+        if not self._thread.in_transaction:
+            self._thread.connection = None
             with contextlib.suppress(*_FAILURES):
                 self._backend.close()
 
-    def _exclusive(self) -> contextlib.AbstractContextManager[object]:
+    def _exclusive(self, lock: int = 0) -> contextlib.AbstractContextManager[object]:
         raise NotImplementedError
 
     def _connect(self) -> None:
-        self._backend.connect()
+        raise NotImplementedError
+
+    def _execute(self, sql: str, values: Sequence[object]) -> Any:
+        raise NotImplementedError
+
+    def _is_stale(self) -> bool:
+        return False
 
     def _describe(self, error: Exception) -> str:
         return one_line(error)
@@ -143,13 +171,11 @@ class Database:
             cause = cause.__context__
         return StoreError(f"{self.label}: {self._describe(error)}")
 
-    def _execute(self, sql: str, values: Sequence[object]) -> Any:
-        self._ensure_connected()
-        return self._backend.execute_sql(sql.replace("?", self._backend.param), values)
-
     def _ensure_connected(self) -> None:
-        if not self._backend.is_closed():
-            return
+        if self._thread.connection is not None:
+            if self._thread.in_transaction or not self._is_stale():
+                return
+            self.close()
         try:
             self._connect()
             if self._version() < len(self._schema.migrations):
@@ -181,15 +207,24 @@ class Database:
 
 
 class Sqlite(Database):
+    """Every write and every checkpoint holds a lock of ours as well as SQLite's.
+
+    Before 3.51.3, a checkpoint that begins while another process's write resets the log can leave
+    that write out of the database. SQLite's own locks allow the two at once.
+    """
+
     def __init__(
         self, directory: Path, schema: Schema, max_bytes: int, patience: float = PATIENCE_SECONDS
     ) -> None:
         self._column_types = {"blob": "BLOB", "real": "REAL"}
         self._path = directory / f"{schema.name}.db"
+        self._lock = files.Lock(
+            directory / f"{schema.name}.lock", patience, f"{self._path}: database is locked"
+        )
         pragmas = {
-            "synchronous": "normal",
+            "synchronous": "full" if schema.is_synced else "normal",
             "secure_delete": "fast",
-            # Housekeeping checkpoints, so that a master's worker seldom has to wait for the disk.
+            # Housekeeping checkpoints, so that a master's worker seldom has to.
             "wal_autocheckpoint": 8192,
             "journal_size_limit": 64 << 20,
             # Pruning holds the file to `max_bytes`. This wall is for when nobody prunes.
@@ -200,6 +235,16 @@ class Sqlite(Database):
         )
         super().__init__(backend, schema, str(self._path))
 
+    def run(self, sql: str, *values: object) -> int:
+        if self._thread.in_transaction:
+            return super().run(sql, *values)
+        try:
+            self._ensure_connected()
+            with self._lock:
+                return int(self._thread.connection.execute(sql, values).rowcount)
+        except _FAILURES as error:
+            raise self._failed(error) from None
+
     def last_id(self) -> int:
         return int(self.value("SELECT last_insert_rowid()"))
 
@@ -208,62 +253,98 @@ class Sqlite(Database):
         return int(pages * self.value("PRAGMA page_size"))
 
     def checkpoint(self) -> None:
-        self.rows("PRAGMA wal_checkpoint(PASSIVE)")
+        self.run("PRAGMA wal_checkpoint(PASSIVE)")
 
-    def _exclusive(self) -> contextlib.AbstractContextManager[object]:
-        transaction: contextlib.AbstractContextManager[object] = self._backend.atomic("IMMEDIATE")
-        return transaction
+    @contextlib.contextmanager
+    def _exclusive(self, lock: int = 0) -> Iterator[None]:
+        connection = self._thread.connection
+        with self._lock:
+            connection.execute("BEGIN IMMEDIATE")
+            self._thread.in_transaction = True
+            try:
+                yield
+                connection.execute("COMMIT")
+            finally:
+                self._thread.in_transaction = False
+                connection.rollback()  # nothing, after a commit
+
+    def _execute(self, sql: str, values: Sequence[object]) -> Any:
+        self._ensure_connected()
+        return self._thread.connection.execute(sql, values)
+
+    def _is_stale(self) -> bool:
+        # A file that was removed or replaced stays open, and would swallow every write.
+        return self._thread.inode != self._inode()
+
+    def _inode(self) -> int:
+        try:
+            return os.stat(self.label).st_ino
+        except FileNotFoundError:
+            return 0
 
     def _connect(self) -> None:
-        if not self._path.exists():
+        if not self._inode():
             self._create()
+        self._thread.inode = self._inode()
         self._backend.connect()
+        self._thread.connection = self._backend.connection()
 
     def _create(self) -> None:
-        # Made aside and linked into place: SQLite does not wait for a lock while it switches to
+        # Made aside and moved into place: SQLite does not wait for a lock while it switches to
         # WAL, so workers that met at a new file would fail. Its side files inherit the mode.
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = self._path.with_suffix(f".{os.urandom(8).hex()}")
-        try:
-            draft.touch(mode=0o600)
+        files.make_directory(self._path.parent, DIRECTORY_MODE)
+        with self._lock, files.draft_of(self._path) as draft:
+            if self._inode():
+                return
+            for suffix in ("-wal", "-shm"):  # of a file that went missing
+                Path(self.label + suffix).unlink(missing_ok=True)
             with contextlib.closing(sqlite3.connect(draft)) as connection:
                 connection.execute("PRAGMA journal_mode = WAL")
-            with contextlib.suppress(FileExistsError):
-                os.link(draft, self._path)
-        finally:
-            draft.unlink(missing_ok=True)
+            draft.replace(self._path)
+            files.sync(self._path.parent)
 
 
 class Postgres(Database):
-    def __init__(self, url: str, schema: Schema) -> None:
+    def __init__(self, url: str, schema: Schema, is_urgent: bool = False) -> None:
+        """An urgent connection is one that a publish waits for, and gives up sooner."""
         self._column_types = {"blob": "BYTEA", "real": "DOUBLE PRECISION"}
         self._url = url
+        self._statement_seconds = _URGENT_SECONDS if is_urgent else 60
         # A server that has vanished must not hold us for the kernel's quarter of an hour.
         backend = peewee.PostgresqlDatabase(
             url,
             autoconnect=False,
-            connect_timeout=5,
+            connect_timeout=_URGENT_SECONDS if is_urgent else 5,
             keepalives_idle=10,
             keepalives_interval=5,
-            tcp_user_timeout=20_000,
+            tcp_user_timeout=1000 * (_URGENT_SECONDS if is_urgent else 20),
             application_name="saltext.holdfast",
         )
         super().__init__(backend, schema, "the shared database")
 
     @contextlib.contextmanager
-    def _exclusive(self) -> Iterator[None]:
+    def _exclusive(self, lock: int = 0) -> Iterator[None]:
         with self._backend.atomic():
-            self.rows("SELECT pg_advisory_xact_lock(?)", _WRITE_LOCK)
-            yield
+            self._thread.in_transaction = True
+            try:
+                self.rows("SELECT pg_advisory_xact_lock(?)", _WRITE_LOCK + lock)
+                yield
+            finally:
+                self._thread.in_transaction = False
+
+    def _execute(self, sql: str, values: Sequence[object]) -> Any:
+        self._ensure_connected()
+        return self._backend.execute_sql(sql.replace("?", "%s"), values)
 
     def _connect(self) -> None:
         try:
             self._backend.connect()
         except peewee.ImproperlyConfigured:
             raise StoreError("'holdfast:database' needs saltext.holdfast[postgres]") from None
+        self._thread.connection = self._backend.connection()
         # Nor may a master that froze while it held the lock stop the others.
         self.run("SET idle_in_transaction_session_timeout = '30s'")
-        self.run("SET statement_timeout = '60s'")
+        self.run(f"SET statement_timeout = '{self._statement_seconds}s'")
 
     def _describe(self, error: Exception) -> str:
         text = one_line(error)

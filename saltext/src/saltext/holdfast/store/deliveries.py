@@ -1,43 +1,41 @@
 """Who is owed which job. The same code serves one master's SQLite and a shared PostgreSQL.
 
-A delivery is one job for one minion:
-
-    waiting -> acknowledged -> finished -> returned     by the agent's signed word
-    waiting -> skipped, refused                         likewise
-    waiting -> returned, unproven                       by an unsigned return
-    unproven -> returned, waiting                       by a hello, which shows if it was forged
-    waiting -> expired, cancelled                       by us; a later signed word still corrects it
-
 A job's sealed load is erased once none of its deliveries can need it again.
 """
 
+import contextlib
 import hmac
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..errors import SealError, StoreError
+from ..errors import SealError, StoreError, one_line
 from .cipher import KEY_FILE, Cipher
 from .database import Database, Row
+from .lines import Lines
+from .states import (
+    ACKNOWLEDGED,
+    EXPIRED,
+    FINISHED,
+    HELD,
+    REPLACED,
+    RETURNED,
+    SETTLED,
+    SHOWN,
+    SHOWN_AS,
+    UNPROVEN,
+    WAITING,
+)
 
-WAITING = "waiting"
-ACKNOWLEDGED = "acknowledged"
-FINISHED = "finished"  # the job has ended and its return is on the way
-RETURNED = "returned"
-UNPROVEN = "unproven"  # returned without a signature, by what may not be a stock minion
-SKIPPED = "skipped"
-REFUSED = "refused"
-EXPIRED = "expired"
-CANCELLED = "cancelled"
-
-_SHOWN_AS = {FINISHED: ACKNOWLEDGED, UNPROVEN: RETURNED}
-_NEEDS_LOAD = f"('{WAITING}', '{ACKNOWLEDGED}', '{UNPROVEN}')"
+_NEEDS_LOAD = f"('{HELD}', '{WAITING}', '{REPLACED}', '{ACKNOWLEDGED}', '{UNPROVEN}')"
+_OUTCOMES = {HELD: WAITING, REPLACED: WAITING, ACKNOWLEDGED: "running", FINISHED: "running"}
 _ROW_BYTES = 300  # a delivery with its index entries, roughly
 _BATCH_ROWS = 1000
 _JOINED = "holdfast_deliveries d JOIN holdfast_jobs j ON j.id = d.job"
 _COLUMNS = (
     "d.job, j.jid, j.fun, j.publisher, j.published, j.deadline,"
-    " d.minion, d.place, d.fingerprint, d.mac, d.state, d.updated, d.detail, d.attempts, d.sent_at"
+    " d.minion, d.place, d.fingerprint, d.mac, d.state, d.updated, d.detail, d.attempts, d.sent_at,"
+    " d.outcome, d.retcode, d.successor, (SELECT jid FROM holdfast_jobs WHERE id = d.successor)"
 )
 
 
@@ -58,8 +56,12 @@ def functions_of(load: dict[str, Any]) -> list[str]:
     return [str(name) for name in fun] if isinstance(fun, list | tuple) else [str(fun)]
 
 
-@dataclass(frozen=True)
-class Delivery:
+class Result(NamedTuple):
+    outcome: str  # succeeded or failed
+    retcode: int | None
+
+
+class Delivery(NamedTuple):
     job: int
     jid: str
     fun: str
@@ -75,10 +77,23 @@ class Delivery:
     detail: str | None
     attempts: int
     sent_at: float | None
+    stored_outcome: str | None
+    retcode: int | None
+    successor: int | None
+    replaced_by: str | None  # the successor's jid
 
     @property
     def shown_state(self) -> str:
-        return _SHOWN_AS.get(self.state, self.state)
+        return SHOWN_AS.get(self.state, self.state)
+
+    @property
+    def outcome(self) -> str | None:
+        """None for a result that came before outcomes were recorded."""
+        return self.stored_outcome or _outcome_of(self.state)
+
+
+def _outcome_of(state: str) -> str | None:
+    return None if state in (RETURNED, UNPROVEN) else _OUTCOMES.get(state, state)
 
 
 @dataclass(frozen=True)
@@ -100,6 +115,7 @@ class Deliveries:
     def __init__(self, db: Database, cipher: Cipher) -> None:
         self.db = db
         self._cipher = cipher
+        self.lines = Lines(db, cipher)
 
     def check_key(self) -> None:
         if self.db.settle_fact("key", self._cipher.key_id) != self._cipher.key_id:
@@ -118,31 +134,115 @@ class Deliveries:
     def has(self, job_id: int) -> bool:
         return self.db.row("SELECT 1 FROM holdfast_jobs WHERE id = ?", job_id) is not None
 
-    def add(self, job: Job, place: int, fingerprints: dict[str, str], label: Row) -> None:
-        """`label` is the function and the user, as they are to be shown."""
+    def add(
+        self,
+        job: Job,
+        place: int,
+        fingerprints: dict[str, str],
+        state: str,
+        replaces: Callable[[Job], bool],
+    ) -> None:
+        """`replaces` is asked about each job that is the last to wait for one of its minions."""
         sealed = self._cipher.seal([job.load, job.published, job.deadline], f"job {job.id}")
         size = len(sealed) + _ROW_BYTES * (len(fingerprints) + 1)
-        rows = [
-            (job.id, minion, place, key, self._mac(job.id, minion, key), WAITING, job.published)
-            for minion, key in sorted(fingerprints.items())
-        ]
+        fun, user = one_line(",".join(job.functions)), one_line(job.load.get("user", ""))
         with self.db.transaction():
+            common = (place, state, job.published, revision := self._next_revision())
             self.db.insert_new(
                 "holdfast_jobs",
-                [(job.id, job.load["jid"], *label, job.published, job.deadline, size, sealed)],
+                [(job.id, job.load["jid"], fun, user, job.published, job.deadline, size, sealed)],
             )
             self.db.insert_new(
-                "holdfast_deliveries (job, minion, place, fingerprint, mac, state, updated)", rows
+                "holdfast_deliveries"
+                " (job, minion, fingerprint, mac, place, state, updated, revision)",
+                [
+                    (job.id, minion, key, self._mac(job.id, minion, key), *common)
+                    for minion, key in sorted(fingerprints.items())
+                ],
             )
+            last = self.db.rows(
+                "SELECT DISTINCT t.job FROM holdfast_deliveries d"
+                " JOIN holdfast_tails t ON t.minion = d.minion JOIN holdfast_jobs j ON j.id = t.job"
+                " WHERE d.job = ? AND t.state = ? AND t.place < ? AND j.fun = ?",
+                *(job.id, WAITING, place, fun),
+            )
+            for earlier in filter(replaces, self._readable_jobs(last)):
+                self._replace(earlier.id, job, revision)
+            self.lines.append(job.id)
             self._resize(size)
+
+    def _replace(self, earlier: int, job: Job, revision: int) -> None:
+        self.db.run(
+            "UPDATE holdfast_deliveries AS d SET state = ?, successor = ?, revision = ?"
+            " WHERE job = ? AND state = ?"
+            " AND EXISTS (SELECT 1 FROM holdfast_tails WHERE minion = d.minion AND job = d.job)"
+            " AND EXISTS (SELECT 1 FROM holdfast_deliveries"
+            " WHERE job = ? AND minion = d.minion AND fingerprint = d.fingerprint)",
+            *(REPLACED, job.id, revision, earlier, WAITING, job.id),
+        )
+        self.db.run(
+            "UPDATE holdfast_deliveries AS d SET successor = ?, revision = ? WHERE successor = ?"
+            " AND EXISTS (SELECT 1 FROM holdfast_deliveries"
+            " WHERE job = ? AND minion = d.minion AND successor = ?)",
+            *(job.id, revision, earlier, earlier, job.id),
+        )
 
     def job_of(self, delivery: Delivery) -> Job:
         """The job to send, once the row has proved to be one that a master wrote."""
         expected = self._mac(delivery.job, delivery.minion, delivery.fingerprint)
         if not hmac.compare_digest(delivery.mac.encode(), expected.encode()):
             raise SealError("the record was altered")
-        sealed = self.db.value("SELECT sealed FROM holdfast_jobs WHERE id = ?", delivery.job)
-        return Job(delivery.job, *self._cipher.open(sealed or b"", f"job {delivery.job}"))
+        return self._job(delivery.job)
+
+    def _job(self, job_id: int) -> Job:
+        sealed = self.db.value("SELECT sealed FROM holdfast_jobs WHERE id = ?", job_id)
+        return Job(job_id, *self._cipher.open(sealed or b"", f"job {job_id}"))
+
+    def _readable_jobs(self, ids: list[Row]) -> list[Job]:
+        """One that was altered is cancelled when its turn comes."""
+        jobs = []
+        for (job_id,) in ids:
+            with contextlib.suppress(SealError):
+                jobs.append(self._job(job_id))
+        return jobs
+
+    def held_jobs(self) -> list[Job]:
+        return self._readable_jobs(
+            self.db.rows(
+                "SELECT id FROM holdfast_jobs j WHERE sealed IS NOT NULL AND EXISTS (SELECT 1 FROM"
+                " holdfast_deliveries WHERE job = j.id AND state = ?) ORDER BY published",
+                HELD,
+            )
+        )
+
+    def get(self, jid: str, minion: str) -> Delivery | None:
+        row = self.db.row(
+            f"SELECT {_COLUMNS} FROM holdfast_jobs j CROSS JOIN holdfast_deliveries d"
+            " WHERE j.jid = ? AND d.job = j.id AND d.minion = ? ORDER BY d.place LIMIT 1",
+            *(jid, minion),
+        )
+        return Delivery(*row) if row else None
+
+    @property
+    def revision(self) -> int:
+        """Grows with every change of a delivery's state."""
+        return int(self.db.fact("revision") or 0)
+
+    def changed_since(self, jid: str, revision: int) -> list[Delivery]:
+        rows = self.db.rows(
+            f"SELECT {_COLUMNS} FROM {_JOINED} WHERE j.jid = ? AND d.revision > ?", jid, revision
+        )
+        return [Delivery(*row) for row in rows]
+
+    def successors(self, jid: str) -> dict[str, str]:
+        """By minion, the jid of the job that took this one's place."""
+        return dict(
+            self.db.rows(
+                f"SELECT d.minion, s.jid FROM {_JOINED} JOIN holdfast_jobs s ON s.id = d.successor"
+                " WHERE j.jid = ?",
+                jid,
+            )
+        )
 
     def find(self, which: Filter, states: Sequence[str], limit: int) -> list[Delivery]:
         where, values = which.where(states)
@@ -169,13 +269,59 @@ class Deliveries:
             *(now, delivery.job, delivery.minion),
         )
 
-    def move(self, delivery: Delivery, state: str, detail: str | None, now: float) -> None:
-        self.db.run(
-            "UPDATE holdfast_deliveries SET state = ?, detail = ?, updated = ?"
-            " WHERE job = ? AND minion = ?",
-            *(state, detail, now, delivery.job, delivery.minion),
+    def move(
+        self,
+        delivery: Delivery,
+        state: str,
+        detail: str | None,
+        now: float,
+        result: Result | None = None,
+    ) -> None:
+        """The deliveries that this one replaced move with it. It no longer follows another."""
+        outcome, retcode = result or (_outcome_of(state), None)
+        with self.db.transaction():
+            revision = self._next_revision()
+
+            def put(row: Delivery, new_state: str, successor: int | None) -> None:
+                self.db.run(
+                    "UPDATE holdfast_deliveries SET state = ?, detail = ?, updated = ?,"
+                    " outcome = ?, retcode = ?, successor = ?, revision = ?"
+                    " WHERE job = ? AND minion = ?",
+                    *(new_state, detail, now, outcome, retcode, successor, revision),
+                    *(row.job, row.minion),
+                )
+                self._erase_if_settled(row.job)
+
+            put(delivery, state, None)
+            self.lines.follow_move(delivery.job, delivery.minion, state)
+            replaced = self._replaced_by(delivery)
+            if state == EXPIRED and replaced and replaced[0].deadline > now:
+                self._reinstate(replaced[0], delivery, now)
+                return
+            for row in replaced:
+                put(row, state if state in SETTLED else REPLACED, delivery.job)
+            if delivery.state == HELD:  # jobs may be waiting behind it
+                self.db.run(
+                    "UPDATE holdfast_minions SET due = ? WHERE id = ? AND due IS NULL",
+                    *(now, delivery.minion),
+                )
+
+    def _replaced_by(self, delivery: Delivery) -> list[Delivery]:
+        """The one with the longest life comes first."""
+        rows = self.db.rows(
+            f"SELECT {_COLUMNS} FROM {_JOINED} WHERE d.successor = ? AND d.minion = ?",
+            *(delivery.job, delivery.minion),
         )
-        self._erase_if_settled(delivery.job)
+        return sorted((Delivery(*row) for row in rows), key=lambda row: -row.deadline)
+
+    def _reinstate(self, survivor: Delivery, expired: Delivery, now: float) -> None:
+        """A job must not lose its lifetime to an identical one that had a shorter."""
+        self.db.run(
+            "UPDATE holdfast_deliveries SET successor = ?"
+            " WHERE successor = ? AND minion = ? AND job != ?",
+            *(survivor.job, expired.job, expired.minion, survivor.job),
+        )
+        self.move(survivor, WAITING, None, now)
 
     def overdue(self, now: float) -> list[Delivery]:
         """A batch of deliveries to expire. Erases the loads of overdue jobs that have no more."""
@@ -184,8 +330,8 @@ class Deliveries:
             "SELECT id FROM holdfast_jobs WHERE sealed IS NOT NULL AND deadline <= ? LIMIT 100", now
         ):
             rows = self.db.rows(
-                f"SELECT {_COLUMNS} FROM {_JOINED} WHERE d.job = ? AND d.state = ? LIMIT ?",
-                *(job, WAITING, _BATCH_ROWS),
+                f"SELECT {_COLUMNS} FROM {_JOINED} WHERE d.job = ? AND d.state IN (?, ?) LIMIT ?",
+                *(job, WAITING, HELD, _BATCH_ROWS),
             )
             if not rows:
                 self.db.run("UPDATE holdfast_jobs SET sealed = NULL WHERE id = ?", job)
@@ -201,18 +347,16 @@ class Deliveries:
         return deadline
 
     def summary(self, now: float) -> dict[str, Any]:
-        counts = dict.fromkeys(
-            (WAITING, ACKNOWLEDGED, RETURNED, SKIPPED, REFUSED, EXPIRED, CANCELLED), 0
-        )
+        counts = dict.fromkeys(SHOWN, 0)
         oldest = now
         for state, count, published in self.db.rows(
             "SELECT state, SUM(n), MIN(published) FROM (SELECT job, state, COUNT(*) AS n"
             " FROM holdfast_deliveries GROUP BY job, state) d"
             " JOIN holdfast_jobs j ON j.id = d.job GROUP BY state"
         ):
-            shown = _SHOWN_AS.get(state, str(state))
+            shown = SHOWN_AS.get(state, str(state))
             counts[shown] = counts.get(shown, 0) + int(count)
-            oldest = min(oldest, published) if state == WAITING else oldest
+            oldest = min(oldest, published) if shown == WAITING else oldest
         return {"paused": self.paused, **counts, "oldest_waiting_seconds": round(now - oldest, 3)}
 
     def used_bytes(self) -> int:
@@ -239,6 +383,11 @@ class Deliveries:
             f" (SELECT 1 FROM holdfast_deliveries WHERE job = ? AND state IN {_NEEDS_LOAD})",
             *(job, job),
         )
+
+    def _next_revision(self) -> int:
+        revision = self.revision + 1
+        self.db.set_fact("revision", revision)
+        return revision
 
     def _resize(self, change: int) -> None:
         self.db.set_fact("bytes", self.used_bytes() + change)

@@ -6,7 +6,7 @@ The master that heard a minion last holds the lease on it, and alone sends to it
 from dataclasses import astuple, dataclass
 
 from .database import Database
-from .deliveries import ACKNOWLEDGED, WAITING
+from .states import ACKNOWLEDGED, WAITING
 
 AT_ONCE = 0.0  # sorts a minion that has just spoken before those that are merely retried
 MAX_TRIES = 8  # unanswered sends, after which a minion is left alone until it is heard again
@@ -59,11 +59,14 @@ class Minions:
         return due
 
     def expect_answers(self, job: int, due: float) -> None:
-        """Look at the job's agents at that time, in case the publish missed them unnoticed."""
+        """Look at the job's agents at that time, in case the publish missed them unnoticed.
+
+        Those that were given up on too: one whose hello was lost holds the new job back.
+        """
         self._db.run(
-            "UPDATE holdfast_minions SET due = ? WHERE due IS NULL AND is_agent = 1 AND tries < ?"
-            " AND id IN (SELECT minion FROM holdfast_deliveries WHERE job = ?)",
-            *(due, MAX_TRIES, job),
+            "UPDATE holdfast_minions SET due = ? WHERE (due IS NULL OR (due > ? AND tries = 0))"
+            " AND is_agent = 1 AND id IN (SELECT minion FROM holdfast_deliveries WHERE job = ?)",
+            *(due, due, job),
         )
 
     def retry_abandoned(self, master: str, now: float) -> None:

@@ -38,7 +38,7 @@ class Returns:
 
     def add(self, entry: Entry, destinations: Sequence[str], watched: bool, now: float) -> None:
         """Does nothing for a repeat."""
-        sealed = self._cipher.seal(entry.content, "return")
+        sealed = self._cipher.seal(entry.content, "return") if destinations or watched else None
         with self._db.transaction():
             is_new = self._db.run(
                 "INSERT INTO returns (identity, time, jid, minion, watched, sealed)"

@@ -57,6 +57,12 @@ RECORDS = Schema(
             " started {real} NOT NULL, reboots INTEGER NOT NULL,"
             " PRIMARY KEY (run, step, plan, minion))",
             "CREATE INDEX open_turns ON turns (run) WHERE outcome = 'started'",
+            "CREATE TABLE uncached (seq INTEGER PRIMARY KEY AUTOINCREMENT, time {real} NOT NULL,"
+            " jid TEXT NOT NULL, minion TEXT NOT NULL, sealed {blob} NOT NULL)",
+            # Overflow files that were taken in, and that a crash may have left behind.
+            "CREATE TABLE replayed (name TEXT PRIMARY KEY, time {real} NOT NULL)",
+            # One row: the shared database's tails, for while it is away.
+            "CREATE TABLE last_tails (id INTEGER PRIMARY KEY, sealed {blob} NOT NULL)",
         ),
     ),
 )
@@ -85,6 +91,27 @@ DELIVERIES = Schema(
             "CREATE INDEX holdfast_minions_due ON holdfast_minions (master, due)"
             " WHERE due IS NOT NULL",
         ),
+        (
+            "ALTER TABLE holdfast_deliveries ADD COLUMN outcome TEXT",
+            "ALTER TABLE holdfast_deliveries ADD COLUMN retcode INTEGER",
+            # The job that took this one's place.
+            "ALTER TABLE holdfast_deliveries ADD COLUMN successor BIGINT",
+            "ALTER TABLE holdfast_deliveries ADD COLUMN revision BIGINT NOT NULL DEFAULT 1",
+            "INSERT INTO holdfast_facts VALUES ('revision', '1')",
+            "CREATE INDEX holdfast_replaced ON holdfast_deliveries (successor, minion)"
+            " WHERE successor IS NOT NULL",
+            "CREATE TABLE holdfast_tails (minion TEXT PRIMARY KEY, job BIGINT NOT NULL,"
+            " place BIGINT NOT NULL, state TEXT NOT NULL)",
+            *(
+                "INSERT INTO holdfast_tails SELECT d.minion, d.job, d.place, d.state FROM (SELECT"
+                f" minion, MAX(place) AS place FROM holdfast_deliveries WHERE state = '{state}'"
+                " GROUP BY minion) t JOIN holdfast_deliveries d ON d.minion = t.minion"
+                f" AND d.place = t.place WHERE d.state = '{state}' ON CONFLICT DO NOTHING"
+                for state in ("waiting", "acknowledged")
+            ),
+            "CREATE TABLE holdfast_arrivals (job BIGINT PRIMARY KEY, place BIGINT NOT NULL,"
+            " sealed {blob} NOT NULL)",
+        ),
     ),
 )
 
@@ -101,4 +128,5 @@ JOURNAL = Schema(
             " changed {real}, heard {real} NOT NULL)",
         ),
     ),
+    is_synced=False,  # what a power cut takes is a hole, which the coverage shows
 )

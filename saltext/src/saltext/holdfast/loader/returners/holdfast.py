@@ -9,6 +9,7 @@
 
 import functools
 import logging
+import multiprocessing
 import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import salt.loader.context
 
 from saltext.holdfast import settings
+from saltext.holdfast.returners import complaints
 
 if TYPE_CHECKING:
     from saltext.holdfast.returners.recorder import Recorder
@@ -79,18 +81,50 @@ def save_load(jid: str, load: dict[str, Any], minions: Iterable[str] | None = No
     # The master's own publish passes `minions`, after it has authorised the job. So, on later 3008
     # releases, does a return without a jid, in which a minion can have written any `cmd`.
     is_publish = load.get("cmd") == "publish" and "return" not in load
-    if is_publish and (recorder := _recorder()):
-        recorder.job_published(jid, load, minions)
-    return _real("save_load")(jid, load, minions)
+    recorder = _recorder() if is_publish else None
+    mark = recorder.job_published(jid, load, minions) if recorder else None
+    try:
+        return _real("save_load")(jid, load, minions)
+    finally:
+        if mark:  # Salt makes the publish from this same load, once we return
+            options = load["kwargs"] = dict(load.get("kwargs") or {})
+            metadata = options.get("metadata")
+            options["metadata"] = {
+                **(metadata if isinstance(metadata, dict) else {}),
+                settings.MARK: mark,
+            }
 
 
 def returner(load: dict[str, Any]) -> Any:
     """Cache a return, then record it, so that whoever is woken by it finds it in the cache."""
+    load = _unmarked(load)
+    recorder = None if _is_mirroring() else _recorder()
+    is_cached: bool | None = False
     try:
-        return _real("returner")(dict(load))
+        real = _real("returner")
+        with complaints.of_module(real.__module__) as heard:
+            answer = real(dict(load))
+        # local_cache says False both to a repeat and to a result that it lost.
+        is_cached = None if answer is False else heard.first is None
+        return answer
     finally:
-        if recorder := _recorder():
-            recorder.job_returned(load)
+        if recorder:
+            recorder.job_returned(load, is_cached)
+
+
+def _unmarked(load: dict[str, Any]) -> dict[str, Any]:
+    """Stock minions echo a job's metadata."""
+    metadata = load.get("metadata")
+    if not isinstance(metadata, dict) or settings.MARK not in metadata:
+        return load
+    rest = {key: value for key, value in metadata.items() if key != settings.MARK}
+    return {**load, "metadata": rest} if rest else {k: load[k] for k in load if k != "metadata"}
+
+
+def _is_mirroring() -> bool:
+    """In a cluster, these processes cache a return that has landed on a peer, which records it."""
+    name = multiprocessing.current_process().name
+    return bool(__opts__.get("cluster_id")) and name.startswith(("EventMonitor", "EventPublisher"))
 
 
 def prep_jid(nocache: bool = False, passed_jid: str | None = None) -> Any:
@@ -106,7 +140,13 @@ def get_load(jid: str) -> Any:
 
 
 def get_jid(jid: str) -> Any:
-    return _real("get_jid")(jid)
+    """A job that an identical one replaced has that one's results."""
+    results, recorder = _real("get_jid")(jid), _recorder()
+    successors = recorder.successors(str(jid)) if recorder else {}
+    for other in set(successors.values()):
+        found = _real("get_jid")(other)
+        results = {m: found[m] for m in found if successors.get(m) == other} | results
+    return results
 
 
 def get_jids() -> Any:

@@ -92,6 +92,14 @@ def resume() -> Any:
     return _run(lambda ext: control.set_paused(ext, False))
 
 
+def dismiss() -> Any:
+    """Take dropped jobs and lost stores out of the status's problems, once they are dealt with.
+
+    CLI Example: ``salt-run holdfast.dismiss``
+    """
+    return _run(control.dismiss)
+
+
 def returners() -> Any:
     """Show each master-side returner's queue, with the returns that are parked.
 
