@@ -53,8 +53,9 @@ def postgres():
 
 @pytest.fixture
 def make_rig():
-    """Gives a function that makes masters. The path is short, as it holds sockets."""
-    with tempfile.TemporaryDirectory(dir="/tmp") as directory:
+    """Gives a function that makes masters: in memory, as they sync a lot, and on a short path, as
+    it holds sockets."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as directory:
         rigs = []
 
         def make(**section):

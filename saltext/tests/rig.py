@@ -53,6 +53,7 @@ class Rig:
         self.directory = directory
         self.opts = dict.fromkeys(("cachedir", "pki_dir", "sock_dir", "root_dir"), str(directory))
         self.opts.update(master_job_cache="holdfast", holdfast=section)
+        self.opts["sock_dir"] += "/run"
         self.keys = peer.keys if peer else {name: accepted(name) for name in ("a", "b", "c")}
         self.fired, self.sent, self.started, self.cached = [], [], [], {}
         self.marks, self.results, self.cache_error = {}, {}, None

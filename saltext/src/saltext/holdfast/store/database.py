@@ -245,6 +245,14 @@ class Sqlite(Database):
         except _FAILURES as error:
             raise self._failed(error) from None
 
+    def settle_fact(self, name: str, proposal: str) -> str:
+        """Synced in every database, as files elsewhere may come to name the value."""
+        if not self._schema.is_synced and self.fact(name) is None:
+            self.rows("PRAGMA synchronous = full")
+            super().settle_fact(name, proposal)
+            self.close()
+        return super().settle_fact(name, proposal)
+
     def last_id(self) -> int:
         return int(self.value("SELECT last_insert_rowid()"))
 

@@ -27,7 +27,7 @@ class Identities:
     def __init__(self, incidents: Incidents, *directories: Path) -> None:
         """The file goes to the first directory that can be written."""
         self._incidents = incidents
-        self._paths = [directory / FILE for directory in directories]
+        self._paths = [directory / FILE for directory in dict.fromkeys(directories)]
 
     def check(self, databases: Mapping[str, Database], keep_counts: bool = False) -> None:
         """One that cannot be read now is passed over. That is a problem of its own."""
