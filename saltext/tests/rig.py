@@ -103,6 +103,15 @@ class Rig:
     def resolve(self, tgt, tgt_type):
         return sorted(self.keys) if tgt == "*" else [m for m in self.keys if m in tgt]
 
+    def cached_job(self, jid):
+        return self.cached.get(jid, {})
+
+    def is_clustered(self):
+        return "cluster_id" in self.opts
+
+    def authorise(self, request, user):
+        return {**request, "user": user, "ret": ""}
+
     def new_jid(self):
         return str(next(_JIDS))
 

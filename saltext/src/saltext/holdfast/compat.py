@@ -6,6 +6,7 @@ import ctypes
 import errno
 import importlib
 import inspect
+import io
 import logging
 import os
 import signal
@@ -15,11 +16,13 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import salt.acl
 import salt.cache
 import salt.client
 import salt.exceptions
 import salt.loader
 import salt.loader.context
+import salt.utils.args
 import salt.utils.event
 import salt.utils.jid
 import salt.utils.minions
@@ -58,6 +61,7 @@ _CLUSTERS = "delivery and returners in a master cluster"
 _REPAIR = "giving the job cache the results that it lost"
 _ORCHESTRATION = "the holdfast states in orchestrations"
 _RESUMING = "telling an orchestration that ended from one that was cut off"
+_BATCHES = "holdfast.run in batches"
 _MODULES = "returners and live engines"
 
 NAMES = (
@@ -77,6 +81,9 @@ NAMES = (
     Name("salt.returners.local_cache:'\"return.p\"'", _REPAIR),
     Name("salt.returners.local_cache:'\".load.p\"'", _REPAIR),
     Name("salt.utils.minions:CkMinions.check_minions", _ORCHESTRATION),
+    Name("salt.acl:PublisherACL.cmd_is_blacklisted", _BATCHES),
+    Name("salt.utils.args:condition_input", _BATCHES),
+    Name("salt.utils.minions:nodegroup_comp", _BATCHES),
     Name("salt.state:STATE_INTERNAL_KEYWORDS", _ORCHESTRATION),
     Name("salt.state:'__orchestration_jid__'", _ORCHESTRATION),
     Name("salt.state:State.call_high", _RESUMING),
@@ -269,8 +276,26 @@ class SaltMaster:
         self._job_cache("returner")(load)
 
     def resolve(self, tgt: object, tgt_type: str) -> list[str]:
-        found = salt.utils.minions.CkMinions(self.opts).check_minions(tgt, tgt_type)
+        # Greedy would add every minion whose grains are unknown, and each gets the job by its id.
+        found = salt.utils.minions.CkMinions(self.opts).check_minions(tgt, tgt_type, greedy=False)
         return sorted(found["minions"])
+
+    def cached_job(self, jid: str) -> dict[str, Any]:
+        return dict(self._job_cache("get_load")(jid) or {})
+
+    def is_clustered(self) -> bool:
+        return bool(self.opts.get("cluster_id"))
+
+    def authorise(self, request: dict[str, Any], user: str) -> dict[str, Any]:
+        load = {**request, "user": user, "ret": ""}
+        blacklist = salt.acl.PublisherACL(self.opts["publisher_acl_blacklist"])
+        if blacklist.user_is_blacklisted(user) or blacklist.cmd_is_blacklisted(load["fun"]):
+            raise HoldfastError(f"publisher_acl_blacklist forbids {load['fun']} to {user}")
+        load["arg"] = salt.utils.args.condition_input(load["arg"], load.pop("kwarg"))
+        if load["tgt_type"] == "nodegroup":  # minions do not know the master's groups
+            words = salt.utils.minions.nodegroup_comp(load["tgt"], self.opts["nodegroups"])
+            load.update(tgt=" ".join(words), tgt_type="compound")
+        return load
 
     def new_jid(self) -> str:
         return str(salt.utils.jid.gen_jid(self.opts))
@@ -285,14 +310,16 @@ class SaltMaster:
         except salt.exceptions.SaltException as error:
             raise HoldfastError(f"the master did not publish the job: {one_line(error)}") from None
         if not answer:
-            raise HoldfastError("the master did not publish the job: no minion matches 'tgt'")
+            raise HoldfastError("the master did not publish the job: no minion matches the target")
         return str(answer["jid"]), sorted(answer["minions"])
 
     def _run_job(self, request: dict[str, Any]) -> Any:
         if self._client is None:
             # From the file: an orchestration's own options are a mixture with a minion's.
             self._client = salt.client.get_local_client(self.opts["conf_file"])
-        return self._client.run_job(**request, timeout=_PUBLISH_SECONDS, listen=False)
+        # It prints that no minion matches, which would spoil `--out=json`.
+        with contextlib.redirect_stdout(io.StringIO()):
+            return self._client.run_job(**request, timeout=_PUBLISH_SECONDS, listen=False)
 
 
 def _function(loader: Any, kind: str, name: str) -> Any:

@@ -8,6 +8,7 @@
     loader/         the thin files that Salt loads
     delivery/       jobs that wait for minions
     returners/      the recorder, and the returners that run on the master
+    following/      holdfast.run and holdfast.wait
     engines/        our own processes, and the operator's engines
     orchestration/  the states
     store/          the databases
@@ -77,6 +78,14 @@ class Master(Protocol):
     def cache_runner_result(self, jid: str, result: dict[str, Any]) -> None: ...
 
     def resolve(self, tgt: object, tgt_type: str) -> list[str]: ...
+
+    def cached_job(self, jid: str) -> dict[str, Any]:
+        """With its `Minions`. Empty if the job cache does not have it."""
+
+    def is_clustered(self) -> bool: ...
+
+    def authorise(self, request: dict[str, Any], user: str) -> dict[str, Any]:
+        """The load that `publish` would send. Raises HoldfastError if the master forbids it."""
 
     def new_jid(self) -> str: ...
 

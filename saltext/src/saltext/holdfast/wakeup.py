@@ -11,6 +11,7 @@ import socket
 from pathlib import Path
 
 SENDER = "sender"
+BATCHES = "batches"
 SUPERVISOR = "supervisor"
 EVENT_WAIT = "e-"
 JOB_WAIT = "j-"

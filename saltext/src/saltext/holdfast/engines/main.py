@@ -8,6 +8,7 @@ from .. import compat
 from ..delivery.sender import Sender
 from ..errors import HoldfastError
 from ..extension import Extension
+from ..following.batches import Batches
 from ..orchestration import stopping
 from ..returners.forwarder import Forwarder
 from ..store.processes import ENGINE, RETURNER, SERVICE
@@ -37,7 +38,7 @@ def run(opts: dict[str, Any]) -> None:
         ext.faults.add("look after orchestrations", error)
 
     # The listener is first, to be on the bus before the first minion says hello.
-    own = [(SERVICE, name) for name in ("listener", "sender", "housekeeping")]
+    own = [(SERVICE, name) for name in ("listener", "sender", "batches", "housekeeping")]
     own += [(RETURNER, name) for name in ext.settings.destinations]
     Supervisor(ext, own, spawn).run()
 
@@ -53,5 +54,7 @@ def _serve(opts: dict[str, Any], kind: str, name: str) -> None:
         Listener(ext).run(functools.partial(bus.subscribe, opts))
     elif name == "sender":
         Sender(ext).run()
+    elif name == "batches":
+        Batches(ext).run()
     else:
         housekeeping.run(ext)

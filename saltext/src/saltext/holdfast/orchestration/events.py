@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import reports, signatures
+from ..delivery.verdict import has_succeeded
 from ..engines.listener import MAX_TAG_CHARACTERS, any_of, origin_time
 from ..errors import InputError, one_line
 from ..extension import Extension
@@ -14,7 +15,7 @@ from ..settings import matches_any
 from ..store import runs
 from ..store.journal import Event
 from .context import Context, Outcome, Tally, listing, timeout_of
-from .jobs import UNSIGNED_HINT, Returns, describe_failure, has_succeeded, no_job, was_cut_off
+from .jobs import UNSIGNED_HINT, Returns, describe_failure, no_job, was_cut_off
 from .values import MISSING, at_path
 
 HELLOS = "holdfast/minion/*/hello"

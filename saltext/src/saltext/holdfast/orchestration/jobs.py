@@ -9,16 +9,16 @@ from typing import Any
 
 from .. import signatures
 from ..delivery import selection
+from ..delivery.verdict import has_succeeded, state_results
 from ..errors import InputError, one_line
 from ..extension import Extension
 from ..fields import Fields
 from ..store import states
-from ..store.deliveries import Delivery, Filter
 from ..store.runs import Step
 from . import values
 from .context import Context, Outcome, Tally, listing, timeout_of
 
-_FUNCTION = re.compile(r"[\w-]+(\.[\w-]+)+")
+FUNCTION = re.compile(r"[\w-]+(\.[\w-]+)+")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _TARGET_TYPES = (
     *("glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact"),
@@ -69,7 +69,7 @@ class Work:
     fun: str
     arg: list[Any]
     kwarg: dict[str, Any]
-    asked: dict[str, Any]
+    options: dict[str, Any]
 
 
 def read_work(context: Context, fields: Fields, is_check: bool = False) -> Work:
@@ -81,7 +81,7 @@ def read_work(context: Context, fields: Fields, is_check: bool = False) -> Work:
             raise fields.error("sls", "must name at least one state file")
         if arg:
             raise fields.error("arg", "cannot go with 'sls': use 'kwarg'")
-    elif not _FUNCTION.fullmatch(fun):
+    elif not FUNCTION.fullmatch(fun):
         raise fields.error("name", "must be a function such as cmd.run, unless 'sls' is given")
     if pillar := fields.mapping("pillar") | _read_values(context, fields, "pillar_from"):
         kwarg["pillar"] = fields.section("kwarg").mapping("pillar") | pillar
@@ -92,19 +92,19 @@ def read_work(context: Context, fields: Fields, is_check: bool = False) -> Work:
             if not isinstance(value, str | int | float) or "\0" in str(value):
                 raise fields.error(f"env_from:{name}", "leads to what is neither text nor a number")
         kwarg["env"] = fields.section("kwarg").mapping("env") | {k: str(v) for k, v in env.items()}
-    return Work(fun, arg, kwarg, {"ttl": 0} if is_check else _read_wishes(context.ext, fields, fun))
+    return Work(fun, arg, kwarg, {"ttl": 0} if is_check else read_options(context.ext, fields, fun))
 
 
-def _read_wishes(ext: Extension, fields: Fields, fun: str) -> dict[str, Any]:
-    asked: dict[str, Any] = {}
+def read_options(ext: Extension, fields: Fields, fun: str) -> dict[str, Any]:
+    options: dict[str, Any] = {}
     if fields.has("ttl"):
-        ttl = asked["ttl"] = fields.number("ttl", 0, 0, ext.settings.delivery.max_ttl)
+        ttl = options["ttl"] = fields.number("ttl", 0, 0, ext.settings.delivery.max_ttl)
         if ttl and not selection.lifetime({"fun": fun}, selection.JobOptions(ttl), ext.settings):
             raise fields.error("ttl", f"cannot be kept: {fun} is excluded from offline delivery")
     if returners := fields.texts("returners"):
         selection.check_returners(returners, ext.settings)
-        asked["returners"] = list(returners)
-    return asked
+        options["returners"] = list(returners)
+    return options
 
 
 def _read_values(context: Context, fields: Fields, key: str) -> dict[str, Any]:
@@ -138,26 +138,12 @@ def publish(context: Context, work: Work, target: Target, jid: str = "") -> Step
             "fun": work.fun,
             "arg": work.arg,
             "kwarg": work.kwarg,
-            "metadata": {"holdfast": {**work.asked, "orchestration": context.run}},
+            "metadata": {"holdfast": {**work.options, "orchestration": context.run}},
         }
     )
     job = Step(context.step, jid, work.fun, started, minions)
     context.ext.runs.add_step(context.run, job)
     return job
-
-
-def _state_results(load: Mapping[str, Any]) -> list[Mapping[str, Any]] | None:
-    """None unless the return is that of a state run."""
-    ret = load.get("return")
-    if isinstance(ret, Mapping) and ret and all("_|-" in str(tag) for tag in ret):
-        return [state for state in ret.values() if isinstance(state, Mapping)]
-    return None
-
-
-def has_succeeded(load: Mapping[str, Any]) -> bool:
-    if load.get("success") is False or load.get("retcode") or load.get("return") is False:
-        return False
-    return all(state.get("result") is not False for state in _state_results(load) or ())
 
 
 def was_cut_off(load: Mapping[str, Any]) -> bool:
@@ -167,7 +153,7 @@ def was_cut_off(load: Mapping[str, Any]) -> bool:
         return False
     if isinstance(ret, str) and ret.startswith(_LOST):
         return True
-    failed = [state for state in _state_results(load) or () if state.get("result") is False]
+    failed = [state for state in state_results(load) or () if state.get("result") is False]
     reports = [load, ret, *(state.get("changes") for state in failed)]
     return any(isinstance(r, Mapping) and r.get("retcode") in _ENDED_BY_SIGNAL for r in reports)
 
@@ -176,22 +162,29 @@ def changes_of(returns: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """As `salt.state` and `salt.function` report them. A state run that changed nothing is out."""
     shown = {}
     for minion, load in returns.items():
-        states = _state_results(load)
+        states = state_results(load)
         if states is None or any(state.get("changes") for state in states):
             shown[minion] = load.get("return")
     if not shown:
         return {}
-    are_states = all(_state_results(returns[minion]) is not None for minion in shown)
+    are_states = all(state_results(returns[minion]) is not None for minion in shown)
     return {"out": "highstate", "ret": shown} if are_states else {"ret": shown}
 
 
 def describe_failure(load: Mapping[str, Any]) -> str:
-    failed = [state for state in _state_results(load) or () if state.get("result") is False]
+    failed = [state for state in state_results(load) or () if state.get("result") is False]
     if failed:
         return "; ".join(
             f"{state.get('__id__')}: {one_line(state.get('comment'))}" for state in failed
         )
-    return f"retcode {load.get('retcode')}: {one_line(load.get('return')) or 'no output'}"
+    ret = load.get("return")
+    if isinstance(ret, Mapping) and "stderr" in ret:  # as from cmd.run_all
+        ret = ret["stderr"] or ret.get("stdout", "")
+    elif isinstance(ret, list) and ret:  # as from state files that do not render
+        ret = " ".join(str(ret[0]).split())
+    # A command's last words, like a traceback's, are those that say what went wrong.
+    last = one_line(str(ret).strip().rpartition("\n")[2])
+    return f"retcode {load.get('retcode')}: {last or 'no output'}"
 
 
 class Returns:
@@ -229,13 +222,15 @@ def ask(ext: Extension, owner: str, fun: str, minions: list[str]) -> Returns:
     return Returns(ext, Step("", jid, fun, started, minions), accept_unsigned=True)
 
 
-def delivery_of(ext: Extension, jid: str, minion: str) -> Delivery | None:
-    return next(iter(ext.deliveries.find(Filter(jid=jid, minion=minion), (), 1)), None)
+def listed_jids(load: Mapping[str, Any]) -> set[str]:
+    """From an answer to `saltutil.running`."""
+    listed = load["return"] if isinstance(load["return"], list) else []
+    return {str(job.get("jid")) for job in listed if isinstance(job, Mapping)}
 
 
 def has_arrived(ext: Extension, jid: str, minion: str) -> bool:
     """Whether the minion has the job, and its return is still to come."""
-    delivery = delivery_of(ext, jid, minion)
+    delivery = ext.deliveries.get(jid, minion)
     return delivery is not None and delivery.shown_state == states.ACKNOWLEDGED
 
 

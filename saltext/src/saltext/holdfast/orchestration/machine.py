@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+from ..delivery.verdict import has_succeeded
 from ..errors import HoldfastError, StoreError
 from ..store import states
 from ..store.deliveries import Delivery
@@ -62,7 +63,7 @@ class Machine:
         if time.monotonic() >= self._next_poll:
             self._next_poll = math.inf if self.load else time.monotonic() + _DELIVERY_POLL_SECONDS
             with contextlib.suppress(StoreError):  # its return needs no shared database
-                self._delivery = jobs.delivery_of(self._context.ext, self.job.jid, self.id)
+                self._delivery = self._context.ext.deliveries.get(self.job.jid, self.id)
         has_passed = {
             WORK: self._has_worked,
             REBOOT: self._has_rebooted,
@@ -91,7 +92,7 @@ class Machine:
         return " ".join(filter(None, parts))
 
     def _has_worked(self) -> bool:
-        if self.load is not None and not jobs.has_succeeded(self.load):
+        if self.load is not None and not has_succeeded(self.load):
             self.error = jobs.describe_failure(self.load)
         elif self.load is None and self._delivery and self._delivery.state in _NEVER_RUNS:
             detail = f": {self._delivery.detail}" if self._delivery.detail else ""
@@ -131,7 +132,7 @@ class Machine:
         plan = self._plan
         for returns in list(self._checks):
             for _, load in returns.read_new():
-                if jobs.has_succeeded(load):
+                if has_succeeded(load):
                     return True
                 self._checks.remove(returns)
                 self._note = f"The last check gave {jobs.describe_failure(load)}."

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import liveness, reports, signatures, wakeup
+from ..delivery.verdict import has_succeeded
 from ..errors import InputError
 from ..extension import Extension
 from ..store import runs
@@ -72,7 +73,7 @@ def _describe_job(
     for _, load in ext.returns.watched(job.jid, 0):
         minion = str(load["id"])
         if minion in minions and not minions[minion].get("signed"):
-            state = "succeeded" if jobs.has_succeeded(load) else "failed"
+            state = "succeeded" if has_succeeded(load) else "failed"
             if (job.jid, minion) in reboots and jobs.was_cut_off(load):
                 state = reboots[job.jid, minion]
             minions[minion] = {

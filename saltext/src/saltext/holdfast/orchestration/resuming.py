@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field, replace
 
 from .. import liveness
+from ..delivery.verdict import has_succeeded
 from ..extension import Extension
 from ..fields import Fields
 from ..store import runs
@@ -67,8 +68,7 @@ def under_way(ext: Extension, turns: list[runs.Turn], reboots: bool) -> list[run
 
 def _has_gone_well(ext: Extension, turn: runs.Turn, reboots: bool) -> bool:
     return any(
-        load["id"] == turn.minion
-        and (jobs.has_succeeded(load) or (reboots and jobs.was_cut_off(load)))
+        load["id"] == turn.minion and (has_succeeded(load) or (reboots and jobs.was_cut_off(load)))
         for _, load in ext.returns.watched(turn.jid, 0)
     )
 
@@ -79,7 +79,6 @@ def _running_jobs(ext: Extension, run: str, minions: list[str]) -> set[str]:
     while silent and time.monotonic() < deadline:
         for minion, load in answers.read_new():
             silent.remove(minion)
-            listed = load["return"] if isinstance(load["return"], list) else []
-            jids.update(str(job.get("jid")) for job in listed if isinstance(job, dict))
+            jids |= jobs.listed_jids(load)
         time.sleep(_POLL_SECONDS)
     return jids

@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import codec
+from ..delivery.verdict import has_succeeded
 from ..errors import HoldfastError
 from ..fields import Fields
 from ..store import runs
@@ -166,7 +167,7 @@ class _Rollout:
                 self._fail(minion, f"{why} {self._cancel(minion)}".strip())
 
     def _forgive_cut_off(self, minion: str) -> None:
-        if minion not in self.loads or not jobs.has_succeeded(self.loads[minion]):
+        if minion not in self.loads or not has_succeeded(self.loads[minion]):
             self.loads[minion] = {"return": "rebooted"}
 
     def _fail(self, minion: str, why: str) -> None:

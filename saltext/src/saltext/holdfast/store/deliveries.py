@@ -206,12 +206,14 @@ class Deliveries:
                 jobs.append(self._job(job_id))
         return jobs
 
-    def held_jobs(self) -> list[Job]:
+    def jobs_with(self, states: Sequence[str]) -> list[Job]:
+        """Those that have a delivery in one of these open states."""
+        marks = ",".join("?" * len(states))
         return self._readable_jobs(
             self.db.rows(
                 "SELECT id FROM holdfast_jobs j WHERE sealed IS NOT NULL AND EXISTS (SELECT 1 FROM"
-                " holdfast_deliveries WHERE job = j.id AND state = ?) ORDER BY published",
-                HELD,
+                f" holdfast_deliveries WHERE job = j.id AND state IN ({marks})) ORDER BY published",
+                *states,
             )
         )
 

@@ -1,5 +1,6 @@
 """Look at, and steer, offline delivery, master-side returners and orchestrations."""
 
+import getpass
 import time
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,8 @@ from saltext.holdfast import metrics as prometheus
 from saltext.holdfast.delivery import control
 from saltext.holdfast.extension import Extension
 from saltext.holdfast.fields import Fields
-from saltext.holdfast.orchestration import overview, stopping
+from saltext.holdfast.following import commands, console
+from saltext.holdfast.orchestration import overview
 from saltext.holdfast.store.deliveries import Filter
 
 __opts__: dict[str, Any]
@@ -137,9 +139,38 @@ def orchestrations(jid: Name = None) -> Any:
     return _run(lambda ext: overview.describe(ext, _text(jid)))
 
 
-def abort(jid: Name = None) -> Any:
+def _follow(name: str, command: Callable[[Extension, console.Console], Any]) -> Any:
+    with console.opened(compat.plain(__opts__), f"holdfast.{name}") as shown:
+        report = _run(lambda ext: command(ext, shown))
+    __context__["retcode"] = report["retcode"]  # which an orchestration and the API go by
+    return report
+
+
+def wait(*args: Any, **kwargs: Any) -> Any:
+    """Follow a job until every minion has an outcome, or for ``timeout`` seconds.
+
+    The exit status is 0 only if all have succeeded.
+
+    CLI Example: ``salt-run holdfast.wait 20260102030405000006 timeout=600``
+    """
+    return _follow("wait", lambda ext, shown: commands.wait(ext, shown, args, kwargs))
+
+
+def run(*args: Any, **kwargs: Any) -> Any:
+    """Publish a job, and follow it as ``holdfast.wait`` does. Leaving it does not stop the job.
+
+    It takes ``tgt_type``, ``ttl``, ``batch``, ``max_failures``, ``timeout``, ``returners``,
+    ``repeat`` and ``kwarg``. All other arguments are the function's.
+
+    CLI Example: ``salt-run holdfast.run 'web*' pkg.upgrade ttl=86400 batch=10 max_failures=2``
+    """
+    user = str(globals().get("__user__") or getpass.getuser())
+    return _follow("run", lambda ext, shown: commands.run(ext, shown, args, kwargs, user))
+
+
+def abort(*args: Any, **kwargs: Any) -> Any:
     """Stop an orchestration or a ``holdfast.run``, and cancel its jobs that still wait.
 
     CLI Example: ``salt-run holdfast.abort 20260102030405000006``
     """
-    return _run(lambda ext: stopping.abort(ext, Fields({"jid": _text(jid)}).text("jid")))
+    return _run(lambda ext: commands.abort(ext, args, kwargs))

@@ -1,0 +1,1 @@
+"""`holdfast.run` and `holdfast.wait`: one job, followed to its end."""

@@ -1,0 +1,141 @@
+"""Keeps each minion's outcome of one job up to date, from the best source that there is."""
+
+import contextlib
+import datetime
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ..delivery import outcomes, selection
+from ..engines import supervisor
+from ..errors import InputError, StoreError
+from ..extension import Extension
+from ..orchestration import jobs
+from .entry import CANCELLED, EXPIRED, FAILED, RUNNING, SUCCEEDED, Entry
+from .unrecorded import Unrecorded
+
+_JID_DIGITS = 20
+_RECHECK_SECONDS = 2.0
+# A job that is given up just as it arrives is acknowledged within this time.
+_LATE_ANSWER_SECONDS = 2.0
+
+
+class Tracker:
+    def __init__(self, ext: Extension, jid: str, load: Mapping[str, Any] | None = None) -> None:
+        """`load` is the job as the job cache gives it, if the caller has just published it."""
+        self._ext = ext
+        self.jid = jid
+        self.entries: dict[str, Entry] = {}
+        self.open: set[str] = set()
+        self.problems: list[str] = []
+        self._load = load
+        # Without a shared database, a job waits on the peer that published it.
+        self._may_be_elsewhere = ext.master.is_clustered() and not (ext.settings.database or load)
+        self._cursor = 0
+        self._unrecorded: Unrecorded | None = None
+        self._store_error: StoreError | None = None
+        self._is_meant_to_wait = False
+        self._next_check = self._linger_until = 0.0
+
+    @property
+    def is_over(self) -> bool:
+        return not self.open and time.monotonic() >= self._linger_until
+
+    def update(self) -> dict[str, Entry]:
+        """Returns what has changed."""
+        is_check_due = time.monotonic() >= self._next_check
+        changes = {}
+        if self._cursor or (is_check_due and (self._is_meant_to_wait or not self._unrecorded)):
+            changes = self._read_deliveries()
+        if not self._cursor:
+            self._unrecorded = self._unrecorded or self._follow_unrecorded()
+            changes = self._unrecorded.changes()
+        changes = {m: entry for m, entry in changes.items() if entry != self.entries.get(m)}
+        self.entries |= changes
+        for minion, entry in changes.items():
+            (self.open.add if entry.is_open else self.open.discard)(minion)
+        given_up = [e.time for e in changes.values() if e.outcome in (CANCELLED, EXPIRED)]
+        if given_up and self._cursor:
+            left = min(max(given_up) - time.time(), 0) + _LATE_ANSWER_SECONDS
+            self._linger_until = time.monotonic() + left
+        if is_check_due:
+            self.problems = self._find_problems()
+            self._next_check = time.monotonic() + _RECHECK_SECONDS
+        return changes
+
+    def _read_deliveries(self) -> dict[str, Entry]:
+        try:
+            cursor, found = outcomes.since(self._ext, self.jid, self._cursor)
+        except StoreError as error:
+            self._store_error = error
+            return {}
+        self._store_error = None
+        self._cursor = cursor if found or self._cursor else 0
+        failed: dict[str, list[str]] = {}
+        for minion, one in found.items():
+            if one.outcome == FAILED:
+                failed.setdefault(one.replaced_by or self.jid, []).append(minion)
+        reasons = {
+            minion: jobs.describe_failure(result)
+            for jid, minions in failed.items()
+            for minion, result in self._ext.master.cached_results(jid, minions).items()
+        }
+        return {
+            minion: Entry(
+                one.outcome,
+                one.time,
+                None if one.outcome in (SUCCEEDED, RUNNING) else reasons.get(minion, one.detail),
+                one.retcode,
+                one.replaced_by,
+            )
+            for minion, one in found.items()
+        }
+
+    def _follow_unrecorded(self) -> Unrecorded:
+        load = dict(self._load or self._ext.master.cached_job(self.jid))
+        if not load.get("Minions"):
+            raise self._store_error or InputError(self._describe_unknown())
+        options = load.get("kwargs")
+        metadata = (options if isinstance(options, Mapping) else load).get("metadata")
+        ttl = 0.0
+        with contextlib.suppress(InputError):  # such a job does not wait
+            ttl = selection.lifetime(load, selection.options_of(metadata), self._ext.settings)
+        self._is_meant_to_wait = ttl > 0
+        may_wait = (
+            self._store_error or self._may_be_elsewhere
+        ) and not self._ext.incidents.dropped(self.jid)
+        published = _time_of(self.jid)
+        span = (published, published + ttl if ttl and may_wait else 0)
+        return Unrecorded(self._ext, self.jid, load["Minions"], span)
+
+    def _describe_unknown(self) -> str:
+        if reason := self._ext.incidents.dropped(self.jid):
+            return f"job {self.jid} could not be recorded: {reason}"
+        if self._ext.runs.get(self.jid):
+            return f"{self.jid} is an orchestration: see holdfast.orchestrations {self.jid}"
+        return f"this master knows no job {self.jid} that went to minions"
+
+    def _find_problems(self) -> list[str]:
+        ext, found = self._ext, []
+        if reason := ext.incidents.dropped(self.jid):
+            found.append(f"The job could not be recorded, so it waits for no minion: {reason}")
+        elif self._store_error:
+            found.append(f"What waits cannot be seen for now: {self._store_error}")
+        elif self._is_meant_to_wait and not self._cursor and not self._may_be_elsewhere:
+            found.append("The job is not on record, so it waits for no minion")
+        if self._cursor and self.open:
+            with contextlib.suppress(StoreError):
+                if not supervisor.is_running(ext):
+                    found.append("The holdfast engine is not running, so nothing is delivered")
+                if ext.deliveries.paused:
+                    found.append("Delivery is paused: see holdfast.resume")
+        return found
+
+
+def _time_of(jid: str) -> float:
+    """When the job was published, or the earliest time if its jid does not say."""
+    try:
+        moment = datetime.datetime.strptime(jid[:_JID_DIGITS], "%Y%m%d%H%M%S%f")
+    except ValueError:
+        return 0.0
+    return moment.replace(tzinfo=datetime.timezone.utc).timestamp()

@@ -1,0 +1,1 @@
+"""Read by Salt's loader."""
