@@ -6,12 +6,26 @@ import signal
 
 import pytest
 
-from netns_tests.harness import salt_program, wait_until
+from netns_tests.harness import (
+    DEFAULT_RELEASE,
+    PUBLISH_PORT,
+    REQUEST_PORT,
+    salt_program,
+    wait_until,
+)
 from netns_tests.harness.terminal import on_terminal
-from netns_tests.scenarios.releases import CURRENT
+from netns_tests.scenarios.releases import CURRENT, needs_salt
+from netns_tests.scenarios.setups.cluster import Cluster
 
 from .orchestrating import app_agent, app_log, orchestrate, sls
-from .support import extended_master, start_agent, state_dir, wait_for_engine
+from .support import (
+    Postgres,
+    extended_master,
+    extension_path,
+    start_agent,
+    state_dir,
+    wait_for_engine,
+)
 
 
 # Each release has its own way to an exit status.
@@ -163,3 +177,39 @@ def test_the_sender_hears_of_a_full_disk(lab):
     status, report = as_json(master, "holdfast.run", "web01", "cmd.run", command, "ttl=600")
     assert (status, outcomes(report)) == (1, {"web01": "expired"})
     assert "could not be recorded" in report["problems"][0]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("isolated", "database"), [(False, None), (True, None), (True, Postgres)])
+@needs_salt("3008.7")
+def test_a_job_is_followed_from_any_node_of_a_cluster(lab, isolated, database):
+    section = {"database": database(lab).url if database else None}
+    cluster = Cluster(lab, DEFAULT_RELEASE, isolated, pythonpath=extension_path())
+    for node in cluster.nodes:
+        node.config.update(master_job_cache="holdfast", engines=["holdfast"], holdfast=section)
+    cluster.start()
+    one, two, three = cluster.nodes
+    cluster.wait_joined(one, two, three)
+    for node in cluster.nodes:
+        wait_for_engine(node)
+    cluster.steer(PUBLISH_PORT, two)
+    cluster.steer(REQUEST_PORT, three)
+    agent = cluster.minion()
+    one.wait_ping(agent)
+    assert one.runner("holdfast.run", agent.id, "test.ping", timeout=60)["result"] is True
+    failed = one.runner("holdfast.run", agent.id, "cmd.run", "ls /none", ttl=600, timeout=60)
+    assert "No such file" in failed["minions"][agent.id]["detail"]
+    agent.stop()
+    for options in ({}, {"batch": 1}):
+        jid = one.runner(
+            "holdfast.run", agent.id, "test.echo", "late", ttl=600, timeout=0, **options
+        )["jid"]
+        nodes = [one] if isolated and not database else cluster.nodes
+        if two not in nodes:
+            assert "ask the node that published it" in two.runner("holdfast.wait", jid)["comment"]
+        commands = [node.start_cli("salt-run", "holdfast.wait", jid) for node in nodes]
+        for command in commands:
+            command.log.wait("Still to come")
+        start_agent(one, agent)
+        assert [command.wait() for command in commands] == [0] * len(nodes)
+        agent.stop()

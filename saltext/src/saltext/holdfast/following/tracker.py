@@ -11,10 +11,12 @@ from ..engines import supervisor
 from ..errors import InputError, StoreError
 from ..extension import Extension
 from ..orchestration import jobs
+from ..orchestration.context import let_journal_catch_up
 from .entry import CANCELLED, EXPIRED, FAILED, RUNNING, SUCCEEDED, Entry
-from .unrecorded import Unrecorded
+from .unrecorded import Feed, Unrecorded
 
 _JID_DIGITS = 20
+_EVENT_LEAD_SECONDS = 60.0  # covers the difference between two masters' clocks
 _RECHECK_SECONDS = 2.0
 # A job that is given up just as it arrives is acknowledged within this time.
 _LATE_ANSWER_SECONDS = 2.0
@@ -71,15 +73,7 @@ class Tracker:
             return {}
         self._store_error = None
         self._cursor = cursor if found or self._cursor else 0
-        failed: dict[str, list[str]] = {}
-        for minion, one in found.items():
-            if one.outcome == FAILED:
-                failed.setdefault(one.replaced_by or self.jid, []).append(minion)
-        reasons = {
-            minion: jobs.describe_failure(result)
-            for jid, minions in failed.items()
-            for minion, result in self._ext.master.cached_results(jid, minions).items()
-        }
+        reasons = self._explain({m: one for m, one in found.items() if one.outcome == FAILED})
         return {
             minion: Entry(
                 one.outcome,
@@ -90,6 +84,25 @@ class Tracker:
             )
             for minion, one in found.items()
         }
+
+    def _explain(self, failed: Mapping[str, outcomes.Outcome]) -> dict[str, str]:
+        """The deliveries hold no output, and in a cluster the result may be in a peer's cache."""
+        by_jid: dict[str, list[str]] = {}
+        for minion, one in failed.items():
+            by_jid.setdefault(one.replaced_by or self.jid, []).append(minion)
+        results: dict[str, Mapping[str, Any]] = {}
+        for jid, minions in by_jid.items():
+            results |= self._ext.master.cached_results(jid, minions)
+            missing = set(minions) - set(results)
+            if missing and self._ext.master.is_clustered():
+                since = min(failed[minion].time for minion in missing) - _EVENT_LEAD_SECONDS
+                with contextlib.suppress(StoreError):
+                    let_journal_catch_up(self._ext)
+                    for event in Feed(self._ext, f"salt/job/{jid}/ret/", since).read_new():
+                        if (sender := str(event.load.get("id"))) in missing:
+                            results.setdefault(sender, event.load)
+        codes = {m: f"retcode {one.retcode}" for m, one in failed.items() if one.retcode}
+        return codes | {m: jobs.describe_failure(result) for m, result in results.items()}
 
     def _follow_unrecorded(self) -> Unrecorded:
         load = dict(self._load or self._ext.master.cached_job(self.jid))
@@ -113,7 +126,8 @@ class Tracker:
             return f"job {self.jid} could not be recorded: {reason}"
         if self._ext.runs.get(self.jid):
             return f"{self.jid} is an orchestration: see holdfast.orchestrations {self.jid}"
-        return f"this master knows no job {self.jid} that went to minions"
+        hint = ": ask the node that published it" * self._may_be_elsewhere
+        return f"this master knows no job {self.jid} that went to minions{hint}"
 
     def _find_problems(self) -> list[str]:
         ext, found = self._ext, []

@@ -12,7 +12,6 @@ from typing import Any
 
 from .. import signatures
 from ..delivery import verdict
-from ..engines.listener import any_of
 from ..errors import HoldfastError, StoreError, one_line
 from ..extension import Extension
 from ..orchestration import jobs
@@ -26,6 +25,26 @@ _STRIKES = 2  # questions in a row without a sign of the job, since its result m
 _CACHE_SHARE = 0.25  # of our time, at most
 
 
+class Feed:
+    """The journal's events since a time whose tags start alike, each once."""
+
+    def __init__(self, ext: Extension, prefix: str, since: float) -> None:
+        self._ext = ext
+        self._prefix = prefix
+        self._since = since
+        self._cursor: int | None = None
+
+    def read_new(self) -> Iterator[Event]:
+        journal = self._ext.journal
+        if self._cursor is None:
+            self._cursor = journal.cursor_at(self._since)
+        while True:
+            batch, self._cursor = journal.tags_after(self._cursor, self._prefix)
+            if not batch:
+                return
+            yield from filter(None, (journal.event(seq) for seq, _ in batch))
+
+
 class Unrecorded:
     def __init__(
         self, ext: Extension, jid: str, minions: list[str], span: tuple[float, float]
@@ -37,7 +56,7 @@ class Unrecorded:
         self._open = dict.fromkeys(minions, Entry(WAITING, self._published))
         self._changes = dict(self._open)
         self._tags = re.compile(rf"(salt|holdfast)/job/{re.escape(jid)}/(\w+)/(.+)")
-        self._cursors: dict[str, int] = {}
+        self._feeds = [Feed(ext, f"{top}/job/{jid}/", span[0]) for top in ("salt", "holdfast")]
         self._vouched: set[str] = set()  # signed a return that the bus then trimmed
         self._answers: jobs.Returns | None = None
         self._answered: set[str] = set()
@@ -47,7 +66,7 @@ class Unrecorded:
 
     def changes(self) -> dict[str, Entry]:
         with contextlib.suppress(StoreError):  # the job cache remains
-            for event in self._events():
+            for event in (event for feed in self._feeds for event in feed.read_new()):
                 self._hear(event)
         now = time.monotonic()
         if now >= min(self._next_read, self._next_ask):
@@ -69,17 +88,6 @@ class Unrecorded:
         outcome, retcode = verdict.result_of(load)
         detail = jobs.describe_failure(load) if outcome == FAILED else None
         self._put(minion, Entry(outcome, when, detail, retcode))
-
-    def _events(self) -> Iterator[Event]:
-        journal = self._ext.journal
-        for prefix in (f"salt/job/{self._jid}/", f"holdfast/job/{self._jid}/"):
-            if prefix not in self._cursors:
-                self._cursors[prefix] = journal.cursor_at(self._published)
-            while True:
-                batch, self._cursors[prefix] = journal.tags_after(self._cursors[prefix], prefix)
-                if not batch:
-                    break
-                yield from filter(None, (journal.event(seq) for seq, _ in batch))
 
     def _hear(self, event: Event) -> None:
         match = self._tags.fullmatch(event.tag)
@@ -118,7 +126,7 @@ class Unrecorded:
 
     def _is_journal_complete(self) -> bool:
         settings, tag = self._ext.settings, f"salt/job/{self._jid}/ret/"
-        if not any_of(settings.journal_include).match(tag) or not settings.journals(tag):
+        if not settings.journals(tag):
             return False
         try:
             return not self._ext.journal.holes(self._published, time.time())

@@ -32,9 +32,10 @@ def abort(ext: Extension, jid: str) -> dict[str, Any]:
     if run is None:
         counts = cancel(ext, [jid], "it was aborted")
         if not ext.deliveries.find(Filter(jid=jid), (), 1):
+            hint = ", or ask the node that started it" * ext.master.is_clustered()
             raise InputError(
                 f"{jid} is no job that waits, and no orchestration of this master:"
-                " see holdfast.pending and holdfast.orchestrations"
+                f" see holdfast.pending and holdfast.orchestrations{hint}"
             )
         return {"aborted": jid, **counts}
     if run.state == runs.RUNNING:
