@@ -1,9 +1,10 @@
 holdfast_part(base
-  SOURCES address.cpp backoff.cpp clock.cpp file.cpp log_file.cpp process_stat.cpp reason.cpp
-          result.cpp text.cpp trusted_path.cpp value.cpp
+  SOURCES address.cpp backoff.cpp clock.cpp file.cpp log_file.cpp pieces.cpp process_stat.cpp
+          reason.cpp result.cpp text.cpp trusted_path.cpp value.cpp
   APART log.cpp version.cpp
   USES tl::expected Threads::Threads
-  TESTS address_test.cpp backoff_test.cpp file_test.cpp log_test.cpp text_test.cpp value_test.cpp)
+  TESTS address_test.cpp backoff_test.cpp file_test.cpp log_test.cpp pieces_test.cpp text_test.cpp
+        value_test.cpp)
 target_link_libraries(base PRIVATE spdlog::spdlog_header_only)
 target_include_directories(base SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 set_source_files_properties(version.cpp PROPERTIES

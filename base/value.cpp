@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/large_value.h"
 #include "base/result.h"
 #include "base/text.h"
 
@@ -10,6 +11,11 @@ namespace {
 
 void describe_into(std::string& out, const Value& value, size_t max_bytes) {
   if (out.size() > max_bytes) return;
+  if (const Value::Large* large = value.as_large();
+      large != nullptr && !value.is_string() && large->count > max_bytes) {
+    out += cat('<', large->count, value.is_map() ? " entries>" : " items>");
+    return;
+  }
   const char* separator = "";
   switch (value.kind()) {
     case Value::Kind::kNil:
@@ -58,11 +64,19 @@ void describe_into(std::string& out, const Value& value, size_t max_bytes) {
 }
 
 bool is_key(const Value& candidate, std::string_view key) {
-  const std::string* text = candidate.as_string();
-  return text != nullptr && *text == key;
+  return candidate.text() == key && candidate.is_string();
 }
 
 }  // namespace
+
+std::string cut_out(std::shared_ptr<std::string> buffer, std::string_view part) {
+  if (buffer.use_count() > 1) return std::string(part);
+  const auto start = static_cast<size_t>(part.data() - buffer->data());
+  std::string bytes = std::move(*std::exchange(buffer, nullptr));
+  bytes.resize(start + part.size());
+  bytes.erase(0, start);
+  return bytes;
+}
 
 Value::Value() = default;
 Value::Value(double number) : data_(number) {}
@@ -73,6 +87,7 @@ Value::Value(Bytes bytes) : data_(std::move(bytes)) {}
 Value::Value(List items) : data_(std::move(items)) {}
 Value::Value(Map entries) : data_(std::move(entries)) {}
 Value::Value(Extension extension) : data_(std::move(extension)) {}
+Value::Value(std::shared_ptr<const Large> large) : data_(std::move(large)) {}
 Value::Value(const Value& other) = default;
 Value::Value(Value&& other) noexcept = default;
 Value::~Value() = default;
@@ -104,7 +119,27 @@ void Value::set_unsigned(uint64_t number) {
   }
 }
 
+const Value::Large* Value::as_large() const {
+  const auto* large = std::get_if<std::shared_ptr<const Large>>(&data_);
+  return large != nullptr ? large->get() : nullptr;
+}
+
+const Value& Value::plain() const { return as_large() != nullptr ? as_large()->opened() : *this; }
+
+Value& Value::make_plain() {
+  if (const Large* large = as_large()) *this = large->open();
+  return *this;
+}
+
+Value::Kind Value::kind() const {
+  const Large* large = as_large();
+  return large != nullptr ? large->kind : static_cast<Kind>(data_.index());
+}
+
+bool Value::is_string() const { return kind() == Kind::kText || kind() == Kind::kBytes; }
+
 bool Value::truthy() const {
+  if (const Large* large = as_large()) return large->count > 0;
   if (const auto flag = as_bool()) return *flag;
   if (const auto number = as_double()) return *number != 0;
   return kind() == Kind::kExtension || !text().empty() || !items().empty() || !entries().empty();
@@ -134,23 +169,42 @@ std::optional<double> Value::as_double() const {
 }
 
 const std::string* Value::as_string() const {
-  if (const auto* raw = std::get_if<Bytes>(&data_)) return &raw->data;
-  return std::get_if<std::string>(&data_);
+  if (!is_string()) return nullptr;
+  if (const auto* raw = std::get_if<Bytes>(&plain().data_)) return &raw->data;
+  return std::get_if<std::string>(&plain().data_);
 }
 
 std::string* Value::as_string() {
-  return const_cast<std::string*>(std::as_const(*this).as_string());
+  if (!is_string()) return nullptr;
+  return const_cast<std::string*>(std::as_const(make_plain()).as_string());
 }
 
-const Value::List* Value::as_list() const { return std::get_if<List>(&data_); }
-Value::List* Value::as_list() { return std::get_if<List>(&data_); }
-const Value::Map* Value::as_map() const { return std::get_if<Map>(&data_); }
-Value::Map* Value::as_map() { return std::get_if<Map>(&data_); }
+const Value::List* Value::as_list() const {
+  return is_list() ? std::get_if<List>(&plain().data_) : nullptr;
+}
+Value::List* Value::as_list() {
+  return is_list() ? std::get_if<List>(&make_plain().data_) : nullptr;
+}
+const Value::Map* Value::as_map() const {
+  return is_map() ? std::get_if<Map>(&plain().data_) : nullptr;
+}
+Value::Map* Value::as_map() { return is_map() ? std::get_if<Map>(&make_plain().data_) : nullptr; }
 const Value::Extension* Value::as_extension() const { return std::get_if<Extension>(&data_); }
 
 std::string_view Value::text() const {
+  if (const Large* large = as_large()) return large->text;
   const std::string* string = as_string();
   return string != nullptr ? std::string_view(*string) : std::string_view("");
+}
+
+std::string Value::take_text() {
+  Value taken = std::exchange(*this, {});
+  if (!taken.is_string()) return {};
+  if (taken.as_large() == nullptr) return std::move(*taken.as_string());
+  std::shared_ptr<std::string> buffer = taken.as_large()->buffer;
+  const std::string_view part = taken.text();
+  taken = {};
+  return cut_out(std::move(buffer), part);
 }
 
 const Value::List& Value::items() const {
@@ -164,6 +218,7 @@ const Value::Map& Value::entries() const {
 }
 
 const Value* Value::find(std::string_view key) const {
+  if (const Large* large = as_large()) return is_map() ? large->find(key) : nullptr;
   const Map& all = entries();
   for (auto entry = all.rbegin(); entry != all.rend(); ++entry) {
     if (is_key(entry->first, key)) return &entry->second;
@@ -172,7 +227,10 @@ const Value* Value::find(std::string_view key) const {
 }
 
 Value* Value::find(std::string_view key) {
-  return const_cast<Value*>(std::as_const(*this).find(key));
+  const Value* found = std::as_const(*this).find(key);
+  // What is shared must not be changed.
+  if (found != nullptr && as_large() != nullptr) found = std::as_const(make_plain()).find(key);
+  return const_cast<Value*>(found);
 }
 
 const Value& Value::operator[](std::string_view key) const {
@@ -205,7 +263,13 @@ void Value::push(Value item) {
   as_list()->push_back(std::move(item));
 }
 
-bool Value::operator==(const Value& other) const { return data_ == other.data_; }
+bool Value::operator==(const Value& other) const {
+  if (kind() != other.kind()) return false;
+  if (is_string()) return text() == other.text();
+  const bool both_large = as_large() != nullptr && other.as_large() != nullptr;
+  if (both_large && as_large()->packed == other.as_large()->packed) return true;
+  return plain().data_ == other.plain().data_;
+}
 
 std::string Value::describe(size_t max_bytes) const {
   std::string out;

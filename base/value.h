@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,7 @@ class Value {
     std::string data;
     bool operator==(const Extension&) const = default;
   };
+  class Large;  // See large_value.h.
   // In the order of the alternatives below. kHugeInteger holds only what int64_t cannot.
   enum class Kind {
     kNil,
@@ -59,6 +61,7 @@ class Value {
   Value(List items);
   Value(Map entries);
   Value(Extension extension);
+  explicit Value(std::shared_ptr<const Large> large);
 
   // Out of line, so that the variant's code is compiled once and not in every user.
   Value(const Value& other);
@@ -72,8 +75,12 @@ class Value {
   static Value list(List items = {});
   static Value bytes(std::string data);
 
-  [[nodiscard]] Kind kind() const { return static_cast<Kind>(data_.index()); }
-  [[nodiscard]] bool is_nil() const { return kind() == Kind::kNil; }
+  [[nodiscard]] Kind kind() const;
+  [[nodiscard]] bool is_nil() const { return data_.index() == 0; }
+  // Text or bytes: masters write either for the other.
+  [[nodiscard]] bool is_string() const;
+  [[nodiscard]] bool is_list() const { return kind() == Kind::kList; }
+  [[nodiscard]] bool is_map() const { return kind() == Kind::kMap; }
   // As Python's bool().
   [[nodiscard]] bool truthy() const;
 
@@ -83,7 +90,7 @@ class Value {
   [[nodiscard]] std::optional<uint64_t> as_uint() const;
   // Any number.
   [[nodiscard]] std::optional<double> as_double() const;
-  // Text or bytes: masters write either for the other.
+  // These, items() and entries() unpack one level of a large value. Look-ups and text() do not.
   [[nodiscard]] const std::string* as_string() const;
   [[nodiscard]] std::string* as_string();
   [[nodiscard]] const List* as_list() const;
@@ -91,11 +98,14 @@ class Value {
   [[nodiscard]] const Map* as_map() const;
   [[nodiscard]] Map* as_map();
   [[nodiscard]] const Extension* as_extension() const;
+  [[nodiscard]] const Large* as_large() const;
 
   // The text or bytes, the items, the entries; empty for any other kind.
   [[nodiscard]] std::string_view text() const;
   [[nodiscard]] const List& items() const;
   [[nodiscard]] const Map& entries() const;
+  // Leaves nil. It copies a large text only if another value shares its bytes.
+  [[nodiscard]] std::string take_text();
 
   // Null if this is no map or lacks the key. Of equal keys the last counts, as in Python.
   [[nodiscard]] const Value* find(std::string_view key) const;
@@ -119,9 +129,11 @@ class Value {
   void set_bool(bool flag);
   void set_signed(int64_t number);
   void set_unsigned(uint64_t number);
+  [[nodiscard]] const Value& plain() const;
+  Value& make_plain();
 
   std::variant<std::monostate, bool, int64_t, uint64_t, double, std::string, Bytes, List, Map,
-               Extension>
+               Extension, std::shared_ptr<const Large>>
       data_;
 };
 

@@ -88,7 +88,7 @@ void fuzz_result_file(std::string_view input) {
   if (!store.storage) store.open();
   store.sync = false;
   const Result<Value> content = wire::unpack(input);
-  if (!content || (*content)["load"].as_map() == nullptr) return;
+  if (!content || !(*content)["load"].is_map()) return;
   const std::string_view job = (*content)["job"].text();
   if (const auto key = spool::JobKey::parse(job)) HOLDFAST_CHECK(key->text() == job);
 

@@ -76,7 +76,7 @@ void fuzz_framing(std::string_view input) {
   for (const wire::Channel channel : {wire::Channel::kRequest, wire::Channel::kPublish}) {
     const auto frames = [&](size_t piece) {
       const auto framing = kMake(channel, kSmallMessageLimit);
-      std::ignore = framing->message(Value::map());
+      std::ignore = framing->message(wire::pack(Value::map())).take_all();
       return frames_of(*framing, input, piece);
     };
     HOLDFAST_CHECK(frames(input.size()) == frames(3));
@@ -210,7 +210,7 @@ void fuzz_publish(std::string_view input) {
   static const std::optional<wire::SealKey> kKey = wire::SealKey::parse(key_text);
   if (!kKey) std::abort();
   HOLDFAST_CHECK(!wire::verify_publish(*value, master.public_key(), true));
-  HOLDFAST_CHECK(!kKey->open((*value)["load"].text()));
+  HOLDFAST_CHECK(!kKey->open(std::string((*value)["load"].text())));
   HOLDFAST_CHECK(!wire::open_reply(*value, "nonce", minion, *kKey, master.public_key()));
 
   if (!jobs::is_job(*value)) return;

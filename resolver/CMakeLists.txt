@@ -1,13 +1,13 @@
 # The policy is a part of its own, so that the simulator links it without libuv or c-ares.
 holdfast_part(resolver_policy
-  SOURCES belief.cpp
+  SOURCES dns_cache.cpp
   USES base
 )
 
 holdfast_part(resolver
   SOURCES address_file.cpp channel.cpp local_files.cpp lookup.cpp name.cpp system_lookup.cpp
   USES resolver_policy io PkgConfig::cares
-  TESTS belief_test.cpp local_files_test.cpp name_test.cpp
+  TESTS dns_cache_test.cpp local_files_test.cpp name_test.cpp
   TEST_USES ${CMAKE_DL_LIBS}
 )
 

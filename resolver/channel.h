@@ -11,7 +11,7 @@
 
 #include "base/io/loop.h"
 #include "base/io/watchers.h"
-#include "resolver/belief.h"
+#include "resolver/dns_cache.h"
 
 namespace holdfast::resolver {
 

@@ -9,8 +9,8 @@
 #include <string>
 
 #include "base/io/loop.h"
-#include "resolver/belief.h"
 #include "resolver/channel.h"
+#include "resolver/dns_cache.h"
 #include "resolver/system_lookup.h"
 
 namespace holdfast::resolver {

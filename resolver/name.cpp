@@ -15,18 +15,18 @@ Name::Name(io::Loop& loop, std::string host, Options options, std::function<void
       host_(std::move(host)),
       first_timeout_(options.first_timeout),
       on_change_(std::move(on_change)),
-      belief_(options.policy, options.seed, mono_now()),
+      dns_cache_(options.policy, options.seed, mono_now()),
       timer_(loop, [this] { advance(); }) {
   // c-ares 1.18 would send an IPv4 literal to DNS.
   if (const auto literal = IpAddress::parse(host_)) {
-    belief_.pin(*literal);
+    dns_cache_.pin(*literal);
     return;
   }
   hosts_ = std::make_unique<HostsFile>(host_);
   system_ = std::make_unique<SystemLookup>(loop, host_, [this] { ask_now(); });
   if (!options.directory.empty()) {
     kept_ = std::make_unique<AddressFile>(loop, options.directory, host_);
-    belief_.remember(kept_->load());
+    dns_cache_.remember(kept_->load());
     if (options.read_only) kept_.reset();
   }
   rearm();
@@ -35,27 +35,27 @@ Name::Name(io::Loop& loop, std::string host, Options options, std::function<void
 Name::~Name() = default;
 
 void Name::ask_now() {
-  belief_.ask_now();
+  dns_cache_.ask_now();
   rearm();
 }
 
 void Name::set_healthy(bool healthy) {
-  belief_.set_healthy(healthy, mono_now());
+  dns_cache_.set_healthy(healthy, mono_now());
   rearm();
 }
 
 void Name::set_policy(const Policy& policy) {
-  belief_.set_policy(policy);
+  dns_cache_.set_policy(policy);
   rearm();
 }
 
-void Name::rearm() { timer_.start_at(belief_.next_deadline()); }
+void Name::rearm() { timer_.start_at(dns_cache_.next_deadline()); }
 
 // Runs only from the timer, so no channel is destroyed inside a callback of c-ares.
 void Name::advance() {
   bool changed = false;
   for (bool again = true; again;) {
-    const Belief::Actions actions = belief_.poll(mono_now());
+    const DnsCache::Actions actions = dns_cache_.poll(mono_now());
     for (const RoundId round : actions.ended) lookups_.erase(round);
     if (actions.start) start_round(*actions.start);
     changed |= actions.changed;
@@ -75,13 +75,13 @@ void Name::advance() {
 void Name::start_round(RoundId round) {
   const NameServices services = read_name_services();
   const auto listed = services.hosts_file_first ? hosts_->addresses() : std::vector<IpAddress>();
-  belief_.handle_hosts(round, listed);
+  dns_cache_.handle_hosts(round, listed);
   if (!listed.empty()) return;
 
   lookups_[round] = std::make_unique<Lookup>(
       loop_, host_, first_timeout_, services.needs_c_library ? system_.get() : nullptr,
       [this, round](Family family, Answer answer) {
-        belief_.handle_answer(round, family, std::move(answer), mono_now());
+        dns_cache_.handle_answer(round, family, std::move(answer), mono_now());
         rearm();
       });
 }

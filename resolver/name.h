@@ -1,4 +1,4 @@
-// Keeps one host name resolved: drives a Belief with the hosts file, c-ares and the C library.
+// Keeps one host name resolved: drives a DnsCache with the hosts file, c-ares and the C library.
 #pragma once
 
 #include <functional>
@@ -9,7 +9,7 @@
 
 #include "base/address.h"
 #include "base/io/loop.h"
-#include "resolver/belief.h"
+#include "resolver/dns_cache.h"
 
 namespace holdfast::resolver {
 
@@ -31,7 +31,7 @@ struct Options {
   bool operator==(const Options&) const = default;
 };
 
-// The getters and inputs are Belief's, which says what they mean.
+// The getters and inputs are DnsCache's, which says what they mean.
 class Name {
  public:
   // Starts not healthy, and looks the name up on the loop's next turn. A literal, and addresses
@@ -44,13 +44,13 @@ class Name {
   ~Name();
 
   [[nodiscard]] const std::string& host() const { return host_; }
-  [[nodiscard]] std::vector<IpAddress> addresses() const { return belief_.addresses(); }
+  [[nodiscard]] std::vector<IpAddress> addresses() const { return dns_cache_.addresses(); }
   [[nodiscard]] Standing standing(const IpAddress& address) const {
-    return belief_.standing(address);
+    return dns_cache_.standing(address);
   }
-  [[nodiscard]] const Problem& problem() const { return belief_.problem(); }
-  [[nodiscard]] Source source() const { return belief_.source(); }
-  [[nodiscard]] bool looking() const { return belief_.looking(); }
+  [[nodiscard]] const Problem& problem() const { return dns_cache_.problem(); }
+  [[nodiscard]] Source source() const { return dns_cache_.source(); }
+  [[nodiscard]] bool looking() const { return dns_cache_.looking(); }
 
   void ask_now();
   void set_healthy(bool healthy);
@@ -65,7 +65,7 @@ class Name {
   std::string host_;
   Duration first_timeout_;
   std::function<void()> on_change_;
-  Belief belief_;
+  DnsCache dns_cache_;
   std::unique_ptr<HostsFile> hosts_;
   std::unique_ptr<SystemLookup> system_;
   std::unique_ptr<AddressFile> kept_;

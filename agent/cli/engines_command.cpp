@@ -5,23 +5,23 @@
 namespace holdfast::cli {
 namespace {
 
-Row resident_row(const char* kind, const Value& resident) {
-  const std::string state(resident["state"].text());
+Row engine_row(const char* kind, const Value& entry) {
+  const std::string state(entry["state"].text());
   const Colour colour = state == "running"  ? Colour::kGreen
                         : state == "failed" ? Colour::kRed
                                             : Colour::kYellow;
-  const auto memory = resident["memory_bytes"].as_uint();
-  const auto cpu = resident["cpu_seconds"].as_double();
-  return {std::string(resident["name"].text()),
+  const auto memory = entry["memory_bytes"].as_uint();
+  const auto cpu = entry["cpu_seconds"].as_double();
+  return {std::string(entry["name"].text()),
           kind,
           {state, colour},
-          age_in_words(from_seconds(resident["state_seconds"].as_double().value_or(0))),
-          resident["pid"].is_nil() ? "-" : resident["pid"].describe(),
+          age_in_words(from_seconds(entry["state_seconds"].as_double().value_or(0))),
+          entry["pid"].is_nil() ? "-" : entry["pid"].describe(),
           memory ? size_in_words(*memory) : "-",
           cpu ? age_in_words(from_seconds(*cpu)) : "-",
-          resident["restarts"].describe(),
-          std::string(resident["source"].text()),
-          std::string(resident["last_failure"].text())};
+          entry["restarts"].describe(),
+          std::string(entry["source"].text()),
+          std::string(entry["last_failure"].text())};
 }
 
 int list_engines(const Arguments& arguments) {
@@ -29,9 +29,9 @@ int list_engines(const Arguments& arguments) {
   if (!answer) return fail_to_ask(arguments, answer.error());
   std::vector<Row> rows;
   for (const Value& engine : (*answer)["engines"].items())
-    rows.push_back(resident_row("engine", engine));
+    rows.push_back(engine_row("engine", engine));
   for (const Value& beacon : (*answer)["beacons"].items())
-    rows.push_back(resident_row("beacon", beacon));
+    rows.push_back(engine_row("beacon", beacon));
   if (arguments.json) {
     print_json(*answer);
   } else if (rows.empty()) {

@@ -10,13 +10,12 @@ Row job_row(const Value& job) {
   const Colour colour = state == "running" || state == "finished" ? Colour::kGreen
                         : state == "lost" || state == "not run"   ? Colour::kRed
                                                                   : Colour::kYellow;
-  return {
-      std::string(job["jid"].text()),
-      job["fun"].as_string() != nullptr ? std::string(job["fun"].text()) : job["fun"].describe(),
-      {state, colour},
-      age_in_words(from_seconds(job["age_seconds"].as_double().value_or(0))),
-      job["pid"].is_nil() ? "-" : job["pid"].describe(),
-      cat(job["reason"].text(), ": ", job["detail"].text())};
+  return {std::string(job["jid"].text()),
+          job["fun"].is_string() ? std::string(job["fun"].text()) : job["fun"].describe(),
+          {state, colour},
+          age_in_words(from_seconds(job["age_seconds"].as_double().value_or(0))),
+          job["pid"].is_nil() ? "-" : job["pid"].describe(),
+          cat(job["reason"].text(), ": ", job["detail"].text())};
 }
 
 int list_jobs(const Arguments& arguments) {

@@ -36,8 +36,7 @@ Json to_json(const Value& value) {
       Json::object_t map;
       map.reserve(value.entries().size());
       for (const auto& [key, item] : value.entries()) {
-        map.emplace_back(key.as_string() != nullptr ? *key.as_string() : key.describe(),
-                         to_json(item));
+        map.emplace_back(key.is_string() ? *key.as_string() : key.describe(), to_json(item));
       }
       return map;
     }

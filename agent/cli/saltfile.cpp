@@ -37,7 +37,7 @@ Result<Arguments> with_saltfile(Arguments arguments) {
   const Result<Value> sections = config::read_yaml_file(path);
   if (!sections) return pass_on(sections);
   const Value& section = (*sections)["salt-minion"];
-  if (!section.is_nil() && section.as_map() == nullptr) {
+  if (!section.is_nil() && !section.is_map()) {
     return fail(path, ": salt-minion: expected a map, not ", section.describe());
   }
   for (const auto& [key, flag] : kSaltfileKeys) {

@@ -100,14 +100,13 @@ void describe_workers(const Value::List& workers, std::vector<Row>& rows) {
   }
 }
 
-void describe_residents(const Value& status, const char* kind, std::vector<Row>& rows) {
+void describe_engines(const Value& status, const char* kind, std::vector<Row>& rows) {
   std::vector<std::string> well;
-  for (const Value& resident : status[cat(kind, 's')].items()) {
-    const std::string name(resident["name"].text());
-    const std::string_view state = resident["state"].text();
+  for (const Value& entry : status[cat(kind, 's')].items()) {
+    const std::string name(entry["name"].text());
+    const std::string_view state = entry["state"].text();
     if (state == "failed") {
-      rows.push_back(
-          {kind, {cat(name, " failed: ", resident["last_failure"].text()), Colour::kRed}});
+      rows.push_back({kind, {cat(name, " failed: ", entry["last_failure"].text()), Colour::kRed}});
     } else {
       well.push_back(state == "running" ? name : cat(name, " (", state, ')'));
     }
@@ -127,8 +126,8 @@ std::vector<Row> describe_parts(const Value& status) {
   describe_jobs(status["jobs"], rows);
   describe_spool(status["spool"], rows);
   describe_workers(status["workers"].items(), rows);
-  describe_residents(status, "engine", rows);
-  describe_residents(status, "beacon", rows);
+  describe_engines(status, "engine", rows);
+  describe_engines(status, "beacon", rows);
   if (const Value& hooks = status["hooks"]; hooks["failures"].truthy()) {
     rows.push_back(
         {"hooks",

@@ -140,8 +140,8 @@ std::optional<std::string> Config::master_function() const {
 
 Result<std::vector<Group>> Config::groups_from(const Value& answer) const {
   std::vector<std::string> names;
-  for (const Value& name : answer.as_list() != nullptr ? answer.items() : Value::List{answer}) {
-    if (name.as_string() == nullptr) {
+  for (const Value& name : answer.is_list() ? answer.items() : Value::List{answer}) {
+    if (!name.is_string()) {
       return fail("expected a master's name or a list of them, not ", answer.describe());
     }
     names.emplace_back(name.text());

@@ -132,7 +132,7 @@ class Rules {
       warn("log_file", "is not acted on: of syslog addresses, only file:///dev/log is supported");
     }
     const Value domain = config_.value("minion_id_remove_domain");
-    if (!domain.as_bool() && domain.as_string() == nullptr) {
+    if (!domain.as_bool() && !domain.is_string()) {
       error("minion_id_remove_domain", "expected True, False or a domain");
     }
   }

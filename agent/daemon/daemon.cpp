@@ -24,6 +24,7 @@
 #include "agent/python/master_function.h"
 #include "agent/spool/storage.h"
 #include "base/clock.h"
+#include "base/io/mailbox.h"
 #include "base/io/system_watch.h"
 #include "base/io/watchers.h"
 #include "base/log.h"
@@ -187,7 +188,10 @@ class Daemon {
 
   void system_changed(io::SystemChange change) {
     log::debug("Checking the masters: ", io::describe(change));
-    if (change == io::SystemChange::kClock) claim_.announce();
+    if (change == io::SystemChange::kClock && !std::exchange(announcing_, true)) {
+      // The process ends without destroying this.
+      mailbox_.run_off_loop([this] { claim_.announce(); }, [this] { announcing_ = false; });
+    }
     link_.check_now();
   }
 
@@ -214,8 +218,10 @@ class Daemon {
   std::vector<config::Group> groups_;
   std::optional<int> exit_code_;
   MonoTime stopped_at_ = mono_now();
+  bool announcing_ = false;
 
   io::Loop loop_;
+  io::Mailbox mailbox_{loop_};
   io::Signal terminated_{loop_, SIGTERM, [this] { stop(EXIT_SUCCESS); }};
   io::Signal interrupted_{loop_, SIGINT, [this] { stop(EXIT_SUCCESS); }};
   io::Signal continued_{loop_, SIGCONT, [this] { link_.check_now(); }};

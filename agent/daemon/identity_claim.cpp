@@ -139,15 +139,17 @@ Result<IdentityClaim> IdentityClaim::take(const config::Paths& paths) {
 }
 
 void IdentityClaim::announce() {
+  const std::lock_guard lock(*writing_);
   for (const auto& written :
        {pid_file_.write(cat(getpid())), claim_file_.write(claim_of_this_process())}) {
     if (!written) log::warning(written.error().message);
   }
 }
 
-void IdentityClaim::withdraw() const {
-  pid_file_.remove();
-  claim_file_.remove();
+void IdentityClaim::withdraw() {
+  const std::lock_guard lock(*writing_);
+  std::exchange(pid_file_, {}).remove();
+  std::exchange(claim_file_, {}).remove();
 }
 
 }  // namespace holdfast

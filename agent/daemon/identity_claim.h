@@ -1,6 +1,8 @@
 // One minion to an identity. Two would each run every job.
 #pragma once
 
+#include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -36,15 +38,16 @@ class IdentityClaim {
   [[nodiscard]] bool follows_salt_minion() const { return follows_salt_minion_; }
 
   // Writes the files by which salt-minion knows that it must not start. They hold a time of day,
-  // so call it again after the clock has been stepped.
+  // so call it again after the clock has been stepped. This and the next suit any thread.
   void announce();
   // Removes them, unless another process has written them since.
-  void withdraw() const;
+  void withdraw();
 
  private:
   IdentityClaim() = default;
 
   std::vector<UniqueFd> locks_;
+  std::unique_ptr<std::mutex> writing_ = std::make_unique<std::mutex>();
   Announcement pid_file_;
   Announcement claim_file_;
   bool follows_salt_minion_ = false;

@@ -7,7 +7,7 @@
 #include "agent/daemon/spool_options.h"
 #include "agent/jobs/dispatcher.h"
 #include "agent/masters/presence.h"
-#include "agent/python/residents.h"
+#include "agent/python/engines.h"
 #include "agent/python/workers.h"
 #include "agent/spool/spool.h"
 #include "base/log.h"
@@ -16,7 +16,7 @@
 namespace holdfast {
 namespace {
 
-spool::Event as_spool_event(python::Outgoing outgoing) {
+spool::Event as_spool_event(python::OutgoingEvent outgoing) {
   Value& load = outgoing.load;
   spool::Event event{.tag = std::string(load.take("tag").text()),
                      .data = load.take("data"),
@@ -47,14 +47,14 @@ struct JobLayer::Parts {
         groups(loop, masters, minion_options(config)),
         workers(loop, masters, groups, python_options(config, log_level), worker_callbacks()),
         dispatcher(loop, masters, sender, spool, groups, workers, job_options(config)),
-        residents(loop,
-                  {.added_engines_file = config.paths().state_dir / "engines",
-                   .stop_timeout = config.duration("worker.stop_timeout")},
-                  {.start_host =
-                       [this](auto callbacks) {
-                         return workers.start_python("residents", std::move(callbacks));
-                       },
-                   .start_message = [this] { return workers.first_message(); }}) {
+        engines(loop,
+                {.added_engines_file = config.paths().state_dir / "engines",
+                 .stop_timeout = config.duration("worker.stop_timeout")},
+                {.start_host =
+                     [this](auto callbacks) {
+                       return workers.start_python("engines", std::move(callbacks));
+                     },
+                 .start_message = [this] { return workers.first_message(); }}) {
     subscriptions.push_back(masters.on_connect([this](const api::ConnectEvent& event) {
       workers.connected(event.master);
       groups.tell(event.group, [&event](minion::State& state, MonoTime now) {
@@ -75,7 +75,7 @@ struct JobLayer::Parts {
 
   python::Workers::Callbacks worker_callbacks() {
     return {
-        .on_snapshot = [this](const auto& snapshot) { residents.take_snapshot(snapshot); },
+        .on_snapshot = [this](const auto& snapshot) { engines.take_snapshot(snapshot); },
         .on_leave = [this](auto request) { dispatcher.executor().ask_leave(std::move(request)); },
         .on_result =
             [this](const auto& uid, Value content) {
@@ -91,7 +91,7 @@ struct JobLayer::Parts {
   minion::Groups groups;
   python::Workers workers;
   jobs::Dispatcher dispatcher;
-  python::Residents residents;
+  python::Engines engines;
   std::vector<api::Handle> subscriptions;
 };
 
@@ -108,7 +108,7 @@ void JobLayer::reconfigure(const config::Config& config) {
   parts_->presence.set_interval(config.duration("spool.present_interval"));
   parts_->spool.reconfigure(spool_options(config));
   parts_->groups.reconfigure(minion_options(config));
-  parts_->residents.set_stop_timeout(config.duration("worker.stop_timeout"));
+  parts_->engines.set_stop_timeout(config.duration("worker.stop_timeout"));
   parts_->workers.reconfigure(python_options(config, log_level_));
   parts_->dispatcher.reconfigure(job_options(config));
 }
@@ -129,12 +129,12 @@ void JobLayer::wait_for_disk(Duration limit) {
 
 Value JobLayer::status() const {
   if (!parts_) return Value::map();
-  Value residents = parts_->residents.status();
+  Value running = parts_->engines.status();
   return Value::map({{"jobs", parts_->dispatcher.status()},
                      {"spool", spool::to_value(parts_->spool.status())},
                      {"workers", python::to_value(parts_->workers.status())},
-                     {"engines", residents.take("engines")},
-                     {"beacons", residents.take("beacons")}});
+                     {"engines", running.take("engines")},
+                     {"beacons", running.take("beacons")}});
 }
 
 Value JobLayer::grains() const { return parts_ ? parts_->groups.grains() : Value(); }
@@ -144,7 +144,7 @@ void JobLayer::control(std::string_view command, const Value& arguments,
   if (!parts_) return reply(fail("the daemon is stopping"));
   if (command == "jobs.list") return reply(parts_->dispatcher.executor().list());
   if (command.starts_with("engines."))
-    return parts_->residents.control(command, arguments, std::move(reply));
+    return parts_->engines.control(command, arguments, std::move(reply));
   parts_->spool.control(command, arguments, std::move(reply));
 }
 

@@ -57,7 +57,8 @@ size_t max_python_processes(int64_t configured) {
   return std::max<size_t>(memory_bytes() / (size_t{64} << 20U), 4);
 }
 
-// On its way to a master a result takes up to five times its size, and 200 bytes for each value.
+// One result may be read while another is sent, and a spool that is not durable holds it again.
+// Values count too, for the few cases in which a large map has to be unpacked.
 wire::Limits result_limits() {
   rlimit address_space{};
   getrlimit(RLIMIT_AS, &address_space);
@@ -71,10 +72,10 @@ wire::Limits result_limits() {
 Value configured_grains(const config::Config& config) {
   Result<Value> file = config::read_yaml_file(config.paths().main_file.parent_path() / "grains");
   if (!file) log::warning("ignoring the grains file: ", file.error().message);
-  Value grains = file && file->as_map() != nullptr ? std::move(*file) : Value::map();
+  Value grains = file && file->is_map() ? std::move(*file) : Value::map();
   const Value overrides = config.value("grains");
   for (const auto& [name, value] : overrides.entries()) {
-    if (name.as_string() != nullptr) grains.set(name.text(), value);
+    if (name.is_string()) grains.set(name.text(), value);
   }
   return grains;
 }

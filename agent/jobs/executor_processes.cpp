@@ -22,7 +22,7 @@ void Executor::launch(const JobPtr& job, const Attempt& attempt) {
 
 void Executor::launch_command(const Job& job, Process& process) {
   auto on_end = [this, key = job.key(), attempt = process.attempt](Command::End ending) {
-    if (Result<Value> content = wire::unpack(ending.handed_over)) {
+    if (Result<Value> content = wire::unpack_in_place(std::move(ending.handed_over))) {
       log::warning("the disk would not take the result of job ", key.jid, "; it is kept in memory");
       return take_result(ending.uid, std::move(*content));
     }

@@ -149,7 +149,7 @@ void Intake::admit(Offer offer) {
   services_.spool.accept(
       {.key = job->key(),
        .origin = job->origin(),
-       .load = wire::pack(job->load()),
+       .load = job->load(),
        .published = offer.published},
       [this, job, hold, wanted = offer.published || services_.options.ack_events](
           const spool::Admission& admission) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/spool/failure.h"
+#include "base/large_value.h"
 #include "base/text.h"
 
 namespace holdfast::jobs {
@@ -19,6 +20,7 @@ bool is_safe_jid(std::string_view jid) {
 }
 
 size_t memory_of(const Value& value) {
+  if (const Value::Large* large = value.as_large()) return large->packed.size();
   size_t bytes = sizeof(Value) + value.text().size();
   if (const Value::Extension* extension = value.as_extension()) bytes += extension->data.size();
   for (const Value& item : value.items()) bytes += memory_of(item);
@@ -46,7 +48,7 @@ Value Job::return_header() const {
   for (const char* key : {"user", "master_id"}) {
     if (const Value* value = load_.find(key)) header.set(key, *value);
   }
-  if (load_["metadata"].as_map() != nullptr) header.set("metadata", load_["metadata"]);
+  if (load_["metadata"].is_map()) header.set("metadata", load_["metadata"]);
   return header;
 }
 
@@ -77,7 +79,7 @@ Value Job::start_event_data(std::string_view minion_id) const {
 }
 
 bool is_job(const Value& load) {
-  const bool names_function = load["fun"].as_string() != nullptr || !load["fun"].items().empty();
+  const bool names_function = load["fun"].is_string() || !load["fun"].items().empty();
   return names_function && load.find("tgt") != nullptr && load.find("arg") != nullptr &&
          is_safe_jid(load["jid"].text());
 }

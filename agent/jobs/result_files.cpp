@@ -67,7 +67,7 @@ Report report_from(std::string uid, Value content) {
         job, job["arg"],
         cat("The minion could not run this job or return its result: ", content["problem"].text()));
   }
-  if (content["load"].as_map() != nullptr) report.result.load = content.take("load");
+  if (content["load"].is_map()) report.result.load = content.take("load");
   return report;
 }
 
@@ -107,8 +107,8 @@ struct ResultFiles::Pass {
       return;
     }
     if (size >= kLargeResultBytes && size > room) return leave_unread(path);
-    Result<Value> content = read_file(path, limits.max_bytes).and_then([this](const auto& bytes) {
-      return wire::unpack(bytes, limits);
+    Result<Value> content = read_file(path, limits.max_bytes).and_then([this](std::string bytes) {
+      return wire::unpack_in_place(std::move(bytes), limits);
     });
     const int code = content ? 0 : content.error().code;
     if (code == ENOENT) return;

@@ -36,12 +36,9 @@ void Connection::open(bool with_tls) {
   const std::optional<ProxyOptions>& proxy = context_.sockets.proxy;
   const IpAddress& address = peer_.endpoint.address;
   if (with_tls && context_.sockets.tls) {
-    if (!context_.tls) {
-      auto made = make_tls_context(*context_.sockets.tls);
-      if (!made) return end_soon({Reason::kTlsFailed, made.error().message});
-      context_.tls = std::move(*made);
-    }
-    tls_.emplace(context_.tls, peer_.host, proxy ? IpAddress::parse(peer_.host) : address);
+    const Result<TlsContext>& made = context_.tls.context();
+    if (!made) return end_soon({Reason::kTlsFailed, made.error().message});
+    tls_.emplace(*made, peer_.host, proxy ? IpAddress::parse(peer_.host) : address);
   }
   auto socket = open_socket(context_.sockets, address.family);
   if (!socket) return end_soon(socket.error());
@@ -60,7 +57,7 @@ void Connection::connected() {
   // The proxy has a name to look up, and a connection to make.
   timer_.start(2 * context_.timing.connect_timeout());
   tunnel_.emplace();
-  write(wire::connect_request(peer_.authority(), proxy->credentials));
+  if (stream_) stream_->write(wire::connect_request(peer_.authority(), proxy->credentials));
 }
 
 // Takes the proxy's answer from the front of `bytes`. If this gives false, the connection may be
@@ -109,7 +106,7 @@ void Connection::received(std::string_view bytes) {
   Result<std::string> plain;
   if (tls_) {
     plain = tls_->receive(bytes);
-    flush_tls();
+    transmit({});
     if (!plain) {
       return end({Reason::kTlsFailed,
                   cat("TLS with ", peer_.describe(), " failed: ", plain.error().message)});
@@ -175,38 +172,31 @@ void Connection::deliver(wire::Frame frame) {
 void Connection::become_ready() {
   ready_ = true;
   timer_.stop();
-  if (!unsent_.empty()) send_bytes(std::exchange(unsent_, {}));
+  for (Source& bytes : std::exchange(unsent_, {})) transmit(std::move(bytes));
   if (const auto on_ready = callbacks_->on_ready) on_ready();
 }
 
-void Connection::send_bytes(std::string bytes) {
-  if (!ready_) {
-    unsent_ = unsent_.empty() ? std::move(bytes) : unsent_ + bytes;
-    return;
-  }
-  transmit(std::move(bytes));
+void Connection::send_bytes(Source bytes) {
+  ready_ ? transmit(std::move(bytes)) : unsent_.push_back(std::move(bytes));
 }
 
-void Connection::transmit(std::string bytes) {
-  if (!tls_) return write(std::move(bytes));
-  // In pieces, because OpenSSL's buffer would keep the size of the largest message.
-  constexpr size_t kPiece = 65536;
-  for (size_t offset = 0; offset < bytes.size(); offset += kPiece) {
-    const auto sent = tls_->send(std::string_view(bytes).substr(offset, kPiece));
-    if (!sent) return end_soon({Reason::kTlsFailed, sent.error().message});
-    flush_tls();
+// TLS numbers its records, so each is made only when its turn to leave has come.
+void Connection::transmit(Source bytes) {
+  if (!stream_) return;
+  if (tls_ && (!bytes.empty() || tls_->has_output())) {
+    stream_->write(std::move(bytes), [this](std::string_view piece) { return encrypt(piece); });
+  } else if (!bytes.empty()) {
+    stream_->write(std::move(bytes));
   }
 }
 
-void Connection::flush_tls() {
-  if (std::string output = tls_ ? tls_->take_output() : ""; !output.empty())
-    write(std::move(output));
-}
-
-void Connection::write(std::string bytes) {
-  if (!stream_ || bytes.empty()) return;
-  written_ += bytes.size();
-  stream_->write(std::move(bytes));
+std::string Connection::encrypt(std::string_view piece) {
+  HOLDFAST_CHECK(tls_.has_value());
+  if (const Result<> sent = piece.empty() ? Result<>() : tls_->send(piece); !sent) {
+    pending_fault_ = {Reason::kTlsFailed, sent.error().message};
+    timer_.start(0s);
+  }
+  return tls_->take_output();
 }
 
 void Connection::ping() {
@@ -227,6 +217,12 @@ void Connection::half_close() {
 
 size_t Connection::backlog() const {
   return stream_ && connected_ ? stream_->queued_bytes() + unacknowledged_bytes(stream_->fd()) : 0;
+}
+
+uint64_t Connection::acknowledged() const {
+  if (!stream_ || !connected_) return 0;
+  const uint64_t sent = stream_->sent_bytes();
+  return sent - std::min<uint64_t>(sent, unacknowledged_bytes(stream_->fd()));
 }
 
 bool Connection::retransmitting() const { return stream_ && is_retransmitting(stream_->fd()); }
@@ -275,7 +271,7 @@ void Connection::end_soon(Fault fault) {
 void Connection::end(const Fault& fault) {
   stream_.reset();
   timer_.stop();
-  if (fault.reason == Reason::kTlsFailed) context_.tls.reset();
+  if (fault.reason == Reason::kTlsFailed) context_.tls.read_again();
   std::function(callbacks_->on_end)(fault);
 }
 

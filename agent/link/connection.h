@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "agent/link/context.h"
 #include "base/io/stream.h"
@@ -32,8 +33,8 @@ class Connection {
   void set_callbacks(Callbacks callbacks) { *callbacks_ = std::move(callbacks); }
 
   // These wait for the handshake if they must.
-  void send(Value envelope) { send_bytes(framing_->message(std::move(envelope))); }
-  void send_bytes(std::string bytes);
+  void send(Source packed_envelope) { send_bytes(framing_->message(std::move(packed_envelope))); }
+  void send_bytes(Source bytes);
   // These do nothing before the handshake, which is an answer itself. See wire::Framing.
   void ping();
   void send_filler();
@@ -49,9 +50,7 @@ class Connection {
   [[nodiscard]] std::optional<wire::Transport> likelier_transport() const;
   // Bytes sent that the peer has not acknowledged, and those that it has.
   [[nodiscard]] size_t backlog() const;
-  [[nodiscard]] uint64_t acknowledged() const {
-    return written_ - std::min<uint64_t>(written_, backlog());
-  }
+  [[nodiscard]] uint64_t acknowledged() const;
   [[nodiscard]] bool retransmitting() const;
 
  private:
@@ -63,9 +62,8 @@ class Connection {
   void received(std::string_view bytes);
   void deliver(wire::Frame frame);
   void become_ready();
-  void transmit(std::string bytes);
-  void write(std::string bytes);
-  void flush_tls();
+  void transmit(Source bytes);
+  [[nodiscard]] std::string encrypt(std::string_view piece);
   [[nodiscard]] Fault fault_of_connecting(const Error& error) const;
   void ended(const std::optional<Error>& error);
   void timed_out();
@@ -82,9 +80,8 @@ class Connection {
   std::optional<io::Stream> stream_;
   io::Timer timer_;
   std::optional<Fault> pending_fault_;
-  std::string unsent_;
+  std::vector<Source> unsent_;
   std::optional<char> first_byte_;  // of the transport, inside any TLS
-  uint64_t written_ = 0;
   bool connected_ = false;
   bool heard_ = false;
   bool greeted_ = false;

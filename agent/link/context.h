@@ -18,7 +18,8 @@ struct Context {
         key_options(options.keys),
         timing(options.timing),
         keys(event_loop, options.keys),
-        random(seed) {}
+        random(seed),
+        tls(event_loop, options.sockets.tls) {}
 
   io::Loop& loop;
   const SocketOptions sockets;
@@ -26,8 +27,7 @@ struct Context {
   Timing timing;
   KeyStore keys;
   Random random;
-  // Made when needed, and dropped after a failure so that renewed certificates are read.
-  TlsContext tls;
+  TlsFiles tls;
   // The map to send with a sign-in; may be unset.
   std::function<Value()> autosign_grains;
 };

@@ -19,8 +19,8 @@ tl::unexpected<Error> unreadable_key(const std::string& path, const Error& error
   return fail(path, " is damaged: ", error.message, ". ", remedy);
 }
 
-Result<std::optional<wire::PublicKey>> read_public_key(const std::string& path) {
-  const auto pem = read_file(path, kLargestKeyFile);
+Result<std::optional<wire::PublicKey>> public_key_in(const std::string& path,
+                                                     const Result<std::string>& pem) {
   if (!pem && pem.error().code == ENOENT) return std::nullopt;
   if (!pem) return pass_on(pem);
   auto key = wire::PublicKey::from_pem(*pem);
@@ -43,31 +43,54 @@ Result<> make_key_pair(const std::string& private_path, const std::string& publi
 }  // namespace
 
 KeyStore::KeyStore(io::Loop& loop, KeyOptions options)
-    : options_(std::move(options)), mailbox_(loop) {}
+    : options_(std::move(options)),
+      mailbox_(loop),
+      files_(read_files(options_)),
+      patience_(loop, [this] { finish_loading(read_identity()); }) {}
+
+KeyStore::Files KeyStore::read_files(const KeyOptions& options) {
+  const auto read = [&options](std::string_view name) {
+    return read_file(cat(options.pki_dir, '/', name), kLargestKeyFile);
+  };
+  return {read(kPrivateFile), read(kPublicFile), read(kPinFile),
+          read(options.signer_name + ".pub")};
+}
 
 std::string KeyStore::path_of(std::string_view name) const {
   return cat(options_.pki_dir, '/', name);
 }
 
 api::Handle KeyStore::load_identity(std::function<void(const IdentityResult&)> done) {
-  if (!std::exchange(loading_, true)) mailbox_.post([this] { load_or_make(); });
+  if (!reading_) read_again(false);
+  if (files_.private_key && !patience_.running()) patience_.start(kReadPatience);
   return waiting_.subscribe(std::move(done));
 }
 
-void KeyStore::load_or_make() {
-  const IdentityResult found = read_identity();
-  if (found || found.error().code != ENOENT || options_.read_only) return finish_loading(found);
-  const auto made = std::make_shared<Result<>>();
+void KeyStore::read_again(bool make_key) {
+  reading_ = true;
+  const auto files = std::make_shared<Files>();
   mailbox_.run_off_loop(
-      [made, private_path = path_of(kPrivateFile), public_path = path_of(kPublicFile),
-       bits = options_.key_bits, type = options_.algorithms.signing.key_type] {
-        *made = make_key_pair(private_path, public_path, bits, type);
+      [files, make_key, options = options_, private_path = path_of(kPrivateFile),
+       public_path = path_of(kPublicFile)] {
+        const Result<> made = make_key ? make_key_pair(private_path, public_path, options.key_bits,
+                                                       options.algorithms.signing.key_type)
+                                       : Result<>();
+        *files = read_files(options);
+        if (!made) files->private_key = pass_on(made);
       },
-      [this, made] { finish_loading(*made ? read_identity() : pass_on(*made)); });
+      [this, files, make_key, pins_before = pins_written_] {
+        reading_ = false;
+        patience_.stop();
+        // The read may have come before that write.
+        if (pins_written_ != pins_before) files->pin = files_.pin;
+        files_ = std::move(*files);
+        const IdentityResult found = read_identity();
+        const bool missing = !found && found.error().code == ENOENT;
+        missing && !make_key && !options_.read_only ? read_again(true) : finish_loading(found);
+      });
 }
 
 void KeyStore::finish_loading(const IdentityResult& result) {
-  loading_ = false;
   std::exchange(waiting_, {}).fire(result);
 }
 
@@ -78,7 +101,7 @@ KeyStore::IdentityResult KeyStore::read_identity() {
       return pass_on(usable);
   }
   const std::string path = path_of(kPrivateFile);
-  const auto pem = read_file(path, kLargestKeyFile);
+  const Result<std::string>& pem = files_.private_key;
   if (!pem) return pass_on(pem);
   std::string pem_digest = wire::sha256(*pem);
   if (identity_ && pem_digest == identity_digest_) return *identity_;
@@ -89,7 +112,7 @@ KeyStore::IdentityResult KeyStore::read_identity() {
                           "Restore it, or remove it and accept the new key on the master");
   }
   // The master compares texts, so the file's own is sent as long as it is this key's.
-  std::string public_pem = read_file(path_of(kPublicFile), kLargestKeyFile).value_or("");
+  std::string public_pem = files_.public_key.value_or("");
   if (wire::PublicKey::from_pem(public_pem) != key->public_key()) {
     public_pem = key->public_key().pem();
     if (!options_.read_only) {
@@ -116,7 +139,7 @@ Result<wire::Trust> KeyStore::load_trust() const {
                     .fingerprint_hash = options_.fingerprint_hash,
                     .open_mode = options_.open_mode};
   if (!trust.pinned) {
-    auto pinned = read_public_key(trust.pinned_path);
+    auto pinned = public_key_in(trust.pinned_path, files_.pin);
     if (!pinned) return pass_on(pinned);
     trust.pinned = std::move(*pinned);
   }
@@ -127,7 +150,7 @@ Result<wire::Trust> KeyStore::load_trust() const {
   }
   if (!options_.signer_name.empty()) {
     const std::string path = path_of(options_.signer_name + ".pub");
-    auto signer = read_public_key(path);
+    auto signer = public_key_in(path, files_.signer);
     if (!signer) return pass_on(signer);
     if (!*signer)
       return fail("verify_master_pubkey_sign needs ", path, "; copy it from the master");
@@ -147,11 +170,13 @@ void KeyStore::pin(const wire::Credentials& credentials, const wire::Trust& trus
       [written, path = trust.pinned_path, pem = credentials.master_pem] {
         *written = replace_file(path, pem, 0644);
       },
-      [this, written, key = credentials.master_key] {
+      [this, written, key = credentials.master_key, pem = credentials.master_pem] {
         if (!*written) {
           log::error("The master's key is pinned in memory only: ", written->error().message);
         } else if (unwritten_pin_ == key) {
           unwritten_pin_.reset();
+          files_.pin = pem;
+          ++pins_written_;
         }
       });
 }

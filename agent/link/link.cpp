@@ -121,7 +121,7 @@ void Link::reconfigure(Options options) {
   options_ = std::move(options);
   if (reconnect) make_context();
   context_->timing = options_.timing;
-  context_->tls.reset();
+  context_->tls.read_again();
   if (retimed) {
     for (const auto& [name, master] : masters_) master->apply_timing(options_.resolver.policy);
     for (const auto& group : groups_) group->restart_policy(0s);

@@ -54,7 +54,7 @@ void Path::dialed(Dial::Outcome outcome) {
                    Session::Callbacks{.on_signed_in = [this] { signed_in(); },
                                       .on_failed = [this](const Fault& fault) { fail(fault); },
                                       .on_answer = [this] { heard_from_a_worker(); }});
-  inbox_.emplace(context_, *session_, master_, serials_, callbacks_.on_job, callbacks_.on_drop);
+  publishes_.emplace(context_, *session_, master_, serials_, callbacks_.on_job, callbacks_.on_drop);
   enter(Stage::kAnswered);
 }
 
@@ -66,7 +66,7 @@ void Path::sign_in() {
 }
 
 void Path::signed_in() {
-  if (inbox_) inbox_->handle_signed_in();
+  if (publishes_) publishes_->handle_signed_in();
   if (stage_ != Stage::kSigningIn) return;
   subscribe();
   // On TCP a master can sign us in with every worker stopped.
@@ -85,8 +85,8 @@ void Path::subscribe() {
   };
   const auto on_lost = [this](const Fault& fault) {
     // Where a publish cannot be skipped, one that is too large ends the connection.
-    if (subscribed_ && inbox_ && fault.reason == Reason::kProtocolError)
-      inbox_->take(holdfast::fail(fault.detail));
+    if (subscribed_ && publishes_ && fault.reason == Reason::kProtocolError)
+      publishes_->take(holdfast::fail(fault.detail));
     const bool usual =
         subscribed_ || fault.reason == Reason::kTlsFailed || fault.reason == Reason::kProxyFailed;
     fail(usual ? fault : Fault{Reason::kPublishUnreachable, fault.detail});
@@ -100,7 +100,7 @@ void Path::subscribe() {
       context_, publisher, *session_->identity(), credentials()->shared,
       Subscription::Callbacks{
           .on_live = on_live,
-          .on_envelope = [this](Result<Value> envelope) { inbox_->take(std::move(envelope)); },
+          .on_envelope = [this](Result<Value> envelope) { publishes_->take(std::move(envelope)); },
           .on_publisher_heard = [this] { heard(stage_ == Stage::kRetiring ? 0 : kPublisherLane); },
           .on_traffic = on_traffic,
           .on_round_trip = [this](Duration sample) { health_.handle_round_trip(sample); },
@@ -159,7 +159,7 @@ void Path::prove() {
 }
 
 void Path::open() {
-  if (stage_ == Stage::kUp && inbox_) inbox_->open();
+  if (stage_ == Stage::kUp && publishes_) publishes_->open();
 }
 
 void Path::retire() {
@@ -178,7 +178,7 @@ void Path::close(Fault fault) {
   if (dial_ && dial_->last_tried()) peer_ = Peer{{}, *dial_->last_tried()};
   dial_.reset();
   if (subscription_) subscription_->close();
-  if (inbox_) inbox_->close();
+  if (publishes_) publishes_->close();
   if (pool_) pool_->close();
   if (session_) session_->close(fault_);
 }
@@ -323,6 +323,8 @@ std::optional<uint16_t> Path::publish_port() const {
   return context_.sockets.publish_port.value_or(credentials()->publish_port);
 }
 
-bool Path::idle() const { return !session_ || !inbox_ || (session_->idle() && inbox_->empty()); }
+bool Path::idle() const {
+  return !session_ || !publishes_ || (session_->idle() && publishes_->empty());
+}
 
 }  // namespace holdfast::link

@@ -11,7 +11,7 @@
 #include <memory>
 
 #include "agent/link/dial.h"
-#include "agent/link/inbox.h"
+#include "agent/link/publishes.h"
 #include "agent/link/subscription.h"
 #include "failover/broker_watch.h"
 #include "failover/health.h"
@@ -103,7 +103,7 @@ class Path {
   std::optional<Dial> dial_;
   std::optional<RequestPool> pool_;
   std::optional<Session> session_;
-  std::optional<Inbox> inbox_;
+  std::optional<Publishes> publishes_;
   std::optional<Subscription> subscription_;
   bool subscribed_ = false;
   bool worker_answered_ = false;

@@ -39,7 +39,8 @@ PortCheck::PortCheck(Context& context, const Peer& peer, Of of,
     HOLDFAST_CHECK(connection_.has_value());
     timer_.start(limit);
     if (proof == Proof::kHalfClose) return connection_->half_close();
-    connection_->send_bytes(proof == Proof::kHangUp ? "\xC1" : "HEAD /ws HTTP/1.0\r\n\r\n");
+    connection_->send_bytes(
+        std::string(proof == Proof::kHangUp ? "\xC1" : "HEAD /ws HTTP/1.0\r\n\r\n"));
   };
   // A reset counts too: it comes from a publisher that closed with a broadcast unsent.
   const auto on_end = [this](const Fault& fault) {

@@ -20,7 +20,7 @@ struct Exchange {
   using Outcome = tl::expected<Value, api::RequestError>;
 
   // Called when a connection is free, so that the key and the time in the envelope are fresh.
-  std::function<Value()> make_envelope;
+  std::function<Source()> make_envelope;
   std::function<void(Outcome)> done;
   Duration timeout{};
   bool bulk = false;

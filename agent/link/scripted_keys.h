@@ -38,7 +38,7 @@ class ScriptedKeys {
 
   // Nothing if another session's key sealed it.
   [[nodiscard]] std::optional<Value> open_request(const Value& envelope) const {
-    const auto packed = key_of(session_).open(envelope["load"].text());
+    const auto packed = key_of(session_).open(std::string(envelope["load"].text()));
     return packed ? std::optional(wire::unpack(*packed).value()) : std::nullopt;
   }
 

@@ -62,7 +62,7 @@ void Session::send_sign_in(const KeyStore::IdentityResult& identity) {
   const auto sign_in = std::make_shared<wire::SignIn>(
       *identity, trust->pinned, context_.autosign_grains ? context_.autosign_grains() : Value());
   sign_in_exchange_ = std::make_shared<Exchange>(Exchange{
-      .make_envelope = [sign_in] { return sign_in->request(); },
+      .make_envelope = [sign_in] { return wire::pack(sign_in->request()); },
       .done =
           [this, sign_in, identity = *identity](const Exchange::Outcome& outcome) {
             finish_sign_in(*sign_in, identity, outcome);
@@ -83,7 +83,7 @@ void Session::finish_sign_in(const wire::SignIn& sign_in, const wire::Identity& 
                                                                             : Reason::kClosed;
     return callbacks_.on_failed({reason, cat("signing in: ", error.message)});
   }
-  // Read again: another master may have been pinned since the request went out.
+  // Asked again: another master may have been pinned since the request went out.
   const auto trust = context_.keys.load_trust();
   if (!trust) return callbacks_.on_failed(key_fault(trust.error()));
   auto credentials = sign_in.check(*outcome, *trust);
@@ -104,17 +104,17 @@ void Session::finish_sign_in(const wire::SignIn& sign_in, const wire::Identity& 
 tl::expected<Session::RequestId, api::RequestError> Session::request(
     api::Request request, bool urgent, std::function<void(api::Reply)> done) {
   using Kind = api::RequestError::Kind;
-  if (request.load.as_map() == nullptr) return request_error(Kind::kRefused, "the load is no map");
-  const wire::RequestSize size = wire::request_size(request.load);
+  if (!request.load.is_map()) return request_error(Kind::kRefused, "the load is no map");
+  const wire::Shape size = wire::shape_of(request.load);
   const size_t largest = largest_request(pool_.peer().transport);
   if (size.bytes > largest) {
-    return request_error(Kind::kTooLarge, cat("it has about ", size.bytes,
+    return request_error(Kind::kTooLarge, cat("it has ", size.bytes,
                                               " bytes, and this transport carries ", largest));
   }
   if (!urgent && (pool_.full() || calls_.size() >= RequestPool::kMostWaiting)) {
     return request_error(Kind::kQueueFull, cat(RequestPool::kMostWaiting, " requests are waiting"));
   }
-  const bool oversize = !size.fits_every_master() && limits_ != Limits::kLenient;
+  const bool oversize = !wire::fits_every_master(size) && limits_ != Limits::kLenient;
   if (oversize && limits_ == Limits::kStrict) return tl::unexpected(too_much_for_master());
   const RequestId id = add_call(std::move(request), size.bytes, urgent, std::move(done));
   calls_.at(id).oversize = oversize;
@@ -131,7 +131,11 @@ tl::expected<Session::RequestId, api::RequestError> Session::request(
 void Session::try_limits() {
   limits_ = Limits::kAsking;
   api::Request trial{.load = Value::map({{"cmd", "_mine_get"}})};
-  trial.load.set("padding", Value::List(wire::kStrictMasterItems + 1));
+  // A list of that many nils, which would take forty times its size unpacked.
+  static_assert(wire::kStrictMasterItems + 1 == 0x0F4241);
+  std::string padding("\xDD\x00\x0F\x42\x41", 5);
+  padding.append(wire::kStrictMasterItems + 1, '\xC0');
+  trial.load.set("padding", wire::unpack_in_place(std::move(padding)).value_or(Value()));
   const auto done = [this, generation = generation_](const api::Reply& reply) {
     if (reply) {
       limits_ = Limits::kLenient;
@@ -184,11 +188,11 @@ Session::RequestId Session::add_call(api::Request request, size_t bytes, bool ur
   return id;
 }
 
-Value Session::envelope_of(Call& call) {
+Source Session::envelope_of(Call& call) {
   HOLDFAST_CHECK(identity_ && credentials_);
   ++call.tries;
   call.generation = generation_;
-  if (call.request.clear) return wire::clear_request(call.request.load);
+  if (call.request.clear) return wire::pack_lazily(wire::clear_request(call.request.load));
   auto sealed = wire::seal_request(call.request.load, *identity_, credentials_->session, wall_now(),
                                    context_.key_options.sign_returns);
   call.nonce = std::move(sealed.nonce);
@@ -205,7 +209,7 @@ void Session::replied(RequestId id, Exchange::Outcome outcome) {
   }
 
   HOLDFAST_CHECK(identity_ && credentials_ && call.session_key);
-  auto opened = wire::open_reply(*outcome, call.nonce, *identity_, *call.session_key,
+  auto opened = wire::open_reply(std::move(*outcome), call.nonce, *identity_, *call.session_key,
                                  credentials_->master_key);
   if (opened) {
     callbacks_.on_answer();

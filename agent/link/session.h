@@ -67,7 +67,7 @@ class Session {
   void try_limits();
   void confirm_limits(uint64_t generation);
   void settle_oversize(const std::optional<api::RequestError>& error);
-  [[nodiscard]] Value envelope_of(Call& call);
+  [[nodiscard]] Source envelope_of(Call& call);
   void replied(RequestId id, Exchange::Outcome outcome);
   void finish(RequestId id, api::Reply reply);
 

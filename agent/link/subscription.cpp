@@ -41,7 +41,7 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
                                             .on_pong = on_pong,
                                             .on_end = on_end});
   if (peer.transport == wire::Transport::kTcp) {
-    connection_->send(wire::id_message(identity, shared));
+    connection_->send(wire::pack(wire::id_message(identity, shared)));
   }
 }
 

@@ -43,6 +43,21 @@ Result<TlsContext> make_tls_context(const TlsOptions& options) {
   return context;
 }
 
+TlsFiles::TlsFiles(io::Loop& loop, std::optional<TlsOptions> options)
+    : options_(std::move(options)), mailbox_(loop) {
+  if (options_) context_ = make_tls_context(*options_);
+}
+
+void TlsFiles::read_again() {
+  if (!options_ || std::exchange(reading_, true)) return;
+  const auto made = std::make_shared<Result<TlsContext>>();
+  mailbox_.run_off_loop([made, options = *options_] { *made = make_tls_context(options); },
+                        [this, made] {
+                          reading_ = false;
+                          context_ = std::move(*made);
+                        });
+}
+
 Tls::Tls(const TlsContext& context, std::string host, const std::optional<IpAddress>& address)
     : ssl_(SSL_new(context.get()), &SSL_free), host_(std::move(host)), address_(address) {
   HOLDFAST_CHECK(ssl_ != nullptr);
@@ -105,6 +120,8 @@ Result<> Tls::send(std::string_view plain) {
   }
   return {};
 }
+
+bool Tls::has_output() const { return BIO_ctrl_pending(SSL_get_wbio(ssl_.get())) > 0; }
 
 std::string Tls::take_output() {
   BIO* output = SSL_get_wbio(ssl_.get());

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "agent/link/options.h"
+#include "base/io/mailbox.h"
 #include "base/result.h"
 
 struct ssl_ctx_st;
@@ -18,6 +19,22 @@ using TlsContext = std::shared_ptr<ssl_ctx_st>;
 // Reads the files.
 [[nodiscard]] Result<TlsContext> make_tls_context(const TlsOptions& options);
 
+// The context as the files last gave it.
+class TlsFiles {
+ public:
+  TlsFiles(io::Loop& loop, std::optional<TlsOptions> options);
+
+  [[nodiscard]] const Result<TlsContext>& context() const { return context_; }
+  // Off the loop. For after a failure: the certificates may have been renewed.
+  void read_again();
+
+ private:
+  std::optional<TlsOptions> options_;
+  Result<TlsContext> context_;
+  bool reading_ = false;
+  io::Mailbox mailbox_;
+};
+
 class Tls {
  public:
   // The certificate must name the host, or the address, which is all that salt-minion checks.
@@ -29,6 +46,7 @@ class Tls {
   // Only once established.
   [[nodiscard]] Result<> send(std::string_view plain);
   // What is to go to the peer.
+  [[nodiscard]] bool has_output() const;
   [[nodiscard]] std::string take_output();
   [[nodiscard]] bool established() const { return established_; }
 

@@ -10,7 +10,6 @@ namespace {
 
 constexpr size_t kUidBytes = 16;
 constexpr int kSignatureVersion = 1;
-constexpr char kListOfThree = '\x93';
 
 bool is_event(const Value& load) { return load["cmd"].text() == "_minion_event"; }
 
@@ -33,14 +32,8 @@ Value take_event_load(Event& event) {
 }
 
 std::string digest_of(const Value& load) {
-  constexpr auto kCanonical = wire::Strings::kAllBytes;
-  if (is_event(load)) return wire::sha256(wire::pack(load["data"], kCanonical));
-  // Packed piece by piece, because building the list would copy a result that may be huge.
-  std::string outcome(1, kListOfThree);
-  for (const char* field : {"return", "retcode", "success"}) {
-    wire::pack_into(outcome, load[field], kCanonical);
-  }
-  return wire::sha256(outcome);
+  if (is_event(load)) return wire::sha256_of_packed({load["data"]});
+  return wire::sha256_of_packed({Value::list({load["return"], load["retcode"], load["success"]})});
 }
 
 Result<> sign(api::Masters& masters, std::string_view minion_id, Value& load,

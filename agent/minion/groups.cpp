@@ -25,10 +25,10 @@ Value pillar_request(const Value& grains, const Value& salt) {
                      {"ver", "2"}});
 }
 
-Result<Value> pillar_in(const api::Reply& reply) {
+Result<Value> pillar_in(api::Reply reply) {
   if (!reply) return fail(reply.error().message);
-  Result<Value> pillar = wire::unpack(*reply);
-  if (pillar && pillar->as_map() == nullptr) return fail("the master's answer is not a map");
+  Result<Value> pillar = wire::unpack_in_place(std::move(*reply));
+  if (pillar && !pillar->is_map()) return fail("the master's answer is not a map");
   return pillar;
 }
 
@@ -72,7 +72,7 @@ void Groups::set_own_grains(State& state) const {
   Value overrides = address_grains();
   overrides.set("id", options_.id);
   for (const auto& [name, value] : options_.configured_grains.entries()) {
-    if (name.as_string() != nullptr) overrides.set(name.text(), value);
+    if (name.is_string()) overrides.set(name.text(), value);
   }
   state.set_own_grains(options_.basic_grains, overrides);
 }
@@ -98,9 +98,9 @@ void Groups::carry_out(const std::string& name, Group& group, Action action) {
       group.pillar_request =
           masters_.request({.master = group.state.master(),
                             .load = pillar_request(group.state.profile().grains, options_.salt)},
-                           [this, name](const api::Reply& reply) {
+                           [this, name](api::Reply reply) {
                              tell(name, [&](State& state, MonoTime now) {
-                               state.handle_own_pillar(pillar_in(reply), now);
+                               state.handle_own_pillar(pillar_in(std::move(reply)), now);
                              });
                            });
       return;

@@ -52,7 +52,7 @@ Value to_record(const Profile& profile) {
 
 Profile from_record(const Value& record) {
   Profile profile;
-  profile.collected_grains = record["grains"].as_map() != nullptr;
+  profile.collected_grains = record["grains"].is_map();
   if (profile.collected_grains) profile.grains = record["grains"];
   profile.pillar = guards_of(record["blackout"]);
   profile.verdicts = record["verdicts"];

@@ -31,7 +31,7 @@ ProfileStore::ProfileStore(io::Loop& loop, const std::string& state_dir, std::st
   }
   // A cloned machine brings the file of another minion.
   if (version == kProfilesVersion && (*stored)["id"].text() == id_ &&
-      (*stored)["groups"].as_map() != nullptr) {
+      (*stored)["groups"].is_map()) {
     records_ = stored->take("groups");
   }
 }

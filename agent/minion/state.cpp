@@ -24,7 +24,7 @@ State::State(std::optional<Profile> remembered, Duration patience, uint64_t seed
 void State::set_own_grains(const Value& basic, const Value& overrides) {
   if (!profile_.collected_grains) profile_.grains = basic;
   for (const auto& [name, value] : overrides.entries()) {
-    if (name.as_string() != nullptr) profile_.grains.set(name.text(), value);
+    if (name.is_string()) profile_.grains.set(name.text(), value);
   }
 }
 

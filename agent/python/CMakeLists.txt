@@ -5,11 +5,11 @@ holdfast_part(python_sockets
 )
 
 holdfast_part(python
-  SOURCES added_engines.cpp residents.cpp
+  SOURCES added_engines.cpp engines.cpp
           event_routes.cpp group_worker.cpp installation.cpp master_function.cpp python_process.cpp
           server.cpp types.cpp workers.cpp
   USES api base io minion msgpack python_sockets
-  TESTS added_engines_test.cpp event_routes_test.cpp installation_test.cpp residents_test.cpp
+  TESTS added_engines_test.cpp event_routes_test.cpp installation_test.cpp engines_test.cpp
         server_test.cpp
 )
 

@@ -22,7 +22,7 @@ Result<> AddedEngines::load() {
   if (content["version"].as_int() > kFormatVersion) {
     return fail(path_, " was written by a newer holdfast");
   }
-  if (content["engines"].as_map() == nullptr) {
+  if (!content["engines"].is_map()) {
     return fail(path_, " is damaged; remove it and restart holdfast");
   }
   engines_ = content.take("engines");

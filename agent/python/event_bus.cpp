@@ -116,7 +116,7 @@ Result<> EventBus::take_event(std::string_view message) {
   if (!data) return pass_on(data);
   const std::string tag(body.substr(0, tag_length));
   // Any local user can be a reader, and would learn the token from the first event.
-  const Value token = data->as_map() != nullptr ? data->take("_ipc_token") : Value();
+  const Value token = data->is_map() ? data->take("_ipc_token") : Value();
   broadcast(token.is_nil() ? std::string(body) : cat(tag, kTagEnd, wire::pack(*data)));
   if (address_.token.empty() || is_same_secret(token.text(), address_.token)) {
     on_event_(tag, std::move(*data));

@@ -38,7 +38,7 @@ Route route_of(std::string_view tag) {
 }
 
 std::optional<Value> master_event_load(const std::string& tag, Value data) {
-  if (data.as_map() == nullptr) return std::nullopt;
+  if (!data.is_map()) return std::nullopt;
   Value load = Value::map({{"cmd", "_minion_event"}, {"pretag", data["pretag"]}});
   if (tag.starts_with("_salt_error")) {
     load.set("data", std::move(data));

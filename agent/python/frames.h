@@ -5,29 +5,27 @@
 #include <string>
 #include <string_view>
 
+#include "base/pieces.h"
 #include "base/result.h"
 
 namespace holdfast::python {
 
-// A job speaks to whichever daemon runs by the time it asks, so both sides check this.
-inline constexpr int kWorkerProtocolVersion = 1;
-// Of the messages between the daemon and the processes that it starts, which end with it.
-inline constexpr int kLinkProtocolVersion = 2;
 inline constexpr size_t kMaxFrameBytes = size_t{256} << 20U;
 
 [[nodiscard]] std::string frame(std::string_view body);
+[[nodiscard]] Source frame_lazily(Source body);
 
 class FrameSplitter {
  public:
   explicit FrameSplitter(size_t max_bytes = kMaxFrameBytes) : max_bytes_(max_bytes) {}
 
-  void feed(std::string_view bytes) { buffer_ += bytes; }
+  void feed(std::string_view bytes) { buffer_.append(bytes); }
   // The body of the next frame, or nothing yet. After an error the stream is of no further use.
   [[nodiscard]] Result<std::optional<std::string>> next();
 
  private:
   size_t max_bytes_;
-  std::string buffer_;
+  ReadBuffer buffer_;
 };
 
 }  // namespace holdfast::python

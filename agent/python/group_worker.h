@@ -17,8 +17,9 @@ class GroupWorker {
  public:
   struct Callbacks {
     std::function<Result<>()> before_start;
-    std::function<void(const Value& bus_address)> on_bus;
-    std::function<void(const Snapshot&)> on_snapshot;  // Never while a refresh is under way.
+    std::function<void(const protocol::Bus&)> on_bus;
+    // Never while a refresh is under way. What the state has taken is not in it.
+    std::function<void(const protocol::Snapshot&)> on_snapshot;
   };
 
   GroupWorker(io::Loop& loop, api::Masters& masters, minion::Groups& groups, const Options& options,
@@ -29,7 +30,9 @@ class GroupWorker {
   void set_group(api::GroupNames group, bool first);
   [[nodiscard]] const std::string& name() const { return group_.name; }
   // The one that is connected, or was last.
-  [[nodiscard]] std::string master() const { return std::string(describe_master()["name"].text()); }
+  [[nodiscard]] std::string master() const {
+    return describe_master().value_or(protocol::Master()).name;
+  }
 
   // For the state's two tasks.
   void refresh();
@@ -37,7 +40,7 @@ class GroupWorker {
   void reload();
 
   // For a job or a match.
-  void request(Value message, Server::OnDone on_done);
+  void request(protocol::Request request, Server::OnDone on_done);
   // An event from the local bus. `refreshes` if it can change what native functions answer.
   void pass_event(const std::string& tag, const Value& data, bool refreshes,
                   std::function<void()> on_handled);
@@ -46,12 +49,12 @@ class GroupWorker {
   [[nodiscard]] WorkerStatus status() const;
 
  private:
-  void send_refresh(Value message, Server::OnDone on_done);
-  [[nodiscard]] minion::Refresh outcome_of(const Result<Value>& answer) const;
-  void take_snapshot(Value report);
+  void send_refresh(protocol::Request request, Server::OnDone on_done);
+  [[nodiscard]] minion::Refresh outcome_of(const Result<protocol::Done>& answer) const;
+  void take_snapshot(protocol::Snapshot snapshot);
   void pass_snapshot_on();
-  [[nodiscard]] Result<> prepare(Value& start);
-  [[nodiscard]] Value describe_master() const;
+  [[nodiscard]] Result<> prepare(protocol::Start& start);
+  [[nodiscard]] std::optional<protocol::Master> describe_master() const;
   [[nodiscard]] const minion::State& state() const { return minion_[group_.name]; }
 
   api::Masters& masters_;
@@ -59,8 +62,8 @@ class GroupWorker {
   Callbacks callbacks_;
   api::GroupNames group_;
   bool first_ = false;
-  Value master_as_told_;
-  std::optional<Snapshot> held_;
+  std::optional<protocol::Master> master_as_told_;
+  std::optional<protocol::Snapshot> held_;
   io::DirectoryWatch parked_jobs_;
   Server server_;
 };

@@ -1,17 +1,16 @@
 #include "agent/python/job_requests.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "agent/api/groups.h"
+#include "agent/python/codec.h"
 #include "agent/wire/msgpack.h"
 
 namespace holdfast::python {
 namespace {
 
-Duration requested_timeout(const Value& seconds) {
-  const double wanted = seconds.as_double().value_or(0);
+Duration requested_timeout(double wanted) {
   if (std::isnan(wanted) || wanted <= 0) return masters::Request::Options().try_timeout;
   return from_seconds(std::min(wanted, to_seconds(JobRequests::kMaxTimeout)));
 }
@@ -41,94 +40,98 @@ void JobRequests::accept(UniqueFd fd) {
 void JobRequests::read(Client& client, std::string_view bytes) {
   if (client.asked) return;
   client.frames.feed(bytes);
-  const auto next = client.frames.next();
+  auto next = client.frames.next();
   Result<> served;
   if (!next) {
     served = pass_on(next);
-  } else if (const std::optional<std::string>& message = *next) {
-    served = serve(client, *message);
+  } else if (std::optional<std::string>& message = *next) {
+    served = serve(client, std::move(*message));
   } else {
     return;
   }
   client.asked = true;
-  if (!served) {
-    answer(client, tl::unexpected(api::RequestError{api::RequestError::Kind::kRefused,
-                                                    served.error().message}));
-  }
+  if (!served) refuse(client, {api::RequestError::Kind::kRefused, served.error().message});
 }
 
-Result<> JobRequests::serve(Client& client, std::string_view message) {
-  auto unpacked = wire::unpack(message);
-  if (!unpacked) return pass_on(unpacked);
-  Value& request = *unpacked;
-  if (request["version"].as_int() != kWorkerProtocolVersion) {
-    return fail("holdfast speaks version ", kWorkerProtocolVersion,
-                " of the worker's protocol, not ", request["version"].describe());
+Result<> JobRequests::serve(Client& client, std::string message) {
+  auto fields = wire::unpack_in_place(std::move(message));
+  if (!fields) return pass_on(fields);
+  if (const Value& version = (*fields)["version"]; version.as_int() != protocol::kSocketVersion) {
+    return fail("holdfast speaks version ", protocol::kSocketVersion,
+                " of the worker's protocol, not ", version.describe());
   }
-  const std::string kind(request["kind"].text());
-  const std::string master(request["master"].text());
-  Value load = request.take("load");
-  if (kind == "request") {
-    if (load["cmd"].text().empty()) return fail("a request to the master needs a cmd");
-    client.request.emplace(
-        loop_, masters_,
-        masters::Request::Options{.group = group_of(request),
-                                  .master = master,
-                                  .any_group = request["any_group"].truthy(),
-                                  .timeout = requested_timeout(request["timeout"]),
-                                  .try_timeout = requested_timeout(request["try_timeout"])},
-        std::move(load), [&client](const api::Reply& reply) { answer(client, reply); });
-    return {};
+  Result<protocol::Ask> ask = decode<protocol::Ask>(std::move(*fields));
+  return ask ? serve(client, std::move(*ask)) : pass_on(ask);
+}
+
+Result<> JobRequests::serve(Client& client, protocol::Ask ask) {
+  const std::string master = ask.master.value_or("");
+  switch (ask.kind) {
+    case protocol::Errand::kRequest:
+      if (ask.load["cmd"].text().empty()) return fail("a request to the master needs a cmd");
+      client.request.emplace(
+          loop_, masters_,
+          masters::Request::Options{.group = group_of(ask),
+                                    .master = master,
+                                    .any_group = ask.any_group,
+                                    .timeout = requested_timeout(ask.timeout),
+                                    .try_timeout = requested_timeout(ask.try_timeout)},
+          std::move(ask.load), [&client](api::Reply reply) {
+            reply ? answer(client, std::move(*reply)) : refuse(client, reply.error());
+          });
+      return {};
+    case protocol::Errand::kLeave:
+      return decode<protocol::LeaveWanted>(std::move(ask.load))
+          .map([&](protocol::LeaveWanted wanted) { ask_leave(client, std::move(wanted)); });
+    case protocol::Errand::kPillar:
+      return decode<protocol::PillarOffer>(std::move(ask.load))
+          .map([&](protocol::PillarOffer offer) {
+            answer(client, wire::pack_lazily(encode(callbacks_.on_pillar(std::move(offer)))));
+          });
+    case protocol::Errand::kEvent:
+      callbacks_.on_event({.group = master.empty() ? "" : group_of(ask),
+                           .master = master,
+                           .jid = std::string(ask.jid.text()),
+                           .load = std::move(ask.load)});
+      break;
+    case protocol::Errand::kResult: {
+      auto result = decode<protocol::UnstoredResult>(std::move(ask.load));
+      if (!result) return pass_on(result);
+      callbacks_.on_result(result->uid, std::move(result->content));
+      break;
+    }
+    case protocol::Errand::kKeysRemoved:
+      callbacks_.on_keys_removed();
+      break;
   }
-  if (kind == "leave") {
-    ask_leave(client, load);
-    return {};
-  }
-  Value reply;
-  if (kind == "pillar") {
-    const std::string group(load["group"].text());
-    const auto pid = static_cast<pid_t>(load["pid"].as_int().value_or(0));
-    reply = callbacks_.on_pillar(group, pid, load.take("pillar"));
-  } else if (kind == "event") {
-    callbacks_.on_event({.group = master.empty() ? "" : group_of(request),
-                         .master = master,
-                         .jid = std::string(request["jid"].text()),
-                         .load = std::move(load)});
-  } else if (kind == "result") {
-    const std::string uid(load["uid"].text());
-    callbacks_.on_result(uid, load.take("content"));
-  } else if (kind == "keys_removed") {
-    callbacks_.on_keys_removed();
-  } else {
-    return fail("unknown kind of request: ", printable(kind));
-  }
-  answer(client, wire::pack(reply));
+  answer(client, wire::pack({}));
   return {};
 }
 
-void JobRequests::ask_leave(Client& client, const Value& load) const {
-  static constexpr std::array kWords{"given", "withheld", "later", "never"};
-  callbacks_.on_leave({.key = std::string(load["key"].text()),
-                       .attempt = std::string(load["attempt"].text()),
-                       .pid = static_cast<pid_t>(load["pid"].as_int().value_or(0)),
+void JobRequests::ask_leave(Client& client, protocol::LeaveWanted wanted) const {
+  callbacks_.on_leave({.key = std::move(wanted.key),
+                       .attempt = std::move(wanted.attempt),
+                       .pid = wanted.pid,
                        .answer = [&client, alive = std::weak_ptr(client.alive)](Leave leave) {
-                         if (alive.expired()) return;
-                         answer(client, wire::pack(kWords.at(static_cast<size_t>(leave))));
+                         if (!alive.expired()) answer(client, wire::pack(encode(leave)));
                        }});
 }
 
-std::string JobRequests::group_of(const Value& request) const {
+std::string JobRequests::group_of(const protocol::Ask& ask) const {
   // A job may be older than the configuration, so either name may be gone.
-  return api::group_of(masters_, request["master"].text())
-      .value_or(api::group_of(masters_, request["group"].text()).value_or(""));
+  return api::group_of(masters_, ask.master.value_or(""))
+      .value_or(api::group_of(masters_, ask.group).value_or(""));
 }
 
-void JobRequests::answer(Client& client, const api::Reply& reply) {
-  if (!client.stream) return;
-  if (reply) return client.stream->write(frame(wire::pack(Value::map())) + frame(*reply));
-  const bool timed_out = reply.error().kind == api::RequestError::Kind::kTimedOut;
-  client.stream->write(
-      frame(wire::pack(Value::map({{"error", reply.error().message}, {"timed_out", timed_out}}))));
+void JobRequests::answer(Client& client, Source packed_reply) {
+  Source frames = frame_lazily(std::move(packed_reply));
+  frames.prepend(frame(wire::pack(encode(protocol::Outcome()))));
+  if (client.stream) client.stream->write(std::move(frames));
+}
+
+void JobRequests::refuse(Client& client, const api::RequestError& error) {
+  protocol::Outcome outcome{error.message, error.kind == api::RequestError::Kind::kTimedOut};
+  if (client.stream) client.stream->write(frame(wire::pack(encode(std::move(outcome)))));
 }
 
 }  // namespace holdfast::python

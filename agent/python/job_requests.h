@@ -1,17 +1,4 @@
-// The socket through which Python processes reach masters. A connection carries one request:
-//
-//   {version, kind, group, master, jid, any_group, timeout, try_timeout, load}
-//
-//   kind          load                      the reply
-//   request       for the master            the master's
-//   event         a `_minion_event` load    nil
-//   result        {uid, content}            nil
-//   leave         {key, attempt, pid}       "given", "withheld", "later" or "never"
-//   pillar        {group, pid, pillar}      {verdict: "yours", "other" or "again", pillar}
-//   keys_removed  nil                       nil
-//
-// `group` is the name of the group's first master. The answer is a frame of {} and then one of the
-// reply, still packed, or a frame of {error, timed_out} alone.
+// The socket through which Python processes reach masters and the daemon: see protocol::Ask.
 #pragma once
 
 #include <sys/types.h>
@@ -26,6 +13,7 @@
 #include "agent/api/masters.h"
 #include "agent/masters/request.h"
 #include "agent/python/frames.h"
+#include "agent/python/protocol.h"
 #include "base/io/stream.h"
 
 namespace holdfast::python {
@@ -39,12 +27,7 @@ struct OutgoingEvent {
   Value load;
 };
 
-enum class Leave : uint8_t {
-  kGiven,
-  kWithheld,  // The ledger may have the attempt as started, so it must leave word that it was not.
-  kLater,     // Another process will run the job.
-  kNever,     // The job has ended.
-};
+using protocol::Leave;
 
 // A job's process does nothing until it has the answer.
 struct LeaveRequest {
@@ -64,9 +47,7 @@ class JobRequests {
     // What would have been in a result file, had the disk taken it.
     std::function<void(const std::string& uid, Value content)> on_result;
     std::function<void(LeaveRequest)> on_leave;
-    // The server has fetched `pillar`, or if that is nil wants the one in force. Gives the answer.
-    std::function<Value(const std::string& group, pid_t server, Value pillar)> on_pillar;
-    // A job has deleted the minion's key.
+    std::function<protocol::PillarVerdict(protocol::PillarOffer)> on_pillar;
     std::function<void()> on_keys_removed;
   };
 
@@ -89,10 +70,12 @@ class JobRequests {
 
   void accept(UniqueFd fd);
   void read(Client& client, std::string_view bytes);
-  [[nodiscard]] Result<> serve(Client& client, std::string_view message);
-  void ask_leave(Client& client, const Value& load) const;
-  [[nodiscard]] std::string group_of(const Value& request) const;
-  static void answer(Client& client, const api::Reply& reply);
+  [[nodiscard]] Result<> serve(Client& client, std::string message);
+  [[nodiscard]] Result<> serve(Client& client, protocol::Ask ask);
+  void ask_leave(Client& client, protocol::LeaveWanted wanted) const;
+  [[nodiscard]] std::string group_of(const protocol::Ask& ask) const;
+  static void answer(Client& client, Source packed_reply);
+  static void refuse(Client& client, const api::RequestError& error);
 
   io::Loop& loop_;
   api::Masters& masters_;

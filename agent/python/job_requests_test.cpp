@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "agent/masters/fake_masters.h"
+#include "agent/python/codec.h"
 #include "agent/wire/msgpack.h"
 #include "base/io/test_peer.h"
 #include "base/testing.h"
@@ -18,10 +19,8 @@ class JobRequestsTest : public testing::Test {
   JobRequestsTest() { EXPECT_TRUE(requests.listen(path)); }
 
   io::TestPeer& ask(const Value::Map& changes) {
-    Value request = Value::map({{"version", kWorkerProtocolVersion},
-                                {"kind", "request"},
-                                {"group", "a1"},
-                                {"load", Value::map({{"cmd", "_file_list"}})}});
+    Value request =
+        encode(protocol::Ask{.group = "a1", .load = Value::map({{"cmd", "_file_list"}})});
     for (const auto& [key, value] : changes) request.set(key.text(), value);
     peers.emplace_back(loop, path).write(frame(wire::pack(request)));
     return peers.back();
@@ -58,7 +57,7 @@ TEST_F(JobRequestsTest, AnInterruptedRequestGoesToTheNextMasterAndItsReplyIsNotD
   ASSERT_EQ(master_of_request(1), "a2");
 
   masters.asked()[1].answer("\xa2\xff\xfe");
-  EXPECT_EQ(answer_to(job), frame("\x80") + frame("\xa2\xff\xfe"));
+  EXPECT_EQ(answer_to(job), frame(wire::pack(encode(protocol::Outcome()))) + frame("\xa2\xff\xfe"));
 }
 
 TEST_F(JobRequestsTest, AJobKeepsToTheDrainingMasterThatAskedForIt) {
@@ -96,7 +95,7 @@ TEST_F(JobRequestsTest, AnEventOfAJobNamesItsGroup) {
 
 TEST_F(JobRequestsTest, WhatCannotBeServedIsRefusedWithTheReason) {
   EXPECT_THAT(answer_to(ask({{"version", 2}})), testing::HasSubstr("protocol, not 2"));
-  EXPECT_THAT(answer_to(ask({{"kind", "other"}})), testing::HasSubstr("unknown kind"));
+  EXPECT_THAT(answer_to(ask({{"kind", "other"}})), testing::HasSubstr("Ask.kind is"));
   EXPECT_THAT(answer_to(ask({{"load", 1}})), testing::HasSubstr("needs a cmd"));
 }
 

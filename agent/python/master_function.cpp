@@ -27,7 +27,8 @@ void MasterFunction::call() {
   if (!installation) return failed(installation.error().message);
   auto process = PythonProcess::start(
       loop_, *installation, "masters", start_message(options_),
-      {.on_message = [this](const Value& message) { answered(message["masters"]); },
+      {.on_message = PythonProcess::reading<protocol::MasterNames>(
+           [this](const protocol::MasterNames& answer) { answered(encode(answer.masters)); }),
        .on_exit = [this](const std::string& how) { failed("it " + how); }});
   if (!process) return failed(process.error().message);
   process_ = std::move(*process);

@@ -18,7 +18,7 @@ constexpr Duration kLastWordsTime = 1s;
 Result<std::unique_ptr<PythonProcess>> PythonProcess::start(io::Loop& loop,
                                                             const Installation& installation,
                                                             const std::string& role,
-                                                            const Value& first_message,
+                                                            protocol::Start first_message,
                                                             Callbacks callbacks) {
   auto sockets = io::make_socket_pair();
   if (!sockets) return pass_on(sockets);
@@ -34,7 +34,7 @@ Result<std::unique_ptr<PythonProcess>> PythonProcess::start(io::Loop& loop,
                          [self = python.get()](io::ExitStatus status) { self->exited(status); });
   if (!process) return pass_on(process);
   python->process_ = std::move(*process);
-  python->send(first_message);
+  python->send(std::move(first_message));
   return python;
 }
 
@@ -49,7 +49,9 @@ PythonProcess::PythonProcess(io::Loop& loop, UniqueFd socket, Callbacks callback
                    }}),
       exit_report_(loop, [this] { report_exit(); }) {}
 
-void PythonProcess::send(const Value& message) { stream_.write(frame(wire::pack(message))); }
+void PythonProcess::send_encoded(const Value& message) {
+  stream_.write(frame_lazily(wire::pack_lazily(message)));
+}
 
 void PythonProcess::signal(int number) const {
   if (process_) process_->signal(number);
@@ -61,16 +63,16 @@ void PythonProcess::read(std::string_view bytes) {
   const std::weak_ptr<bool> alive = alive_;
   const auto on_message = callbacks_.on_message;
   while (!alive.expired()) {
-    const auto next = frames_.next();
+    auto next = frames_.next();
     if (!next) return break_off(next.error());
-    const std::optional<std::string>& body = *next;
+    std::optional<std::string>& body = *next;
     if (!body) return;
-    auto message = wire::unpack(*body);
+    auto message = wire::unpack_in_place(std::move(*body));
     if (!message) return break_off(message.error());
-    if (message->as_map() != nullptr) {
-      on_message(std::move(*message));
-    } else {
+    if (message->is_string()) {
       how_ = cat("failed: ", printable(message->text(), 1000));
+    } else if (const Result<> taken = on_message(std::move(*message)); !taken) {
+      return break_off(taken.error());
     }
   }
 }
@@ -97,30 +99,17 @@ void PythonProcess::report_exit() {
   on_exit(std::string(how_));
 }
 
-Value start_message(const Options& options) {
-  return Value::map({
-      {"version", kLinkProtocolVersion},
-      {"config_dir", options.config_dir},
-      {"minion_id", options.minion_id},
-      {"options", options.salt_options},
-      {"own_grains", options.own_grains},
-      {"log_level", options.log_level},
-      {"state_dir", options.state_dir},
-      {"results_dir", options.results_dir},
-      {"request_socket", options.request_socket},
-      {"idle_seconds", to_seconds(options.idle_time)},
-      {"native_functions",
-       Value::List(options.native_functions.begin(), options.native_functions.end())},
-      {"group_name", ""},
-      {"masters", Value::list()},
-      {"first_group", true},
-      {"master", Value()},
-      {"pillar", Value::map()},
-      {"has_pillar", false},
-      {"snapshot", Value()},
-      {"timetable", Value()},
-      {"reload", false},
-  });
+protocol::Start start_message(const Options& options) {
+  return {.config_dir = options.config_dir,
+          .minion_id = options.minion_id,
+          .options = options.salt_options,
+          .own_grains = options.own_grains,
+          .log_level = options.log_level,
+          .state_dir = options.state_dir,
+          .results_dir = options.results_dir,
+          .request_socket = options.request_socket,
+          .idle_seconds = to_seconds(options.idle_time),
+          .native_functions = options.native_functions};
 }
 
 }  // namespace holdfast::python

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "agent/python/codec.h"
 #include "agent/python/frames.h"
 #include "agent/python/installation.h"
 #include "base/io/process.h"
@@ -18,27 +19,37 @@ namespace holdfast::python {
 class PythonProcess {
  public:
   struct Callbacks {
-    std::function<void(Value message)> on_message;
+    // An error has the process killed. See reading().
+    std::function<Result<>(Value message)> on_message;
     // Comes last, after every message: "was killed by signal 9", or "failed: " and its own words.
     std::function<void(const std::string& how)> on_exit;
   };
 
   [[nodiscard]] static Result<std::unique_ptr<PythonProcess>> start(
       io::Loop& loop, const Installation& installation, const std::string& role,
-      const Value& first_message, Callbacks callbacks);
+      protocol::Start first_message, Callbacks callbacks);
 
   // For start().
   PythonProcess(io::Loop& loop, UniqueFd socket, Callbacks callbacks);
   PythonProcess(const PythonProcess&) = delete;
   PythonProcess& operator=(const PythonProcess&) = delete;
 
-  void send(const Value& message);
+  template <typename Message, typename Handler>
+  [[nodiscard]] static std::function<Result<>(Value)> reading(Handler handler) {
+    return [handler](Value value) { return decode<Message>(std::move(value)).map(handler); };
+  }
+
+  template <HasFields Message>
+  void send(Message message) {
+    send_encoded(encode(std::move(message)));
+  }
   [[nodiscard]] pid_t pid() const { return process_ ? process_->pid() : 0; }
   // By a signal from elsewhere, with no word of its own.
   [[nodiscard]] bool was_killed() const { return was_killed_; }
   void signal(int number) const;
 
  private:
+  void send_encoded(const Value& message);
   void read(std::string_view bytes);
   void break_off(const Error& error);
   void exited(io::ExitStatus status);
@@ -58,6 +69,6 @@ class PythonProcess {
 };
 
 // The first message to any role, as far as it does not depend on a group.
-[[nodiscard]] Value start_message(const Options& options);
+[[nodiscard]] protocol::Start start_message(const Options& options);
 
 }  // namespace holdfast::python

@@ -25,6 +25,7 @@ Server::Server(io::Loop& loop, const Options& options, Callbacks callbacks)
       callbacks_(std::move(callbacks)),
       backoff_(kRestartBackoff),
       random_(static_cast<uint64_t>(wall_now().time_since_epoch().count())),
+      mailbox_(loop),
       start_timer_(loop, [this] { start(); }),
       wake_timer_(loop, [this] { plan_wake(); }),
       watchdog_(loop, [this] { watch_expired(); }),
@@ -34,12 +35,12 @@ Server::Server(io::Loop& loop, const Options& options, Callbacks callbacks)
         }
       }) {}
 
-void Server::request(Value message, OnDone on_done) {
+void Server::request(protocol::Request request, OnDone on_done, bool connected) {
   if (requests_.size() >= kMaxOpenRequests) {
     refused_.push_back(std::move(on_done));
     return refusal_timer_.start(0s);
   }
-  message.set("id", ++last_id_);
+  protocol::Numbered message{++last_id_, connected, std::move(request)};
   if (is_ready()) process_->send(message);
   requests_.emplace(last_id_, Request{std::move(message), std::move(on_done)});
   wake();
@@ -54,34 +55,48 @@ void Server::wake() {
 void Server::reload() {
   ++reloads_;
   backoff_.reset();
-  if (process_) process_->send(Value::map({{"type", "retire"}, {"id", 0}}));
+  if (process_) process_->send(protocol::Numbered{.request = protocol::Retire()});
 }
 
 Result<std::unique_ptr<PythonProcess>> Server::start_python(const std::string& role,
                                                             PythonProcess::Callbacks callbacks) {
-  const auto installation = find_installation(options_);
-  if (!installation) return pass_on(installation);
-  status_.python = installation->python;
-  const Result<Value> message = first_message();
+  if (!installation_) return pass_on(installation_);
+  status_.python = installation_->python;
+  Result<protocol::Start> message = first_message();
   if (!message) return pass_on(message);
-  return PythonProcess::start(loop_, *installation, role, *message, std::move(callbacks));
+  return PythonProcess::start(loop_, *installation_, role, std::move(*message),
+                              std::move(callbacks));
 }
 
-Result<Value> Server::first_message() {
-  Value message = start_message(options_);
-  message.set("snapshot", snapshot_);
-  message.set("timetable", timetable_);
-  message.set("reload", reloads_in_snapshot_ != reloads_);
+Result<protocol::Start> Server::first_message() {
+  protocol::Start message = start_message(options_);
+  message.snapshot = snapshot_;
+  message.timetable = timetable_;
+  message.reload = reloads_in_snapshot_ != reloads_;
   if (const auto prepared = callbacks_.prepare(message); !prepared) return pass_on(prepared);
   return message;
 }
 
 void Server::start() {
   wake_timer_.stop();
-  if (const auto installation = find_installation(options_); !installation) {
+  if (process_ || std::exchange(looking_, true)) return;
+  const auto found = std::make_shared<Result<Installation>>();
+  const Options where{
+      .enabled = options_.enabled, .python = options_.python, .script = options_.script};
+  mailbox_.run_off_loop([found, where] { *found = find_installation(where); },
+                        [this, found, reloads = reloads_] {
+                          looking_ = false;
+                          installation_ = std::move(*found);
+                          reloads == reloads_ ? launch() : start();
+                        });
+}
+
+void Server::launch() {
+  start_timer_.stop();
+  if (!installation_) {
     // Where Salt has never run, only a request looks again. Elsewhere it may be in mid-upgrade.
     if (options_.enabled && !snapshot_.is_nil()) start_timer_.start(backoff_.next(random_));
-    const std::string& problem = installation.error().message;
+    const std::string& problem = installation_.error().message;
     if (problem != std::exchange(status_.problem, problem)) {
       log::at(options_.enabled ? log::Level::kWarning : log::Level::kInfo, problem,
               "; only native functions will run");
@@ -90,12 +105,12 @@ void Server::start() {
     return abandon({problem});
   }
   ++status_.starts;
-  auto process =
-      start_python("server", {.on_message = [this](Value message) { receive(std::move(message)); },
-                              .on_exit =
-                                  [this](const std::string& how) {
-                                    failed("the Python worker " + how, process_->was_killed());
-                                  }});
+  auto process = start_python(
+      "server", {.on_message = PythonProcess::reading<protocol::FromServer>(
+                     [this](protocol::FromServer message) { receive(std::move(message)); }),
+                 .on_exit = [this](const std::string& how) {
+                   failed("the Python worker " + how, process_->was_killed());
+                 }});
   if (!process) return failed(process.error().message);
   process_ = std::move(*process);
   started_at_ = mono_now();
@@ -104,52 +119,51 @@ void Server::start() {
   watchdog_.start(options_.start_timeout);
 }
 
-void Server::receive(Value message) {
-  const std::string type(message["type"].text());
-  if (type == "salt") return learn_salt(message);
-  if (!is_ready()) {
-    status_.state = WorkerState::kRunning;
-    status_.problem.clear();
-    for (const auto& [id, request] : requests_) process_->send(request.message);
-  }
-  watchdog_.start(options_.hang_timeout);
-  if (type == "done") {
-    finish(std::move(message));
-  } else if (type == "snapshot") {
-    snapshot_ = message.take("memory");
-    reloads_in_snapshot_ = reloads_at_start_;
-    callbacks_.on_snapshot(message.take("report"));
-  } else if (type == "timetable") {
-    timetable_ = message.take("memory");
-    status_.next_scheduled.reset();
-    if (const auto due = message["due"].as_double()) {
-      status_.next_scheduled = WallTime(from_seconds(*due));
+void Server::receive(protocol::FromServer message) {
+  if (!std::holds_alternative<protocol::Salt>(message)) {
+    if (!is_ready()) {
+      status_.state = WorkerState::kRunning;
+      status_.problem.clear();
+      for (const auto& [id, request] : requests_) process_->send(request.message);
     }
-  } else if (type == "leaving") {
-    let_go();
-    backoff_.reset();
-    status_.state = WorkerState::kIdle;
-    requests_.empty() && !message["outdated"].truthy() ? plan_wake() : wake();
+    watchdog_.start(options_.hang_timeout);
   }
+  std::visit([this](auto& one) { this->take(std::move(one)); }, message);
 }
 
-void Server::learn_salt(const Value& message) {
-  const std::string version(message["version"].text());
-  if (version != std::exchange(status_.salt_version, version)) {
-    log::info("using Salt ", version, " in ", status_.python);
+void Server::take(const protocol::Salt& salt) {
+  if (salt.version != std::exchange(status_.salt_version, salt.version)) {
+    log::info("using Salt ", salt.version, " in ", status_.python);
   }
-  const std::string warning(message["warning"].text());
-  if (warning != std::exchange(status_.warning, warning) && !warning.empty()) log::warning(warning);
-  callbacks_.on_bus(message["bus"]);
+  if (salt.warning != std::exchange(status_.warning, salt.warning) && !salt.warning.empty()) {
+    log::warning(salt.warning);
+  }
+  callbacks_.on_bus(salt.bus);
 }
 
-void Server::finish(Value answer) {
-  const auto request = requests_.extract(answer["id"].as_int().value_or(0));
+void Server::take(protocol::Snapshot snapshot) {
+  snapshot_ = std::exchange(snapshot.memory, {});
+  reloads_in_snapshot_ = reloads_at_start_;
+  callbacks_.on_snapshot(std::move(snapshot));
+}
+
+void Server::take(protocol::Timetable timetable) {
+  timetable_ = std::move(timetable.memory);
+  status_.next_scheduled.reset();
+  if (timetable.due) status_.next_scheduled = WallTime(from_seconds(*timetable.due));
+}
+
+void Server::take(const protocol::Done& done) {
+  const auto request = requests_.extract(done.id);
   if (!request) return;
-  if (const Value* error = answer.find("error")) {
-    return request.mapped().on_done(fail(error->text()));
-  }
-  request.mapped().on_done(std::move(answer));
+  request.mapped().on_done(done.error ? Result<protocol::Done>(fail(*done.error)) : done);
+}
+
+void Server::take(protocol::Leaving leaving) {
+  let_go();
+  backoff_.reset();
+  status_.state = WorkerState::kIdle;
+  requests_.empty() && !leaving.outdated ? plan_wake() : wake();
 }
 
 void Server::let_go() {

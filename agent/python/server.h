@@ -5,8 +5,6 @@
 //   starting, running --it dies, or is silent too long--> failed: every open request fails,
 //       with EAGAIN if it was killed or hung
 //   failed --a request, or the back-off--> starting
-//
-// The messages are described in agent/python/worker/holdfast_worker/server.py.
 #pragma once
 
 #include <functional>
@@ -17,6 +15,7 @@
 #include "agent/python/python_process.h"
 #include "agent/python/types.h"
 #include "base/backoff.h"
+#include "base/io/mailbox.h"
 
 namespace holdfast::python {
 
@@ -24,13 +23,13 @@ class Server {
  public:
   static constexpr size_t kMaxOpenRequests = 10'000;
 
-  using OnDone = std::function<void(const Result<Value>& answer)>;
+  using OnDone = std::function<void(const Result<protocol::Done>& answer)>;
 
   struct Callbacks {
     // Adds to the first message what only the owner knows. Called before every start.
-    std::function<Result<>(Value& start)> prepare;
-    std::function<void(const Value& bus_address)> on_bus;
-    std::function<void(Value report)> on_snapshot;
+    std::function<Result<>(protocol::Start& start)> prepare;
+    std::function<void(const protocol::Bus&)> on_bus;
+    std::function<void(protocol::Snapshot)> on_snapshot;
   };
 
   // `options` must outlive this, and is read at every start.
@@ -39,7 +38,7 @@ class Server {
   Server& operator=(const Server&) = delete;
 
   // Starts a server if none runs. Calls back once, and not from inside this call.
-  void request(Value message, OnDone on_done);
+  void request(protocol::Request request, OnDone on_done, bool connected = false);
   void wake();
   // The next request is served by a new server, which starts from the options and not the snapshot.
   void reload();
@@ -49,20 +48,25 @@ class Server {
   [[nodiscard]] bool resident() const { return process_ != nullptr; }
   [[nodiscard]] Result<std::unique_ptr<PythonProcess>> start_python(
       const std::string& role, PythonProcess::Callbacks callbacks);
-  [[nodiscard]] Result<Value> first_message();
+  [[nodiscard]] Result<protocol::Start> first_message();
   [[nodiscard]] WorkerStatus status() const;
 
  private:
   struct Request {
-    Value message;
+    protocol::Numbered message;
     OnDone on_done;
   };
 
   [[nodiscard]] bool is_ready() const;
   void start();
-  void receive(Value message);
-  void learn_salt(const Value& message);
-  void finish(Value answer);
+  void launch();
+  void receive(protocol::FromServer message);
+  void take(const protocol::Salt& salt);
+  void take(protocol::Snapshot snapshot);
+  void take(protocol::Timetable timetable);
+  void take(protocol::Alive /*alive*/) {}
+  void take(const protocol::Done& done);
+  void take(protocol::Leaving leaving);
   void let_go();
   void watch_expired();
   void failed(const std::string& reason, bool may_pass = false);
@@ -71,12 +75,13 @@ class Server {
   io::Loop& loop_;
   const Options& options_;
   Callbacks callbacks_;
+  Result<Installation> installation_ = fail("Salt's Python has not been looked for yet");
+  bool looking_ = false;
   std::unique_ptr<PythonProcess> process_;
   std::map<int64_t, Request> requests_;
   std::vector<OnDone> refused_;
   int64_t last_id_ = 0;
 
-  // Opaque to the daemon, and never written to disk: they hold parts of pillar.
   Value snapshot_;
   Value timetable_;
   // Counts of reloads: asked for, known to the running server, and reflected in the snapshot.
@@ -88,6 +93,7 @@ class Server {
   MonoTime started_at_;
   Backoff backoff_;
   Random random_;
+  io::Mailbox mailbox_;
   io::Timer start_timer_;
   io::Timer wake_timer_;
   io::Timer watchdog_;

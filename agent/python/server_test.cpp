@@ -29,8 +29,8 @@ class ServerTest : public testing::Test {
   }
   std::string outcome_of_a_job() {
     std::string outcome;
-    server.request(Value::map({{"type", "run"}}), [&outcome](const Result<Value>& answer) {
-      outcome = answer ? (*answer)["pid"].describe() : answer.error().message;
+    server.request(protocol::Run(), [&outcome](const Result<protocol::Done>& answer) {
+      outcome = answer ? cat(answer->pid) : answer.error().message;
     });
     EXPECT_EQ(outcome, "");
     loop.run_until([&] { return !outcome.empty(); }, 30s);
@@ -42,7 +42,7 @@ class ServerTest : public testing::Test {
   TemporaryDirectory directory;
   Options options{.python = "/bin/sh", .script = directory / "script"};
   io::Loop loop;
-  Server server{loop, options, {.prepare = [](Value&) { return Result<>(); }}};
+  Server server{loop, options, {.prepare = [](protocol::Start&) { return Result<>(); }}};
 };
 
 TEST_F(ServerTest, ACrashFailsTheJobAndShowsInTheStatus) {
@@ -62,6 +62,21 @@ TEST_F(ServerTest, OneThatSendsNonsenseIsKilled) {
   EXPECT_THAT(outcome_of_a_job(), testing::HasSubstr("sent something unreadable"));
 }
 
+TEST_F(ServerTest, ASlipInAMessageIsNamed) {
+  const auto outcome_with = [this](Value message, std::string_view field, Value value) {
+    value.is_nil() ? void(message.take(field)) : message.set(field, std::move(value));
+    write_script(saying({message}) + kUntilClosed);
+    return outcome_of_a_job();
+  };
+  const Value done = encode(protocol::Done{.id = 1});
+  EXPECT_THAT(outcome_with(done, "pid", {}), testing::HasSubstr(": Done.pid is missing"));
+  EXPECT_THAT(outcome_with(done, "pid", "42"), testing::HasSubstr(": Done.pid is"));
+  EXPECT_THAT(outcome_with(done, "pillar", "feched"), testing::HasSubstr(": Done.pillar is"));
+  EXPECT_THAT(outcome_with(done, "type", "done"), testing::HasSubstr(": done is"));
+  EXPECT_THAT(outcome_with(encode(protocol::Salt()), "bus", Value::map()),
+              testing::HasSubstr(": Salt.bus.length_prefix is"));
+}
+
 TEST_F(ServerTest, OneThatNeverStartsOrFallsSilentIsKilled) {
   options.start_timeout = 50ms;
   write_script(kUntilClosed);
@@ -69,13 +84,13 @@ TEST_F(ServerTest, OneThatNeverStartsOrFallsSilentIsKilled) {
 
   options.start_timeout = 30s;
   options.hang_timeout = 50ms;
-  write_script(saying({Value::map({{"type", "alive"}})}) + kUntilClosed);
+  write_script(saying({encode(protocol::Alive())}) + kUntilClosed);
   EXPECT_EQ(outcome_of_a_job(), "the Python worker hung for 0.05 s and was killed");
 }
 
 TEST_F(ServerTest, AJobThatMeetsALeavingServerGoesToTheNext) {
-  const std::string leave = saying({Value::map({{"type", "leaving"}})});
-  const std::string serve = saying({Value::map({{"type", "done"}, {"id", 1}, {"pid", 42}})});
+  const std::string leave = saying({encode(protocol::Leaving())});
+  const std::string serve = saying({encode(protocol::Done{.id = 1, .pid = 42})});
   write_script(cat("if mkdir ", directory / "first", " 2>/dev/null\nthen ", leave, "else ", serve,
                    "fi\n", kUntilClosed));
   EXPECT_EQ(outcome_of_a_job(), "42");
@@ -96,8 +111,8 @@ TEST_F(ServerTest, WithoutPythonNothingIsStarted) {
 TEST_F(ServerTest, OnlyAKillIsWorthAnotherTry) {
   const auto code_of_a_job = [this] {
     std::optional<int> code;
-    server.request(Value::map({{"type", "run"}}),
-                   [&code](const Result<Value>& answer) { code = answer.error().code; });
+    server.request(protocol::Run(),
+                   [&code](const Result<protocol::Done>& answer) { code = answer.error().code; });
     loop.run_until([&code] { return code.has_value(); }, 30s);
     return code;
   };
@@ -111,7 +126,7 @@ TEST_F(ServerTest, RefusesOnlyTheRequestsPastItsLimit) {
   write_script(kUntilClosed);
   std::vector<std::string> refusals;
   for (size_t i = 0; i < 2 * Server::kMaxOpenRequests; ++i) {
-    server.request(Value::map({{"type", "run"}}), [&refusals](const Result<Value>& answer) {
+    server.request(protocol::Run(), [&refusals](const Result<protocol::Done>& answer) {
       refusals.push_back(answer.error().message);
     });
   }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/python/protocol.h"
 #include "base/result.h"
 #include "base/time.h"
 #include "base/value.h"
@@ -37,15 +38,6 @@ struct Options {
   Value grains_file;
 
   bool operator==(const Options&) const = default;
-};
-
-// What Salt last made of one group's grains and pillar, besides its minion::Report.
-struct Snapshot {
-  bool has_pillar = false;  // False until Python has fetched one.
-  // Both as holdfast_worker/wanted.py describes them.
-  Value beacons;
-  Value engines;
-  bool startup_states = false;
 };
 
 struct Job {

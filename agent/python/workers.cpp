@@ -12,17 +12,14 @@ namespace {
 constexpr Duration kNewKeyDelay = 3s;
 constexpr std::string_view kGroupIsGone = "the job's group of masters is no longer configured";
 
-BusAddress bus_address_from(const Value& description) {
-  BusAddress address{.pub_path = std::string(description["pub_path"].text()),
-                     .pull_path = std::string(description["pull_path"].text()),
-                     .length_prefix = description["length_prefix"].truthy(),
-                     .token = std::string(description["token"].text())};
-  if (const auto host = IpAddress::parse(description["host"].text())) {
-    const auto endpoint = [&description, &host](const char* port) {
-      return Endpoint{*host, static_cast<uint16_t>(description[port].as_int().value_or(0))};
-    };
-    address.pub_endpoint = endpoint("pub_port");
-    address.pull_endpoint = endpoint("pull_port");
+BusAddress bus_address_from(const protocol::Bus& bus) {
+  BusAddress address{.pub_path = bus.pub_path,
+                     .pull_path = bus.pull_path,
+                     .length_prefix = bus.length_prefix,
+                     .token = bus.token};
+  if (const auto host = IpAddress::parse(bus.host)) {
+    address.pub_endpoint = Endpoint{*host, bus.pub_port};
+    address.pull_endpoint = Endpoint{*host, bus.pull_port};
   }
   return address;
 }
@@ -42,9 +39,7 @@ Workers::Workers(io::Loop& loop, api::Masters& masters, minion::Groups& groups, 
                  .on_result = callbacks_.on_result,
                  .on_leave = callbacks_.on_leave,
                  .on_pillar =
-                     [this](const std::string& group, pid_t server, Value pillar) {
-                       return judge_pillar(group, server, std::move(pillar));
-                     },
+                     [this](protocol::PillarOffer offer) { return judge_pillar(std::move(offer)); },
                  .on_keys_removed = [this] { new_key_timer_.start(kNewKeyDelay); }}),
       groupless_timer_(loop,
                        [this] {
@@ -93,8 +88,8 @@ std::unique_ptr<GroupWorker> Workers::make_worker(const std::string& group) {
       loop_, masters_, minion_, options_,
       GroupWorker::Callbacks{
           .before_start = [this] { return requests_.listen(options_.request_socket); },
-          .on_bus = [this](const Value& description) { open_bus(description); },
-          .on_snapshot = [this, group](const Snapshot& latest) { take_snapshot(group, latest); }});
+          .on_bus = [this](const protocol::Bus& bus) { open_bus(bus); },
+          .on_snapshot = [this, group](const auto& latest) { take_snapshot(group, latest); }});
 }
 
 GroupWorker* Workers::worker_of_group(const std::string& group) const {
@@ -120,7 +115,7 @@ void Workers::carry_out(const minion::PythonTask& task) {
     return refresh ? worker->refresh() : worker->pillar_changed();
   }
   if (!refresh) return;
-  ask(task.group, {}, [this, group = task.group](const Result<Value>&) {
+  ask(task.group, {}, [this, group = task.group](const Result<protocol::Done>&) {
     minion_.tell(group, [](minion::State& state, MonoTime now) {
       state.handle_refresh_ended({minion::Refresh::Outcome::kMissing, std::string(kGroupIsGone)},
                                  now);
@@ -128,50 +123,41 @@ void Workers::carry_out(const minion::PythonTask& task) {
   });
 }
 
-Value Workers::judge_pillar(const std::string& group, pid_t server, Value pillar) {
+protocol::PillarVerdict Workers::judge_pillar(protocol::PillarOffer offer) {
   minion::Verdict verdict = minion::Verdict::kUseOther;
-  const GroupWorker* worker = worker_of_group(group);
+  const GroupWorker* worker = worker_of_group(offer.group);
   // One that an earlier daemon has left behind may hold a pillar of any age.
-  if (pillar.as_map() != nullptr && worker != nullptr && worker->status().pid == server) {
-    minion_.tell(group, [&verdict, &pillar](minion::State& state, MonoTime now) {
-      verdict = state.handle_python_pillar(std::move(pillar), now);
+  if (offer.pillar.is_map() && worker != nullptr && worker->status().pid == offer.pid) {
+    minion_.tell(offer.group, [&verdict, &offer](minion::State& state, MonoTime now) {
+      verdict = state.handle_python_pillar(std::move(offer.pillar), now);
     });
   }
-  if (verdict != minion::Verdict::kUseOther) {
-    return Value::map({{"verdict", verdict == minion::Verdict::kUseIt ? "yours" : "again"}});
-  }
-  Value answer = Value::map({{"verdict", "other"}});
-  answer.set("pillar", minion_[group].profile().pillar);
-  return answer;
+  if (verdict == minion::Verdict::kUseIt) return {protocol::Use::kYours};
+  if (verdict == minion::Verdict::kFetchAgain) return {protocol::Use::kAgain};
+  return {protocol::Use::kOther, minion_[offer.group].profile().pillar};
 }
 
-void Workers::ask(const std::string& group, Value message, Server::OnDone on_done) {
+void Workers::ask(const std::string& group, protocol::Request request, Server::OnDone on_done) {
   if (GroupWorker* worker = worker_of_group(group)) {
-    return worker->request(std::move(message), std::move(on_done));
+    return worker->request(std::move(request), std::move(on_done));
   }
   groupless_.push_back(std::move(on_done));
   groupless_timer_.start(0s);
 }
 
 void Workers::run(Job job, std::function<void(Result<pid_t>)> on_forked) {
-  Value message = Value::map(
-      {{"type", "run"}, {"key", job.key}, {"attempt", job.attempt}, {"master", job.master}});
-  message.set("load", std::move(job.load));
-  ask(job.group, std::move(message),
-      [on_forked = std::move(on_forked)](const Result<Value>& answer) {
-        if (!answer) return on_forked(pass_on(answer));
-        on_forked(static_cast<pid_t>((*answer)["pid"].as_int().value_or(0)));
+  ask(job.group, protocol::Run{job.key, job.attempt, job.master, std::move(job.load)},
+      [on_forked = std::move(on_forked)](const Result<protocol::Done>& answer) {
+        on_forked(answer.map(&protocol::Done::pid));
       });
 }
 
 void Workers::match(const std::string& group, Value load,
                     std::function<void(Result<bool>)> on_answer) {
-  Value message = Value::map({{"type", "match"}});
-  message.set("load", std::move(load));
-  ask(group, std::move(message), [on_answer = std::move(on_answer)](const Result<Value>& answer) {
-    if (!answer) return on_answer(pass_on(answer));
-    on_answer((*answer)["matched"].truthy());
-  });
+  ask(group, protocol::Match{std::move(load)},
+      [on_answer = std::move(on_answer)](const Result<protocol::Done>& answer) {
+        on_answer(answer.map(&protocol::Done::matched));
+      });
 }
 
 Result<std::unique_ptr<PythonProcess>> Workers::start_python(const std::string& role,
@@ -180,12 +166,12 @@ Result<std::unique_ptr<PythonProcess>> Workers::start_python(const std::string& 
   return workers_.front()->server().start_python(role, std::move(callbacks));
 }
 
-Result<Value> Workers::first_message() {
+Result<protocol::Start> Workers::first_message() {
   if (workers_.empty()) return fail("the masters are not known yet");
   return workers_.front()->server().first_message();
 }
 
-void Workers::take_snapshot(const std::string& group, const Snapshot& snapshot) {
+void Workers::take_snapshot(const std::string& group, const protocol::Snapshot& snapshot) {
   GroupWorker* worker = worker_of_group(group);
   if (worker == nullptr) return;
   if (worker == workers_.front().get()) callbacks_.on_snapshot(snapshot);
@@ -193,20 +179,20 @@ void Workers::take_snapshot(const std::string& group, const Snapshot& snapshot) 
   // Once, for the first master to connect; at once for a minion that has none.
   if ((worker->master().empty() && !group.empty()) || std::exchange(started_up_, true)) return;
   if (!snapshot.startup_states) return;
-  worker->request(Value::map({{"type", "startup"}, {"master", worker->master()}}),
-                  [](const Result<Value>& answer) {
+  worker->request(protocol::RunStartupStates{worker->master()},
+                  [](const Result<protocol::Done>& answer) {
                     if (!answer) log::error("cannot run startup_states: ", answer.error().message);
                   });
 }
 
-void Workers::open_bus(const Value& description) {
-  const auto opened = bus_.listen(bus_address_from(description));
+void Workers::open_bus(const protocol::Bus& bus) {
+  const auto opened = bus_.listen(bus_address_from(bus));
   const std::string problem = opened ? "" : "no local event bus: " + opened.error().message;
   if (problem != std::exchange(bus_problem_, problem) && !opened) log::error(problem);
 }
 
 void Workers::route_event(const std::string& tag, Value data) {
-  if (workers_.empty() || data.as_map() == nullptr) return;
+  if (workers_.empty() || !data.is_map()) return;
   switch (route_of(tag)) {
     case Route::kNone:
       break;

@@ -17,8 +17,6 @@
 
 namespace holdfast::python {
 
-using Outgoing = OutgoingEvent;
-
 // It does what minion::Groups asks of Python, and tells that what Python finds.
 class Workers : public Python {
  public:
@@ -27,11 +25,11 @@ class Workers : public Python {
 
   struct Callbacks {
     // Of the first group, when no refresh is under way.
-    std::function<void(const Snapshot&)> on_snapshot;
+    std::function<void(const protocol::Snapshot&)> on_snapshot;
     std::function<void(LeaveRequest)> on_leave;
     // What would have been in a result file, had the disk taken it.
     std::function<void(const std::string& uid, Value content)> on_result;
-    std::function<void(Outgoing)> on_event;
+    std::function<void(OutgoingEvent)> on_event;
   };
 
   Workers(io::Loop& loop, api::Masters& masters, minion::Groups& groups, Options options,
@@ -55,7 +53,7 @@ class Workers : public Python {
   [[nodiscard]] Result<std::unique_ptr<PythonProcess>> start_python(
       const std::string& role, PythonProcess::Callbacks callbacks);
   // What such a process would be told first, if it started now.
-  [[nodiscard]] Result<Value> first_message();
+  [[nodiscard]] Result<protocol::Start> first_message();
 
   [[nodiscard]] std::vector<WorkerStatus> status() const;
 
@@ -64,10 +62,10 @@ class Workers : public Python {
   [[nodiscard]] std::unique_ptr<GroupWorker> make_worker(const std::string& group);
   [[nodiscard]] GroupWorker* worker_of_group(const std::string& group) const;
   void carry_out(const minion::PythonTask& task);
-  [[nodiscard]] Value judge_pillar(const std::string& group, pid_t server, Value pillar);
-  void ask(const std::string& group, Value message, Server::OnDone on_done);
-  void take_snapshot(const std::string& group, const Snapshot& snapshot);
-  void open_bus(const Value& description);
+  [[nodiscard]] protocol::PillarVerdict judge_pillar(protocol::PillarOffer offer);
+  void ask(const std::string& group, protocol::Request request, Server::OnDone on_done);
+  void take_snapshot(const std::string& group, const protocol::Snapshot& snapshot);
+  void open_bus(const protocol::Bus& bus);
   void route_event(const std::string& tag, Value data);
   void refresh_each_group(const std::string& tag, const Value& data);
   void update_mine(Value load);

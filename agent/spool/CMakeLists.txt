@@ -3,7 +3,7 @@ holdfast_part(job_failure
   USES base)
 
 holdfast_part(spool
-  SOURCES courier.cpp database.cpp disk_thread.cpp inspect.cpp ledger.cpp
+  SOURCES uploader.cpp database.cpp disk_thread.cpp inspect.cpp ledger.cpp
           message.cpp offline_events.cpp
           outbox.cpp pacer.cpp sealer.cpp spool.cpp storage.cpp store.cpp types.cpp
   USES api base io job_failure masters msgpack wire PkgConfig::sodium PkgConfig::sqlite

@@ -88,6 +88,35 @@ std::int64_t Database::integer(const char* sql, Parameters parameters) {
   return number;
 }
 
+sqlite3_blob* Database::open(const Cell& cell, bool to_write) {
+  sqlite3_blob* blob = nullptr;
+  if (!failure_) {
+    check(sqlite3_blob_open(connection_, "main", cell.table, cell.column, cell.row,
+                            to_write ? 1 : 0, &blob));
+  }
+  return blob;
+}
+
+void Database::write(const Cell& cell, Source bytes) {
+  sqlite3_blob* blob = open(cell, true);
+  for (int offset = 0; !failure_ && !bytes.empty();) {
+    const std::string piece = bytes.take_piece();
+    check(sqlite3_blob_write(blob, piece.data(), static_cast<int>(piece.size()), offset));
+    offset += static_cast<int>(piece.size());
+  }
+  check(sqlite3_blob_close(blob));
+}
+
+std::string Database::read(const Cell& cell) {
+  sqlite3_blob* blob = open(cell, false);
+  if (blob == nullptr) return {};
+  const int size = sqlite3_blob_bytes(blob);
+  std::string bytes(static_cast<std::size_t>(size), '\0');
+  check(sqlite3_blob_read(blob, bytes.data(), size, 0));
+  check(sqlite3_blob_close(blob));
+  return failure_ ? std::string() : std::move(bytes);
+}
+
 void Database::script(const std::string& sql) {
   if (!failure_) check(sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr));
 }

@@ -13,7 +13,10 @@
 #include <unordered_map>
 #include <variant>
 
+#include "base/pieces.h"
+
 struct sqlite3;
+struct sqlite3_blob;
 struct sqlite3_stmt;
 
 namespace holdfast::spool {
@@ -62,6 +65,15 @@ class Database {
   void run(const char* sql, Parameters parameters = {});
   void query(const char* sql, Parameters parameters, const Visitor& visit);
   [[nodiscard]] std::int64_t integer(const char* sql, Parameters parameters = {});
+  // One value, without SQLite holding a copy of it. It is written over a zeroblob() of its size,
+  // which costs no memory as the last column of a row.
+  struct Cell {
+    const char* table = nullptr;
+    const char* column = nullptr;
+    std::int64_t row = 0;
+  };
+  void write(const Cell& cell, Source bytes);
+  [[nodiscard]] std::string read(const Cell& cell);
   // Several statements, compiled anew each time, as pragmas need to be.
   void script(const std::string& sql);
   // Works in spite of a failure, and leaves it standing.
@@ -75,6 +87,7 @@ class Database {
 
  private:
   bool check(int code);
+  sqlite3_blob* open(const Cell& cell, bool to_write);
   sqlite3_stmt* prepare(const char* sql);
 
   sqlite3* connection_ = nullptr;

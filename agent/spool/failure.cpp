@@ -10,7 +10,7 @@ Value failure_of(const Value& job, Value arguments, std::string_view message) {
   for (const char* field : {"user", "master_id", "resource_id"}) {
     if (const Value* value = job.find(field)) failure.set(field, *value);
   }
-  if (job["metadata"].as_map() != nullptr) failure.set("metadata", job["metadata"]);
+  if (job["metadata"].is_map()) failure.set("metadata", job["metadata"]);
   failure.set("success", false);
   failure.set("retcode", 1);
   failure.set("return", message);

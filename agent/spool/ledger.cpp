@@ -16,7 +16,7 @@ constexpr std::int64_t kDaySeconds = 86400;
 
 bool has_ended(const JobRecord& job) { return job.forget_at.has_value(); }
 
-Value unpack_or_nil(std::string_view bytes) { return unpack_stored(bytes).value_or(Value()); }
+Value unpack_or_nil(const std::string& bytes) { return unpack_stored(bytes).value_or(Value()); }
 
 }  // namespace
 
@@ -73,7 +73,7 @@ std::vector<UnfinishedJob> unfinished(Storage& storage) {
   std::vector<UnfinishedJob> jobs;
   for (JobRecord& job : storage.unfinished_jobs()) {
     jobs.push_back({std::move(job.key), std::move(job.origin), job.state,
-                    unpack_or_nil(job.load.value_or("")), unpack_or_nil(job.process)});
+                    job.load.value_or(Value()), unpack_or_nil(job.process)});
   }
   return jobs;
 }

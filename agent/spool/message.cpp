@@ -23,23 +23,25 @@ std::string subject_of(Kind kind, const Value& load) {
   return std::string((batch.empty() ? load : batch.front())["tag"].text());
 }
 
-std::string pack_body(const Value& load) {
-  std::string body = masters::digest_of(load);
-  wire::pack_into(body, load);
+Source pack_body(const Value& load) {
+  Source body = wire::pack_lazily(load);
+  body.prepend(masters::digest_of(load));
   return body;
 }
 
-Result<Value> unpack_stored(std::string_view bytes) {
-  return wire::unpack(bytes, {.max_bytes = bytes.size(),
-                              .max_depth = kDeepestStoredValue,
-                              .max_values = bytes.size() + 1});
+Result<Value> unpack_stored(std::string bytes) {
+  const wire::Limits limits{
+      .max_bytes = bytes.size(), .max_depth = kDeepestStoredValue, .max_values = bytes.size() + 1};
+  return wire::unpack_in_place(std::move(bytes), limits);
 }
 
-std::optional<Message> unpack_body(const Envelope& envelope, std::string_view body) {
+std::optional<Message> unpack_body(const Envelope& envelope, std::string body) {
   if (body.size() <= kBodyDigestBytes) return std::nullopt;
-  Result<Value> load = unpack_stored(body.substr(kBodyDigestBytes));
-  if (!load || load->as_map() == nullptr) return std::nullopt;
-  return Message{envelope, std::string(body.substr(0, kBodyDigestBytes)), std::move(*load)};
+  std::string digest = body.substr(0, kBodyDigestBytes);
+  body.erase(0, kBodyDigestBytes);
+  Result<Value> load = unpack_stored(std::move(body));
+  if (!load || !load->is_map()) return std::nullopt;
+  return Message{envelope, std::move(digest), std::move(*load)};
 }
 
 }  // namespace holdfast::spool

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "agent/spool/records.h"
+#include "base/pieces.h"
 #include "base/result.h"
 #include "base/value.h"
 
@@ -23,9 +24,9 @@ struct Message {
 [[nodiscard]] std::string subject_of(Kind kind, const Value& load);
 
 // A body is the digest, then the load as MessagePack.
-[[nodiscard]] std::string pack_body(const Value& load);
-[[nodiscard]] std::optional<Message> unpack_body(const Envelope& envelope, std::string_view body);
+[[nodiscard]] Source pack_body(const Value& load);
+[[nodiscard]] std::optional<Message> unpack_body(const Envelope& envelope, std::string body);
 // For what we packed ourselves, which is past the limits that guard against peers.
-[[nodiscard]] Result<Value> unpack_stored(std::string_view bytes);
+[[nodiscard]] Result<Value> unpack_stored(std::string bytes);
 
 }  // namespace holdfast::spool

@@ -38,7 +38,7 @@ Result<> check(const Event& event) {
   if (!is_utf8(event.tag) || std::ranges::any_of(event.tag, is_control)) {
     return fail("the tag must be UTF-8 with no control characters");
   }
-  if (event.data.as_map() == nullptr) {
+  if (!event.data.is_map()) {
     return fail("the data must be a JSON object, such as {\"ok\": true}");
   }
   if (const std::size_t size = wire::pack(event.data).size(); size > kMaxDataBytes) {
@@ -66,7 +66,7 @@ Result<> post(const std::string& directory, const Event& event) {
                                    {"time", moment_now().unix_seconds}});
   return create_file(cat(inbox_of(directory), '/', std::max(last + 1, kFirstNumber), '-', event.uid,
                          kEventFileSuffix),
-                     sealer->seal(wire::pack(stored), kEventFileLabel), 0600);
+                     sealer->seal(wire::pack(stored), kEventFileLabel).take_all(), 0600);
 }
 
 std::vector<StoredEvent> read(const std::string& directory, std::size_t limit) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "agent/spool/failure.h"
+#include "agent/wire/msgpack.h"
 #include "base/text.h"
 
 namespace holdfast::spool::outbox {
@@ -25,22 +26,13 @@ Backlog totals_of(Storage& storage) {
   return totals;
 }
 
-// Python cannot make a list or a map the key of a map, so a master takes such a load for garbage.
-bool has_unusable_key(const Value& value) {
-  return std::ranges::any_of(value.items(), has_unusable_key) ||
-         std::ranges::any_of(value.entries(), [](const auto& entry) {
-           return entry.first.as_list() != nullptr || entry.first.as_map() != nullptr ||
-                  has_unusable_key(entry.second);
-         });
-}
-
 // So that whoever waits for the job learns what became of it.
 Value failure_in_place_of(const Value& load, std::string_view why) {
   return failure_of(load, Value::list(),
                     cat("The job ran, but holdfast dropped its result: ", why));
 }
 
-void store(Storage& storage, const Options& options, Envelope envelope, std::string_view body,
+void store(Storage& storage, const Options& options, Envelope envelope, Source body,
            const Destination& to) {
   envelope.to = to;
   if (to.master.empty()) {
@@ -49,13 +41,13 @@ void store(Storage& storage, const Options& options, Envelope envelope, std::str
     if (envelope.chain.empty()) envelope.chain = envelope.uid;
     envelope.copy_at = storage.now().uptime + options.copy_after;
   }
-  storage.add_message(envelope, body);
+  storage.add_message(envelope, std::move(body));
 }
 
 // Drops a message that cannot be read, unless the fault may pass.
 std::optional<Message> read_message(Storage& storage, const Envelope& envelope) {
-  const std::optional<std::string> body = storage.body(envelope);
-  std::optional<Message> message = body ? unpack_body(envelope, *body) : std::nullopt;
+  std::optional<std::string> body = storage.body(envelope);
+  std::optional<Message> message = body ? unpack_body(envelope, std::move(*body)) : std::nullopt;
   if (!message && !storage.read_failed()) storage.drop_message(envelope, drop_reason::kUnreadable);
   return message;
 }
@@ -131,11 +123,13 @@ void add(Storage& storage, const Options& options, Envelope model, const Value& 
   model.subject = subject_of(model.kind, load);
   model.created.uptime = storage.now().uptime;
   if (model.created.unix_seconds == 0) model.created.unix_seconds = storage.now().unix_seconds;
-  std::string body = pack_body(load);
+  Source body = pack_body(load);
   model.size = static_cast<std::int64_t>(body.size());
 
   const std::int64_t limit = std::min(options.max_bytes, kMaxMessageBytes);
-  if (const bool too_large = model.size > limit; too_large || has_unusable_key(load)) {
+  // Python cannot make a list or a map the key of a map, so a master takes such a load for garbage.
+  if (const bool too_large = model.size > limit;
+      too_large || wire::shape_of(load).has_compound_key) {
     for (const Destination& to : destinations) {
       model.to = to;
       storage.count_drop(model, too_large ? drop_reason::kTooLarge : drop_reason::kUnsendable);
@@ -241,7 +235,7 @@ void report_drops(Storage& storage, const Options& options, const std::string& g
                         .priority = Priority::kDropReport,
                         .subject = event.tag,
                         .created = storage.now()};
-  const std::string body = pack_body(take_event_load(event));
+  const Source body = pack_body(take_event_load(event));
   // It may pass the limits by its own size: making room would call for another report.
   for (const Destination& to : destinations) store(storage, options, report, body, to);
 }

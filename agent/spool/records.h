@@ -28,7 +28,7 @@ struct JobRecord {
   Destination origin;
   std::int64_t accepted_unix = 0;
   std::optional<Uptime> forget_at;  // Set when the job ends.
-  std::optional<std::string> load;  // Packed. None once it has ended, or if it cannot be unsealed.
+  std::optional<Value> load;        // None once it has ended, or if it cannot be unsealed.
   std::string process;              // Packed.
 };
 

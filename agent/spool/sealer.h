@@ -8,6 +8,7 @@
 #include <tl/expected.hpp>
 
 #include "agent/spool/database.h"
+#include "base/pieces.h"
 
 namespace holdfast::spool {
 
@@ -19,9 +20,9 @@ class Sealer {
   [[nodiscard]] static tl::expected<Sealer, Failure> open(const std::string& directory);
 
   // `label` is not stored, but must be the same to unseal: it ties a value to its row.
-  [[nodiscard]] std::string seal(std::string_view plain, std::string_view label) const;
-  [[nodiscard]] std::optional<std::string> unseal(std::string_view sealed,
-                                                  std::string_view label) const;
+  // The source must not outlive this.
+  [[nodiscard]] Source seal(Source plain, std::string_view label) const;
+  [[nodiscard]] std::optional<std::string> unseal(std::string sealed, std::string_view label) const;
 
  private:
   Sealer();

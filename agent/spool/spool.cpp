@@ -7,12 +7,12 @@
 #include <limits>
 #include <utility>
 
-#include "agent/spool/courier.h"
 #include "agent/spool/disk_thread.h"
 #include "agent/spool/inspect.h"
 #include "agent/spool/ledger.h"
 #include "agent/spool/offline_events.h"
 #include "agent/spool/outbox.h"
+#include "agent/spool/uploader.h"
 #include "agent/wire/crypto.h"
 #include "base/io/mailbox.h"
 
@@ -44,15 +44,15 @@ class Spool::Impl {
         mailbox(loop),
         disk(loop, options,
              {[this](Figures figures) { committed(std::move(figures)); }, [this] { carry_on(); }}),
-        courier(loop, masters, disk, options, random_seed()),
+        uploader(loop, masters, disk, options, random_seed()),
         upkeep_(loop, [this] { disk.run(Sync::kNotNeeded, [](Storage&, const Options&) {}); }),
         tidy_(loop, [] { malloc_trim(0); }),
         on_connect_(masters.on_connect([this](const api::ConnectEvent& event) {
-          courier.connected(event);
+          uploader.connected(event);
           carry_on();
         })),
         on_disconnect_(masters.on_disconnect(
-            [this](const api::DisconnectEvent& event) { courier.disconnected(event); })) {
+            [this](const api::DisconnectEvent& event) { uploader.disconnected(event); })) {
     collect_offline_events();
   }
 
@@ -73,13 +73,13 @@ class Spool::Impl {
   // Runs `work`, which adds messages of `chain` for `to`, and then sends them.
   void add(const std::vector<Destination>& to, const std::string& chain, DiskThread::Work work,
            Stored done) {
-    // The caller may let go of a draining master in its callback, before the courier has its turn.
+    // The caller may let go of a draining master in its callback, before the uploader has its turn.
     const std::string& master = to.front().master;
     auto hold =
         std::make_shared<api::Handle>(master.empty() ? api::Handle() : masters.hold(master));
     disk.run(Sync::kNeeded, std::move(work),
              [this, to, chain, hold = std::move(hold), done = std::move(done)](bool durable) {
-               for (const Destination& one : to) courier.added(one, chain);
+               for (const Destination& one : to) uploader.added(one, chain);
                holds_.push_back(std::move(*hold));
                if (done) done(durable);
              });
@@ -122,7 +122,7 @@ class Spool::Impl {
 
   [[nodiscard]] Status status() const {
     Status status = figures_.status;
-    status.delivered = courier.delivered();
+    status.delivered = uploader.delivered();
     if (figures_.oldest) status.oldest_age = moment_now().uptime - *figures_.oldest;
     return status;
   }
@@ -134,7 +134,7 @@ class Spool::Impl {
   Options options;
   io::Mailbox mailbox;
   DiskThread disk;
-  Courier courier;
+  Uploader uploader;
 
  private:
   // The file goes only once its event is on disk. Read again, it meets its receipt.
@@ -159,11 +159,11 @@ class Spool::Impl {
       tidy_.start(kTidyDelay);
     }
     figures_ = std::move(figures);
-    courier.update(figures_.status.backlogs);
+    uploader.update(figures_.status.backlogs);
   }
 
   void carry_on() {
-    courier.pump();
+    uploader.pump();
     holds_.clear();
     count_unqueued();
     plan_upkeep(report_drops());
@@ -185,7 +185,7 @@ class Spool::Impl {
     const Uptime now = moment_now().uptime;
     const bool may_report = now >= next_report_;
     for (const std::string& group : figures_.groups_with_unreported_drops) {
-      if (!courier.reaches(group)) continue;
+      if (!uploader.reaches(group)) continue;
       if (!may_report) return next_report_;
       next_report_ = now + kDropReportInterval;
       const std::vector<Destination> to = destinations({.group = group});
@@ -269,7 +269,7 @@ void Spool::sync(Stored done) {
 
 void Spool::finish(JobResult result, Stored done) {
   if (result.uid.empty()) result.uid = new_uid();
-  if (result.load.as_map() != nullptr) result.load.set("cmd", "_return");
+  if (result.load.is_map()) result.load.set("cmd", "_return");
   const std::vector<Destination> to = impl_->destinations(result.to);
   const std::string chain = outbox::chain_of(result);
   impl_->add(
@@ -315,7 +315,7 @@ void Spool::acknowledge(const Destination& origin, const std::string& jid, const
 }
 
 std::size_t Spool::room() const {
-  if (!impl_->courier.is_sending()) return std::numeric_limits<std::size_t>::max();
+  if (!impl_->uploader.is_sending()) return std::numeric_limits<std::size_t>::max();
   const std::int64_t limit = impl_->is_durable()
                                  ? impl_->options.max_bytes
                                  : std::min(impl_->options.max_bytes, outbox::kMaxUnsavedBytes);

@@ -63,7 +63,7 @@ void copy_contents(Store& from, Store& to) {
     for (const Envelope& envelope : page) {
       from.clear_failure();
       to.put_envelope(envelope);
-      if (const auto body = from.body(envelope)) to.put_body(envelope, *body);
+      if (auto body = from.body(envelope)) to.put_body(envelope, std::move(*body));
     }
     rest.after_id = page.back().id;
   }
@@ -312,11 +312,11 @@ std::int64_t Storage::job_count() {
   return (disk_ ? disk_->job_count() : 0) + (memory_ ? memory_->job_count() : 0);
 }
 
-void Storage::add_message(Envelope& envelope, std::string_view body) {
+void Storage::add_message(Envelope& envelope, Source body) {
   envelope.id = summary_.next_id++;
   envelope.size = static_cast<std::int64_t>(body.size());
   writable().put_envelope(envelope);
-  writable().put_body(envelope, body);
+  writable().put_body(envelope, std::move(body));
   if (memory_) unsaved_bytes_ += envelope.size;
 }
 

@@ -77,7 +77,7 @@ class Storage {
   [[nodiscard]] std::int64_t job_count();
 
   // Gives the envelope its id and size.
-  void add_message(Envelope& envelope, std::string_view body);
+  void add_message(Envelope& envelope, Source body);
   [[nodiscard]] std::optional<Envelope> find_envelope(std::int64_t id);
   [[nodiscard]] std::vector<Envelope> select(const Selection& selection, std::size_t limit,
                                              const Store::Filter& wanted = {});

@@ -32,8 +32,7 @@ TEST_F(Stored, IsSealedAndTheOwnersAlone) {
   const mode_t mask = umask(0);
   directory += "-with-no-umask";
   restart();
-  const Job job{key_of(published("1", "hunter2")), master_a(),
-                wire::pack(published("1", "hunter2"))};
+  const Job job{key_of(published("1", "hunter2")), master_a(), published("1", "hunter2")};
   run([&] { std::ignore = ledger::accept(*storage, job); });
   finish(result_of("2", "hunter2"));
   ASSERT_TRUE(offline_events::post(directory, {.tag = "t", .data = "hunter2", .uid = new_uid()}));

@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "agent/spool/message.h"
+#include "agent/wire/msgpack.h"
+
 namespace holdfast::spool {
 namespace {
 
@@ -56,6 +59,13 @@ constexpr const char* kSettings =
     "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -192; PRAGMA temp_store = MEMORY;"
     "PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON;"
     "PRAGMA wal_autocheckpoint = 500; PRAGMA journal_size_limit = 4194304;";
+
+constexpr std::size_t kLargeLoadBytes = std::size_t{256} << 10U;
+
+// Selecting the load would have SQLite copy it.
+#define HOLDFAST_SELECT_JOBS                                                                  \
+  "SELECT jid, digest, state, grp, master, accepted_unix, forget_at, process, length(load), " \
+  "rowid FROM jobs "
 
 std::string job_label(const JobKey& key) { return "job " + key.text(); }
 std::string body_label(const Envelope& envelope) { return "message " + envelope.uid; }
@@ -143,7 +153,7 @@ bool Store::commit(const Summary& summary, Uptime now) {
   return !failure();
 }
 
-JobRecord Store::job_from(const Row& row) const {
+JobRecord Store::job_from(const Row& row) {
   JobRecord job;
   job.key = {row.text(0), row.text(1)};
   job.state = static_cast<JobState>(row.integer(2));
@@ -151,45 +161,65 @@ JobRecord Store::job_from(const Row& row) const {
   job.accepted_unix = row.integer(5);
   job.forget_at = loaded(row.nullable(6));
   job.process = row.text(7);
-  job.load = sealer_.unseal(row.bytes(8), job_label(job.key));
+  if (row.integer(8) == 0) return job;
+  if (const auto held = large_loads_.find(job.key); held != large_loads_.end()) {
+    job.load = held->second;
+    return job;
+  }
+  auto packed =
+      sealer_.unseal(database_.read({"jobs", "load", row.integer(9)}), job_label(job.key));
+  const bool large = packed && packed->size() >= kLargeLoadBytes;
+  if (Result<Value> load = unpack_stored(std::move(packed).value_or(""))) {
+    if (large) large_loads_.emplace(job.key, *load);
+    job.load = std::move(*load);
+  }
   return job;
 }
 
-std::optional<JobRecord> Store::find_job(const JobKey& key) {
-  std::optional<JobRecord> job;
-  database_.query("SELECT * FROM jobs WHERE jid = ? AND digest = ?", {key.jid, key.digest},
-                  [&](const Row& row) {
-                    job = job_from(row);
-                    return false;
-                  });
-  return job;
-}
-
-void Store::put_job(const JobRecord& job) {
-  const std::string sealed = job.load ? sealer_.seal(*job.load, job_label(job.key)) : "";
-  database_.run(
-      "INSERT INTO jobs VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT(jid, digest)"
-      " DO UPDATE SET state = ?3, forget_at = ?7, process = ?8, load = ?9"
-      " WHERE forget_at IS NULL",
-      {job.key.jid, job.key.digest, static_cast<std::int64_t>(job.state), job.origin.group,
-       job.origin.master, job.accepted_unix, stored(job.forget_at), Blob{job.process},
-       Blob{sealed}});
-}
-
-void Store::each_job(const std::function<void(JobRecord)>& visit) {
-  database_.query("SELECT * FROM jobs ORDER BY rowid", {}, [&](const Row& row) {
-    visit(job_from(row));
+void Store::each_job(const char* sql, Database::Parameters parameters,
+                     const std::function<void(JobRecord)>& visit) {
+  database_.query(sql, parameters, [&](const Row& row) {
+    JobRecord job = job_from(row);
+    if (!failure()) visit(std::move(job));
     return true;
   });
 }
 
+std::optional<JobRecord> Store::find_job(const JobKey& key) {
+  std::optional<JobRecord> job;
+  each_job(HOLDFAST_SELECT_JOBS "WHERE jid = ? AND digest = ?", {key.jid, key.digest},
+           [&job](JobRecord found) { job = std::move(found); });
+  return job;
+}
+
+void Store::put_job(const JobRecord& job) {
+  Source sealed =
+      job.load ? sealer_.seal(wire::pack_lazily(*job.load), job_label(job.key)) : Source();
+  large_loads_.erase(job.key);
+  if (job.load && sealed.size() >= kLargeLoadBytes) large_loads_.emplace(job.key, *job.load);
+  const std::int64_t changes = database_.total_changes();
+  database_.run(
+      "INSERT INTO jobs VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, zeroblob(?9)) ON CONFLICT(jid, "
+      "digest)"
+      " DO UPDATE SET state = ?3, forget_at = ?7, process = ?8, load = zeroblob(?9)"
+      " WHERE forget_at IS NULL",
+      {job.key.jid, job.key.digest, static_cast<std::int64_t>(job.state), job.origin.group,
+       job.origin.master, job.accepted_unix, stored(job.forget_at), Blob{job.process},
+       static_cast<std::int64_t>(sealed.size())});
+  if (sealed.empty() || database_.total_changes() == changes) return;
+  const std::int64_t row = database_.integer("SELECT rowid FROM jobs WHERE jid = ? AND digest = ?",
+                                             {job.key.jid, job.key.digest});
+  database_.write({"jobs", "load", row}, std::move(sealed));
+}
+
+void Store::each_job(const std::function<void(JobRecord)>& visit) {
+  each_job(HOLDFAST_SELECT_JOBS "ORDER BY rowid", {}, visit);
+}
+
 std::vector<JobRecord> Store::unfinished_jobs() {
   std::vector<JobRecord> jobs;
-  database_.query("SELECT * FROM jobs WHERE forget_at IS NULL ORDER BY rowid", {},
-                  [&](const Row& row) {
-                    jobs.push_back(job_from(row));
-                    return true;
-                  });
+  each_job(HOLDFAST_SELECT_JOBS "WHERE forget_at IS NULL ORDER BY rowid", {},
+           [&jobs](JobRecord job) { jobs.push_back(std::move(job)); });
   return jobs;
 }
 
@@ -281,9 +311,11 @@ std::vector<Envelope> Store::select(const Selection& selection, std::size_t limi
   return found;
 }
 
-void Store::put_body(const Envelope& envelope, std::string_view body) {
-  const std::string sealed = sealer_.seal(body, body_label(envelope));
-  database_.run("INSERT OR REPLACE INTO bodies VALUES(?, ?)", {envelope.id, Blob{sealed}});
+void Store::put_body(const Envelope& envelope, Source body) {
+  Source sealed = sealer_.seal(std::move(body), body_label(envelope));
+  database_.run("INSERT OR REPLACE INTO bodies VALUES(?, zeroblob(?))",
+                {envelope.id, static_cast<std::int64_t>(sealed.size())});
+  database_.write({"bodies", "sealed", envelope.id}, std::move(sealed));
 }
 
 bool Store::has_body(std::int64_t id) {
@@ -291,12 +323,8 @@ bool Store::has_body(std::int64_t id) {
 }
 
 std::optional<std::string> Store::body(const Envelope& envelope) {
-  std::optional<std::string> plain;
-  database_.query("SELECT sealed FROM bodies WHERE id = ?", {envelope.id}, [&](const Row& row) {
-    plain = sealer_.unseal(row.bytes(0), body_label(envelope));
-    return false;
-  });
-  return plain;
+  if (!has_body(envelope.id)) return std::nullopt;
+  return sealer_.unseal(database_.read({"bodies", "sealed", envelope.id}), body_label(envelope));
 }
 
 void Store::remove_message(std::int64_t id) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -58,7 +59,7 @@ class Store {
   void put_envelope(const Envelope& envelope);
   [[nodiscard]] std::vector<Envelope> select(const Selection& selection, std::size_t limit,
                                              const Filter& wanted);
-  void put_body(const Envelope& envelope, std::string_view body);
+  void put_body(const Envelope& envelope, Source body);
   [[nodiscard]] bool has_body(std::int64_t id);
   [[nodiscard]] std::optional<std::string> body(const Envelope& envelope);
   void remove_message(std::int64_t id);
@@ -67,13 +68,17 @@ class Store {
  private:
   void create_tables(const Options& options);
   void read_summary(const Options& options);
-  [[nodiscard]] JobRecord job_from(const Database::Row& row) const;
+  [[nodiscard]] JobRecord job_from(const Database::Row& row);
+  void each_job(const char* sql, Database::Parameters parameters,
+                const std::function<void(JobRecord)>& visit);
   [[nodiscard]] Envelope envelope_from(const Database::Row& row) const;
   [[nodiscard]] std::optional<std::int64_t> stored(std::optional<Uptime> time) const;
   [[nodiscard]] std::optional<Uptime> loaded(std::optional<std::int64_t> time) const;
 
   Database database_;
   Sealer sealer_;
+  // Of unfinished jobs. The job layer holds the same bytes, and a read would make a second copy.
+  std::map<JobKey, Value> large_loads_;
   std::string boot_id_;
   // Stored times count the milliseconds that the machine has run since the store was made, plus
   // the uptime then. This is that count at the moment of this boot.

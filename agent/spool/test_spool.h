@@ -61,7 +61,7 @@ class TestSpool {
 
   Admission accept(const std::string& jid, bool start = true,
                    std::optional<std::int64_t> first_published = std::nullopt) {
-    const Job job{key_of(published(jid)), master_a(), wire::pack(published(jid)), first_published};
+    const Job job{key_of(published(jid)), master_a(), published(jid), first_published};
     return ask([&] {
       Admission admission = ledger::accept(*storage, job);
       if (start && admission.verdict == Admission::Verdict::kNew) {

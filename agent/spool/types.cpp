@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "agent/wire/crypto.h"
-#include "agent/wire/msgpack.h"
 #include "base/text.h"
 #include "base/time.h"
 
@@ -27,13 +26,10 @@ std::optional<JobKey> JobKey::parse(std::string_view text) {
 }
 
 JobKey key_of(const Value& published_load) {
-  // Masters write text and bytes for each other, so one job can come spelt in two ways.
-  std::string call;
-  wire::pack_into(call, published_load["fun"], wire::Strings::kAllBytes);
-  wire::pack_into(call, published_load["arg"], wire::Strings::kAllBytes);
+  const std::string call = wire::sha256_of_packed({published_load["fun"], published_load["arg"]});
   const Value& jid = published_load["jid"];
-  return {jid.as_string() != nullptr ? *jid.as_string() : jid.describe(),
-          to_hex(wire::sha256(call).substr(0, kJobDigestBytes))};
+  return {jid.is_string() ? std::string(jid.text()) : jid.describe(),
+          to_hex(call.substr(0, kJobDigestBytes))};
 }
 
 std::string_view name_of(JobState state) {

@@ -66,7 +66,7 @@ enum class JobState : std::uint8_t {
 struct Job {
   JobKey key;
   Destination origin;
-  std::string load;  // Packed.
+  Value load;
   // For a re-delivery: when the master first published it, in Unix seconds.
   std::optional<std::int64_t> published;
 };

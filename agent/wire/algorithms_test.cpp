@@ -126,7 +126,7 @@ TEST(RequestSize, EachLimitOfAStrictMasterIsSeenAtAnyDepth) {
   const auto fits = [](Value inner) {
     Value load;
     load.set("return", std::move(inner));
-    return request_size(load).fits_every_master();
+    return fits_every_master(shape_of(load));
   };
   EXPECT_TRUE(fits(std::string(kStrictMasterBytes - 13, 'x')));
   EXPECT_FALSE(fits(std::string(kStrictMasterBytes - 12, 'x')));

@@ -5,6 +5,7 @@
 #include <sodium.h>
 
 #include "agent/wire/bytes.h"
+#include "agent/wire/msgpack.h"
 #include "base/result.h"
 
 namespace holdfast::wire {
@@ -25,6 +26,19 @@ std::string sha256(std::string_view bytes) {
   std::optional<std::string> hash = digest("sha256", bytes);
   HOLDFAST_CHECK(hash.has_value());
   return std::move(*hash);
+}
+
+std::string sha256_of_packed(std::initializer_list<Value> values) {
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(),
+                                                                        &EVP_MD_CTX_free);
+  HOLDFAST_CHECK(context && EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1);
+  const auto add = [&context](std::string_view bytes) {
+    HOLDFAST_CHECK(EVP_DigestUpdate(context.get(), bytes.data(), bytes.size()) == 1);
+  };
+  for (const Value& value : values) pack_to(add, value, Strings::kAllBytes);
+  std::string hash(static_cast<size_t>(EVP_MD_CTX_get_size(context.get())), '\0');
+  HOLDFAST_CHECK(EVP_DigestFinal_ex(context.get(), as_bytes(hash), nullptr) == 1);
+  return hash;
 }
 
 std::string random_bytes(size_t count) {

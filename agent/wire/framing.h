@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/pieces.h"
 #include "base/result.h"
 #include "base/value.h"
 
@@ -56,7 +57,7 @@ class Framing {
 
   // To be sent first. Where it is empty there is no handshake, and no kReady comes.
   [[nodiscard]] virtual std::string opening() const = 0;
-  [[nodiscard]] virtual std::string message(Value envelope) = 0;
+  [[nodiscard]] virtual Source message(Source packed_envelope) = 0;
   // What a kPong answers. Empty on TCP, which has none.
   [[nodiscard]] virtual std::string ping(std::string_view /*context*/) { return {}; }
   // What a publisher ignores: it draws an acknowledgement and no more. Empty on ZeroMQ.

@@ -109,7 +109,7 @@ TEST(Ws, ReadsFragmentsAndControlFramesHoweverTheyAreCut) {
 TEST(Ws, SendsMaskedFramesAndAFillerThatNeverEnds) {
   const auto framing = ws_framing(Channel::kRequest, 100, "salt:4506");
   EXPECT_THAT(framing->opening(), HasSubstr("\r\nHost: salt:4506\r\n"));
-  EXPECT_EQ(unmasked(framing->message("hello")), "\x82" + pack("hello"));
+  EXPECT_EQ(unmasked(framing->message(pack("hello")).take_all()), "\x82" + pack("hello"));
   EXPECT_EQ(unmasked(framing->filler()), "\x02");
   EXPECT_EQ(unmasked(framing->filler()), std::string(1, '\0'));
   const Reading reading = read_pieces(framing, {kUpgraded, server_frame(0x89, "here")});

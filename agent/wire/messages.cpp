@@ -14,7 +14,7 @@ tl::unexpected<BadReply> worth_a_retry(std::string detail) {
   return tl::unexpected(BadReply{true, std::move(detail)});
 }
 
-tl::expected<std::string, BadReply> open_pillar(const Value& reply, std::string_view nonce,
+tl::expected<std::string, BadReply> open_pillar(Value reply, std::string_view nonce,
                                                 const Identity& identity, const SealKey& session,
                                                 const PublicKey& master_key) {
   const auto refuse = [](std::string_view why) { return final_refusal(cat("the pillar ", why)); };
@@ -26,20 +26,20 @@ tl::expected<std::string, BadReply> open_pillar(const Value& reply, std::string_
   if (!key_text && encryption.exchanges_keys())
     return worth_a_retry("the pillar cannot be decrypted");
   const auto key = SealKey::parse(key_text.value_or(""));
-  const auto opened = key ? key->open(reply["pillar"].text()) : std::nullopt;
+  auto opened = key ? key->open(reply.take("pillar").take_text()) : std::nullopt;
   if (!opened) return refuse("cannot be decrypted");
-  const auto signed_data = unpack(*opened);
+  auto signed_data = unpack_in_place(std::move(*opened));
   if (!signed_data) return refuse(cat("is unreadable: ", signed_data.error().message));
-  const std::string_view data = (*signed_data)["data"].text();
+  std::string data = signed_data->take("data").take_text();
   if (!master_key.verify(data, (*signed_data)["sig"].text(), identity.algorithms.signing)) {
     return refuse("is not signed by the master");
   }
-  const auto content = unpack(data);
+  auto content = unpack_in_place(std::move(data));
   if (!content) return refuse(cat("is unreadable: ", content.error().message));
   if ((*content)["key"].text() != reply["key"].text() || (*content)["nonce"].text() != nonce) {
     return refuse("answers another request");
   }
-  return pack((*content)["pillar"]);
+  return pack_in_place(content->take("pillar"));
 }
 
 }  // namespace
@@ -55,15 +55,17 @@ SealedRequest seal_request(Value& load, const Identity& identity, const SealKey&
         identity.key.sign(pack(load, Strings::kByContent), identity.algorithms.signing);
     if (signature) load.set("sig", Value::bytes(*signature));
   }
-  SealedRequest request{Value::map({{"enc", "aes"},
-                                    {"version", kProtocolVersion},
-                                    {"id", identity.id},
-                                    {"enc_algo", salt_name(identity.algorithms.encryption)},
-                                    {"sig_algo", salt_name(identity.algorithms.signing)}}),
-                        to_hex(random_bytes(16))};
+  SealedRequest request{.nonce = to_hex(random_bytes(16))};
   load.set("tok", Value::bytes(identity.token));
   load.set("nonce", request.nonce);
-  request.envelope.set("load", Value::bytes(session.seal(load)));
+  request.envelope = session.seal_lazily(load);
+  request.envelope.prepend(
+      pack_up_to(Value::map({{"enc", "aes"},
+                             {"version", kProtocolVersion},
+                             {"id", identity.id},
+                             {"enc_algo", salt_name(identity.algorithms.encryption)},
+                             {"sig_algo", salt_name(identity.algorithms.signing)}}),
+                 "load", request.envelope.size()));
   return request;
 }
 
@@ -79,24 +81,25 @@ Value id_message(const Identity& identity, const SealKey& shared) {
       {{"enc", "aes"}, {"version", kProtocolVersion}, {"load", Value::bytes(shared.seal(load))}});
 }
 
-tl::expected<std::string, BadReply> open_reply(const Value& reply, std::string_view nonce,
+tl::expected<std::string, BadReply> open_reply(Value reply, std::string_view nonce,
                                                const Identity& identity, const SealKey& session,
                                                const PublicKey& master_key) {
   if (reply.find("key") != nullptr) {
-    return open_pillar(reply, nonce, identity, session, master_key);
+    return open_pillar(std::move(reply), nonce, identity, session, master_key);
   }
   if (reply["load"]["cluster_retry"].truthy()) {
     return tl::unexpected(
         BadReply{.detail = "the master has not joined its cluster yet", .deferred = true});
   }
-  if (auto opened = session.open(reply.text(), nonce)) return std::move(*opened);
-  if (reply.text() == "bad load") {
-    return worth_a_retry("the master answered \"bad load\"");
-  }
-  if (!is_utf8(reply.text())) {
+  if (!reply.is_string()) return final_refusal(cat("the master answered ", reply.describe()));
+  std::string text = reply.take_text();
+  const size_t size = text.size();
+  if (auto opened = session.open_in_place(text, nonce)) return std::move(*opened);
+  if (text == "bad load") return worth_a_retry("the master answered \"bad load\"");
+  if (text.size() != size || !is_utf8(text)) {
     return worth_a_retry("the master's reply cannot be opened");
   }
-  return final_refusal(cat("the master answered ", reply.describe()));
+  return final_refusal(cat("the master answered ", Value(std::move(text)).describe()));
 }
 
 tl::expected<void, BadPublish> verify_publish(const Value& envelope, const PublicKey& master_key,

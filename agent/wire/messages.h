@@ -10,7 +10,7 @@
 namespace holdfast::wire {
 
 struct SealedRequest {
-  Value envelope;
+  Source envelope;  // packed, and sealed as it is taken
   std::string nonce;
 };
 
@@ -28,8 +28,7 @@ struct BadReply {
 };
 
 // The MessagePack inside a reply. For a pillar, which has a key of its own, that of the pillar.
-[[nodiscard]] tl::expected<std::string, BadReply> open_reply(const Value& reply,
-                                                             std::string_view nonce,
+[[nodiscard]] tl::expected<std::string, BadReply> open_reply(Value reply, std::string_view nonce,
                                                              const Identity& identity,
                                                              const SealKey& session,
                                                              const PublicKey& master_key);

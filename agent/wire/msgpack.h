@@ -1,11 +1,12 @@
 // MessagePack, written as Salt writes it: shortest integers, 64-bit floats, maps in their order.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "base/pieces.h"
 #include "base/result.h"
 #include "base/value.h"
 
@@ -25,23 +26,41 @@ enum class Strings {
 };
 
 [[nodiscard]] std::string pack(const Value& value, Strings strings = Strings::kAsTheyAre);
-void pack_into(std::string& out, const Value& value, Strings strings = Strings::kAsTheyAre);
+// The same, piece by piece. None of these three copies a large value whole.
+void pack_to(const std::function<void(std::string_view)>& take, const Value& value,
+             Strings strings);
+// A copy of it reads on by itself.
+[[nodiscard]] Source pack_lazily(const Value& value);
+[[nodiscard]] std::string pack_in_place(Value value);
+// What goes before the value of `key`, if that is added to `map` as its last entry. With a size,
+// the value is that many bytes.
+[[nodiscard]] std::string pack_up_to(Value map, std::string_view key,
+                                     std::optional<size_t> size = std::nullopt);
+
 // The bytes must hold exactly one value.
 [[nodiscard]] Result<Value> unpack(std::string_view bytes, const Limits& limits = {});
+// The same, but what is large stays in `bytes`: see base/large_value.h.
+[[nodiscard]] Result<Value> unpack_in_place(std::string bytes, const Limits& limits = {});
+
+struct Shape {
+  size_t bytes = 0;       // when packed
+  size_t most_items = 0;  // in one list or map
+  bool has_compound_key = false;
+};
+[[nodiscard]] Shape shape_of(const Value& value);
 
 // Cuts a stream of back-to-back values into whole ones, in linear time however it arrives.
 class MessageSplitter {
  public:
   explicit MessageSplitter(size_t max_bytes = Limits().max_bytes) : max_bytes_(max_bytes) {}
 
-  void feed(std::string_view bytes) { buffer_ += bytes; }
+  void feed(std::string_view bytes) { buffer_.append(bytes); }
   // The bytes of the next value, or nothing yet. After an error the stream is of no further use.
   [[nodiscard]] Result<std::optional<std::string>> next();
 
  private:
   size_t max_bytes_;
-  std::string buffer_;
-  size_t start_ = 0;      // of the value that is being read
+  ReadBuffer buffer_;
   size_t scanned_ = 0;    // past the last whole scalar or header
   uint64_t missing_ = 1;  // values whose header has not been seen
 };

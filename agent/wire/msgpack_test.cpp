@@ -4,6 +4,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "agent/wire/test_generators.h"
+#include "base/large_value.h"
 
 namespace holdfast::wire {
 namespace {
@@ -35,6 +36,46 @@ TEST(MessagePack, HoldsItsLimitsExactly) {
   EXPECT_EQ(unpack_error("\x93\x01\x02\x03", {.max_values = 3}),
             "MessagePack is made of more than 3 values");
   EXPECT_EQ(unpack_error("\x92\x01\x02", {.max_bytes = 2}), "MessagePack is larger than 2 bytes");
+}
+
+RC_GTEST_PROP(MessagePack, AValueThatStaysInItsBytesIsLikeAnyOther, ()) {
+  Value plain = Value::map({{"a", any_value()}, {"long", std::string(20'000, 'x')}});
+  plain.as_map()->emplace_back(any_value(1), any_value());
+  plain.as_map()->emplace_back(Value::bytes("a"), any_value());
+  Value large = unpack_in_place(pack(plain)).value();
+  RC_ASSERT(large.as_large() != nullptr);
+  for (const char* key : {"a", "long", "lon", ""}) RC_ASSERT(large[key] == plain[key]);
+  for (const Strings strings : {Strings::kAsTheyAre, Strings::kByContent, Strings::kAllBytes}) {
+    std::string pieces;
+    pack_to([&pieces](std::string_view piece) { pieces += piece; }, large, strings);
+    RC_ASSERT(pieces == pack(plain, strings));
+  }
+  RC_ASSERT(shape_of(large).bytes == pack(plain).size());
+  RC_ASSERT(shape_of(large).most_items == shape_of(plain).most_items);
+  RC_ASSERT(shape_of(large).has_compound_key == shape_of(plain).has_compound_key);
+  const Value copy = large;
+  for (Value* value : {&large, &plain}) value->set("a", 1);
+  RC_ASSERT(large == plain);
+  RC_ASSERT(pack_lazily(large).take_all() == pack(plain));
+  RC_ASSERT(large.take("long").take_text() == copy["long"].text());
+}
+
+TEST(MessagePack, TheShapeIsFoundAtAnyDepth) {
+  const Value odd = Value::map({{Value::list({1}), 2}});
+  EXPECT_TRUE(shape_of(Value::list({odd})).has_compound_key);
+  const Shape shape = shape_of(Value::map({{"a", Value::list({1, Value::map(), 3})}}));
+  EXPECT_FALSE(shape.has_compound_key);
+  EXPECT_EQ(shape.most_items, 3U);
+}
+
+TEST(MessagePack, ALargeTextIsTakenOutWithoutACopy) {
+  std::string bytes = pack(Value::map({{"load", std::string(100'000, 'x')}, {"id", "web01"}}));
+  const char* place = bytes.data();
+  Value envelope = unpack_in_place(std::move(bytes)).value();
+  const std::string text = envelope.take("load").take_text();
+  EXPECT_TRUE(text.data() == place);
+  EXPECT_EQ(text, std::string(100'000, 'x'));
+  EXPECT_EQ(envelope["id"].text(), "web01");
 }
 
 TEST(MessagePack, BelievesNoHeader) {

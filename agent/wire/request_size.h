@@ -2,7 +2,7 @@
 // list or map of over a million items. Earlier ones do, and no master says which it is.
 #pragma once
 
-#include "base/value.h"
+#include "agent/wire/msgpack.h"
 
 namespace holdfast::wire {
 
@@ -10,15 +10,8 @@ inline constexpr size_t kStrictMasterItems = 1'000'000;
 // With room for what sealing adds: the token and the signature take up to 5 KiB each.
 inline constexpr size_t kStrictMasterBytes = (size_t{50} << 20U) - (size_t{16} << 10U);
 
-struct RequestSize {
-  size_t bytes = 0;       // as MessagePack; rough for a small load
-  size_t most_items = 0;  // in one list or map
-
-  [[nodiscard]] bool fits_every_master() const {
-    return bytes <= kStrictMasterBytes && most_items <= kStrictMasterItems;
-  }
-};
-
-[[nodiscard]] RequestSize request_size(const Value& load);
+[[nodiscard]] inline bool fits_every_master(const Shape& request) {
+  return request.bytes <= kStrictMasterBytes && request.most_items <= kStrictMasterItems;
+}
 
 }  // namespace holdfast::wire

@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 #include <sodium.h>
 
+#include <array>
 #include <climits>
 #include <span>
 
@@ -22,42 +23,92 @@ constexpr size_t kGcmIvBytes = 12;
 constexpr size_t kGcmTagBytes = 16;
 constexpr std::string_view kSealPrefix = "pickle::";
 
-// Whole blocks, in place, so that a large message is never held twice.
-void run_cbc(const unsigned char* key, std::string_view iv, bool encrypt, unsigned char* data,
-             size_t size) {
-  const std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)> context(
-      EVP_CIPHER_CTX_new(), &EVP_CIPHER_CTX_free);
-  int written = 0;
-  HOLDFAST_CHECK(context && size <= INT_MAX &&
-                 EVP_CipherInit_ex(context.get(), EVP_aes_192_cbc(), nullptr, key, as_bytes(iv),
-                                   encrypt ? 1 : 0) == 1 &&
-                 EVP_CIPHER_CTX_set_padding(context.get(), 0) == 1 &&
-                 EVP_CipherUpdate(context.get(), data, &written, data, static_cast<int>(size)) ==
-                     1);
+using CipherContext = std::shared_ptr<EVP_CIPHER_CTX>;
+
+CipherContext start_cipher(Cipher cipher, const unsigned char* key, std::string_view iv,
+                           bool encrypt) {
+  CipherContext context(EVP_CIPHER_CTX_new(), &EVP_CIPHER_CTX_free);
+  const EVP_CIPHER* kind = cipher == Cipher::kAes256Gcm ? EVP_aes_256_gcm() : EVP_aes_192_cbc();
+  HOLDFAST_CHECK(
+      context &&
+      EVP_CipherInit_ex(context.get(), kind, nullptr, key, as_bytes(iv), encrypt ? 1 : 0) == 1 &&
+      EVP_CIPHER_CTX_set_padding(context.get(), 0) == 1);
+  return context;
 }
 
-// In place too. Encrypting fills the tag; decrypting says whether it was right.
-bool run_gcm(const unsigned char* key, std::string_view iv, bool encrypt,
-             std::string_view associated, std::span<char> text, std::string& tag) {
-  const std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)> owner(EVP_CIPHER_CTX_new(),
-                                                                              &EVP_CIPHER_CTX_free);
-  EVP_CIPHER_CTX* context = owner.get();
+// In place, so that a large message is never held twice. CBC takes whole blocks.
+void run_cipher(const CipherContext& context, std::span<char> text) {
   auto* data = reinterpret_cast<unsigned char*>(text.data());
   int written = 0;
-  HOLDFAST_CHECK(context != nullptr && text.size() <= INT_MAX &&
-                 EVP_CipherInit_ex(context, EVP_aes_256_gcm(), nullptr, key, as_bytes(iv),
-                                   encrypt ? 1 : 0) == 1);
-  HOLDFAST_CHECK(associated.empty() ||
-                 EVP_CipherUpdate(context, nullptr, &written, as_bytes(associated),
-                                  static_cast<int>(associated.size())) == 1);
-  HOLDFAST_CHECK(EVP_CipherUpdate(context, data, &written, data, static_cast<int>(text.size())) ==
-                 1);
+  HOLDFAST_CHECK(text.size() <= INT_MAX && EVP_CipherUpdate(context.get(), data, &written, data,
+                                                            static_cast<int>(text.size())) == 1);
+}
+
+// Encrypting fills the tag; decrypting says whether it was right.
+bool finish_gcm(const CipherContext& context, bool encrypt, std::string& tag) {
   const auto pass_tag = [&](int way) {
-    return EVP_CIPHER_CTX_ctrl(context, way, static_cast<int>(tag.size()), tag.data()) == 1;
+    return EVP_CIPHER_CTX_ctrl(context.get(), way, static_cast<int>(tag.size()), tag.data()) == 1;
   };
+  unsigned char nothing = 0;
+  int written = 0;
   return (encrypt || pass_tag(EVP_CTRL_AEAD_SET_TAG)) &&
-         EVP_CipherFinal_ex(context, data, &written) == 1 &&
+         EVP_CipherFinal_ex(context.get(), &nothing, &written) == 1 &&
          (!encrypt || pass_tag(EVP_CTRL_AEAD_GET_TAG));
+}
+
+class Hmac {
+ public:
+  explicit Hmac(const unsigned char* key) {
+    EVP_MAC* hmac = EVP_MAC_fetch(nullptr, "HMAC", nullptr);
+    HOLDFAST_CHECK(hmac != nullptr);
+    context_.reset(EVP_MAC_CTX_new(hmac), &EVP_MAC_CTX_free);
+    EVP_MAC_free(hmac);
+    std::string digest = "SHA256";
+    const std::array parameters{OSSL_PARAM_construct_utf8_string("digest", digest.data(), 0),
+                                OSSL_PARAM_construct_end()};
+    HOLDFAST_CHECK(context_ &&
+                   EVP_MAC_init(context_.get(), key, kMacBytes, parameters.data()) == 1);
+  }
+
+  const Hmac& add(std::string_view bytes) const {
+    HOLDFAST_CHECK(EVP_MAC_update(context_.get(), as_bytes(bytes), bytes.size()) == 1);
+    return *this;
+  }
+
+  [[nodiscard]] std::string tag() const {
+    std::string tag(kMacBytes, '\0');
+    size_t size = 0;
+    HOLDFAST_CHECK(EVP_MAC_final(context_.get(), as_bytes(tag), &size, tag.size()) == 1);
+    return tag;
+  }
+
+ private:
+  std::shared_ptr<EVP_MAC_CTX> context_;
+};
+
+Source seal_gcm(Source plain, CipherContext context) {
+  const size_t size = plain.size() + kGcmTagBytes;
+  return {size, [plain = std::move(plain), context = std::move(context)]() mutable {
+            std::string piece = plain.take_piece();
+            run_cipher(context, piece);
+            if (!plain.empty()) return piece;
+            std::string tag(kGcmTagBytes, '\0');
+            HOLDFAST_CHECK(finish_gcm(context, true, tag));
+            return piece + tag;
+          }};
+}
+
+Source seal_cbc(Source plain, CipherContext context, Hmac hmac) {
+  const size_t padding = kBlockBytes - plain.size() % kBlockBytes;
+  const size_t size = plain.size() + padding + kMacBytes;
+  return {size, [plain = std::move(plain), context = std::move(context), hmac = std::move(hmac),
+                 padding]() mutable {
+            std::string piece = plain.take_piece();
+            if (plain.empty()) piece.append(padding, static_cast<char>(padding));
+            run_cipher(context, piece);
+            hmac.add(piece);
+            return plain.empty() ? piece + hmac.tag() : piece;
+          }};
 }
 
 }  // namespace
@@ -79,65 +130,73 @@ std::optional<SealKey> SealKey::parse(std::string_view text) {
   return key;
 }
 
-std::string SealKey::tag_of(std::string_view bytes) const {
-  std::string tag(kMacBytes, '\0');
-  HOLDFAST_CHECK(EVP_Q_mac(nullptr, "HMAC", nullptr, "SHA256", nullptr,
-                           secret_.get() + kCipherKeyBytes, kMacBytes, as_bytes(bytes),
-                           bytes.size(), as_bytes(tag), tag.size(), nullptr) != nullptr);
-  return tag;
-}
-
-std::string SealKey::seal(const Value& content, std::string_view nonce) const {
-  const std::string iv = random_bytes(cipher_ == Cipher::kAes256Gcm ? kGcmIvBytes : kBlockBytes);
-  std::string sealed = cat(iv, kSealPrefix, nonce);
-  pack_into(sealed, content);
-  if (cipher_ == Cipher::kAes256Gcm) {
-    std::string tag(kGcmTagBytes, '\0');
-    HOLDFAST_CHECK(run_gcm(secret_.get(), iv, true, {}, std::span(sealed).subspan(iv.size()), tag));
-    sealed += tag;
-    return sealed;
-  }
-  const size_t padding = kBlockBytes - sealed.size() % kBlockBytes;
-  sealed.append(padding, static_cast<char>(padding));
-  run_cbc(secret_.get(), iv, true, as_bytes(sealed) + kBlockBytes, sealed.size() - kBlockBytes);
-  sealed += tag_of(sealed);
+Source SealKey::seal_lazily(const Value& content, std::string_view nonce) const {
+  const bool gcm = cipher_ == Cipher::kAes256Gcm;
+  const std::string iv = random_bytes(gcm ? kGcmIvBytes : kBlockBytes);
+  Source plain = pack_lazily(content);
+  plain.prepend(cat(kSealPrefix, nonce));
+  CipherContext context = start_cipher(cipher_, secret_.get(), iv, true);
+  Source sealed = gcm ? seal_gcm(std::move(plain), std::move(context))
+                      : seal_cbc(std::move(plain), std::move(context),
+                                 Hmac(secret_.get() + kCipherKeyBytes).add(iv));
+  sealed.prepend(iv);
   return sealed;
 }
 
-std::optional<std::string> SealKey::decrypt_cbc(std::string_view sealed) const {
-  if (sealed.size() < 2 * kBlockBytes + kMacBytes || sealed.size() % kBlockBytes != 0 ||
-      sealed.size() > INT_MAX) {
-    return std::nullopt;
-  }
-  const std::string_view covered = sealed.substr(0, sealed.size() - kMacBytes);
-  if (!equal_in_constant_time(tag_of(covered), sealed.substr(covered.size()))) return std::nullopt;
+bool SealKey::decrypt_cbc(std::string& bytes) const {
+  if (bytes.size() < 2 * kBlockBytes + kMacBytes || bytes.size() % kBlockBytes != 0) return false;
+  const std::string_view covered = std::string_view(bytes).substr(0, bytes.size() - kMacBytes);
+  const std::string tag = Hmac(secret_.get() + kCipherKeyBytes).add(covered).tag();
+  if (!equal_in_constant_time(tag, bytes.substr(covered.size()))) return false;
 
-  std::string plain(covered.substr(kBlockBytes));
-  run_cbc(secret_.get(), covered.substr(0, kBlockBytes), false, as_bytes(plain), plain.size());
-  const auto padding = static_cast<uint8_t>(plain.back());
-  if (padding == 0 || padding > kBlockBytes) return std::nullopt;
-  plain.resize(plain.size() - padding);
-  return plain;
+  bytes.resize(covered.size());
+  run_cipher(start_cipher(cipher_, secret_.get(), bytes, false),
+             std::span(bytes).subspan(kBlockBytes));
+  const auto padding = static_cast<uint8_t>(bytes.back());
+  if (padding == 0 || padding > kBlockBytes) return false;
+  bytes.resize(bytes.size() - padding);
+  bytes.erase(0, kBlockBytes);
+  return true;
+}
+
+bool SealKey::decrypt_in_place(std::string& bytes, std::string_view associated) const {
+  if (bytes.size() > INT_MAX) return false;
+  if (cipher_ == Cipher::kAes192Cbc) return decrypt_cbc(bytes);
+  if (bytes.size() < kGcmIvBytes + kGcmTagBytes) return false;
+  std::string tag = bytes.substr(bytes.size() - kGcmTagBytes);
+  const auto text =
+      std::span(bytes).subspan(kGcmIvBytes, bytes.size() - kGcmIvBytes - kGcmTagBytes);
+  const CipherContext context = start_cipher(cipher_, secret_.get(), bytes, false);
+  int written = 0;
+  HOLDFAST_CHECK(associated.empty() ||
+                 EVP_CipherUpdate(context.get(), nullptr, &written, as_bytes(associated),
+                                  static_cast<int>(associated.size())) == 1);
+  run_cipher(context, text);
+  if (!finish_gcm(context, false, tag)) {
+    ERR_clear_error();
+    // Another key may fit. GCM is a stream cipher, so a second run undoes the first.
+    run_cipher(start_cipher(cipher_, secret_.get(), bytes, false), text);
+    return false;
+  }
+  bytes.resize(kGcmIvBytes + text.size());
+  bytes.erase(0, kGcmIvBytes);
+  return true;
 }
 
 std::optional<std::string> SealKey::decrypt(std::string_view sealed,
                                             std::string_view associated) const {
-  if (cipher_ == Cipher::kAes192Cbc) return decrypt_cbc(sealed);
-  if (sealed.size() < kGcmIvBytes + kGcmTagBytes || sealed.size() > INT_MAX) return std::nullopt;
-  std::string tag(sealed.substr(sealed.size() - kGcmTagBytes));
-  std::string plain(sealed.substr(kGcmIvBytes, sealed.size() - kGcmIvBytes - kGcmTagBytes));
-  if (run_gcm(secret_.get(), sealed.substr(0, kGcmIvBytes), false, associated, plain, tag)) {
-    return plain;
-  }
-  ERR_clear_error();
-  return std::nullopt;
+  std::string bytes(sealed);
+  if (!decrypt_in_place(bytes, associated)) return std::nullopt;
+  return bytes;
 }
 
-std::optional<std::string> SealKey::open(std::string_view sealed, std::string_view nonce) const {
-  std::optional<std::string> plain = decrypt(sealed);
+std::optional<std::string> SealKey::open_in_place(std::string& sealed,
+                                                  std::string_view nonce) const {
+  if (!decrypt_in_place(sealed, {})) return std::nullopt;
+  std::string plain = std::exchange(sealed, {});
   const std::string prefix = cat(kSealPrefix, nonce);
-  if (!plain || !plain->starts_with(prefix)) return std::nullopt;
-  plain->erase(0, prefix.size());
+  if (!plain.starts_with(prefix)) return std::nullopt;
+  plain.erase(0, prefix.size());
   return plain;
 }
 

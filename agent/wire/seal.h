@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "agent/wire/algorithms.h"
+#include "base/pieces.h"
 #include "base/value.h"
 
 namespace holdfast::wire {
@@ -19,10 +20,19 @@ class SealKey {
   [[nodiscard]] static std::optional<SealKey> parse(std::string_view text);
 
   // A reply holds its request's nonce before the MessagePack; nothing else has one.
-  [[nodiscard]] std::string seal(const Value& content, std::string_view nonce = {}) const;
+  [[nodiscard]] std::string seal(const Value& content, std::string_view nonce = {}) const {
+    return seal_lazily(content, nonce).take_all();
+  }
+  // Not to be copied.
+  [[nodiscard]] Source seal_lazily(const Value& content, std::string_view nonce = {}) const;
   // The MessagePack inside; nothing if this key did not seal it, or not with this nonce.
-  [[nodiscard]] std::optional<std::string> open(std::string_view sealed,
-                                                std::string_view nonce = {}) const;
+  [[nodiscard]] std::optional<std::string> open(std::string sealed,
+                                                std::string_view nonce = {}) const {
+    return open_in_place(sealed, nonce);
+  }
+  // `sealed` is used up if this key sealed it, and otherwise stays as it was.
+  [[nodiscard]] std::optional<std::string> open_in_place(std::string& sealed,
+                                                         std::string_view nonce = {}) const;
   // For what has no "pickle::". Only GCM has associated data.
   [[nodiscard]] std::optional<std::string> decrypt(std::string_view sealed,
                                                    std::string_view associated = {}) const;
@@ -32,8 +42,8 @@ class SealKey {
 
  private:
   SealKey() = default;
-  [[nodiscard]] std::string tag_of(std::string_view bytes) const;
-  [[nodiscard]] std::optional<std::string> decrypt_cbc(std::string_view sealed) const;
+  [[nodiscard]] bool decrypt_cbc(std::string& bytes) const;
+  [[nodiscard]] bool decrypt_in_place(std::string& bytes, std::string_view associated) const;
 
   Cipher cipher_ = Cipher::kAes192Cbc;
   std::shared_ptr<unsigned char> secret_;

@@ -39,6 +39,16 @@ TEST_P(EachCipher, AnyChangedOrMissingByteIsNoticed) {
   }
 }
 
+TEST_P(EachCipher, SealsAcrossPiecesAndLeavesAnotherKeysMessageAsItWas) {
+  const SealKey key = new_seal_key();
+  for (size_t size = Source::kPieceBytes - 40; size < Source::kPieceBytes + 8; ++size) {
+    const Value content = unpack_in_place(pack(random_bytes(size))).value();
+    std::string sealed = key.seal(content);
+    ASSERT_FALSE(new_seal_key().open_in_place(sealed));
+    ASSERT_EQ(key.open_in_place(sealed), pack(content));
+  }
+}
+
 TEST(Seal, AKeyOfNeitherCiphersLengthIsRefused) {
   EXPECT_FALSE(SealKey::parse(to_base64(random_bytes(55))));
   EXPECT_FALSE(SealKey::parse(to_base64(random_bytes(57))));

@@ -147,7 +147,7 @@ tl::expected<Credentials, Fault> SignIn::check(const Value& reply, const Trust& 
   // Before replies were signed, they came as bare maps.
   if (reply.find("pub_key") != nullptr) return too_old();
   const auto load = unpack(reply["load"].text(), kSignInLimits);
-  if (!load || load->as_map() == nullptr) {
+  if (!load || !load->is_map()) {
     return refusal(Reason::kSignInFailed,
                    cat("the master answered the sign-in with ", reply.describe()));
   }

@@ -116,8 +116,9 @@ TEST_F(SignInTest, AReplyToAnotherRequestIsNotOpened) {
   const SealKey key = SealKey::parse(session).value();
   Value load = Value::map({{"cmd", "_return"}, {"id", "someone else"}});
   const SealedRequest first = seal_request(load, identity, key, WallTime(5s), false);
-  const SealedRequest second = seal_request(load, identity, key, WallTime(6s), false);
-  const Value sent = unpack(key.open(second.envelope["load"].text()).value()).value();
+  SealedRequest second = seal_request(load, identity, key, WallTime(6s), false);
+  Value envelope = unpack(second.envelope.take_all()).value();
+  const Value sent = unpack(key.open(envelope.take("load").take_text()).value()).value();
   EXPECT_EQ(sent["id"].text(), "web1");
   EXPECT_EQ(sent["ts"].as_int(), 6);
 

@@ -14,14 +14,14 @@ class TcpFraming final : public Framing {
 
   [[nodiscard]] std::string opening() const override { return {}; }
 
-  [[nodiscard]] std::string message(Value envelope) override {
+  [[nodiscard]] Source message(Source envelope) override {
     Value head = Value::map();
     if (channel_ != Channel::kPublish) head.set("mid", ++message_id_);
     return framed(std::move(head), std::move(envelope));
   }
 
   [[nodiscard]] std::string filler() override {
-    return framed(Value::map(), Value::map({{"enc", "clear"}}));
+    return framed(Value::map(), pack(Value::map({{"enc", "clear"}}))).take_all();
   }
 
   void feed(std::string_view bytes) override {
@@ -34,14 +34,14 @@ class TcpFraming final : public Framing {
     auto bytes = splitter_.next();
     if (!bytes) return pass_on(bytes);
     if (!*bytes) return std::nullopt;
-    auto whole = unpack(*std::exchange(*bytes, std::nullopt), limits_);
+    auto whole = unpack_in_place(std::move(**bytes), limits_);
     if (!whole) return Frame{Frame::Kind::kDropped, whole.error().message};
     if (whole->find("body") == nullptr) return fail("the peer does not speak Salt's TCP transport");
 
     Value body = whole->take("body");
     // From 3007 on, a publish is packed once more.
-    if (channel_ == Channel::kPublish && body.as_string() != nullptr) {
-      auto inner = unpack(body.text(), limits_);
+    if (channel_ == Channel::kPublish && body.is_string()) {
+      auto inner = unpack_in_place(body.take_text(), limits_);
       if (!inner) return Frame{Frame::Kind::kDropped, inner.error().message};
       body = std::move(*inner);
     }
@@ -49,11 +49,9 @@ class TcpFraming final : public Framing {
   }
 
  private:
-  static std::string framed(Value head, Value body) {
-    Value frame;
-    frame.set("head", std::move(head));
-    frame.set("body", std::move(body));
-    return pack(frame);
+  static Source framed(Value head, Source body) {
+    body.prepend(pack_up_to(Value::map({{"head", std::move(head)}}), "body"));
+    return body;
   }
 
   Channel channel_;

@@ -63,8 +63,8 @@ class WsFraming final : public Framing {
                to_base64(random_bytes(kKeyBytes)), "\r\n\r\n");
   }
 
-  [[nodiscard]] std::string message(Value envelope) override {
-    return ws_frame(WSLAY_BINARY_FRAME, pack(envelope));
+  [[nodiscard]] Source message(Source envelope) override {
+    return ws_frame(WSLAY_BINARY_FRAME, envelope.take_all());
   }
 
   [[nodiscard]] std::string ping(std::string_view context) override {
@@ -129,7 +129,9 @@ class WsFraming final : public Framing {
     } else if (piece.opcode != (continued_ ? WSLAY_CONTINUATION_FRAME : WSLAY_BINARY_FRAME)) {
       return malformed();
     } else if (message_size_ += bytes.size(); message_size_ <= limits_.max_bytes) {
-      message_ += bytes;
+      message_.append(bytes);
+      const uint64_t to_come = piece.payload_length - frame_size_ - bytes.size();
+      if (to_come <= limits_.max_bytes - message_size_) message_.wait_for(message_size_ + to_come);
     }
     frame_size_ += bytes.size();
     if (frame_size_ < piece.payload_length) return std::nullopt;
@@ -149,15 +151,15 @@ class WsFraming final : public Framing {
   }
 
   Frame take_message() {
-    const std::string bytes = std::exchange(message_, {});
+    std::string bytes = message_.take(message_.unread().size());
     if (const uint64_t size = std::exchange(message_size_, 0); size > limits_.max_bytes) {
       return {Frame::Kind::kDropped,
               cat("it has ", size, " bytes; the limit is ", limits_.max_bytes)};
     }
-    auto value = unpack(bytes, limits_);
+    auto value = unpack_in_place(std::move(bytes), limits_);
     // A publish is packed once more.
-    if (value && channel_ == Channel::kPublish && value->as_string() != nullptr) {
-      value = unpack(value->text(), limits_);
+    if (value && channel_ == Channel::kPublish && value->is_string()) {
+      value = unpack_in_place(value->take_text(), limits_);
     }
     if (!value) return {Frame::Kind::kDropped, value.error().message};
     return {Frame::Kind::kMessage, {}, std::move(*value)};
@@ -171,7 +173,7 @@ class WsFraming final : public Framing {
   std::string buffer_;
   size_t consumed_ = 0;
   std::string control_;
-  std::string message_;
+  ReadBuffer message_;
   uint64_t frame_size_ = 0;    // read so far
   uint64_t message_size_ = 0;  // read so far, kept or not
   bool upgraded_ = false;

@@ -67,12 +67,10 @@ class Zmtp final : public Framing {
            zmtp_command("READY", cat("\x0BSocket-Type", big_endian(type.size(), 4), type));
   }
 
-  // An empty frame, then the envelope, whose length is filled in so as not to copy it.
-  [[nodiscard]] std::string message(Value envelope) override {
-    std::string bytes = cat(char{kMoreFlag}, '\0', char{kLongFlag}, big_endian(0, 8));
-    const size_t header = bytes.size();
-    pack_into(bytes, envelope);
-    return std::move(bytes.replace(header - 8, 8, big_endian(bytes.size() - header, 8)));
+  // An empty frame, then the envelope.
+  [[nodiscard]] Source message(Source envelope) override {
+    envelope.prepend(cat(char{kMoreFlag}, '\0', char{kLongFlag}, big_endian(envelope.size(), 8)));
+    return envelope;
   }
 
   // The time to live is 0: the master is never asked to drop us.
@@ -100,25 +98,21 @@ class Zmtp final : public Framing {
            "later";
   }
 
-  void feed(std::string_view bytes) override { buffer_ += bytes; }
+  void feed(std::string_view bytes) override { buffer_.append(bytes); }
 
   [[nodiscard]] Result<std::optional<Frame>> next() override {
     for (;;) {
-      const size_t before = consumed_;
+      const size_t before = unread().size();
       auto frame = greeted_ ? read_frame() : read_greeting();
       if (!frame || *frame) return frame;
-      if (consumed_ == before) break;
+      if (unread().size() == before) break;
     }
-    // Making a new string gives back the memory of a large message.
-    if (consumed_ > 0) std::string(unread()).swap(buffer_);
-    consumed_ = 0;
+    buffer_.wait_for(std::exchange(awaited_, 0));
     return std::nullopt;
   }
 
  private:
-  [[nodiscard]] std::string_view unread() const {
-    return std::string_view(buffer_).substr(consumed_);
-  }
+  [[nodiscard]] std::string_view unread() const { return buffer_.unread(); }
 
   Result<std::optional<Frame>> read_greeting() {
     const std::string_view bytes = unread();
@@ -133,7 +127,7 @@ class Zmtp final : public Framing {
     }
     greeted_ = true;
     is_3_0_ = bytes[10] == 3 && bytes[11] == 0;
-    consumed_ += kGreetingBytes;
+    buffer_.skip(kGreetingBytes);
     return std::nullopt;
   }
 
@@ -141,7 +135,7 @@ class Zmtp final : public Framing {
     if (bytes.size() < kOldGreetingBytes) return std::nullopt;
     if (bytes[11] != kRouterType || bytes[12] != 0) return fail("the peer does not speak ZMTP 2.0");
     skip_ = static_cast<uint8_t>(bytes[13]);  // its identity
-    consumed_ += kOldGreetingBytes;
+    buffer_.skip(kOldGreetingBytes);
     greeted_ = ready_ = true;
     return Frame{Frame::Kind::kReady};
   }
@@ -150,7 +144,7 @@ class Zmtp final : public Framing {
     if (skip_ > 0) {
       const size_t skipped = std::min<uint64_t>(skip_, unread().size());
       skip_ -= skipped;
-      consumed_ += skipped;
+      buffer_.skip(skipped);
       return std::nullopt;
     }
     const std::string_view bytes = unread();
@@ -168,16 +162,20 @@ class Zmtp final : public Framing {
     // Only a message's last frame has content: before it come a topic or an empty delimiter.
     const bool last = (flags & kMoreFlag) == 0;
     if (!command && (!last || size > max_)) {
-      consumed_ += header;
+      buffer_.skip(header);
       skip_ = size;
       if (!last) return std::nullopt;
       return Frame{Frame::Kind::kDropped, cat("it has ", size, " bytes; the limit is ", max_)};
     }
-    if (bytes.size() - header < size) return std::nullopt;
-    consumed_ += header + size;
-    if (command) return read_command(bytes.substr(header, size));
+    if (bytes.size() - header < size) {
+      awaited_ = header + size;
+      return std::nullopt;
+    }
+    buffer_.skip(header);
+    std::string body = buffer_.take(size);
+    if (command) return read_command(body);
     auto value =
-        unpack(bytes.substr(header, size), {.max_bytes = max_, .max_values = kMostEnvelopeValues});
+        unpack_in_place(std::move(body), {.max_bytes = max_, .max_values = kMostEnvelopeValues});
     if (!value) return Frame{Frame::Kind::kDropped, value.error().message};
     return Frame{Frame::Kind::kMessage, {}, std::move(*value)};
   }
@@ -217,8 +215,8 @@ class Zmtp final : public Framing {
 
   Channel channel_;
   size_t max_;
-  std::string buffer_;
-  size_t consumed_ = 0;
+  ReadBuffer buffer_;
+  size_t awaited_ = 0;  // the size of a frame that has come in part
   uint64_t skip_ = 0;
   std::string unanswered_;  // the context of the first ping since the last pong
   bool greeted_ = false;

@@ -81,17 +81,25 @@ struct StreamBlock : detail::BlockOf<StreamBlock, uv_poll_t> {
 
   void write_queue() {
     while (!queue.empty() && !early_error) {
-      const std::string& front = queue.front();
-      const ssize_t sent = ::write(fd.get(), front.data() + offset, front.size() - offset);
-      if (sent < 0) {
+      Write& front = queue.front();
+      if (piece.empty()) {
+        piece = front.source.take_piece();
+        queued -= piece.size();
+        if (front.encode) piece = front.encode(piece);
+        queued += piece.size();
+      }
+      const ssize_t count = ::write(fd.get(), piece.data() + offset, piece.size() - offset);
+      if (count < 0) {
         if (errno != EAGAIN && errno != EINTR) early_error = system_error(errno, "");
         return;
       }
-      queued -= static_cast<size_t>(sent);
-      offset += static_cast<size_t>(sent);
-      if (offset < front.size()) return;
-      queue.pop_front();
+      queued -= static_cast<size_t>(count);
+      sent += static_cast<size_t>(count);
+      offset += static_cast<size_t>(count);
+      if (offset < piece.size()) return;
+      std::string().swap(piece);
       offset = 0;
+      if (front.source.empty()) queue.pop_front();
     }
   }
 
@@ -109,9 +117,15 @@ struct StreamBlock : detail::BlockOf<StreamBlock, uv_poll_t> {
 
   UniqueFd fd;
   Stream::Callbacks callbacks;
-  std::deque<std::string> queue;
-  size_t offset = 0;  // into the front of the queue
+  struct Write {
+    Source source;
+    Stream::Encode encode;
+  };
+  std::deque<Write> queue;
+  std::string piece;  // of the front of the queue
+  size_t offset = 0;  // into that
   size_t queued = 0;
+  uint64_t sent = 0;
   std::optional<Error> early_error;  // met inside a call, and reported on the next turn
   int watched = 0;
   bool connecting = false;
@@ -162,12 +176,12 @@ Stream Stream::connect(Loop& loop, UniqueFd socket, const Endpoint& peer, Callba
   return stream;
 }
 
-void Stream::write(std::string bytes) {
+void Stream::write(Source source, Encode encode) {
   StreamBlock& block = StreamBlock::in(block_);
   if (block.broken) return;
   const bool idle = block.queue.empty() && !block.connecting;
-  block.queued += bytes.size();
-  block.queue.push_back(std::move(bytes));
+  block.queued += source.size();
+  block.queue.push_back({std::move(source), std::move(encode)});
   block.flush_report_due = static_cast<bool>(block.callbacks.on_flushed);
   if (idle) block.write_queue();
   block.update_watch();
@@ -180,6 +194,8 @@ void Stream::shutdown() {
 }
 
 size_t Stream::queued_bytes() const { return StreamBlock::in(block_).queued; }
+
+uint64_t Stream::sent_bytes() const { return StreamBlock::in(block_).sent; }
 
 int Stream::fd() const { return StreamBlock::in(block_).fd.get(); }
 

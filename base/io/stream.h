@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/io/loop.h"
 #include "base/io/watchers.h"
+#include "base/pieces.h"
 #include "base/result.h"
 
 namespace holdfast::io {
@@ -36,11 +37,18 @@ class Stream {
                                       Callbacks callbacks);
 
   // Destroying the stream drops what is still queued: wait for on_flushed if that matters.
-  void write(std::string bytes);
+  void write(std::string bytes) { write(Source(std::move(bytes))); }
+  // Each piece is taken when the kernel has room for it, and goes as `encode` gives it back.
+  // That may be called from inside this call, also for an empty source, and must not end the
+  // stream.
+  using Encode = std::function<std::string(std::string_view piece)>;
+  void write(Source source, Encode encode = {});
   // Sends end of input after what is queued; reading goes on.
   void shutdown();
   // Bytes written that the kernel has not taken yet.
   [[nodiscard]] size_t queued_bytes() const;
+  // And those that it has.
+  [[nodiscard]] uint64_t sent_bytes() const;
   [[nodiscard]] int fd() const;
 
  private:

@@ -16,8 +16,8 @@ ModelMinion::ModelMinion(World& world, HealthOptions health, const GroupOptions&
       health_(health),
       group_(world.masters.size(), group, world.random.next(), world.now()) {
   for (size_t i = 0; i < world.masters.size(); ++i) {
-    masters_.push_back(
-        {resolver::Belief({.probe_interval = health.interval}, world.random.next(), world.now())});
+    masters_.push_back({resolver::DnsCache({.probe_interval = health.interval}, world.random.next(),
+                                           world.now())});
   }
   step();
 }
@@ -56,7 +56,7 @@ void ModelMinion::step() {
   const auto announced = std::count_if(masters_.begin(), masters_.end(),
                                        [](const Master& master) { return master.announced; });
   require(announced == (active_ ? 1 : 0), "exactly the active master is announced");
-  for (Master& master : masters_) master.belief.set_healthy(active_ != nullptr, world_.now());
+  for (Master& master : masters_) master.dns_cache.set_healthy(active_ != nullptr, world_.now());
   arm();
 }
 
@@ -71,7 +71,7 @@ void ModelMinion::arm() {
   include(active_);
   for (const Master& master : masters_) {
     include(master.attempt);
-    deadline = std::min(deadline, master.belief.next_deadline());
+    deadline = std::min(deadline, master.dns_cache.next_deadline());
   }
   if (deadline >= armed_for_) return;
   armed_for_ = deadline =
@@ -90,7 +90,7 @@ void ModelMinion::perform(const Action& action) {
       world_.note("dial ", action.master);
       require(!master.attempt, "a master has one attempt at a time");
       count(master.dials, kMostDialsAMinute, "dials");
-      master.belief.ask_now();
+      master.dns_cache.ask_now();
       master.attempt = std::make_shared<Path>(Path{action.master, AddressRace({}, {})});
       return master.attempt->race.handle_addresses(master.addresses);
     case Action::Kind::kSignIn:
@@ -124,22 +124,22 @@ void ModelMinion::announce(const Action& action) {
 
 void ModelMinion::resolve(size_t index) {
   Master& master = masters_[index];
-  if (const auto round = master.belief.poll(world_.now()).start) {
+  if (const auto round = master.dns_cache.poll(world_.now()).start) {
     const ModelMaster& model = world_.masters[index];
-    master.belief.handle_hosts(
+    master.dns_cache.handle_hosts(
         *round, model.in_hosts_file ? std::vector{model.record} : std::vector<IpAddress>{});
     if (!model.in_hosts_file && !world_.dns_down) {
       later(world_.round_trip, [this, &master, round, record = model.record] {
-        master.belief.handle_answer(*round, Family::kV4, {{record}, world_.ttl}, world_.now());
-        master.belief.handle_answer(*round, Family::kV6, {}, world_.now());
+        master.dns_cache.handle_answer(*round, Family::kV4, {{record}, world_.ttl}, world_.now());
+        master.dns_cache.handle_answer(*round, Family::kV6, {}, world_.now());
       });
     }
   }
-  const auto before = std::exchange(master.addresses, master.belief.addresses());
+  const auto before = std::exchange(master.addresses, master.dns_cache.addresses());
   if (master.addresses == before) return;
   if (master.attempt) master.attempt->race.handle_addresses(master.addresses);
   if (active_ && active_->master == index) {
-    if (master.belief.standing(*active_->address) != resolver::Standing::kListed) {
+    if (master.dns_cache.standing(*active_->address) != resolver::Standing::kListed) {
       active_->health->check_at(world_.now());
     }
   }
@@ -150,7 +150,7 @@ void ModelMinion::resolve(size_t index) {
 void ModelMinion::dial(const PathPtr& path) {
   while (const auto address = path->race.poll_attempt(world_.now())) connect(path, *address, 3);
   const Master& master = masters_[path->master];
-  if (path->race.lost() && (!master.addresses.empty() || !master.belief.looking()))
+  if (path->race.lost() && (!master.addresses.empty() || !master.dns_cache.looking()))
     fail(path, Reason::kConnectTimeout);
 }
 
@@ -205,10 +205,10 @@ void ModelMinion::watch(const PathPtr& path) {
   if (path->workers && path->workers->stuck()) return fail(path, Reason::kWorkersStuck);
   if (path != active_) return;
 
-  resolver::Belief& belief = masters_[path->master].belief;
+  resolver::DnsCache& dns_cache = masters_[path->master].dns_cache;
   const bool overdue = path->health->overdue();
-  if (!std::exchange(path->overdue, overdue) && overdue) belief.ask_now();
-  const resolver::Standing standing = belief.standing(*path->address);
+  if (!std::exchange(path->overdue, overdue) && overdue) dns_cache.ask_now();
+  const resolver::Standing standing = dns_cache.standing(*path->address);
   group_.handle_address_gone(standing == resolver::Standing::kGone ||
                                  (standing == resolver::Standing::kDoubted && overdue),
                              world_.now());
@@ -300,7 +300,7 @@ Lanes ModelMinion::working_lanes(const Path& path) const {
 void ModelMinion::check_now() {
   later(50ms, [this] {
     for (size_t index = 0; index < masters_.size(); ++index) {
-      masters_[index].belief.ask_now();
+      masters_[index].dns_cache.ask_now();
       group_.handle_prospect(index, world_.now());
       act();
     }

@@ -1,5 +1,6 @@
-// The real policies (Group, Health, WorkerWatch, AddressRace and the resolver's Belief), joined as
-// agent/link joins them, but to the model in the place of sockets. It checks what must always hold.
+// The real policies (Group, Health, WorkerWatch, AddressRace and the resolver's DnsCache), joined
+// as agent/link joins them, but to the model in the place of sockets. It checks what must always
+// hold.
 #pragma once
 
 #include <deque>
@@ -11,7 +12,7 @@
 #include "failover/health.h"
 #include "failover/simulator/world.h"
 #include "failover/worker_watch.h"
-#include "resolver/belief.h"
+#include "resolver/dns_cache.h"
 
 namespace holdfast::failover::simulator {
 
@@ -49,7 +50,7 @@ class ModelMinion {
   };
   using PathPtr = std::shared_ptr<Path>;
   struct Master {
-    resolver::Belief belief;
+    resolver::DnsCache dns_cache;
     std::vector<IpAddress> addresses;
     PathPtr attempt;
     bool announced = false;

@@ -38,8 +38,8 @@ bool yaml_may_respell(std::string_view key) {
 Found step_into_map(const Value& map, std::string_view key) {
   if (const Value* value = map.find(key)) return found_if(value);
   if (const auto number = plain_integer(key)) return at_integer_key(map, *number);
-  const bool text_keys = std::ranges::all_of(
-      map.entries(), [](const auto& entry) { return entry.first.as_string() != nullptr; });
+  const bool text_keys =
+      std::ranges::all_of(map.entries(), [](const auto& entry) { return entry.first.is_string(); });
   return text_keys && !yaml_may_respell(key) ? Found{} : kCannotTell;
 }
 
@@ -59,8 +59,8 @@ Found step_into_list(const Value::List& list, std::string_view key) {
 }
 
 Found step_into(const Value& data, std::string_view key) {
-  if (data.as_map() != nullptr) return step_into_map(data, key);
-  return data.as_list() != nullptr ? step_into_list(data.items(), key) : Found{};
+  if (data.is_map()) return step_into_map(data, key);
+  return data.is_list() ? step_into_list(data.items(), key) : Found{};
 }
 
 }  // namespace

@@ -54,13 +54,13 @@ class NestedSearch {
 
  private:
   Answer in_value(const Value& value, std::string_view pattern, int depth) {
-    if (value.as_map() != nullptr) {
+    if (value.is_map()) {
       return value.entries().empty() ? Answer::kNo : in_map(value, pattern, depth + 1);
     }
-    if (value.as_list() == nullptr) return compare(value, pattern);
+    if (!value.is_list()) return compare(value, pattern);
     Answer result = Answer::kNo;
     for (const Value& member : value.items()) {
-      if (member.as_map() != nullptr) result |= in_map(member, pattern, depth + 1);
+      if (member.is_map()) result |= in_map(member, pattern, depth + 1);
       if ((result |= compare(member, pattern)) == Answer::kYes) break;
     }
     return result;
@@ -77,9 +77,9 @@ class NestedSearch {
       // Releases of Salt differ on whether a pattern is tried on keys.
       if (compare(key, pattern) != Answer::kNo) result |= Answer::kUnknown;
       if (!any_key) continue;
-      if (value.as_map() != nullptr) {
+      if (value.is_map()) {
         result |= in_map(value, pattern, depth + 1);
-      } else if (value.as_list() != nullptr) {
+      } else if (value.is_list()) {
         for (const Value& item : value.items()) result |= compare(item, pattern);
       } else {
         result |= compare(value, pattern);
@@ -104,7 +104,7 @@ class NestedSearch {
 
   // Salt compares with the printed form of a list or map, which no plain word can equal.
   [[nodiscard]] Answer compare_unprinted(const Value& value, std::string_view pattern) const {
-    const bool container = value.as_map() != nullptr || value.as_list() != nullptr;
+    const bool container = value.is_map() || value.is_list();
     const bool word = pattern.find_first_of("*?[{(") == std::string_view::npos;
     return container && word && comparison_ != Comparison::kRegex ? Answer::kNo : Answer::kUnknown;
   }

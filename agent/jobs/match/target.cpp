@@ -55,7 +55,7 @@ Answer in_network(std::string_view target, const Facts& facts) {
   if (facts.grains == nullptr) return Answer::kUnknown;
   const Value* addresses = facts.grains->find(v4 ? "ipv4" : "ipv6");
   if (addresses == nullptr) return facts.partial_grains ? Answer::kUnknown : Answer::kNo;
-  if (addresses->as_list() == nullptr) return Answer::kUnknown;
+  if (!addresses->is_list()) return Answer::kUnknown;
   for (const Value& item : addresses->items()) {
     const bool scoped = item.text().find('%') != std::string_view::npos;
     const auto address = scoped ? std::nullopt : IpAddress::parse(item.text());
@@ -200,11 +200,11 @@ Answer is_targeted(const Value& load, const Facts& facts) {
   const Value& target = load["tgt"];
   const std::string_view type = load.find("tgt_type") != nullptr ? load["tgt_type"].text() : "glob";
   if (type == "compound") return compound_matches(target, facts);
-  if (type == "list" && target.as_list() != nullptr) {
+  if (type == "list" && target.is_list()) {
     return answer(std::ranges::any_of(
         target.items(), [&facts](const Value& item) { return item.text() == facts.id; }));
   }
-  if (target.as_string() == nullptr) return type == "glob" ? Answer::kNo : Answer::kUnknown;
+  if (!target.is_string()) return type == "glob" ? Answer::kNo : Answer::kUnknown;
   // Salt passes the job's delimiter to these three matchers alone.
   const bool delimited = (type == "grain" || type == "grain_pcre" || type == "pillar") &&
                          load.find("delimiter") != nullptr;

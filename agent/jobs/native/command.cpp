@@ -32,18 +32,19 @@ std::vector<std::string> command_environment(std::vector<std::string> environmen
 // A file in memory: it needs no room on disk, and is whole even if the daemon dies at once.
 Result<UniqueFd> write_order(const Job& job, const std::string& attempt, const std::string& uid,
                              const Options& options) {
-  const Value content = Value::map({
-      {"version", kOrderVersion},
-      {"function", job.function()},
-      {"command", job.arguments().front()},
-      {"output_limit", options.max_output_bytes},
-      {"proc_file", cat(options.cachedir, "/proc/", job.key().jid)},
-      {"published", job.load()},
-      {"result_file", cat(results_directory(options), '/', uid)},
-      {"job", job.key().text()},
-      {"attempt", attempt},
-      {"master", job.origin().master},
-      {"load", job.return_header()},
+  Order<Value> order{.function = std::string(job.function()),
+                     .command = std::string(job.arguments().front().text()),
+                     .output_limit = options.max_output_bytes,
+                     .proc_file = cat(options.cachedir, "/proc/", job.key().jid),
+                     .published = job.load(),
+                     .result_file = cat(results_directory(options), '/', uid),
+                     .job = job.key().text(),
+                     .attempt = attempt,
+                     .master = job.origin().master,
+                     .load = job.return_header()};
+  Value content;
+  each_field(order, [&content](std::string_view name, auto& member) {
+    content.set(name, std::move(member));
   });
   UniqueFd file(memfd_create("order", MFD_CLOEXEC));
   if (!file) return fail_errno("cannot make the job's order");

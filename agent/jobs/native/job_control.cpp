@@ -29,8 +29,8 @@ bool is_salt_process(int64_t pid) {
 }
 
 std::optional<Value> read_proc_file(const std::string& path) {
-  Result<Value> job = read_file(path, wire::Limits().max_bytes).and_then([](const auto& bytes) {
-    return wire::unpack(bytes);
+  Result<Value> job = read_file(path, wire::Limits().max_bytes).and_then([](std::string bytes) {
+    return wire::unpack_in_place(std::move(bytes));
   });
   // Python writes these files in place, so one that cannot be read may be whole in a moment.
   if (!job) return std::nullopt;
@@ -109,7 +109,7 @@ std::optional<std::string_view> jid_in_question(const Job& job) {
   if (!job.function().ends_with("_job")) return "";
   if (job.arguments().empty()) return std::nullopt;
   const Value& first = job.arguments().front();
-  const std::string_view jid = first.as_map() != nullptr ? first["jid"].text() : first.text();
+  const std::string_view jid = first.is_map() ? first["jid"].text() : first.text();
   return jid.empty() ? std::nullopt : std::optional(jid);
 }
 

@@ -50,8 +50,7 @@ bool may_be_keyword(const Value& argument) {
 
 // Returners and executors are Python's. So are resources, which have a matcher of their own.
 bool is_plain_call(const Value& load) {
-  return load["arg"].as_list() != nullptr && !load["ret"].truthy() &&
-         !load["module_executors"].truthy() &&
+  return load["arg"].is_list() && !load["ret"].truthy() && !load["module_executors"].truthy() &&
          std::ranges::none_of(load["arg"].items(), may_be_keyword);
 }
 
@@ -172,7 +171,7 @@ const Value* blacked_out_function(const Job& job, const Profile& profile) {
     return minion::is_blacked_out(function.text(), profile);
   };
   const Value& named = job.load()["fun"];
-  if (named.as_list() == nullptr) return is_forbidden(named) ? &named : nullptr;
+  if (!named.is_list()) return is_forbidden(named) ? &named : nullptr;
   const auto found = std::ranges::find_if(named.items(), is_forbidden);
   return found != named.items().end() ? &*found : nullptr;
 }

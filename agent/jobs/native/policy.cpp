@@ -44,7 +44,7 @@ const Value& setting(std::string_view key, const Profile& profile, const Value& 
 
 Answer is_listed(const Value& globs, std::string_view command) {
   // Text is an sdb:// reference or a mistake, and Salt has its own way with both.
-  if (globs.as_list() == nullptr) return Answer::kUnknown;
+  if (!globs.is_list()) return Answer::kUnknown;
   Answer listed = Answer::kNo;
   for (const Value& glob : globs.items()) {
     if (glob.kind() != Value::Kind::kText) return Answer::kUnknown;

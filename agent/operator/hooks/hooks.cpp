@@ -29,6 +29,7 @@ std::vector<std::string> hook_variables(const MasterEvent& event, std::optional<
 Hooks::Hooks(io::Loop& loop, api::Masters& masters, HookOptions options)
     : loop_(loop),
       options_(std::move(options)),
+      mailbox_(loop),
       next_(loop, [this] { run_next(); }),
       on_connect_(masters.on_connect([this](const api::ConnectEvent& event) {
         enqueue({"connect", event.master, hook_variables(event, event.outage, "")});
@@ -58,9 +59,22 @@ void Hooks::drop_oldest_pair() {
 }
 
 void Hooks::begin(Event event) {
-  const auto hooks = list_hooks(cat(options_.directory, "/on_", event.name));
-  if (!hooks) return note_failure(cat("hooks did not run: ", hooks.error().message));
-  paths_.assign(hooks->begin(), hooks->end());
+  listing_ = true;
+  const auto found = std::make_shared<Result<std::deque<Hook>>>();
+  mailbox_.run_off_loop(
+      [found, directory = cat(options_.directory, "/on_", event.name)] {
+        *found = list_hooks(directory).map([](const std::vector<std::string>& paths) {
+          std::deque<Hook> hooks;
+          for (const std::string& path : paths) hooks.push_back({path, check_hook_is_ours(path)});
+          return hooks;
+        });
+      },
+      [this, found] {
+        if (!std::exchange(listing_, false)) return;
+        if (!*found) note_failure(cat("hooks did not run: ", found->error().message));
+        hooks_ = found->value_or(std::deque<Hook>());
+        run_next();
+      });
   environment_ = std::move(event.variables);
   environment_.push_back("HOLDFAST_EVENT=" + event.name);
   environment_.push_back("HOLDFAST_ID=" + options_.minion_id);
@@ -70,14 +84,16 @@ void Hooks::begin(Event event) {
 }
 
 void Hooks::run_next() {
-  while (paths_.empty() && !waiting_.empty()) {
+  if (listing_ || running_) return;
+  if (hooks_.empty()) {
+    if (waiting_.empty()) return;
     begin(std::move(waiting_.front()));
-    waiting_.pop_front();
+    return waiting_.pop_front();
   }
-  if (paths_.empty()) return;
-  const std::string path = std::move(paths_.front());
-  paths_.pop_front();
-  if (const auto ours = check_hook_is_ours(path); !ours) {
+  const std::string path = hooks_.front().path;
+  const Result<> ours = hooks_.front().ours;
+  hooks_.pop_front();
+  if (!ours) {
     note_failure(cat("hook ", path, " is refused: ", ours.error().message));
     return next_.start(0s);
   }
@@ -94,7 +110,8 @@ void Hooks::run_next() {
 
 void Hooks::abandon() {
   waiting_.clear();
-  paths_.clear();
+  hooks_.clear();
+  listing_ = false;
   running_.reset();
 }
 

@@ -12,6 +12,7 @@
 #include "agent/api/masters.h"
 #include "agent/operator/hooks/hook_run.h"
 #include "base/io/loop.h"
+#include "base/io/mailbox.h"
 
 namespace holdfast::hooks {
 
@@ -31,7 +32,9 @@ class Hooks {
 
   // From the next hook on.
   void reconfigure(HookOptions options) { options_ = std::move(options); }
-  [[nodiscard]] bool idle() const { return waiting_.empty() && !next_.running() && !running_; }
+  [[nodiscard]] bool idle() const {
+    return waiting_.empty() && !next_.running() && !running_ && !listing_;
+  }
   // Kills the hook that is running, and forgets those that wait.
   void abandon();
   // The `hooks` object of the status.
@@ -44,6 +47,11 @@ class Hooks {
     std::vector<std::string> variables;
   };
 
+  struct Hook {
+    std::string path;
+    Result<> ours;
+  };
+
   void enqueue(Event event);
   void drop_oldest_pair();
   void run_next();
@@ -54,7 +62,8 @@ class Hooks {
   HookOptions options_;
   std::deque<Event> waiting_;
   std::vector<std::string> environment_;
-  std::deque<std::string> paths_;  // still to run for the current event
+  bool listing_ = false;
+  std::deque<Hook> hooks_;  // still to run for the current event
   std::unique_ptr<HookRun> running_;
   // Ended, but a closed pipe would kill what they have left in the background.
   std::list<std::unique_ptr<HookRun>> lingering_;
@@ -62,6 +71,7 @@ class Hooks {
   uint64_t failures_ = 0;
   uint64_t dropped_ = 0;
   std::string last_failure_;
+  io::Mailbox mailbox_;
   io::Timer next_;
   api::Handle on_connect_;
   api::Handle on_disconnect_;

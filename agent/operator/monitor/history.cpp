@@ -30,7 +30,7 @@ Result<History> History::restore(std::string_view bytes) {
   history.stored_at_ = (*stored)["stored_at"].as_double();
   history.running_ = (*stored)["running"].truthy();
   for (Value outage : (*stored)["outages"].items()) {
-    if (outage.as_map() == nullptr) continue;
+    if (!outage.is_map()) continue;
     outage.set("ongoing", false);
     history.append(std::move(outage));
   }

@@ -98,7 +98,7 @@ std::string metric_samples(const Metric& metric, const Value& entry,
   const Value& field = entry[metric.field];
   if (metric.label.empty()) return metric_sample(metric.name, labels, field);
   std::string samples;
-  const Value by_word = field.as_string() != nullptr ? Value::map({{field, 1}}) : field;
+  const Value by_word = field.is_string() ? Value::map({{field, 1}}) : field;
   for (const auto& [word, value] : by_word.entries()) {
     std::vector<std::string> all = labels;
     all.push_back(metric_label(metric.label, word.text()));

@@ -117,7 +117,7 @@ def test_none_is_doubled_or_orphaned_and_a_stubborn_one_is_killed(shared_lab, ma
     minion.holdfast("reload")
     running(minion)
     minion.log.wait("engine mule is killed: it did not stop within 0.5 s")
-    wait_until(lambda: not titled(minion, "salt_worker.py residents"), "their parent to leave")
+    wait_until(lambda: not titled(minion, "salt_worker.py engines"), "their parent to leave")
     assert not titled(minion, "salt-engine")
 
 

@@ -12,6 +12,16 @@ from netns_tests.scenarios.spool.support import wait_spooled
 
 pytestmark = pytest.mark.long
 
+# Without -f, only the first thread is traced, which is the loop's.
+FILE_CALLS = "trace=%file,read,write,getdents64,fsync,fdatasync"
+
+
+def calls_on_files(trace):
+    on_a_disk = re.compile(r'\w+\((AT_FDCWD<[^>]*>, "|"|\d+<)/(?!proc/|sys/|dev/|memfd:)')
+    # Another thread has just looked up the name of a directory that is watched.
+    calls = [call for call in trace.read_text().splitlines() if not call.startswith("inotify_add")]
+    return list(filter(on_a_disk.match, calls))
+
 
 @contextlib.contextmanager
 def traced(minion, *options):
@@ -28,8 +38,7 @@ def traced(minion, *options):
 def test_no_job_makes_the_loop_touch_a_file(shared_lab, master):
     minion = started(shared_lab, master)
     gate = Gate(minion.root)
-    # Without -f, only the first thread is traced, which is the loop's.
-    with traced(minion, "-e", "trace=%file,read,write,getdents64,fsync,fdatasync") as trace:
+    with traced(minion, "-e", FILE_CALLS) as trace:
         assert master.call(minion, "cmd.run", "printf %300000s x").endswith("x")
         jid = master.publish(minion, "cmd.run", gate.then())
         gate.wait_arrivals()
@@ -37,11 +46,24 @@ def test_no_job_makes_the_loop_touch_a_file(shared_lab, master):
         assert len(master.call(minion, "saltutil.kill_all_jobs")) == 1
         master.wait_return(jid, minion)
         assert master.call(minion, "saltutil.refresh_pillar") is True
-    calls = trace.read_text().splitlines()
-    assert [call for call in calls if "/proc/" in call], "nothing was traced"
-    on_files = [call for call in calls if re.search(rf'^\w+\([^"]*[<"]{minion.root}', call)]
-    # The thread has just looked that name up, so the kernel has it at hand.
-    assert [call for call in on_files if not call.startswith("inotify_add_watch")] == []
+    assert "/proc/" in trace.read_text(), "nothing was traced"
+    assert not (calls := calls_on_files(trace)), "\n".join(calls)
+
+
+def test_no_failover_makes_the_loop_touch_a_file(lab):
+    a, b = lab.master("a"), lab.master("b")
+    config = {"master_type": "failover", "master_alive_interval": 1}
+    toml = {"metrics": {"file": "/holdfast.prom"}}
+    minion = lab.minion(masters=[a, b], config=config, toml=toml, release=None)
+    a.wait_start(minion)
+    assert a.ping(minion)
+    with traced(minion, "-e", f"{FILE_CALLS},connect") as trace:
+        a.kill()
+        b.wait_start(minion)
+        assert b.ping(minion)
+        assert minion.status()["connected"]
+    assert b.address in trace.read_text(), "nothing was traced"
+    assert not (calls := calls_on_files(trace)), "\n".join(calls)
 
 
 def test_a_command_costs_four_syncs_and_a_ping_none(shared_lab, master):

@@ -1,4 +1,4 @@
-"""A log that takes no lines costs no ping, no failover and no other log."""
+"""A log or a disk that takes nothing costs no ping, no failover and no other log."""
 
 import contextlib
 import os
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from netns_tests.harness import wait_until
+from netns_tests.harness import DEFAULT_RELEASE, wait_until
 from netns_tests.harness.process import process_stat
 
 CONFIG = {
@@ -83,3 +83,28 @@ def test_a_frozen_disk(net, a, b):
         # The kernel keeps the stuck thread, and so the exit status, until the thaw.
         wait_until(lambda: process_stat(minion.pid)[:1] == ["Z"], "the daemon to exit")
     assert minion.process.wait() == 0
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("release", [None, DEFAULT_RELEASE])
+def test_every_disk_frozen(net, a, b, release):
+    toml = {"worker": {"idle_time": 1}, "metrics": {"file": "/holdfast.prom"}}
+    minion = net.minion(masters=[a, b], config=CONFIG, toml=toml, release=release, start=False)
+    image, disk = minion.host.directory / "image", minion.host.directory / "disk"
+    disk.mkdir()
+    minion.host.run("mkfs.ext4", "-q", image, "64M")
+    minion.host.run("mount", "-o", "loop", image, disk)
+    minion.host.run("cp", "-a", f"{minion.root}/.", disk)
+    minion.host.run("mount", "--bind", disk, minion.root)
+    minion.start()
+    a.wait_start(minion)
+    assert a.call(minion, "cmd.run", "echo before") == "before"
+
+    with frozen(minion, disk):
+        waiting = a.publish(minion, "cmd.run", "echo after")
+        wait_until(lambda: is_stuck_on_a_disk(minion.pid), "a thread to be stuck")
+        assert a.ping(minion)
+        net.blackhole(a, source=minion).wait_hit()
+        b.wait_ping(minion)
+        assert not a.events.matching(f"salt/job/{waiting}/ret/*")
+    assert b.call(minion, "cmd.run", "echo here") == "here"

@@ -40,8 +40,17 @@ const msgpack::object& field(const msgpack::object& map, std::string_view name) 
   throw std::runtime_error("the order has no " + std::string(name));
 }
 
-std::string text_field(const msgpack::object& map, std::string_view name) {
-  return field(map, name).as<std::string>();
+using PackedOrder = Order<msgpack::object>;
+
+PackedOrder order_from(const msgpack::object& map) {
+  if (field(map, "version").as<int>() != kOrderVersion) {
+    throw std::runtime_error("the order is from another release of holdfast; restart the daemon");
+  }
+  PackedOrder order;
+  each_field(order, [&map]<typename Member>(std::string_view name, Member& member) {
+    member = field(map, name).as<Member>();
+  });
+  return order;
 }
 
 // Opens a map with the entries of `map`, and room for `more`.
@@ -125,9 +134,10 @@ Capture capture_for(std::string_view function) {
 }
 
 // All of a result file but its last entry.
-void pack_head(Packer& packer, const msgpack::object& order) {
+void pack_head(Packer& packer, const PackedOrder& order) {
   packer.pack_map(5).pack("version").pack(kResultVersion);
-  for (const char* name : {"job", "attempt", "master"}) packer.pack(name).pack(field(order, name));
+  packer.pack("job").pack(order.job).pack("attempt").pack(order.attempt);
+  packer.pack("master").pack(order.master);
 }
 
 bool wait_for_leave() {
@@ -137,14 +147,14 @@ bool wait_for_leave() {
   return word == kLeave;
 }
 
-msgpack::sbuffer pack_result(const msgpack::object& order, Capture capture,
+msgpack::sbuffer pack_result(const PackedOrder& order, Capture capture,
                              const ShellOutcome& outcome) {
   msgpack::sbuffer content;
   Packer packer(content);
   const bool failed = !outcome.error.empty();
   pack_head(packer, order);
   packer.pack("load");
-  pack_extended(packer, field(order, "load"), failed ? 4 : 3);
+  pack_extended(packer, order.load, failed ? 4 : 3);
   const int retcode = failed ? 1 : outcome.retcode;
   packer.pack("success").pack(retcode == 0).pack("retcode").pack(retcode).pack("return");
   if (failed) {
@@ -179,26 +189,21 @@ bool deliver(const std::string& stem, const msgpack::sbuffer& result) {
   return false;
 }
 
-bool carry_out(const msgpack::object& order) {
-  if (field(order, "version").as<int>() != kOrderVersion) {
-    throw std::runtime_error("the order is from another release of holdfast; restart the daemon");
-  }
+bool carry_out(const PackedOrder& order) {
   if (!wait_for_leave()) {
     msgpack::sbuffer content;
     Packer packer(content);
     pack_head(packer, order);
     packer.pack("state").pack("unbegun");
-    return deliver(text_field(order, "result_file"), content);
+    return deliver(order.result_file, content);
   }
-  const std::string proc_file = text_field(order, "proc_file");
-  const Capture capture = capture_for(text_field(order, "function"));
-  announce(proc_file, field(order, "published"));
+  const Capture capture = capture_for(order.function);
+  announce(order.proc_file, order.published);
   const msgpack::sbuffer result =
       pack_result(order, capture,
-                  run_in_shell(text_field(order, "command"), capture,
-                               field(order, "output_limit").as<size_t>()));
-  const bool delivered = deliver(text_field(order, "result_file"), result);
-  unlink(proc_file.c_str());
+                  run_in_shell(order.command, capture, static_cast<size_t>(order.output_limit)));
+  const bool delivered = deliver(order.result_file, result);
+  unlink(order.proc_file.c_str());
   return delivered;
 }
 
@@ -214,7 +219,7 @@ int main() {
     const size_t size = bytes.size();
     const msgpack::object_handle order = msgpack::unpack(
         bytes.data(), size, nullptr, nullptr, msgpack::unpack_limit(size, size, size, size, size));
-    return jobs::carry_out(order.get()) ? 0 : 1;
+    return jobs::carry_out(jobs::order_from(order.get())) ? 0 : 1;
   } catch (const std::exception& error) {
     static_cast<void>(std::fprintf(stderr, "%s: %s\n", jobs::kRunnerName, error.what()));
     return 2;

@@ -2,22 +2,16 @@
 
 // What the daemon and holdfast-salt-job agree on.
 //
-// The daemon starts `holdfast-salt-job <jid>` with the command's environment, an order on kOrderFd
-// and a socket on kHandoverFd. The order is one MessagePack map:
-//
-//   version       kOrderVersion; an upgrade can replace this program under a running daemon
-//   function      "cmd.run", "cmd.run_all" or "cmd.retcode"
-//   command       the text for the shell
-//   output_limit  bytes
-//   proc_file     the path at which Salt looks for this job while it runs
-//   published     what goes in that file, less `pid`
-//   result_file   the path of the result, less its suffix
-//   job, attempt, master
-//                 copied to the result
-//   load          the return, less `return`, `retcode` and `success`
+// The daemon starts `holdfast-salt-job <jid>` with the command's environment, an Order as a
+// MessagePack map on kOrderFd, and a socket on kHandoverFd.
 //
 // The command runs when the byte kLeave comes on the socket. If the socket ends first, the result
 // says "unbegun". A result goes to the socket only when the disk will not take it.
+
+#include <cstdint>
+#include <string>
+
+#include "base/fields.h"
 
 namespace holdfast::jobs {
 
@@ -26,6 +20,24 @@ inline constexpr int kOrderVersion = 2;
 inline constexpr int kOrderFd = 3;
 inline constexpr int kHandoverFd = 4;
 inline constexpr char kLeave = '!';
+
+// Each program has its own type for a map.
+template <typename Map>
+struct Order {
+  int version = kOrderVersion;  // An upgrade can replace the program under a running daemon.
+  std::string function;         // "cmd.run", "cmd.run_all" or "cmd.retcode".
+  std::string command;          // For the shell.
+  int64_t output_limit = 0;
+  std::string proc_file;    // Where Salt looks for this job while it runs.
+  Map published;            // What goes in that file, less `pid`.
+  std::string result_file;  // Less its suffix.
+  std::string job;          // These three are copied to the result.
+  std::string attempt;
+  std::string master;
+  Map load;  // The return, less `return`, `retcode` and `success`.
+  HOLDFAST_FIELDS(Order, version, function, command, output_limit, proc_file, published,
+                  result_file, job, attempt, master, load)
+};
 
 inline constexpr int kResultVersion = 1;
 inline constexpr char kResultSuffix[] = ".result";

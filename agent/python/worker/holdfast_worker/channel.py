@@ -15,7 +15,7 @@ import salt.crypt
 import salt.payload
 from salt.exceptions import SaltClientError, SaltReqTimeoutError
 
-from holdfast_worker import framing
+from holdfast_worker import framing, protocol
 
 _REDIAL_SECONDS = 0.25
 # The daemon answers when a request's time is up. This much later, the daemon itself is stuck.
@@ -48,24 +48,24 @@ class Daemon:
         self.jid: str | None = None
 
     def begin(
-        self, kind: str, load: Any, patience: Patience, any_group: bool = False
+        self, kind: protocol.Errand, load: Any, patience: Patience, any_group: bool = False
     ) -> socket.socket:
         """Send one request. The socket turns readable when finish() has something to read."""
         connection = socket.socket(socket.AF_UNIX)
         try:
             connection.settimeout(patience.seconds + _ANSWER_MARGIN_SECONDS)
             connect(connection, self._path)
-            request = {
-                "version": framing.PROTOCOL_VERSION,
-                "kind": kind,
-                "group": self.group,
-                "master": self.master,
-                "jid": self.jid,
-                "any_group": any_group,
-                "timeout": patience.seconds,
-                "try_timeout": patience.seconds_a_try,
-                "load": load,
-            }
+            request = protocol.Ask(
+                version=protocol.SOCKET_VERSION,
+                kind=kind,
+                group=self.group,
+                master=self.master,
+                jid=self.jid,
+                any_group=any_group,
+                timeout=patience.seconds,
+                try_timeout=patience.seconds_a_try,
+                load=load,
+            )
             connection.sendall(framing.pack(request))
         except BaseException:
             connection.close()
@@ -76,13 +76,13 @@ class Daemon:
     def finish(connection: socket.socket) -> bytes:
         """The master's reply, still packed."""
         with connection:
-            outcome = salt.payload.loads(framing.read(connection))
-            if outcome.get("error"):
-                kind = SaltReqTimeoutError if outcome.get("timed_out") else SaltClientError
-                raise kind(outcome["error"])
+            fields = salt.payload.loads(framing.read(connection))
+            outcome = protocol.decode(fields, protocol.Outcome)
+            if outcome.error:
+                raise (SaltReqTimeoutError if outcome.timed_out else SaltClientError)(outcome.error)
             return framing.read(connection)
 
-    def ask(self, kind: str, load: Any, patience: Patience) -> bytes:
+    def ask(self, kind: protocol.Errand, load: Any, patience: Patience) -> bytes:
         """Make a request, and make it again if the daemon restarts meanwhile."""
         deadline = time.monotonic() + patience.seconds
         while True:
@@ -94,11 +94,11 @@ class Daemon:
                     raise SaltReqTimeoutError(f"holdfast is not answering: {error}") from error
             time.sleep(_REDIAL_SECONDS)
 
-    def ask_once(self, kind: str, load: Any, patience: Patience) -> Any:
+    def ask_once(self, kind: protocol.Errand, load: Any, patience: Patience) -> Any:
         """For what only this daemon can answer, and not its successor."""
         return salt.payload.loads(self.finish(self.begin(kind, load, patience)))
 
-    def hand_over(self, kind: str, load: Any) -> None:
+    def hand_over(self, kind: protocol.Errand, load: Any) -> None:
         """Give the daemon something that needs no master's reply: an event, or a result."""
         self.ask(kind, load, Patience())
 

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import socket
 import struct
-from typing import Any
 
 import salt.payload
 
-# A job speaks to whichever daemon runs by the time it asks, so both sides check this.
-PROTOCOL_VERSION = 1
-# Of the messages between the daemon and the processes that it starts, which end with it.
-LINK_PROTOCOL_VERSION = 2
+from holdfast_worker import protocol
 
 _LENGTH = struct.Struct(">I")
 
 
-def pack(message: Any) -> bytes:
-    body: bytes = salt.payload.dumps(message, use_bin_type=True)
+def pack(message: protocol.Message) -> bytes:
+    body: bytes = salt.payload.dumps(protocol.encode(message), use_bin_type=True)
     return _LENGTH.pack(len(body)) + body
 
 

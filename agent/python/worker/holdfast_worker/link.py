@@ -10,7 +10,7 @@ from typing import Any
 
 import salt.payload
 
-from holdfast_worker import framing
+from holdfast_worker import framing, protocol
 
 
 class DaemonGoneError(Exception):
@@ -29,13 +29,25 @@ class Link:
     def fileno(self) -> int:
         return self._socket.fileno()
 
-    def send(self, message: dict[str, Any]) -> None:
+    def send(self, message: protocol.Message) -> None:
         try:
             self._socket.sendall(framing.pack(message))
         except OSError as error:
             raise DaemonGoneError from error
 
-    def receive(self) -> dict[str, Any]:
+    def receive_start(self) -> protocol.Start:
+        fields = self._receive_fields()
+        if fields.get("version") != protocol.LINK_VERSION:
+            raise RuntimeError(
+                f"the daemon speaks version {fields.get('version')} of the worker's protocol and "
+                f"the installed worker version {protocol.LINK_VERSION}: restart holdfast"
+            )
+        return protocol.decode(fields, protocol.Start)
+
+    def receive(self) -> protocol.Message:
+        return protocol.decode_any(self._receive_fields())
+
+    def _receive_fields(self) -> dict[str, Any]:
         """Wait for a message. One left by a dead daemon is not acted on: its successor decides."""
         try:
             frame = framing.read(self._socket)

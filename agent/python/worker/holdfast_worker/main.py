@@ -8,12 +8,12 @@ import signal
 from collections.abc import Callable
 
 from holdfast_worker.link import DaemonGoneError, Link
-from holdfast_worker.start import Start
+from holdfast_worker.protocol import Start
 
 # Each module has a function serve(link, start).
 ROLES = {
     "server": "holdfast_worker.server",
-    "residents": "holdfast_worker.resident_host",
+    "engines": "holdfast_worker.engine_host",
     "masters": "holdfast_worker.master_func",
 }
 
@@ -28,6 +28,6 @@ def run(serve: Callable[[Link, Start], None], link_fd: int) -> None:
     multiprocessing.set_start_method("fork", force=True)
     link = Link(link_fd)
     try:
-        serve(link, Start.parse(link.receive()))
+        serve(link, link.receive_start())
     except DaemonGoneError:
         return

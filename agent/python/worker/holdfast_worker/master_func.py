@@ -6,7 +6,7 @@ import salt.loader
 
 from holdfast_worker import settings
 from holdfast_worker.link import Link
-from holdfast_worker.start import Start
+from holdfast_worker.protocol import MasterNames, Start
 
 
 def serve(link: Link, start: Start) -> None:
@@ -22,5 +22,5 @@ def serve(link: Link, start: Start) -> None:
     masters = answer if isinstance(answer, list) else [answer]
     if not masters or not all(master and isinstance(master, str) for master in masters):
         raise TypeError(f"{name} must return a master's name or a list of names")
-    link.send({"masters": masters})
+    link.send(MasterNames(masters))
     link.wait_for_close()

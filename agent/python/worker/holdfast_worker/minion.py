@@ -16,9 +16,9 @@ import salt.utils.user
 
 from holdfast_worker import channel, compat, extensions, salt_pillar, settings
 from holdfast_worker.memory import Memory
+from holdfast_worker.protocol import Start
 from holdfast_worker.resources import Resources
 from holdfast_worker.results import Results
-from holdfast_worker.start import Start
 
 
 class WorkerMinion(salt.minion.Minion):  # type: ignore[misc]

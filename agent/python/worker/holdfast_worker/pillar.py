@@ -11,7 +11,7 @@ import salt.payload
 import salt.pillar
 from salt.exceptions import SaltClientError
 
-from holdfast_worker import channel, salt_pillar
+from holdfast_worker import channel, protocol, salt_pillar
 from holdfast_worker.memory import plain
 from holdfast_worker.minion import WorkerMinion
 
@@ -54,19 +54,20 @@ def read_reply(request: socket.socket) -> Any:
     return pillar
 
 
-def _ask_daemon(minion: WorkerMinion, offered: Any) -> Any:
-    request = {"group": minion.start.group_name, "pid": os.getpid(), "pillar": offered}
-    return minion.daemon.ask_once("pillar", request, channel.Patience())
+def _ask_daemon(minion: WorkerMinion, offered: Any) -> protocol.PillarVerdict:
+    request = protocol.PillarOffer(minion.start.group_name, os.getpid(), offered)
+    answer = minion.daemon.ask_once("pillar", request, channel.Patience())
+    return protocol.decode(answer, protocol.PillarVerdict)
 
 
 def offer(minion: WorkerMinion, fetched: Any) -> Any:
     """The pillar to use, which the daemon decides. None if it is to be fetched again."""
     answer = _ask_daemon(minion, fetched)
-    return fetched if answer["verdict"] == "yours" else answer.get("pillar")
+    return fetched if answer.verdict == "yours" else answer.pillar
 
 
 def in_force(minion: WorkerMinion) -> Any:
-    return _ask_daemon(minion, None)["pillar"]
+    return _ask_daemon(minion, None).pillar
 
 
 def adopt(minion: WorkerMinion, pillar: Any) -> None:

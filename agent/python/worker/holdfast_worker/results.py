@@ -12,6 +12,7 @@ from typing import Any
 import salt.payload
 
 from holdfast_worker.channel import Daemon
+from holdfast_worker.protocol import UnstoredResult
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ class Results:
             self._write(uid, salt.payload.dumps(content, use_bin_type=True))
         except OSError as error:
             log.warning("Cannot store a result in %s: %s", self._directory, error)
-            self._daemon.hand_over("result", {"uid": uid, "content": content})
+            self._daemon.hand_over("result", UnstoredResult(uid, content))
 
     def _write(self, uid: str, data: bytes) -> None:
         stem = os.path.join(self._directory, uid)

@@ -25,4 +25,4 @@ def test_a_result_that_the_disk_will_not_take_goes_to_the_daemon(tmp_path):
     handed_over = []
     results_in(tmp_path / "missing", handed_over).deliver({"return": 1})
     ((kind, load),) = handed_over
-    assert (kind, load["content"]["load"]) == ("result", {"return": 1})
+    assert (kind, load.content["load"]) == ("result", {"return": 1})

@@ -1,14 +1,4 @@
-"""The server: forks jobs, runs the schedule, refreshes grains and pillar, and leaves when idle.
-
-The daemon sends requests, each with an id: run, match, event, refresh, pillar, address, startup,
-wake and retire. Each is answered by "done". The server also sends:
-
-    salt       its release and the bus's address, once, before anything slow
-    snapshot   at its start and after whatever can change it, ahead of that request's "done"
-    timetable  when the schedule has moved on
-    alive      when it is ready for requests, then every second
-    leaving    last. Requests not yet done were not begun, or can be repeated on the next server.
-"""
+"""The server: forks jobs, runs the schedule, refreshes grains and pillar, and leaves when idle."""
 
 from __future__ import annotations
 
@@ -17,15 +7,25 @@ import multiprocessing
 import select
 import socket
 import time
-from typing import Any
+from typing import Any, cast
 
 from salt.exceptions import SaltException
 
-from holdfast_worker import compat, events, jobs, pillar, settings, snapshot, state_queue, timetable
+from holdfast_worker import (
+    compat,
+    events,
+    jobs,
+    pillar,
+    protocol,
+    settings,
+    snapshot,
+    state_queue,
+    timetable,
+)
 from holdfast_worker.link import DaemonGoneError, Link
 from holdfast_worker.minion import WorkerMinion, build
+from holdfast_worker.protocol import Done, Start
 from holdfast_worker.results import Origin
-from holdfast_worker.start import Master, Start
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Server:
         self._awaiting_this_pillar: list[int] = []
         self._awaiting_next_pillar: list[int] = []
         self._clean_pillar_cache = False
-        self._reported_timetable: tuple[bytes, float | None] | None = None
+        self._reported_timetable: protocol.Timetable | None = None
         self._why_no_pillar = "no master has been asked"
         self._resumed_pid = 0
         self._grains_are_new = not minion.from_snapshot
@@ -63,13 +63,13 @@ class Server:
     def run(self) -> None:
         if not self.minion.from_snapshot:
             self._begin_afresh()
-        self._link.send({"type": "alive"})
+        self._link.send(protocol.Alive())
         while not self._leaving:
             self._wait_and_serve()
             if time.monotonic() >= self._next_tick and not self._leaving:
                 self._tick()
         self._report_timetable()
-        self._link.send({"type": "leaving", "outdated": self._salt_has_changed()})
+        self._link.send(protocol.Leaving(outdated=self._salt_has_changed()))
         self._link.wait_for_close()
 
     def _begin_afresh(self) -> None:
@@ -93,67 +93,82 @@ class Server:
         if self._pillar_request and self._pillar_request.fileno() in ready:
             self._receive_pillar(self._pillar_request)
         elif self._link.fileno() in ready:
-            self._serve(self._link.receive())
+            self._serve(cast("protocol.Numbered", self._link.receive()))
 
     def _salt_has_changed(self) -> bool:
         """Modules that load from now on would not fit those already imported."""
         return compat.installation_stamp() != self.minion.installation
 
-    def _serve(self, request: dict[str, Any]) -> None:
+    def _serve(self, numbered: protocol.Numbered) -> None:
         if self._salt_has_changed():
             self._leaving = True
             return
-        self._request_id = request["id"]
+        self._request_id = numbered.id
+        done = Done(numbered.id)
         try:
-            answer = getattr(self, f"_on_{request['type']}")(request) or {}
+            self._carry_out(numbered.request, done, connected=numbered.connected)
         except DaemonGoneError:
             raise
         except Exception as error:
-            log.exception("Cannot serve a %s request", request["type"])
-            answer = {"error": f"{type(error).__name__}: {error}"}
-        if self._request_id not in self._awaiting_next_pillar:
-            self._link.send({"type": "done", "id": self._request_id, **answer})
-        elif request["connected"] or not pillar.is_remote(self.minion.opts):
+            log.exception("Cannot serve a %s request", type(numbered.request).__name__)
+            done.error = f"{type(error).__name__}: {error}"
+        if numbered.id not in self._awaiting_next_pillar:
+            self._link.send(done)
+        elif numbered.connected or not pillar.is_remote(self.minion.opts):
             self._fetch_pillar()
         else:
-            self._awaiting_next_pillar.remove(self._request_id)
+            self._awaiting_next_pillar.remove(numbered.id)
             self._send_snapshot()
-            self._link.send({"type": "done", "id": self._request_id, "pillar": "postponed"})
+            self._link.send(Done(numbered.id, pillar="postponed"))
 
-    def _stay_warm(self) -> None:
-        self._stay_until = time.monotonic() + self.minion.start.idle_seconds
+    def _carry_out(self, request: protocol.Request, done: Done, *, connected: bool) -> None:
+        """A Wake needs nothing: the next tick finds the job that was parked."""
+        if isinstance(request, (protocol.Run, protocol.Match, protocol.Event)):
+            self._stay_until = time.monotonic() + self.minion.start.idle_seconds
+        if isinstance(request, protocol.Run):
+            self._run_job(request, done)
+        elif isinstance(request, protocol.Match):
+            done.matched = bool(self.minion.resources.is_targeted(request.load))
+        elif isinstance(request, protocol.Event):
+            self._handle_event(request, connected=connected)
+        elif isinstance(request, protocol.Refresh):
+            self._refresh(request.master)
+        elif isinstance(request, protocol.NewPillar):
+            self._adopt_pillar(pillar.in_force(self.minion))
+            self._send_snapshot()
+        elif isinstance(request, protocol.NewAddress):
+            settings.set_master(self.minion.opts, request.master)
+        elif isinstance(request, protocol.RunStartupStates):
+            self._run_startup_states(request.master)
+        elif isinstance(request, protocol.Retire):
+            self._leaving = True
 
-    def _on_run(self, request: dict[str, Any]) -> dict[str, Any]:
-        self._stay_warm()
+    def _run_job(self, request: protocol.Run, done: Done) -> None:
         if not self.minion.has_pillar:
-            return {"error": f"the minion has no pillar yet: {self._why_no_pillar}"}
-        if request["load"]["fun"] == "sys.reload_modules":
+            done.error = f"the minion has no pillar yet: {self._why_no_pillar}"
+            return
+        if request.load["fun"] == "sys.reload_modules":
             self.minion.load_modules(grains=True)
             self._send_snapshot()
-        origin = Origin(request["key"], request["master"], request["attempt"])
-        return {"pid": jobs.launch_published(self.minion, request["load"], origin)}
+        origin = Origin(request.key, request.master, request.attempt)
+        done.pid = jobs.launch_published(self.minion, request.load, origin)
 
-    def _on_match(self, request: dict[str, Any]) -> dict[str, Any]:
-        self._stay_warm()
-        return {"matched": self.minion.resources.is_targeted(request["load"])}
-
-    def _on_event(self, request: dict[str, Any]) -> None:
-        self._stay_warm()
-        if request["tag"].startswith("resource_refresh") and not request["connected"]:
+    def _handle_event(self, event: protocol.Event, *, connected: bool) -> None:
+        if event.tag.startswith("resource_refresh") and not connected:
             # The daemon asks for that again when a master is back, and resources follow pillar.
             self.want_pillar(clean_cache=False)
             return
-        events.handle(self, request["tag"], request["data"])
-        if request["tag"].startswith("manage_schedule"):
+        events.handle(self, event.tag, event.data)
+        if event.tag.startswith("manage_schedule"):
             self._report_timetable()
         elif self._request_id not in self._awaiting_next_pillar:
             self._send_snapshot()
 
-    def _on_refresh(self, request: dict[str, Any]) -> None:
+    def _refresh(self, master: protocol.Master | None) -> None:
         self._master_expected_until = 0.0
         name_before = self.minion.opts["master"]
-        if request["master"]:
-            settings.set_master(self.minion.opts, Master(**request["master"]))
+        if master:
+            settings.set_master(self.minion.opts, master)
         # One grain is the master's name.
         if not self._grains_are_new or self.minion.opts["master"] != name_before:
             self.minion.load_modules(grains=True)
@@ -161,24 +176,10 @@ class Server:
         self.timetable.fill_mine_soon()
         self.want_pillar(clean_cache=False)
 
-    def _on_pillar(self, _request: dict[str, Any]) -> None:
-        """The daemon has fetched one itself."""
-        self._adopt_pillar(pillar.in_force(self.minion))
-        self._send_snapshot()
-
-    def _on_address(self, request: dict[str, Any]) -> None:
-        settings.set_master(self.minion.opts, Master(**request["master"]))
-
-    def _on_startup(self, request: dict[str, Any]) -> None:
+    def _run_startup_states(self, master: str) -> None:
         load = jobs.startup_load(self.minion.opts)
         if load:
-            jobs.launch(self.minion, load, Origin(master=request["master"] or None))
-
-    def _on_wake(self, _request: dict[str, Any]) -> None:
-        """A job was parked. The next tick finds it."""
-
-    def _on_retire(self, _request: dict[str, Any]) -> None:
-        self._leaving = True
+            jobs.launch(self.minion, load, Origin(master=master or None))
 
     def want_pillar(self, *, clean_cache: bool) -> None:
         """Make the request being served wait for a pillar that is asked for from now on."""
@@ -224,36 +225,31 @@ class Server:
 
     def _finish_pillar(self, error: Exception | None) -> None:
         self._why_no_pillar = str(error)
-        answer = {"pillar": "failed", "reason": str(error)} if error else {"pillar": "fetched"}
         self._send_snapshot()
         for request_id in self._awaiting_this_pillar:
-            self._link.send({"type": "done", "id": request_id, **answer})
+            self._link.send(
+                Done(request_id, pillar="failed" if error else "fetched", reason=str(error or ""))
+            )
         self._awaiting_this_pillar = []
         stay = min(_AFTER_PILLAR_SECONDS, self.minion.start.idle_seconds)
         self._stay_until = max(self._stay_until, time.monotonic() + stay)
         self._fetch_pillar()
 
     def _send_snapshot(self) -> None:
-        self._link.send(
-            {
-                "type": "snapshot",
-                "report": snapshot.describe(self.minion),
-                "memory": self.minion.remember().pack(),
-            }
-        )
+        self._link.send(snapshot.describe(self.minion))
         self._report_timetable()
 
     def _report_timetable(self) -> None:
-        state = (self.timetable.pack(), self.timetable.next_due())
+        state = protocol.Timetable(self.timetable.pack(), self.timetable.next_due())
         if state != self._reported_timetable:
             self._reported_timetable = state
-            self._link.send({"type": "timetable", "memory": state[0], "due": state[1]})
+            self._link.send(state)
 
     def _tick(self) -> None:
         # A fixed rate: a job that is due at a set time has only one second in which to start.
         now = time.monotonic()
         self._next_tick += _TICK_SECONDS * (1 + (now - self._next_tick) // _TICK_SECONDS)
-        self._link.send({"type": "alive"})
+        self._link.send(protocol.Alive())
         children = {child.pid for child in multiprocessing.active_children()}
         if self._salt_has_changed():
             self._leaving = True
@@ -283,6 +279,6 @@ class Server:
 
 def serve(link: Link, start: Start) -> None:
     def describe_salt(opts: Any) -> None:
-        link.send({"type": "salt", **snapshot.describe_salt(opts, start)})
+        link.send(snapshot.describe_salt(opts, start))
 
     Server(link, build(start, describe_salt)).run()

@@ -14,7 +14,7 @@ from salt.exceptions import LoggingRuntimeError
 
 from holdfast_worker import compat
 from holdfast_worker.log_file import PlainFileHandler
-from holdfast_worker.start import Master, Start
+from holdfast_worker.protocol import Master, Start
 
 log = logging.getLogger(__name__)
 

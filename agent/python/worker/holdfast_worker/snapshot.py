@@ -9,7 +9,7 @@ from typing import Any
 from holdfast_worker import bus_token, compat, wanted
 from holdfast_worker.memory import plain
 from holdfast_worker.minion import WorkerMinion
-from holdfast_worker.start import Start
+from holdfast_worker.protocol import Bus, Salt, Snapshot, Start
 
 _NATIVE_MATCHERS = (
     "glob",
@@ -27,37 +27,39 @@ _NATIVE_MATCHERS = (
 _CALL_OPTIONS = ("sudo_user", "return", "cache_jobs", "grains_refresh_pre_exec")
 
 
-def describe(minion: WorkerMinion) -> dict[str, Any]:
+def describe(minion: WorkerMinion) -> Snapshot:
     opts = minion.opts
     grains, pillar = plain(opts["grains"]), plain(opts["pillar"])
-    return {
-        "has_pillar": minion.has_pillar,
-        "grains": grains,
-        "environment": dict(os.environb),
-        "verdicts": _verdicts(minion),
-        "native_matching": _matches_natively(minion),
-        "beacons": wanted.beacons(plain(opts["beacons"]), grains, pillar),
-        "engines": wanted.engines(plain(opts.get("engines")), pillar),
-        "startup_states": bool(opts["startup_states"]),
-        "state_queue_dir": minion.state_queue_dir,
-    }
+    return Snapshot(
+        has_pillar=minion.has_pillar,
+        grains=grains,
+        environment=[b"=".join(variable) for variable in os.environb.items()],
+        verdicts=_verdicts(minion),
+        native_matching=_matches_natively(minion),
+        beacons=wanted.beacons(plain(opts["beacons"]), grains, pillar),
+        config_engines=wanted.engines(plain(opts.get("engines")), "config"),
+        pillar_engines=wanted.pillar_engines(pillar),
+        startup_states=bool(opts["startup_states"]),
+        state_queue_dir=minion.state_queue_dir or "",
+        memory=minion.remember().pack(),
+    )
 
 
-def describe_salt(opts: Any, start: Start) -> dict[str, Any]:
+def describe_salt(opts: Any, start: Start) -> Salt:
     """The release of Salt, and where and how its clients expect the local event bus."""
-    bus: dict[str, Any] = {"length_prefix": compat.bus_readers_expect_length()}
+    bus = Bus(length_prefix=compat.bus_readers_expect_length())
     warnings = compat.warnings()
     if opts["ipc_mode"] == "tcp":
-        bus["token"] = _token(opts, start, warnings)
-        bus["host"] = compat.bus_loopback(opts)
-        bus["pub_port"] = int(opts["tcp_pub_port"])
-        bus["pull_port"] = int(opts["tcp_pull_port"])
+        bus.token = _token(opts, start, warnings)
+        bus.host = compat.bus_loopback(opts)
+        bus.pub_port = int(opts["tcp_pub_port"])
+        bus.pull_port = int(opts["tcp_pull_port"])
     else:
         digest = hashlib.new(opts["hash_type"], str(opts.get("hash_id", opts["id"])).encode())
         stem = os.path.join(opts["sock_dir"], f"minion_event_{digest.hexdigest()[:10]}")
-        bus["pub_path"] = f"{stem}_pub.ipc"
-        bus["pull_path"] = f"{stem}_pull.ipc"
-    return {"version": compat.version(), "warning": "; ".join(warnings), "bus": bus}
+        bus.pub_path = f"{stem}_pub.ipc"
+        bus.pull_path = f"{stem}_pull.ipc"
+    return Salt(compat.version(), "; ".join(warnings), bus)
 
 
 def _token(opts: Any, start: Start, warnings: list[str]) -> str:

@@ -8,6 +8,8 @@ from __future__ import annotations
 import hashlib
 from typing import Any
 
+from holdfast_worker.protocol import Definition
+
 # These change without meaning anything to a beacon, or are its own definition.
 _PASSING_GRAINS = ("pid", "master")
 _UNRELATED_PILLAR = ("beacons", "engines", "schedule")
@@ -25,7 +27,7 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(repr(_in_order(value)).encode()).hexdigest()
 
 
-def _engines_in(configured: Any) -> dict[str, Any]:
+def engines(configured: Any, source: str) -> dict[str, Definition]:
     """From any of the shapes that Salt accepts."""
     options: dict[str, Any] = {}
     for entry in configured if isinstance(configured, list) else [configured]:
@@ -33,18 +35,12 @@ def _engines_in(configured: Any) -> dict[str, Any]:
             options.update({str(name): given or {} for name, given in entry.items()})
         elif isinstance(entry, str):
             options[entry] = {}
-    return {
-        name: {"options": given, "fingerprint": fingerprint(given)}
-        for name, given in options.items()
-    }
+    return {name: Definition(source, given, fingerprint(given)) for name, given in options.items()}
 
 
-def engines(configured: Any, pillar: dict[str, Any]) -> dict[str, Any]:
+def pillar_engines(pillar: dict[str, Any]) -> dict[str, Definition] | None:
     """A pillar that failed to render gives None, on which the daemon keeps the last good set."""
-    return {
-        "config": _engines_in(configured),
-        "pillar": None if pillar.get("_errors") else _engines_in(pillar.get("engines")),
-    }
+    return None if pillar.get("_errors") else engines(pillar.get("engines"), "pillar")
 
 
 def settings_of(beacon: Any) -> dict[str, Any]:
@@ -64,7 +60,9 @@ def _as_map(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def beacons(configured: Any, grains: dict[str, Any], pillar: dict[str, Any]) -> dict[str, Any]:
+def beacons(
+    configured: Any, grains: dict[str, Any], pillar: dict[str, Any]
+) -> dict[str, Definition]:
     """Those that are enabled. As in Salt, each starts afresh when grains or pillar change.
 
     Salt lists those of the config beside pillar's, but runs them only if pillar has none.
@@ -85,11 +83,11 @@ def beacons(configured: Any, grains: dict[str, Any], pillar: dict[str, Any]) -> 
         ]
     )
     return {
-        str(name): {
-            "source": "pillar" if name in in_pillar else "config",
-            "options": _without_enabled(beacon),
-            "fingerprint": fingerprint([_without_enabled(beacon), surroundings]),
-        }
+        str(name): Definition(
+            source="pillar" if name in in_pillar else "config",
+            options=_without_enabled(beacon),
+            fingerprint=fingerprint([_without_enabled(beacon), surroundings]),
+        )
         for name, beacon in merged.items()
         if name != "enabled" and settings_of(beacon).get("enabled", True)
     }

@@ -3,10 +3,10 @@ from holdfast_worker import wanted
 
 def test_engines_are_read_in_every_shape_that_salt_takes():
     shapes = [["a", {"b": {"x": 1}}], {"a": None, "b": {"x": 1}}, [{"b": {"x": 1}, "a": {}}]]
-    described = [wanted.engines(shape, {})["config"] for shape in shapes]
+    described = [wanted.engines(shape, "config") for shape in shapes]
     assert described[0] == described[1] == described[2]
-    assert described[0]["b"]["options"] == {"x": 1}
-    assert wanted.engines(None, {}) == {"config": {}, "pillar": {}}
+    assert described[0]["b"].options == {"x": 1}
+    assert wanted.pillar_engines({}) == {}
 
 
 def test_a_fingerprint_follows_values_and_not_the_order_of_keys():
@@ -18,7 +18,7 @@ def test_a_fingerprint_follows_values_and_not_the_order_of_keys():
 
 
 def test_a_pillar_with_errors_says_nothing_of_engines():
-    assert wanted.engines([], {"_errors": ["cannot render"]})["pillar"] is None
+    assert wanted.pillar_engines({"_errors": ["cannot render"]}) is None
 
 
 def test_disabled_beacons_are_left_out_and_enabling_one_changes_nothing_else():
@@ -29,7 +29,7 @@ def test_disabled_beacons_are_left_out_and_enabling_one_changes_nothing_else():
 
 def test_a_beacon_restarts_for_grains_and_pillar_that_could_matter_to_it():
     def fingerprint(grains, pillar):
-        return wanted.beacons({"b": []}, grains, pillar)["b"]["fingerprint"]
+        return wanted.beacons({"b": []}, grains, pillar)["b"].fingerprint
 
     assert fingerprint({"pid": 1}, {"engines": ["x"]}) == fingerprint({"pid": 2}, {})
     assert fingerprint({"role": "db"}, {}) != fingerprint({}, {}) != fingerprint({}, {"k": "v"})
@@ -37,7 +37,7 @@ def test_a_beacon_restarts_for_grains_and_pillar_that_could_matter_to_it():
 
 def test_beacons_of_config_and_pillar_all_run_and_pillar_wins_a_name():
     described = wanted.beacons({"a": [], "b": []}, {}, {"beacons": {"b": [{"x": 1}]}})
-    assert {name: (each["source"], each["options"]) for name, each in described.items()} == {
+    assert {name: (each.source, each.options) for name, each in described.items()} == {
         "a": ("config", []),
         "b": ("pillar", [{"x": 1}]),
     }

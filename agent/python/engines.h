@@ -7,7 +7,7 @@
 //   waiting -> starting -> running -> stopping -> waiting, or gone if no longer wanted
 //                  \__________\_____> failed, until its backoff has passed or it is changed
 //
-// A resident restarts only when its own fingerprint or code changes, or when it is asked to.
+// One restarts only when its own fingerprint or code changes, or when it is asked to.
 #pragma once
 
 #include <sys/types.h>
@@ -28,9 +28,9 @@
 
 namespace holdfast::python {
 
-class Residents {
+class Engines {
  public:
-  static constexpr size_t kMaxResidents = 256;
+  static constexpr size_t kMaxChildren = 256;
 
   struct Options {
     std::string added_engines_file;
@@ -42,16 +42,16 @@ class Residents {
   struct Python {
     std::function<Result<std::unique_ptr<PythonProcess>>(PythonProcess::Callbacks)> start_host;
     // What a process needs to build Salt's minion as it is now.
-    std::function<Result<Value>()> start_message;
+    std::function<Result<protocol::Start>()> start_message;
   };
 
-  Residents(io::Loop& loop, Options options, Python python);
-  Residents(const Residents&) = delete;
-  Residents& operator=(const Residents&) = delete;
+  Engines(io::Loop& loop, Options options, Python python);
+  Engines(const Engines&) = delete;
+  Engines& operator=(const Engines&) = delete;
 
   void set_stop_timeout(Duration timeout);
   // Of the first group.
-  void take_snapshot(const Snapshot& snapshot);
+  void take_snapshot(const protocol::Snapshot& snapshot);
 
   // Serves "engines.list", "engines.definition", "engines.put" and "engines.restart".
   void control(std::string_view command, const Value& arguments,
@@ -62,12 +62,8 @@ class Residents {
  private:
   enum class State : std::uint8_t { kWaiting, kStarting, kRunning, kStopping, kFailed };
   using Key = std::pair<std::string, std::string>;  // "engine" or "beacon", and its name.
-  struct Definition {
-    std::string source;  // "config", "pillar" or "added".
-    Value options;
-    Value fingerprint;
-  };
-  struct Resident {
+  using Definition = protocol::Definition;
+  struct Child {
     Definition definition;
     bool wanted = true;
     bool outdated = false;  // Its process runs an earlier definition, or earlier code.
@@ -89,23 +85,21 @@ class Residents {
   [[nodiscard]] std::map<Key, Definition> definitions() const;
   void follow_definitions();
   void reconcile();
-  void start(const Key& key, Resident& resident);
-  void tell_host(const char* type, const Key& key, Value message = Value::map());
-  void receive(const Value& message);
-  void ended(const Key& key, Resident& resident, const std::string& how);
+  void start(const Key& key, Child& child);
+  void receive(const protocol::ChildNews& news);
+  void ended(const Key& key, Child& child, const std::string& how);
   void host_ended(const std::string& how);
   void put(const Value& arguments, std::function<void(Result<Value>)> reply);
 
   Options options_;
   Python python_;
   AddedEngines added_;
-  // Maps by name of {options, fingerprint}.
-  Value config_engines_;
-  Value pillar_engines_;
-  Value beacons_;
+  protocol::Definitions config_engines_;
+  protocol::Definitions pillar_engines_;
+  protocol::Definitions beacons_;
   bool has_snapshot_ = false;
   bool may_start_ = false;
-  std::map<Key, Resident> residents_;
+  std::map<Key, Child> children_;
   std::unique_ptr<PythonProcess> host_;
   Random random_;
   io::Timer pillar_wait_;

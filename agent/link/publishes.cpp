@@ -1,13 +1,13 @@
-#include "agent/link/inbox.h"
+#include "agent/link/publishes.h"
 
 #include "base/clock.h"
 #include "base/log.h"
 
 namespace holdfast::link {
 
-Inbox::Inbox(const Context& context, Session& session, std::string master,
-             wire::SerialWindow& serials, std::function<void(Value)> on_job,
-             std::function<void(api::Drops)> on_drop)
+Publishes::Publishes(const Context& context, Session& session, std::string master,
+                     wire::SerialWindow& serials, std::function<void(Value)> on_job,
+                     std::function<void(api::Drops)> on_drop)
     : context_(context),
       session_(session),
       master_(std::move(master)),
@@ -15,10 +15,9 @@ Inbox::Inbox(const Context& context, Session& session, std::string master,
       on_job_(std::move(on_job)),
       on_drop_(std::move(on_drop)) {}
 
-void Inbox::take(Result<Value> envelope) {
+void Publishes::take(Result<Value> envelope) {
   if (!envelope) return drop(envelope.error().message);
-  Value* sealed = envelope->find("load");
-  if ((*envelope)["enc"].text() != "aes" || sealed == nullptr || sealed->as_string() == nullptr) {
+  if ((*envelope)["enc"].text() != "aes" || !(*envelope)["load"].is_string()) {
     return drop("it is not sealed");
   }
   if (const KeyOptions& options = context_.key_options; options.verify_publishes) {
@@ -29,12 +28,13 @@ void Inbox::take(Result<Value> envelope) {
   if (held_.size() >= kMostHeld || (!held_.empty() && held_bytes_ > kMostHeldBytes)) {
     return drop(cat(held_.size(), " others are waiting for a sign-in"));
   }
-  held_bytes_ += sealed->text().size();
-  held_.push_back({std::move(*sealed->as_string()), session_.sign_ins_sent()});
+  const size_t size = (*envelope)["load"].text().size();
+  held_bytes_ += size;
+  held_.push_back({envelope->take("load").take_text(), size, session_.sign_ins_sent()});
   drain();
 }
 
-void Inbox::handle_signed_in() {
+void Publishes::handle_signed_in() {
   constexpr Duration kPreviousKeyLife = 10s;
   const wire::SealKey& shared = session_.credentials()->shared;
   if (key_ && key_->id() != shared.id()) {
@@ -46,34 +46,34 @@ void Inbox::handle_signed_in() {
   drain();
 }
 
-void Inbox::open() {
+void Publishes::open() {
   open_ = true;
   drain();
 }
 
-void Inbox::close() {
+void Publishes::close() {
   open_ = false;
   if (!held_.empty())
     log::warning("Lost ", held_.size(), " unopened publishes from master ", master_);
   held_.clear();
 }
 
-void Inbox::drain() {
+void Publishes::drain() {
   if (previous_key_ && mono_now() > previous_key_until_) previous_key_.reset();
   while (open_ && key_ && !held_.empty()) {
     wire::SealKey key = *key_;
-    auto packed = key.open(held_.front().sealed);
+    auto packed = key.open_in_place(held_.front().sealed);
     if (!packed && previous_key_) {
       key = *previous_key_;
-      packed = key.open(held_.front().sealed);
+      packed = key.open_in_place(held_.front().sealed);
     }
     // Only a sign-in sent after the publish came is sure to bring its key.
     if (!packed && session_.generation() <= held_.front().sign_ins_before)
       return session_.sign_in();
-    held_bytes_ -= held_.front().sealed.size();
+    held_bytes_ -= held_.front().size;
     held_.pop_front();
     if (packed) {
-      deliver(*packed, key);
+      deliver(std::move(*packed), key);
     } else {
       drop(
           "it cannot be decrypted, even after a new sign-in. Does a load balancer send the two "
@@ -82,10 +82,10 @@ void Inbox::drain() {
   }
 }
 
-void Inbox::deliver(std::string_view packed, const wire::SealKey& key) {
-  auto load = wire::unpack(packed);
+void Publishes::deliver(std::string packed, const wire::SealKey& key) {
+  auto load = wire::unpack_in_place(std::move(packed));
   if (!load) return drop(load.error().message);
-  if (load->as_map() == nullptr) return drop("it holds no job");
+  if (!load->is_map()) return drop("it holds no job");
   // Clusters count no serials; there the ledger alone stops a replay.
   if (const auto serial = (*load)["serial"].as_uint();
       serial && !serials_.admit(key.id(), *serial)) {
@@ -94,11 +94,11 @@ void Inbox::deliver(std::string_view packed, const wire::SealKey& key) {
   on_job_(std::move(*load));
 }
 
-void Inbox::drop(std::string why) {
+void Publishes::drop(std::string why) {
   drop(wire::BadPublish{{Reason::kPublishesDropped, std::move(why)}});
 }
 
-void Inbox::drop(const wire::BadPublish& bad) {
+void Publishes::drop(const wire::BadPublish& bad) {
   if (on_drop_) {
     on_drop_({{bad.fault.reason, "a publish was dropped: " + bad.fault.detail}, bad.lasting});
   }

@@ -69,7 +69,7 @@ struct Answer {
 
 using RoundId = uint64_t;
 
-class Belief {
+class DnsCache {
  public:
   struct Actions {
     std::optional<RoundId> start;
@@ -79,7 +79,7 @@ class Belief {
   };
 
   // Starts not healthy, with a round due at once.
-  Belief(const Policy& policy, uint64_t seed, MonoTime now);
+  DnsCache(const Policy& policy, uint64_t seed, MonoTime now);
 
   // Before the first poll: addresses from an earlier run, or a literal, which is never looked up.
   void remember(const std::vector<IpAddress>& addresses);

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import dataclasses
 import fcntl
 import hashlib
 import importlib
@@ -21,7 +20,7 @@ from typing import Any, NoReturn
 from holdfast_worker.beacon import Beacon
 from holdfast_worker.engine import Engine
 from holdfast_worker.minion import build
-from holdfast_worker.start import Start
+from holdfast_worker.protocol import StartChild
 
 log = logging.getLogger(__name__)
 
@@ -31,15 +30,6 @@ _PR_SET_PDEATHSIG = 1
 _PR_SET_NAME = 15
 _LARGEST_REPORT = 1 << 16
 _LONGEST_REASON = 1000
-
-
-@dataclasses.dataclass(frozen=True)
-class Order:
-    kind: str  # "engine" or "beacon"
-    name: str
-    options: Any
-    start: Start
-    host_pid: int
 
 
 def read_report(line: socket.socket) -> dict[str, Any] | None:
@@ -78,14 +68,14 @@ def _prctl(option: int, value: int | bytes) -> None:
     ctypes.CDLL(None).prctl(option, argument, 0, 0, 0)
 
 
-def _take_name(order: Order) -> None:
+def _take_name(order: StartChild) -> None:
     with contextlib.suppress(ImportError):
         title = f"salt-{order.kind} {order.name}"
         importlib.import_module("setproctitle").setproctitle(title)
     _prctl(_PR_SET_NAME, order.name.encode(errors="replace")[:15])
 
 
-def _await_predecessor(order: Order) -> None:
+def _await_predecessor(order: StartChild) -> None:
     """The one that the last daemon started may still be in its grace period.
 
     The lock is not inherited by forks, and is held until this process ends.
@@ -106,42 +96,42 @@ class _Stopper(threading.Thread):
     def __init__(self, line: socket.socket) -> None:
         super().__init__(name="stopper", daemon=True)
         self._line = line
-        self.tenant: Engine | Beacon | None = None
+        self.plugin: Engine | Beacon | None = None
         self.asked = False
 
     def run(self) -> None:
         with contextlib.suppress(OSError):
             self._line.recv(len(STOP))
         self.asked = True
-        if self.tenant is None:
+        if self.plugin is None:
             os._exit(0)
-        self.tenant.stop()
+        self.plugin.stop()
 
 
-def _run(order: Order, line: socket.socket, stopper: _Stopper) -> None:
+def _run(order: StartChild, line: socket.socket, stopper: _Stopper) -> None:
     _await_predecessor(order)
     minion = build(order.start)
     _take_name(order)
-    tenant = (Engine if order.kind == "engine" else Beacon)(minion, order.name, order.options)
+    plugin = (Engine if order.kind == "engine" else Beacon)(minion, order.name, order.options)
     # Watched before it is loaded, so that one that cannot be loaded starts once it is mended.
-    synced = os.path.join(minion.opts["extension_modules"], f"{order.kind}s", tenant.module)
+    synced = os.path.join(minion.opts["extension_modules"], f"{order.kind}s", plugin.module)
     paths = [f"{synced}.py", synced]
     _report(line, "code", paths=paths, stamp=stamp_of(paths))
-    source = inspect.getsourcefile(inspect.unwrap(tenant.load()))
+    source = inspect.getsourcefile(inspect.unwrap(plugin.load()))
     if source and source not in paths:
         _report(line, "code", paths=[*paths, source], stamp=stamp_of([*paths, source]))
-    stopper.tenant = tenant
+    stopper.plugin = plugin
     _report(line, "ready")
-    tenant.run()
+    plugin.run()
 
 
-def live(order: Order, line: socket.socket) -> NoReturn:
+def live(order: StartChild, host_pid: int, line: socket.socket) -> NoReturn:
     status = 1
     stopper = _Stopper(line)
     try:
         os.setsid()
         _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        if os.getppid() == order.host_pid:
+        if os.getppid() == host_pid:
             stopper.start()
             _run(order, line, stopper)
             _report(line, "failed", why="returned")

@@ -1,4 +1,4 @@
-#include "resolver/belief.h"
+#include "resolver/dns_cache.h"
 
 #include <gmock/gmock.h>
 
@@ -24,24 +24,24 @@ const Answer kSilence{.failure = "no DNS server answered"};
 
 class Rig {
  public:
-  explicit Rig(Policy policy = {}, uint64_t seed = 1) : belief(policy, seed, now) {}
+  explicit Rig(Policy policy = {}, uint64_t seed = 1) : dns_cache(policy, seed, now) {}
 
   // Lets time pass until a round starts.
   RoundId next_round() {
     for (;;) {
-      now = std::max(now, belief.next_deadline());
-      if (const auto start = belief.poll(now).start) return *start;
+      now = std::max(now, dns_cache.next_deadline());
+      if (const auto start = dns_cache.poll(now).start) return *start;
     }
   }
 
   void answer(RoundId round, const Texts& addresses, Duration ttl = 0s) {
     for (const Family family : {Family::kV4, Family::kV6}) {
-      belief.handle_answer(round, family, {.addresses = ips(addresses), .ttl = ttl}, now);
+      dns_cache.handle_answer(round, family, {.addresses = ips(addresses), .ttl = ttl}, now);
     }
   }
   void fail(RoundId round) {
     for (const Family family : {Family::kV4, Family::kV6}) {
-      belief.handle_answer(round, family, kSilence, now);
+      dns_cache.handle_answer(round, family, kSilence, now);
     }
   }
   void dns_says(const Texts& addresses, Duration ttl = 0s) { answer(next_round(), addresses, ttl); }
@@ -55,129 +55,129 @@ class Rig {
 
   [[nodiscard]] Texts order() const {
     Texts texts;
-    for (const IpAddress& address : belief.addresses()) texts.push_back(address.to_string());
+    for (const IpAddress& address : dns_cache.addresses()) texts.push_back(address.to_string());
     return texts;
   }
 
   MonoTime now = MonoTime() + 1h;
-  Belief belief;
+  DnsCache dns_cache;
 };
 
 auto between(Duration low, Duration high) {
   return testing::AllOf(testing::Ge(low), testing::Le(high));
 }
 
-TEST(Belief, InterleavesFamiliesWithThePreferredFirst) {
+TEST(DnsCache, InterleavesFamiliesWithThePreferredFirst) {
   Rig rig;
   rig.dns_says({"10.0.0.1", "10.0.0.2", "10.0.0.3", "fd00::1", "fd00::2"});
   EXPECT_THAT(rig.order(), ElementsAre("10.0.0.1", "fd00::1", "10.0.0.2", "fd00::2", "10.0.0.3"));
-  rig.belief.set_policy({.prefer_ipv6 = true});
+  rig.dns_cache.set_policy({.prefer_ipv6 = true});
   EXPECT_THAT(rig.order(), ElementsAre("fd00::1", "10.0.0.1", "fd00::2", "10.0.0.2", "10.0.0.3"));
 }
 
-TEST(Belief, TellsOfThePreferredFamilyAtOnceAndOfTheOtherAfter50Ms) {
+TEST(DnsCache, TellsOfThePreferredFamilyAtOnceAndOfTheOtherAfter50Ms) {
   for (const bool prefer_ipv6 : {false, true}) {
     Rig rig({.prefer_ipv6 = prefer_ipv6});
-    rig.belief.handle_answer(rig.next_round(), Family::kV4, {ips({"10.0.0.1"})}, rig.now);
-    EXPECT_EQ(rig.belief.poll(rig.now + 49ms).changed, !prefer_ipv6);
-    EXPECT_EQ(rig.belief.poll(rig.now + 50ms).changed, prefer_ipv6);
+    rig.dns_cache.handle_answer(rig.next_round(), Family::kV4, {ips({"10.0.0.1"})}, rig.now);
+    EXPECT_EQ(rig.dns_cache.poll(rig.now + 49ms).changed, !prefer_ipv6);
+    EXPECT_EQ(rig.dns_cache.poll(rig.now + 50ms).changed, prefer_ipv6);
     EXPECT_THAT(rig.order(), ElementsAre("10.0.0.1"));
-    EXPECT_TRUE(rig.belief.looking());
+    EXPECT_TRUE(rig.dns_cache.looking());
   }
 }
 
-TEST(Belief, AnAddressIsGoneAfterThreeOmissionsInARow) {
+TEST(DnsCache, AnAddressIsGoneAfterThreeOmissionsInARow) {
   Rig rig;
   const IpAddress old = ip("10.0.0.1");
   rig.dns_says({"10.0.0.1"});
   rig.dns_says({"10.0.0.2"});
   rig.dns_says({"10.0.0.2"});
-  EXPECT_EQ(rig.belief.standing(old), Standing::kDoubted);
+  EXPECT_EQ(rig.dns_cache.standing(old), Standing::kDoubted);
   EXPECT_THAT(rig.order(), ElementsAre("10.0.0.2", "10.0.0.1"));
 
   rig.dns_says({"10.0.0.1"});
-  EXPECT_EQ(rig.belief.standing(old), Standing::kListed);
+  EXPECT_EQ(rig.dns_cache.standing(old), Standing::kListed);
   rig.dns_says({"10.0.0.2"});
   rig.dns_says({"fd00::2"});
-  EXPECT_EQ(rig.belief.standing(old), Standing::kDoubted);
+  EXPECT_EQ(rig.dns_cache.standing(old), Standing::kDoubted);
   rig.dns_says({"10.0.0.2"});
-  EXPECT_EQ(rig.belief.standing(old), Standing::kGone);
+  EXPECT_EQ(rig.dns_cache.standing(old), Standing::kGone);
 }
 
-TEST(Belief, FailuresUnknownNamesAndReorderingChangeNoAddress) {
+TEST(DnsCache, FailuresUnknownNamesAndReorderingChangeNoAddress) {
   Rig rig;
   rig.dns_says({"10.0.0.1", "10.0.0.2"});
   for (int i = 0; i < 5; ++i) {
     rig.fail(rig.next_round());
-    EXPECT_EQ(rig.belief.problem(),
+    EXPECT_EQ(rig.dns_cache.problem(),
               (Problem{Problem::Kind::kDnsUnreachable, "no DNS server answered"}));
   }
   for (int i = 0; i < 5; ++i) rig.dns_says({});
-  EXPECT_EQ(rig.belief.problem().kind, Problem::Kind::kUnknownName);
-  EXPECT_EQ(rig.belief.standing(ip("10.0.0.1")), Standing::kListed);
+  EXPECT_EQ(rig.dns_cache.problem().kind, Problem::Kind::kUnknownName);
+  EXPECT_EQ(rig.dns_cache.standing(ip("10.0.0.1")), Standing::kListed);
   rig.dns_says({"10.0.0.2", "10.0.0.1"});
-  EXPECT_FALSE(rig.belief.problem());
+  EXPECT_FALSE(rig.dns_cache.problem());
   EXPECT_THAT(rig.order(), ElementsAre("10.0.0.1", "10.0.0.2"));
 }
 
-TEST(Belief, KeepsTheLastGoodAnswerOfAFamilyThatFails) {
+TEST(DnsCache, KeepsTheLastGoodAnswerOfAFamilyThatFails) {
   Rig rig;
   rig.dns_says({"10.0.0.1", "fd00::1"});
   for (int i = 0; i < 5; ++i) {
     const RoundId round = rig.next_round();
-    rig.belief.handle_answer(round, Family::kV4, {ips({"10.0.0.1"})}, rig.now);
-    rig.belief.handle_answer(round, Family::kV6, kSilence, rig.now);
+    rig.dns_cache.handle_answer(round, Family::kV4, {ips({"10.0.0.1"})}, rig.now);
+    rig.dns_cache.handle_answer(round, Family::kV6, kSilence, rig.now);
   }
-  EXPECT_EQ(rig.belief.standing(ip("fd00::1")), Standing::kListed);
-  EXPECT_FALSE(rig.belief.problem());
+  EXPECT_EQ(rig.dns_cache.standing(ip("fd00::1")), Standing::kListed);
+  EXPECT_FALSE(rig.dns_cache.problem());
 }
 
-TEST(Belief, TheHostsFileIsBelievedAtOnce) {
+TEST(DnsCache, TheHostsFileIsBelievedAtOnce) {
   Rig rig;
   rig.dns_says({"10.0.0.1"});
-  rig.belief.handle_hosts(rig.next_round(), ips({"10.0.0.2"}));
+  rig.dns_cache.handle_hosts(rig.next_round(), ips({"10.0.0.2"}));
   EXPECT_THAT(rig.order(), ElementsAre("10.0.0.2"));
-  EXPECT_EQ(rig.belief.source(), Source::kHosts);
-  EXPECT_FALSE(rig.belief.looking());
-  rig.belief.handle_hosts(rig.next_round(), {});
+  EXPECT_EQ(rig.dns_cache.source(), Source::kHosts);
+  EXPECT_FALSE(rig.dns_cache.looking());
+  rig.dns_cache.handle_hosts(rig.next_round(), {});
   EXPECT_THAT(rig.order(), IsEmpty());
-  EXPECT_TRUE(rig.belief.looking());
+  EXPECT_TRUE(rig.dns_cache.looking());
 }
 
-TEST(Belief, RememberedAddressesServeUntilDnsSaysOtherwise) {
+TEST(DnsCache, RememberedAddressesServeUntilDnsSaysOtherwise) {
   Rig rig;
-  rig.belief.remember(ips({"10.0.0.1"}));
+  rig.dns_cache.remember(ips({"10.0.0.1"}));
   const RoundId round = rig.next_round();
-  rig.belief.handle_hosts(round, {});
+  rig.dns_cache.handle_hosts(round, {});
   rig.fail(round);
-  EXPECT_EQ(rig.belief.source(), Source::kRemembered);
+  EXPECT_EQ(rig.dns_cache.source(), Source::kRemembered);
   EXPECT_THAT(rig.order(), ElementsAre("10.0.0.1"));
   rig.dns_says({"10.0.0.2"});
   EXPECT_THAT(rig.order(), ElementsAre("10.0.0.2", "10.0.0.1"));
 }
 
-TEST(Belief, ALiteralIsNeverLookedUp) {
+TEST(DnsCache, ALiteralIsNeverLookedUp) {
   Rig rig;
-  rig.belief.pin(ip("::1"));
-  rig.belief.ask_now();
-  EXPECT_FALSE(rig.belief.looking());
-  EXPECT_EQ(rig.belief.next_deadline(), kNever);
+  rig.dns_cache.pin(ip("::1"));
+  rig.dns_cache.ask_now();
+  EXPECT_FALSE(rig.dns_cache.looking());
+  EXPECT_EQ(rig.dns_cache.next_deadline(), kNever);
   EXPECT_THAT(rig.order(), ElementsAre("::1"));
 }
 
-TEST(Belief, ASilentRoundBlocksNoNewerOneAndCannotUndoIt) {
+TEST(DnsCache, ASilentRoundBlocksNoNewerOneAndCannotUndoIt) {
   Rig rig;
   const RoundId silent = rig.next_round();
   const RoundId newer = rig.next_round();
-  rig.belief.handle_answer(newer, Family::kV4, {ips({"10.0.0.2"})}, rig.now);
-  rig.belief.handle_answer(silent, Family::kV4, {ips({"10.0.0.1"})}, rig.now);
+  rig.dns_cache.handle_answer(newer, Family::kV4, {ips({"10.0.0.2"})}, rig.now);
+  rig.dns_cache.handle_answer(silent, Family::kV4, {ips({"10.0.0.1"})}, rig.now);
   EXPECT_THAT(rig.order(), ElementsAre("10.0.0.2"));
-  rig.belief.handle_answer(newer, Family::kV6, {}, rig.now);
-  EXPECT_THAT(rig.belief.poll(rig.now).ended, ElementsAre(silent, newer));
-  EXPECT_FALSE(rig.belief.looking());
+  rig.dns_cache.handle_answer(newer, Family::kV6, {}, rig.now);
+  EXPECT_THAT(rig.dns_cache.poll(rig.now).ended, ElementsAre(silent, newer));
+  EXPECT_FALSE(rig.dns_cache.looking());
 }
 
-TEST(Belief, ASlowAnswerStillCountsAfterANewerFailure) {
+TEST(DnsCache, ASlowAnswerStillCountsAfterANewerFailure) {
   Rig rig;
   const RoundId slow = rig.next_round();
   rig.fail(rig.next_round());
@@ -185,29 +185,29 @@ TEST(Belief, ASlowAnswerStillCountsAfterANewerFailure) {
   EXPECT_THAT(rig.order(), ElementsAre("10.0.0.1"));
 }
 
-TEST(Belief, ARoundEndsAtItsDeadline) {
+TEST(DnsCache, ARoundEndsAtItsDeadline) {
   Rig rig;
   const RoundId round = rig.next_round();
-  EXPECT_THAT(rig.belief.poll(rig.now + 12s).ended, ElementsAre(round));
-  EXPECT_EQ(rig.belief.problem().kind, Problem::Kind::kDnsUnreachable);
+  EXPECT_THAT(rig.dns_cache.poll(rig.now + 12s).ended, ElementsAre(round));
+  EXPECT_EQ(rig.dns_cache.problem().kind, Problem::Kind::kDnsUnreachable);
 }
 
-TEST(Belief, WhileHealthyAsksAtTheTtlButNoFasterThanProbes) {
+TEST(DnsCache, WhileHealthyAsksAtTheTtlButNoFasterThanProbes) {
   struct Case {
     Duration probe_interval, ttl, pause;
   };
   for (const Case& c : {Case{5s, 0s, 5s}, Case{5s, 60s, 60s}, Case{0s, 0s, 30s}, Case{0s, 60s, 60s},
                         Case{250ms, 0s, 1s}, Case{5s, 1000h, 1h}}) {
     Rig rig({.probe_interval = c.probe_interval});
-    rig.belief.set_healthy(true, rig.now);
+    rig.dns_cache.set_healthy(true, rig.now);
     rig.dns_says({"10.0.0.1"}, c.ttl);
     EXPECT_THAT(rig.pause(), between(c.pause, c.pause * 11 / 10));
   }
 }
 
-TEST(Belief, ADoubtIsSettledAtThePaceOfProbes) {
+TEST(DnsCache, ADoubtIsSettledAtThePaceOfProbes) {
   Rig rig;
-  rig.belief.set_healthy(true, rig.now);
+  rig.dns_cache.set_healthy(true, rig.now);
   rig.dns_says({"10.0.0.1"}, 600s);
   rig.dns_says({"10.0.0.2"}, 600s);
   EXPECT_LT(rig.pause({"10.0.0.2"}, 600s), 6s);
@@ -215,7 +215,7 @@ TEST(Belief, ADoubtIsSettledAtThePaceOfProbes) {
   EXPECT_GE(rig.pause({"10.0.0.2"}, 600s), 600s);
 }
 
-TEST(Belief, WhileNotHealthyIsEagerForMinutesThenBacksOffToTheCap) {
+TEST(DnsCache, WhileNotHealthyIsEagerForMinutesThenBacksOffToTheCap) {
   for (const Duration retry_dns : {0s, 10s}) {
     Rig rig({.retry_dns = retry_dns});
     const Duration cap = retry_dns > 0s ? retry_dns : 30s;
@@ -228,26 +228,26 @@ TEST(Belief, WhileNotHealthyIsEagerForMinutesThenBacksOffToTheCap) {
     EXPECT_THAT(pauses, testing::Each(between(cap / 2, cap)));
     EXPECT_GT(pauses.size(), 10U);
 
-    rig.belief.set_healthy(true, rig.now);
-    rig.belief.set_healthy(false, rig.now);
+    rig.dns_cache.set_healthy(true, rig.now);
+    rig.dns_cache.set_healthy(false, rig.now);
     EXPECT_LE(rig.pause(), 2s);
   }
 }
 
-TEST(Belief, AskingIsRateLimitedButNeverLost) {
+TEST(DnsCache, AskingIsRateLimitedButNeverLost) {
   Rig rig;
-  rig.belief.set_healthy(true, rig.now);
+  rig.dns_cache.set_healthy(true, rig.now);
   const MonoTime start = rig.now;
   int rounds = 0;
   for (; rig.now < start + 60s; ++rounds) {
-    rig.belief.ask_now();
-    EXPECT_TRUE(rig.belief.looking());
+    rig.dns_cache.ask_now();
+    EXPECT_TRUE(rig.dns_cache.looking());
     ASSERT_LE(rig.pause({"10.0.0.1"}, 1h), rounds < 3 ? 100ms : 1s);
   }
   EXPECT_LE(rounds, 64);
 }
 
-TEST(Belief, AHugeRotatingAnswerIsCutWithoutDoubtingAnything) {
+TEST(DnsCache, AHugeRotatingAnswerIsCutWithoutDoubtingAnything) {
   Texts many;
   for (int i = 1; i < 200; ++i) many.push_back(cat("10.0.0.", i));
   Rig rig;
@@ -264,19 +264,19 @@ void disturb(Rig& rig, Random& random, RoundId round) {
   const Answer some{ips({cat("10.0.0.", random.below(4)), cat("fd00::", random.below(4))})};
   switch (random.below(6)) {
     case 0:
-      return rig.belief.ask_now();
+      return rig.dns_cache.ask_now();
     case 1:
-      return rig.belief.set_healthy(random.chance(0.5), rig.now);
+      return rig.dns_cache.set_healthy(random.chance(0.5), rig.now);
     case 2:
-      return rig.belief.handle_answer(round, family, kSilence, rig.now);
+      return rig.dns_cache.handle_answer(round, family, kSilence, rig.now);
     case 3:
-      return rig.belief.handle_answer(round, family, {}, rig.now);
+      return rig.dns_cache.handle_answer(round, family, {}, rig.now);
     default:
-      return rig.belief.handle_answer(round, family, some, rig.now);
+      return rig.dns_cache.handle_answer(round, family, some, rig.now);
   }
 }
 
-TEST(Belief, UnderAnyInputsNeverSpinsNorForgetsAllAndThenConverges) {
+TEST(DnsCache, UnderAnyInputsNeverSpinsNorForgetsAllAndThenConverges) {
   for (uint64_t seed = 1; seed <= 100; ++seed) {
     SCOPED_TRACE(seed);
     Rig rig({}, seed);
@@ -286,13 +286,13 @@ TEST(Belief, UnderAnyInputsNeverSpinsNorForgetsAllAndThenConverges) {
     for (int step = 0; step < 200; ++step) {
       disturb(rig, random, newest - random.below(3));
       rig.now += random.between(0s, 1s);
-      newest = rig.belief.poll(rig.now).start.value_or(newest);
-      ASSERT_GT(rig.belief.next_deadline(), rig.now);
-      ASSERT_FALSE(rig.belief.addresses().empty());
+      newest = rig.dns_cache.poll(rig.now).start.value_or(newest);
+      ASSERT_GT(rig.dns_cache.next_deadline(), rig.now);
+      ASSERT_FALSE(rig.dns_cache.addresses().empty());
     }
     for (int i = 0; i < kOmissionsUntilGone; ++i) rig.dns_says({"10.9.9.9"});
     ASSERT_THAT(rig.order(), ElementsAre("10.9.9.9"));
-    ASSERT_FALSE(rig.belief.problem());
+    ASSERT_FALSE(rig.dns_cache.problem());
   }
 }
 

@@ -28,11 +28,11 @@
 
 namespace holdfast::spool {
 
-class Courier {
+class Uploader {
  public:
-  // `options` is read as it changes, and must outlive the courier.
-  Courier(io::Loop& loop, api::Masters& masters, DiskThread& disk, const Options& options,
-          std::uint64_t seed);
+  // `options` is read as it changes, and must outlive the uploader.
+  Uploader(io::Loop& loop, api::Masters& masters, DiskThread& disk, const Options& options,
+           std::uint64_t seed);
 
   void connected(const api::ConnectEvent& event);
   void disconnected(const api::DisconnectEvent& event);

@@ -1,4 +1,4 @@
-#include "agent/spool/courier.h"
+#include "agent/spool/uploader.h"
 
 #include <algorithm>
 #include <utility>
@@ -22,13 +22,13 @@ void keep_earlier(std::optional<Uptime>& time, std::optional<Uptime> other) {
 
 }  // namespace
 
-Courier::Courier(io::Loop& loop, api::Masters& masters, DiskThread& disk, const Options& options,
-                 std::uint64_t seed)
+Uploader::Uploader(io::Loop& loop, api::Masters& masters, DiskThread& disk, const Options& options,
+                   std::uint64_t seed)
     : masters_(masters), disk_(disk), options_(options), random_(seed), timer_(loop, [this] {
         pump();
       }) {}
 
-void Courier::connected(const api::ConnectEvent& event) {
+void Uploader::connected(const api::ConnectEvent& event) {
   // On a failback the old master's disconnect has yet to come.
   for (auto& [name, master] : reachable_) {
     if (master.group == event.group) master.active = false;
@@ -42,7 +42,7 @@ void Courier::connected(const api::ConnectEvent& event) {
   pump();
 }
 
-void Courier::disconnected(const api::DisconnectEvent& event) {
+void Uploader::disconnected(const api::DisconnectEvent& event) {
   const auto master = reachable_.find(event.master);
   if (master == reachable_.end()) return;
   master->second.active = false;
@@ -50,7 +50,7 @@ void Courier::disconnected(const api::DisconnectEvent& event) {
   pump();
 }
 
-void Courier::update(const std::vector<Backlog>& backlogs) {
+void Uploader::update(const std::vector<Backlog>& backlogs) {
   const Uptime now = moment_now().uptime;
   for (const Backlog& backlog : backlogs) {
     lanes_.try_emplace({backlog.to, false});
@@ -64,7 +64,7 @@ void Courier::update(const std::vector<Backlog>& backlogs) {
   }
 }
 
-void Courier::added(const Destination& to, const std::string& chain) {
+void Uploader::added(const Destination& to, const std::string& chain) {
   const Uptime now = moment_now().uptime;
   Lane& lane = lanes_[{to, false}];
   lane.look_at = now;
@@ -74,9 +74,9 @@ void Courier::added(const Destination& to, const std::string& chain) {
   }
 }
 
-bool Courier::reaches(const std::string& group) const { return active_master(group) != nullptr; }
+bool Uploader::reaches(const std::string& group) const { return active_master(group) != nullptr; }
 
-bool Courier::is_sending() const {
+bool Uploader::is_sending() const {
   const Uptime now = moment_now().uptime;
   return std::ranges::any_of(lanes_, [this, now](const auto& entry) {
     const Lane& lane = entry.second;
@@ -86,14 +86,14 @@ bool Courier::is_sending() const {
   });
 }
 
-const std::string* Courier::active_master(const std::string& group) const {
+const std::string* Uploader::active_master(const std::string& group) const {
   for (const auto& [name, master] : reachable_) {
     if (master.active && (group.empty() || master.group == group)) return &name;
   }
   return nullptr;
 }
 
-const std::string* Courier::master_for(const Route& route) const {
+const std::string* Uploader::master_for(const Route& route) const {
   if (route.to.master.empty()) return active_master(route.to.group);
   const auto owed = reachable_.find(route.to.master);
   if (!route.copies) return owed == reachable_.end() ? nullptr : &owed->first;
@@ -102,7 +102,7 @@ const std::string* Courier::master_for(const Route& route) const {
   return active_master(route.to.group);
 }
 
-void Courier::pump() {
+void Uploader::pump() {
   const Uptime now = moment_now().uptime;
   std::optional<Uptime> wake_at;
   for (auto& [route, lane] : lanes_) keep_earlier(wake_at, pump_lane(route, lane, now));
@@ -113,7 +113,7 @@ void Courier::pump() {
   }
 }
 
-std::optional<Uptime> Courier::pump_lane(const Route& route, Lane& lane, Uptime now) {
+std::optional<Uptime> Uploader::pump_lane(const Route& route, Lane& lane, Uptime now) {
   std::optional<Uptime> wake_at;
   std::size_t live_flights = 0;
   std::size_t backlog_flights = 0;
@@ -165,7 +165,7 @@ std::optional<Uptime> Courier::pump_lane(const Route& route, Lane& lane, Uptime 
   return wake_at;
 }
 
-void Courier::look_for_live(const Route& route, Lane& lane, const std::string& chain) {
+void Uploader::look_for_live(const Route& route, Lane& lane, const std::string& chain) {
   lane.looking = true;
   disk_.ask(
       DiskThread::Sync::kNotNeeded,
@@ -178,7 +178,7 @@ void Courier::look_for_live(const Route& route, Lane& lane, const std::string& c
       });
 }
 
-void Courier::look_for_backlog(const Route& route, Lane& lane) {
+void Uploader::look_for_backlog(const Route& route, Lane& lane) {
   std::set<std::string> busy;
   for (const auto& [chain, flight] : lane.flights) busy.insert(chain);
   lane.looking = true;
@@ -200,7 +200,7 @@ void Courier::look_for_backlog(const Route& route, Lane& lane) {
       });
 }
 
-void Courier::send(const Route& route, Message message, bool live) {
+void Uploader::send(const Route& route, Message message, bool live) {
   const std::string* name = master_for(route);
   if (name == nullptr) return;
   Master& master = reachable_.at(*name);
@@ -227,7 +227,7 @@ void Courier::send(const Route& route, Message message, bool live) {
       [this, route, chain](const api::Reply& reply) { answered(route, chain, reply); });
 }
 
-void Courier::answered(const Route& route, const std::string& chain, const api::Reply& reply) {
+void Uploader::answered(const Route& route, const std::string& chain, const api::Reply& reply) {
   Lane& lane = lanes_.at(route);
   Flight& flight = lane.flights.at(chain);
   const Uptime now = moment_now().uptime;
@@ -254,7 +254,7 @@ void Courier::answered(const Route& route, const std::string& chain, const api::
   pump();
 }
 
-void Courier::no_answer(const Route& route, Flight& flight, const api::RequestError& error) {
+void Uploader::no_answer(const Route& route, Flight& flight, const api::RequestError& error) {
   using ErrorKind = api::RequestError::Kind;
   if (error.kind == ErrorKind::kTooLarge) {
     settle(route, flight, outbox::Outcome::kTooLarge);
@@ -278,7 +278,7 @@ void Courier::no_answer(const Route& route, Flight& flight, const api::RequestEr
 }
 
 // A confirmation that a power cut undoes costs only a repeat, so it is not worth a sync.
-void Courier::settle(const Route& route, const Flight& flight, outbox::Outcome outcome) {
+void Uploader::settle(const Route& route, const Flight& flight, outbox::Outcome outcome) {
   lanes_.at(route).unanswered.erase(flight.envelope.id);
   disk_.run(DiskThread::Sync::kNotNeeded, [id = flight.envelope.id, copy = route.copies, outcome](
                                               Storage& storage, const Options& options) {
@@ -286,7 +286,7 @@ void Courier::settle(const Route& route, const Flight& flight, outbox::Outcome o
   });
 }
 
-void Courier::put_first(Lane& lane, const std::string& chain) {
+void Uploader::put_first(Lane& lane, const std::string& chain) {
   if (lane.live.size() < kMostLiveChains &&
       std::ranges::find(lane.live, chain) == lane.live.end()) {
     lane.live.push_back(chain);

@@ -1,4 +1,4 @@
-#include "resolver/belief.h"
+#include "resolver/dns_cache.h"
 
 #include <algorithm>
 #include <utility>
@@ -63,35 +63,35 @@ std::string_view describe(Source source) {
   return "nowhere";
 }
 
-Belief::Belief(const Policy& policy, uint64_t seed, MonoTime now)
+DnsCache::DnsCache(const Policy& policy, uint64_t seed, MonoTime now)
     : policy_(policy),
       random_(seed),
       last_start_(now - kAskGap),
       unhealthy_since_(now),
       credit_spent_until_(now) {}
 
-void Belief::remember(const std::vector<IpAddress>& addresses) {
+void DnsCache::remember(const std::vector<IpAddress>& addresses) {
   if (!addresses.empty()) replace_all(addresses, Source::kRemembered);
 }
 
-void Belief::pin(const IpAddress& literal) {
+void DnsCache::pin(const IpAddress& literal) {
   replace_all({literal}, Source::kLiteral);
   asked_ = false;
 }
 
-void Belief::set_policy(const Policy& policy) {
+void DnsCache::set_policy(const Policy& policy) {
   if (policy.prefer_ipv6 != policy_.prefer_ipv6) pending_.changed = true;
   policy_ = policy;
 }
 
-void Belief::set_healthy(bool healthy, MonoTime now) {
+void DnsCache::set_healthy(bool healthy, MonoTime now) {
   if (healthy_ && !healthy) unhealthy_since_ = now;
   healthy_ = healthy;
 }
 
-void Belief::ask_now() { asked_ = source_ != Source::kLiteral; }
+void DnsCache::ask_now() { asked_ = source_ != Source::kLiteral; }
 
-void Belief::handle_hosts(RoundId round, const std::vector<IpAddress>& addresses) {
+void DnsCache::handle_hosts(RoundId round, const std::vector<IpAddress>& addresses) {
   if (!rounds_.contains(round)) return;
   if (addresses.empty() && source_ != Source::kHosts) return;
   replace_all(addresses, addresses.empty() ? Source::kNone : Source::kHosts);
@@ -99,7 +99,7 @@ void Belief::handle_hosts(RoundId round, const std::vector<IpAddress>& addresses
   if (!addresses.empty()) end_round(round, {});
 }
 
-void Belief::handle_answer(RoundId round, Family family, Answer answer, MonoTime now) {
+void DnsCache::handle_answer(RoundId round, Family family, Answer answer, MonoTime now) {
   const auto found = rounds_.find(round);
   if (found == rounds_.end()) return;
   auto& answers = found->second.answers;
@@ -125,7 +125,7 @@ void Belief::handle_answer(RoundId round, Family family, Answer answer, MonoTime
   }
 }
 
-bool Belief::absorb(RoundId round, Family family, const Answer& answer) {
+bool DnsCache::absorb(RoundId round, Family family, const Answer& answer) {
   FamilyState& state = families_[index_of(family)];
   if (state.answered_by >= round) return false;
   state.answered_by = round;
@@ -155,7 +155,7 @@ bool Belief::absorb(RoundId round, Family family, const Answer& answer) {
   return changed;
 }
 
-void Belief::replace_all(const std::vector<IpAddress>& addresses, Source source) {
+void DnsCache::replace_all(const std::vector<IpAddress>& addresses, Source source) {
   source_ = source;
   for (FamilyState& state : families_) {
     state.known.clear();
@@ -169,7 +169,7 @@ void Belief::replace_all(const std::vector<IpAddress>& addresses, Source source)
   }
 }
 
-void Belief::end_round(RoundId round, Problem problem) {
+void DnsCache::end_round(RoundId round, Problem problem) {
   // A failure can come sooner than the slow success of an older round; an answer leaves the older
   // rounds nothing to add.
   const bool answered = problem.kind != Problem::Kind::kDnsUnreachable;
@@ -185,7 +185,7 @@ void Belief::end_round(RoundId round, Problem problem) {
   pending_.changed = true;
 }
 
-void Belief::start_round(MonoTime now) {
+void DnsCache::start_round(MonoTime now) {
   if (std::exchange(asked_, false)) {
     credit_spent_until_ = std::min(std::max(credit_spent_until_, now), now + kAskCredit) + kAskCost;
   }
@@ -195,7 +195,7 @@ void Belief::start_round(MonoTime now) {
   pending_.start = last_round_;
 }
 
-Belief::Actions Belief::poll(MonoTime now) {
+DnsCache::Actions DnsCache::poll(MonoTime now) {
   while (!rounds_.empty() && rounds_.begin()->second.deadline <= now) {
     const auto& [id, round] = *rounds_.begin();
     end_round(id, problem_of(round.answers, policy_.round_limit));
@@ -208,20 +208,20 @@ Belief::Actions Belief::poll(MonoTime now) {
   return std::exchange(pending_, {});
 }
 
-MonoTime Belief::next_deadline() const {
+MonoTime DnsCache::next_deadline() const {
   if (pending_.changed) return last_start_;
   const MonoTime expiry = rounds_.empty() ? kNever : rounds_.begin()->second.deadline;
   return std::min({next_round(), expiry, delayed_notice_});
 }
 
-MonoTime Belief::next_round() const {
+MonoTime DnsCache::next_round() const {
   if (source_ == Source::kLiteral) return kNever;
   const MonoTime regular = last_start_ + (healthy_ ? healthy_pause() : unhealthy_pause());
   if (!asked_) return regular;
   return std::min(regular, std::max(last_start_ + kAskGap, credit_spent_until_ - kAskCredit));
 }
 
-Duration Belief::healthy_pause() const {
+Duration DnsCache::healthy_pause() const {
   const Duration floor = policy_.probe_interval > 0s
                              ? std::max(policy_.probe_interval, kShortestHealthyPause)
                              : kDefaultPause;
@@ -238,7 +238,7 @@ Duration Belief::healthy_pause() const {
   return scaled(std::max(floor, any_known ? ttl : 0s), 1 + jitter_ / 10);
 }
 
-Duration Belief::unhealthy_pause() const {
+Duration DnsCache::unhealthy_pause() const {
   // After the eager phase the pause is half of the time since then, which grows as backoff does.
   const Duration backed_off = (last_start_ - unhealthy_since_ - kEagerPhase) / 2;
   const Duration cap =
@@ -246,9 +246,9 @@ Duration Belief::unhealthy_pause() const {
   return scaled(std::min(std::max(kEagerPause, backed_off), cap), 1 - jitter_ * 0.4);
 }
 
-Family Belief::preferred() const { return policy_.prefer_ipv6 ? Family::kV6 : Family::kV4; }
+Family DnsCache::preferred() const { return policy_.prefer_ipv6 ? Family::kV6 : Family::kV4; }
 
-std::vector<IpAddress> Belief::addresses() const {
+std::vector<IpAddress> DnsCache::addresses() const {
   std::vector<IpAddress> ordered;
   for (const bool doubted : {false, true}) {
     std::array<std::vector<IpAddress>, 2> queues;
@@ -268,7 +268,7 @@ std::vector<IpAddress> Belief::addresses() const {
   return ordered;
 }
 
-Standing Belief::standing(const IpAddress& address) const {
+Standing DnsCache::standing(const IpAddress& address) const {
   const auto& known = families_[index_of(address.family)].known;
   const auto found = std::ranges::find(known, address, &Known::address);
   if (found == known.end()) return Standing::kGone;

@@ -11,15 +11,16 @@
 
 namespace holdfast::link {
 
-class Inbox {
+class Publishes {
  public:
   static constexpr size_t kMostHeld = 10'000;
   static constexpr size_t kMostHeldBytes = size_t{256} << 20U;
 
-  // `serials` is shared by all subscriptions to this master. Neither callback may destroy the
-  // inbox, and `on_drop` may be unset.
-  Inbox(const Context& context, Session& session, std::string master, wire::SerialWindow& serials,
-        std::function<void(Value load)> on_job, std::function<void(api::Drops)> on_drop = {});
+  // `serials` is shared by all subscriptions to this master. Neither callback may destroy
+  // this, and `on_drop` may be unset.
+  Publishes(const Context& context, Session& session, std::string master,
+            wire::SerialWindow& serials, std::function<void(Value load)> on_job,
+            std::function<void(api::Drops)> on_drop = {});
 
   void take(Result<Value> envelope);
   void handle_signed_in();
@@ -31,11 +32,12 @@ class Inbox {
  private:
   struct Held {
     std::string sealed;
+    size_t size = 0;
     uint64_t sign_ins_before = 0;
   };
 
   void drain();
-  void deliver(std::string_view packed, const wire::SealKey& key);
+  void deliver(std::string packed, const wire::SealKey& key);
   void drop(std::string why);
   void drop(const wire::BadPublish& bad);
 

@@ -1,13 +1,5 @@
 """The parent of every engine and beacon: it has Salt loaded, and forks and stops them on request.
 
-The daemon sends start, stop and settings. For each child this process sends:
-
-    forked   with its pid
-    ready    its code is loaded and about to run
-    changed  the file of that code is no longer what it was; also after the child has ended
-    overdue  it has not stopped in time, and is killed
-    ended    with how
-
 When the daemon goes, however it goes, every child is stopped in the ordinary way.
 """
 
@@ -22,11 +14,10 @@ import select
 import signal
 import socket
 import time
-from typing import Any
 
-from holdfast_worker import compat, resident
+from holdfast_worker import compat, engine_process
 from holdfast_worker.link import DaemonGoneError, Link
-from holdfast_worker.start import Start
+from holdfast_worker.protocol import ChildNews, Start, StartChild, StopChild, StopTimeout
 
 # Salt syncs code without telling the minion, so the files are looked at.
 _CODE_CHECK_SECONDS = 2.0
@@ -106,9 +97,9 @@ class _Host:
             deadline = min(deadline, child.kill_at or deadline)
         return {fd for fd, _events in poll.poll(max(deadline - time.monotonic(), 0) * 1000)}
 
-    def _tell(self, what: str, key: Key, **more: Any) -> None:
+    def _tell(self, news: ChildNews) -> None:
         try:
-            self._link.send({"type": what, "kind": key[0], "name": key[1], **more})
+            self._link.send(news)
         except DaemonGoneError:
             self._leave()
 
@@ -118,33 +109,35 @@ class _Host:
         except DaemonGoneError:
             self._leave()
             return
-        self._stop_timeout = request["stop_timeout"]
-        key = (request["kind"], request["name"])
-        if request["type"] == "stop" and key in self._children:
-            self._stop(self._children[key])
-        elif request["type"] == "start" and compat.installation_stamp() != self._installation:
+        if isinstance(request, StopTimeout):
+            self._stop_timeout = request.seconds
+        elif isinstance(request, StopChild):
+            if child := self._children.get((request.kind, request.name)):
+                self._stop(child)
+        elif compat.installation_stamp() != self._installation:
             # What a child imported now would not fit what is loaded. The daemon starts a new host.
             self._leave()
-        elif request["type"] == "start":
-            self._start(key, request["options"], Start.parse(request["start"]))
+        elif isinstance(request, StartChild):
+            self._start(request)
 
-    def _start(self, key: Key, options: Any, start: Start) -> None:
+    def _start(self, order: StartChild) -> None:
+        key = (order.kind, order.name)
         self._code.pop(key, None)
         host_pid = os.getpid()
         try:
             ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
             pid = os.fork()
         except OSError as error:
-            self._tell("ended", key, how=f"cannot start: {error}")
+            self._tell(ChildNews(*key, "ended", how=f"cannot start: {error}"))
             return
         if pid == 0:
             ours.close()
             self._shed()
-            resident.live(resident.Order(*key, options, start, host_pid), theirs)
+            engine_process.live(order, host_pid, theirs)
         theirs.close()
         ours.setblocking(False)
         self._children[key] = _Child(pid, ours)
-        self._tell("forked", key, pid=pid)
+        self._tell(ChildNews(*key, "forked", pid=pid))
 
     def _shed(self) -> None:
         """In a new child: let go of what is the host's."""
@@ -161,7 +154,7 @@ class _Host:
             child.stopping = True
             child.kill_at = time.monotonic() + self._stop_timeout
             with contextlib.suppress(OSError):
-                child.line.send(resident.STOP)
+                child.line.send(engine_process.STOP)
 
     def _leave(self) -> None:
         self._leaving = True
@@ -177,16 +170,16 @@ class _Host:
             _pid, status = os.waitpid(child.pid, 0)
             child.line.close()
             del self._children[key]
-            self._tell("ended", key, how=child.last_words or _describe(status))
+            self._tell(ChildNews(*key, "ended", how=child.last_words or _describe(status)))
         elif child.kill_at and time.monotonic() >= child.kill_at:
             child.kill_at = None
-            self._tell("overdue", key)
+            self._tell(ChildNews(*key, "overdue"))
             _kill(child.pid)
 
     def _hear(self, key: Key, child: _Child) -> None:
         while child.listening:
             try:
-                report = resident.read_report(child.line)
+                report = engine_process.read_report(child.line)
             except BlockingIOError:
                 return
             if report is None:
@@ -194,16 +187,16 @@ class _Host:
             elif report["type"] == "code":
                 self._code[key] = (report["paths"], report["stamp"])
             elif report["type"] == "ready":
-                self._tell("ready", key)
+                self._tell(ChildNews(*key, "ready"))
             else:
                 child.last_words = report["why"]
 
     def _check_code(self) -> None:
         self._next_code_check = time.monotonic() + _CODE_CHECK_SECONDS
         for key, (paths, stamp) in list(self._code.items()):
-            if resident.stamp_of(paths) != stamp:
+            if engine_process.stamp_of(paths) != stamp:
                 del self._code[key]
-                self._tell("changed", key)
+                self._tell(ChildNews(*key, "changed"))
 
 
 def serve(link: Link, _start: Start) -> None:
