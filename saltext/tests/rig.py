@@ -106,9 +106,6 @@ class Rig:
     def cached_job(self, jid):
         return self.cached.get(jid, {})
 
-    def is_clustered(self):
-        return "cluster_id" in self.opts
-
     def authorise(self, request, user):
         return {**request, "user": user, "ret": ""}
 

@@ -157,10 +157,12 @@ def test_one_minion_cannot_make_an_agent_succeed(make_rig):
     assert job.look()[0] == "running"
 
 
-def test_a_job_that_waits_on_a_peer_is_followed_by_its_events(make_rig):
+@pytest.mark.parametrize("options", [{"ttl": 600}, {"batch": {"size": 1}}])
+def test_a_job_that_waits_on_a_peer_is_followed_by_its_events(make_rig, options):
     rig = make_rig()
     rig.opts["cluster_id"] = "lab"
-    job = Plain(rig, kwargs={"metadata": {"holdfast": {"ttl": 600}}})
+    rig.restart()
+    job = Plain(rig, kwargs={"metadata": {"holdfast": options}})
     job.fire_return("a", "a")
     job.fire(f"holdfast/job/{job.jid}/cancelled/b", {"id": "b", "reason": "by the operator"})
     assert job.look() == ["succeeded", "cancelled", "waiting"]
@@ -242,6 +244,14 @@ def test_a_batch_that_does_not_wait_skips_the_absent_and_leaves_nothing_behind(m
     rig.answer(batch.jid, "c")
     batch.turns()
     assert outcomes(wait(rig, batch.jid)) == {"a": "skipped", "b": "cancelled", "c": "succeeded"}
+
+
+def test_a_minion_whose_key_is_deleted_holds_no_batch_up(make_rig):
+    batch = Batch(rig := make_rig(), away="abc", ttl=None)
+    del rig.keys["a"], rig.keys["b"], rig.keys["c"]
+    batch.turns()
+    assert rig.started == [], "Salt refuses a job that no minion matches"
+    assert wait(rig, batch.jid)["counts"] == {"skipped": 3}
 
 
 def test_a_batch_can_be_paused_and_cancelled_by_its_user(make_rig):

@@ -203,6 +203,19 @@ def test_a_rollout_skips_and_names_a_machine_that_is_offline(master, agents):
     assert "Up: web02, web03.\nSkipped, offline: web01." in result["comment"]
 
 
+@pytest.mark.long
+def test_a_command_that_a_shutdown_ends_is_no_failed_job(master, agents):
+    rollout = {"name": "cmd.shell", "tgt": "web01", "arg": ["kill -TERM $$"], "up_reboot": True}
+    mark = master.events.mark()
+    run = Background(master, sls({"web": {"holdfast.rolled_out": rollout}}))
+    master.events.wait("salt/job/*/ret/web01", mark, where=lambda data: data["retcode"] != 0)
+    jid = running_orchestration(master)
+    (job,) = master.runner("holdfast.orchestrations", jid)[jid]["jobs"]
+    assert job["minions"]["web01"]["state"] == "rebooting"
+    reboot(master, agents["web01"])
+    assert run.results()["web"]["changes"] == {"ret": {"web01": "rebooted"}}
+
+
 def test_minion_rebooted(master, agents):
     wait = {"holdfast.minion_rebooted": {"job": "go", "require": ["go"]}}
     run = Background(master, sls({"go": started("db01", "myapp reboot"), "back": wait}))

@@ -283,9 +283,6 @@ class SaltMaster:
     def cached_job(self, jid: str) -> dict[str, Any]:
         return dict(self._job_cache("get_load")(jid) or {})
 
-    def is_clustered(self) -> bool:
-        return bool(self.opts.get("cluster_id"))
-
     def authorise(self, request: dict[str, Any], user: str) -> dict[str, Any]:
         load = {**request, "user": user, "ret": ""}
         blacklist = salt.acl.PublisherACL(self.opts["publisher_acl_blacklist"])

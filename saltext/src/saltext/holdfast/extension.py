@@ -82,8 +82,6 @@ class Master(Protocol):
     def cached_job(self, jid: str) -> dict[str, Any]:
         """With its `Minions`. Empty if the job cache does not have it."""
 
-    def is_clustered(self) -> bool: ...
-
     def authorise(self, request: dict[str, Any], user: str) -> dict[str, Any]:
         """The load that `publish` would send. Raises HoldfastError if the master forbids it."""
 

@@ -150,6 +150,7 @@ class Batches:
         """Returns how long there is nothing to do."""
         if time.monotonic() >= self._next_search:
             self._search()
+        has_failed = False
         for jid, batch in list(self._batches.items()):
             try:
                 batch.step()
@@ -157,11 +158,11 @@ class Batches:
                 raise
             except HoldfastError as error:
                 self._ext.faults.add("run a batch", error)
-                return _IDLE_SECONDS
+                has_failed = True
             if batch.is_over:
                 del self._batches[jid]
         is_busy = any(batch.is_busy for batch in self._batches.values())
-        return _BUSY_SECONDS if is_busy else _IDLE_SECONDS
+        return _BUSY_SECONDS if is_busy and not has_failed else _IDLE_SECONDS
 
     def _search(self) -> None:
         store, revision = self._ext.deliveries, self._ext.deliveries.revision

@@ -1,6 +1,7 @@
 """What is known of a job on one minion."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from .. import reports
 
@@ -9,7 +10,8 @@ EXPIRED, CANCELLED, SKIPPED, REFUSED = "expired", "cancelled", "skipped", "refus
 WORST_FIRST = (FAILED, REFUSED, EXPIRED, CANCELLED, SKIPPED, RUNNING, WAITING, SUCCEEDED)
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True)
+class Entry:
     outcome: str
     time: float
     detail: str | None = None
@@ -21,5 +23,5 @@ class Entry(NamedTuple):
         return self.outcome in (WAITING, RUNNING)
 
     def shown(self) -> dict[str, Any]:
-        fields = self._asdict() | {"time": reports.utc(self.time)}
+        fields = vars(self) | {"time": reports.utc(self.time)}
         return {key: value for key, value in fields.items() if value is not None}

@@ -34,7 +34,8 @@ def split(arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Fields:
         raise InputError(f"give a target and a function: {USAGE}")
     theirs = {key: value for key, value in keywords.items() if key not in _OPTIONS}
     for key in theirs:
-        close = difflib.get_close_matches(key.partition("_size")[0], _GUARDED, 1, _LIKENESS)
+        meant = "batch" if key == "batch_size" else key  # as `salt` also spells it
+        close = difflib.get_close_matches(meant, _GUARDED, 1, _LIKENESS)
         if close:
             raise InputError(
                 f"'{key}' is not known; did you mean '{close[0]}'?"
@@ -63,6 +64,12 @@ def read_request(ext: Extension, fields: Fields) -> Request:
     )
 
 
+def lifetime(ext: Extension, load: dict[str, Any], options: selection.JobOptions) -> float:
+    """A batched job that waits for no absent minion still waits for its turns, however late."""
+    ttl = selection.lifetime(load, options, ext.settings)
+    return ttl if ttl or options.batch is None else ext.settings.delivery.max_ttl
+
+
 def publish(ext: Extension, request: Request, jid: str, user: str) -> dict[str, Any]:
     """Returns the job as the job cache would give it."""
     work, target, options = request.work, request.target, dict(request.work.options)
@@ -79,8 +86,7 @@ def publish(ext: Extension, request: Request, jid: str, user: str) -> dict[str, 
     options["batch"] = plan.as_metadata()
     load = ext.master.authorise(job, user)
     ext.master.restore_in_cache(load, minions)
-    # One that waits for no absent minion still waits for its turn, however late that is.
-    control.hold(ext, load, minions, ttl or ext.settings.delivery.max_ttl)
+    control.hold(ext, load, minions, lifetime(ext, load, selection.options_of(load["metadata"])))
     ext.master.fire(f"salt/job/{jid}/new", {**load, "minions": minions, "missing": []})
     ext.wakeups.wake(wakeup.BATCHES)
     return job | {"Minions": minions}

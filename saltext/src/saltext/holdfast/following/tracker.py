@@ -1,7 +1,6 @@
 """Keeps each minion's outcome of one job up to date, from the best source that there is."""
 
 import contextlib
-import datetime
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -11,11 +10,11 @@ from ..engines import supervisor
 from ..errors import InputError, StoreError
 from ..extension import Extension
 from ..orchestration import jobs
-from ..orchestration.context import let_journal_catch_up
+from ..orchestration.context import let_journal_catch_up, time_of
+from . import start
 from .entry import CANCELLED, EXPIRED, FAILED, RUNNING, SUCCEEDED, Entry
 from .unrecorded import Feed, Unrecorded
 
-_JID_DIGITS = 20
 _EVENT_LEAD_SECONDS = 60.0  # covers the difference between two masters' clocks
 _RECHECK_SECONDS = 2.0
 # A job that is given up just as it arrives is acknowledged within this time.
@@ -32,7 +31,7 @@ class Tracker:
         self.problems: list[str] = []
         self._load = load
         # Without a shared database, a job waits on the peer that published it.
-        self._may_be_elsewhere = ext.master.is_clustered() and not (ext.settings.database or load)
+        self._may_be_elsewhere = bool(ext.settings.cluster) and not (ext.settings.database or load)
         self._cursor = 0
         self._unrecorded: Unrecorded | None = None
         self._store_error: StoreError | None = None
@@ -94,7 +93,7 @@ class Tracker:
         for jid, minions in by_jid.items():
             results |= self._ext.master.cached_results(jid, minions)
             missing = set(minions) - set(results)
-            if missing and self._ext.master.is_clustered():
+            if missing and self._ext.settings.cluster:
                 since = min(failed[minion].time for minion in missing) - _EVENT_LEAD_SECONDS
                 with contextlib.suppress(StoreError):
                     let_journal_catch_up(self._ext)
@@ -112,12 +111,12 @@ class Tracker:
         metadata = (options if isinstance(options, Mapping) else load).get("metadata")
         ttl = 0.0
         with contextlib.suppress(InputError):  # such a job does not wait
-            ttl = selection.lifetime(load, selection.options_of(metadata), self._ext.settings)
+            ttl = start.lifetime(self._ext, load, selection.options_of(metadata))
         self._is_meant_to_wait = ttl > 0
         may_wait = (
             self._store_error or self._may_be_elsewhere
         ) and not self._ext.incidents.dropped(self.jid)
-        published = _time_of(self.jid)
+        published = time_of(self.jid) or 0.0
         span = (published, published + ttl if ttl and may_wait else 0)
         return Unrecorded(self._ext, self.jid, load["Minions"], span)
 
@@ -144,12 +143,3 @@ class Tracker:
                 if ext.deliveries.paused:
                     found.append("Delivery is paused: see holdfast.resume")
         return found
-
-
-def _time_of(jid: str) -> float:
-    """When the job was published, or the earliest time if its jid does not say."""
-    try:
-        moment = datetime.datetime.strptime(jid[:_JID_DIGITS], "%Y%m%d%H%M%S%f")
-    except ValueError:
-        return 0.0
-    return moment.replace(tzinfo=datetime.timezone.utc).timestamp()

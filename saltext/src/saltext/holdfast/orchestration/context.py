@@ -38,6 +38,15 @@ def timeout_of(fields: Fields) -> float:
     return fields.number("timeout", _DEFAULT_TIMEOUT_SECONDS, 0, LONGEST_TTL)
 
 
+def time_of(jid: str) -> float | None:
+    """When Salt made that jid."""
+    try:
+        moment = datetime.datetime.strptime(jid[:_JID_DIGITS], "%Y%m%d%H%M%S%f")
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=datetime.timezone.utc).timestamp()
+
+
 def listing(names: list[str]) -> str:
     """For a line of progress, where ten thousand names would help nobody."""
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
@@ -63,13 +72,10 @@ class Context:
         self.sls = str(low.get("__sls__", ""))
         self._low = low
         self._running = running
-        try:
-            began = datetime.datetime.strptime(self.run[:_JID_DIGITS], "%Y%m%d%H%M%S%f")
-        except ValueError:
-            raise InputError(
-                "this state works only in an orchestration: state.orchestrate"
-            ) from None
-        self.began = began.replace(tzinfo=datetime.timezone.utc).timestamp()
+        began = time_of(self.run)
+        if began is None:
+            raise InputError("this state works only in an orchestration: state.orchestrate")
+        self.began = began
 
     def enter(self) -> None:
         """Put the orchestration on record, with the thread whose end is its end."""
@@ -135,6 +141,8 @@ class Context:
         except AbortedError:
             self.ext.runs.end_wait(wait_id, time.time(), None)
             raise
+        except SystemExit as leaving:  # Salt answers Ctrl-C with status 0
+            raise SystemExit(leaving.code or 1) from None
         finally:
             waiter.close()
         # Not after any other exception: a wait that was cut off stays on show.

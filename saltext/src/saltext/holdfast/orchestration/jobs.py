@@ -216,9 +216,10 @@ class Returns:
 def ask(ext: Extension, owner: str, fun: str, minions: list[str]) -> Returns:
     """A question about the present. Its answers only steer, so they need no signature."""
     started, metadata = time.time(), {"holdfast": {"ttl": 0, "orchestration": owner}}
-    jid, _ = ext.master.publish(
-        {"tgt": minions, "tgt_type": "list", "fun": fun, "metadata": metadata}
-    )
+    jid = ""
+    if any(map(ext.master.accepted_key, minions)):  # or Salt refuses it, and they count as silent
+        request = {"tgt": minions, "tgt_type": "list", "fun": fun, "metadata": metadata}
+        jid, _ = ext.master.publish(request)
     return Returns(ext, Step("", jid, fun, started, minions), accept_unsigned=True)
 
 

@@ -231,14 +231,12 @@ def rolled_out(context: Context, fields: Fields) -> Outcome:
         _roll(context, plan, rollout, earlier or resuming.Earlier(), (width, budget))
     except HoldfastError as error:
         stop = [f"Stopped: {error}.", *rollout.cancel_all(str(error))]
-    except BaseException as error:
+    except BaseException:
         problems = rollout.cancel_all("its rollout was interrupted")
         cancelled = " ".join(problems) or "None of its jobs waits any more."
         log.warning(
             "holdfast: rollout %s was interrupted. %s %s", context.step, cancelled, _advice(context)
         )
-        if isinstance(error, SystemExit) and not error.code:  # Salt's answer to Ctrl-C
-            raise SystemExit(1) from None
         raise
     return _outcome(context, rollout, budget, (preface, stop))
 
