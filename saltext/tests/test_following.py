@@ -160,7 +160,8 @@ def test_one_minion_cannot_make_an_agent_succeed(make_rig):
 @pytest.mark.parametrize("options", [{"ttl": 600}, {"batch": {"size": 1}}])
 def test_a_job_that_waits_on_a_peer_is_followed_by_its_events(make_rig, options):
     rig = make_rig()
-    rig.opts["cluster_id"] = "lab"
+    rig.opts.update(cluster_id="lab", cluster_pki_dir=str(rig.directory))
+    (rig.directory / "cluster.pem").write_text("the key that the cluster shares")
     rig.restart()
     job = Plain(rig, kwargs={"metadata": {"holdfast": options}})
     job.fire_return("a", "a")
