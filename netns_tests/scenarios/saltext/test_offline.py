@@ -72,6 +72,28 @@ def test_waiting_jobs_run_once_and_in_order_under_their_own_jids(master, agent):
     assert len(master.events.matching(f"salt/job/{jids[0]}/new", mark)) == 1
 
 
+def test_a_job_that_is_published_as_the_minion_returns_takes_its_turn(master, agent):
+    gate = agent.root / "gate"
+    note_run(master, agent, "v1", before=f"until [ -e {gate} ]; do sleep 0.1; done")
+    start_agent(master, agent)
+    second = note_run(master, agent, "v2")
+    master.wait_return(note_run(master, agent, "urgent", metadata={"holdfast": {"ttl": 0}}), agent)
+    gate.touch()
+    assert "metadata" not in master.wait_return(second, agent)
+    assert diary(agent) == ["urgent", "v1", "v2"]
+
+
+def test_a_command_that_is_repeated_runs_once_unless_both_are_asked_for(master, agent):
+    first, second = note_run(master, agent, "same"), note_run(master, agent, "same")
+    last = note_run(master, agent, "same", metadata={"holdfast": {"repeat": True}})
+    start_agent(master, agent)
+    wait_states(master, last, {agent.id: "returned"})
+    assert diary(agent) == ["same", "same"]
+    assert delivery_states(master, first) == {agent.id: "returned"}
+    for jid in (first, second):
+        assert master.runner("jobs.lookup_jid", jid) == {agent.id: "same"}
+
+
 def test_a_job_that_is_lost_in_a_short_flap(master, agent, shared_lab):
     start_agent(master, agent)
     with shared_lab.refuse(master, source=agent) as fault:
