@@ -151,6 +151,8 @@ def test_it_stays_while_it_is_in_use_or_has_nowhere_to_go(upgrade, monkeypatch):
         rig.restart()
     assert "install -d -o USER" in problems(rig)[0]
     stop(rig)
+    assert location.choose(rig.directory / "new", former, "nobody").directory == former
+    assert not (rig.directory / "new").exists(), "only the master's own user moves it"
     with Disk(rig.directory).watching(monkeypatch) as disk:
         disk.on_step = lambda: True
         rig.restart()

@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+import statistics
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,10 +14,13 @@ from netns_tests.scenarios.saltext.support import QUIET, connected_agent, extend
 
 STOCK = "master without it"
 AGENTS = 5
-JOBS_A_SAMPLE = 60
+JOBS_A_SAMPLE = 150
+WARM_UP_JOBS = 40
 FLEET = [f"absent{number:05}" for number in range(10_000)]
 BACKLOG_JOBS = 100
 SETTLE_SECONDS = 0.2
+PAUSE_SECONDS = 0.005  # Salt caches a return after its event, which must not slow the other master
+INTAKE_SECONDS = 1.2  # until the last job has been taken in
 
 
 @dataclass
@@ -38,13 +42,14 @@ def measure(repeats: int) -> Iterator[Row]:
 
 def _side(lab: Lab, master: Master) -> Side:
     side = Side(master, [connected_agent(lab, master, f"web{n}") for n in range(AGENTS)])
-    _job_cost(side)  # every worker loads its modules
+    for _ in range(WARM_UP_JOBS):  # every worker loads its modules
+        _job_seconds(master)
     return side
 
 
 def _rows(ours: Side, theirs: Side, repeats: int, suffix: str) -> Iterator[Row]:
     progress(f"jobs to {AGENTS} minions{suffix}")
-    pairs = [(_job_cost(ours), _job_cost(theirs)) for _ in range(repeats)]
+    pairs = [_job_costs(ours.master, theirs.master) for _ in range(repeats)]
     for column, (name, max_ratio) in enumerate(
         [
             ("publish to last return", 1.1),
@@ -63,18 +68,33 @@ def _workers_cpu(master: Master) -> float:
     return sum(time.clock_gettime(~pid << 3 | 2) for pid in master.pids("workers"))
 
 
-def _job_cost(side: Side) -> tuple[float, ...]:
-    """Every job is one that may wait, so each publish and each return is recorded."""
-    master = side.master
-    before = (0.0, _workers_cpu(master), cpu_seconds(master.host))
-    seconds = 0.0
-    for _ in range(JOBS_A_SAMPLE):
-        mark, began = master.events.mark(), time.monotonic()
-        jid = master.publish("web*", "test.echo", "hello")
-        seconds += master.events.wait(f"salt/job/{jid}/ret/*", mark, count=AGENTS).time - began
-    time.sleep(SETTLE_SECONDS)
-    after = (seconds, _workers_cpu(master), cpu_seconds(master.host))
-    return tuple((b - a) / JOBS_A_SAMPLE * 1000 for a, b in zip(before, after, strict=True))
+def _job_seconds(master: Master) -> float:
+    """Every job is one that may wait, so each publish and each return is recorded and synced."""
+    mark, began = master.events.mark(), time.monotonic()
+    jid = master.publish("web*", "test.echo", "hello")
+    return master.events.wait(f"salt/job/{jid}/ret/*", mark, count=AGENTS).time - began
+
+
+def _job_costs(*masters: Master) -> list[tuple[float, ...]]:
+    """For each master, in ms a job: the median time, its workers' CPU, and all its CPU.
+
+    They take turns job by job, so that whatever else the machine does falls on both alike.
+    """
+    before = [(_workers_cpu(master), cpu_seconds(master.host)) for master in masters]
+    times: list[list[float]] = [[] for _ in masters]
+    for turn in range(JOBS_A_SAMPLE):
+        for index, master in list(enumerate(masters))[:: 1 if turn % 2 else -1]:
+            times[index].append(_job_seconds(master))
+            time.sleep(PAUSE_SECONDS)
+    time.sleep(INTAKE_SECONDS)
+    return [
+        (
+            statistics.median(seconds) * 1000,
+            (_workers_cpu(master) - workers) / JOBS_A_SAMPLE * 1000,
+            (cpu_seconds(master.host) - whole) / JOBS_A_SAMPLE * 1000,
+        )
+        for master, seconds, (workers, whole) in zip(masters, times, before, strict=True)
+    ]
 
 
 def _waiting_job_start(side: Side) -> float:
@@ -105,8 +125,8 @@ def _queue_backlog(master: Master, repeats: int) -> Iterator[Row]:
 
 def _wide_publishes(master: Master, repeats: int, suffix: str) -> Iterator[Row]:
     recording, spreading = [], []
-    for _ in range(repeats):
-        jid = master.publish("absent*", "test.echo", "one day")
+    for number in range(repeats):
+        jid = master.publish("absent*", "test.echo", f"job {number}{suffix}")  # replacing none
         # The master fires one of these just before it calls the job cache, and one just after.
         before, after = (master.events.wait(f"salt/job/{jid}/{tag}") for tag in ("new", "publish"))
         stamps = [datetime.fromisoformat(event.data["_stamp"]) for event in (before, after)]
@@ -131,9 +151,9 @@ def _copy_last_job(master: Master, copies: int) -> None:
                 (copy, job),
             )
             db.execute(
-                "INSERT INTO holdfast_deliveries SELECT ?1, minion, place + ?1, fingerprint, mac,"
-                " state, updated, detail, attempts, sent_at FROM holdfast_deliveries"
-                " WHERE job = ?2",
+                "INSERT INTO holdfast_deliveries SELECT ?1, minion, place - ?1, fingerprint, mac,"
+                " state, updated, detail, attempts, sent_at, outcome, retcode, successor, revision"
+                " FROM holdfast_deliveries WHERE job = ?2",
                 (copy, job),
             )
         db.commit()

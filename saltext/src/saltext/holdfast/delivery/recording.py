@@ -187,7 +187,7 @@ def _apply_return(
 
 
 def note_cached(ext: Extension, note: dict[str, Any], load: dict[str, Any], now: float) -> None:
-    """local_cache does not sync its files, so the note has a copy in case the power fails."""
+    """A power cut can undo what local_cache wrote, so the note has a copy of the result."""
     copy = {"load": load} if ext.settings.job_cache == "local_cache" else {}
     ext.records.note(RETURN, note | copy, now)
 

@@ -55,8 +55,8 @@ class Recorder:
             self._record_return(self._ext(), load, is_cached)
 
     def successors(self, jid: str) -> dict[str, str]:
-        """By minion, the job that took this one's place. None while that cannot be looked up."""
-        with contextlib.suppress(HoldfastError):
+        """By minion, the job that took this one's place. Empty if that cannot be looked up."""
+        with contextlib.suppress(HoldfastError, OSError):
             return self._ext().deliveries.successors(jid)
         return {}
 

@@ -7,6 +7,7 @@ is left at the old place, for whatever still names it.
 import contextlib
 import logging
 import os
+import pwd
 import shutil
 import sqlite3
 from dataclasses import dataclass
@@ -30,8 +31,10 @@ class Location:
     problem: str | None = None
 
 
-def choose(wanted: Path, former: Path) -> Location:
+def choose(wanted: Path, former: Path, user: str | None) -> Location:
     """For the default directory. Until it can be used, the former one serves."""
+    if not _runs_as(user):  # such as salt-ssh, as root: what it made, the master could not use
+        return Location(wanted if os.path.exists(wanted / _RECORDS) else former)
     try:
         files.make_directory(wanted, DIRECTORY_MODE)
         if not os.access(wanted, os.W_OK | os.X_OK):
@@ -53,6 +56,13 @@ def choose(wanted: Path, former: Path) -> Location:
         if (wanted / _RECORDS).exists():
             return Location(wanted, f"the old store in {former} could not be removed: {error}")
         return _stay(former, f"it could not be moved to {wanted}: {error}")
+
+
+def _runs_as(user: str | None) -> bool:
+    try:
+        return not user or pwd.getpwnam(user).pw_uid == os.geteuid()
+    except KeyError:
+        return True
 
 
 def _stay(former: Path, reason: str) -> Location:

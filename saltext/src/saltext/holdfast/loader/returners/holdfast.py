@@ -10,11 +10,13 @@
 import functools
 import logging
 import multiprocessing
+import os
 import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import salt.loader.context
+import salt.utils.jid
 
 from saltext.holdfast import settings
 from saltext.holdfast.returners import complaints
@@ -52,12 +54,30 @@ def _real(function: str) -> Any:
     return returners[f"{settings.real_job_cache(__opts__)}.{function}"].func
 
 
+@functools.cache
+def _local_cache() -> tuple[str, str] | None:
+    """Its directory and its hash type, if it is the real cache."""
+    is_local = settings.real_job_cache(__opts__) == "local_cache"
+    return (f"{__opts__['cachedir']}/jobs", __opts__["hash_type"]) if is_local else None
+
+
+def _is_fresh(jid: str, name: str) -> bool:
+    """Whether local_cache has just written that file of the job's."""
+    if not (cache := _local_cache()):
+        return False
+    try:
+        found = os.stat(f"{salt.utils.jid.jid_dir(jid, *cache)}/{name}")
+    except OSError:
+        return False
+    return found.st_size > 0 and abs(time.time() - found.st_mtime) < _KNOWN_LOAD_SECONDS
+
+
 def _has_load(jid: str) -> bool:
     """Remembered for a moment: a job's returns come together, and its load lists every minion."""
     now = time.monotonic()
     if now < _known_loads.get(jid, 0):
         return True
-    if not _real("get_load")(jid):
+    if not (_is_fresh(jid, ".load.p") or _real("get_load")(jid)):
         return False
     if len(_known_loads) >= _MAX_KNOWN_LOADS:
         _known_loads.clear()
@@ -128,6 +148,10 @@ def _is_mirroring() -> bool:
 
 
 def prep_jid(nocache: bool = False, passed_jid: str | None = None) -> Any:
+    # Salt calls this with every return. local_cache would write the same file again, whose age
+    # tells it when to remove the job.
+    if passed_jid and not nocache and _is_fresh(passed_jid, "jid"):
+        return passed_jid
     return _real("prep_jid")(nocache=nocache, passed_jid=passed_jid)
 
 
