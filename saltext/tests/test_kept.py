@@ -237,6 +237,12 @@ def test_a_store_that_is_removed_or_put_back_is_a_problem(rig):
     assert ["went missing" in problem for problem in problems(rig)] == [True] * 3
 
 
+def test_a_job_that_the_storage_limits_take_is_a_problem(rig):
+    rig.job(["a"])
+    housekeeping.bound_records(rig.ext, time.time() + 15 * 86400)
+    assert "passed the limits" in problems(rig)[0]
+
+
 def test_an_emptied_shared_database_is_a_problem(make_rig, postgres):
     rig = started(make_rig(database=postgres.new_database(), **SECTION))
     rig.opts["holdfast"]["database"] = postgres.new_database()

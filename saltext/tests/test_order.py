@@ -1,6 +1,8 @@
 """Jobs that may wait run in order, once, and in time, and each has an outcome."""
 
+import os
 import random
+import signal
 import time
 
 import pytest
@@ -97,6 +99,27 @@ def test_order_holds_while_postgresql_is_down_and_others_are_not_held_up(pair, p
         postgres.start()
 
 
+def test_a_frozen_postgresql_stops_no_publish(pair):
+    rig = pair[0]
+    first = rig.job(["a"])
+    backend = rig.recorder._ext().deliveries.db.value("SELECT pg_backend_pid()")
+    os.kill(backend, signal.SIGSTOP)
+    try:
+        assert after(rig, rig.job(["a"])) == {first: None}
+        assert rig.recorder._ext().deliveries.db.value("SELECT pg_backend_pid()") != backend
+    finally:
+        os.kill(backend, signal.SIGCONT)
+
+
+def test_a_minion_that_was_given_up_on_is_tried_now_and_then_for_a_new_job(rig):
+    rig.hello("a")
+    first = rig.job(["a"])
+    assert sum(bool(rig.deliver(second)) for second in range(0, 600, 10)) == 8
+    for later, sent in ((1000, [(first, ["a"])]), (1010, [])):
+        rig.job(["a"])
+        assert rig.deliver(later) == sent
+
+
 def test_an_identical_job_takes_the_place_of_the_last_and_shares_its_result(rig):
     one, two = rig.job(["a", "b"], arg=["x"]), rig.job(["a"], arg=["x"])
     three = rig.job(["a"], arg=["x"], metadata={"holdfast": {"ttl": 7200}})
@@ -147,6 +170,16 @@ def test_a_replaced_job_that_did_run_has_its_own_outcome(rig):
     rig.answer(first, "a", retcode=1)
     assert [rig.states(jid, "outcome")["a"] for jid in (first, second)] == ["failed", "succeeded"]
     assert rig.recorder.successors(first) == {}
+
+
+def test_a_stock_minion_runs_both_jobs_if_it_was_there_for_both(rig):
+    rig.stock_start("a")
+    first = rig.job(["a", "b"], arg=["x"])
+    rig.stock_start("b")
+    second = rig.job(["a", "b"], arg=["x"])
+    for minion in "ab":
+        rig.answer(second, minion, signer=None)
+    assert rig.states(first, "outcome") == {"a": "waiting", "b": "succeeded"}
 
 
 def test_a_replaced_job_keeps_its_longer_lifetime(rig):
@@ -206,7 +239,7 @@ def test_a_held_job_keeps_its_place_and_goes_when_it_is_released(rig):
     rig.stock_start("b")
     rig.hello("c")
     assert rig.deliver() == []
-    assert [job.load["jid"] for job in rig.ext.deliveries.held_jobs()] == ["7"]
+    assert [job.load["jid"] for job in rig.ext.deliveries.jobs_with([states.HELD])] == ["7"]
     control.release(rig.ext, "7", ["a", "b"])
     assert sorted(rig.deliver()) == [("7", ["a"]), ("7", ["b"])]
     rig.stock_start("b")
@@ -227,7 +260,8 @@ def test_a_held_job_keeps_its_place_and_goes_when_it_is_released(rig):
     ],
     ids=str,
 )
-def test_the_outcome_of_a_return(rig, fields, outcome):
+def test_the_outcome_of_a_return(make_rig, fields, outcome):
+    rig = make_rig(delivery=RULES)
     jid = rig.job(["a"])
     rig.answer(jid, "a", **fields)
     assert rig.states(jid, "outcome") == {"a": outcome}

@@ -100,7 +100,9 @@ class Extension:
         self.settings = settings.parse(opts)
         self.location_problem = None
         if self.settings.former_state_dir:
-            chosen = location.choose(self.settings.state_dir, self.settings.former_state_dir, opts.get("user"))
+            chosen = location.choose(
+                self.settings.state_dir, self.settings.former_state_dir, opts.get("user")
+            )
             self.settings = replace(self.settings, state_dir=chosen.directory)
             self.location_problem = chosen.problem
         self.master = master

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 _FILE_BYTES = 64 << 10  # some hundreds of incidents; the oldest make room
 _JIDS_SHOWN = 10
 _DROPPED = "dropped "
-_STORE = "store "
+_LOSS = "loss "
 
 _Entries = dict[str, str]
 
@@ -36,9 +36,10 @@ class Incidents:
     def add_dropped(self, jid: str, reason: str) -> None:
         self._change(lambda entries: entries | {_DROPPED + jid: one_line(reason)})
 
-    def add_lost_store(self, name: str, text: str) -> None:
-        log.error("holdfast: %s", text)
-        self._change(lambda entries: entries | {_STORE + name: text})
+    def add_loss(self, name: str, text: str) -> None:
+        if self._read().get(_LOSS + name) != text:
+            log.error("holdfast: %s", text)
+        self._change(lambda entries: entries | {_LOSS + name: text})
 
     def dropped(self, jid: str) -> str | None:
         """Why that job does not wait, if it should have."""
@@ -46,7 +47,7 @@ class Incidents:
 
     def problems(self) -> list[str]:
         entries = self._read()
-        found = [text for key, text in entries.items() if key.startswith(_STORE)]
+        found = [text for key, text in entries.items() if key.startswith(_LOSS)]
         if jids := [key.removeprefix(_DROPPED) for key in entries if key.startswith(_DROPPED)]:
             more = f" and {len(jids) - _JIDS_SHOWN} more" if len(jids) > _JIDS_SHOWN else ""
             found.append(

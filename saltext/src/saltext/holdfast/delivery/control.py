@@ -66,7 +66,11 @@ def hold(ext: Extension, load: dict[str, Any], minions: list[str], ttl: float) -
     ext.check_stores()
     if ext.settings.database:
         order.announce(ext, record.content)
-    recording.save(ext, record)
+    try:
+        recording.save(ext, record)
+    except StoreError:
+        if not ext.settings.database:  # which has the job already
+            raise
     intake.catch_up(ext)
     if reason := ext.incidents.dropped(load["jid"]):
         raise StoreError(f"the job cannot be recorded: {reason}")

@@ -87,7 +87,7 @@ def _take_arrivals(ext: Extension) -> None:
                 if publish := lines.arrival(job):
                     _add_job(ext, _pinned(ext, publish, publish["published"]), publish["published"])
             except SealError as error:
-                ext.faults.add("queue a job", error)
+                _report_unreadable(ext, error)
             lines.remove_arrival(job)
 
 
@@ -119,7 +119,7 @@ def _pin_keys(ext: Extension) -> None:
         try:
             job = _pinned(ext, ext.records.read(note), note.time)
         except SealError as error:
-            ext.faults.add("queue a job", error)
+            _report_unreadable(ext, error)
             ext.records.discard(note)
             continue
         pinned.append((note, job))
@@ -133,6 +133,11 @@ def _pin_keys(ext: Extension) -> None:
             is_local = "place" not in job
             job = {"id": secrets.randbits(63), "place": place, "is_local": is_local, **job}
             ext.records.rewrite(note, JOB, job)
+
+
+def _report_unreadable(ext: Extension, error: SealError) -> None:
+    ext.faults.add("queue a job", error)
+    ext.incidents.add_loss("unreadable", f"a job that should wait is lost: {error}")
 
 
 def _pinned(ext: Extension, publish: dict[str, Any], published: float) -> dict[str, Any]:
@@ -163,6 +168,8 @@ def _apply(ext: Extension, note: Note) -> None:
     except (HoldfastError, KeyError, TypeError, ValueError) as error:
         # One bad note must not hold up those behind it.
         ext.faults.add(f"take in a {note.kind}", error)
+        if note.kind == JOB and isinstance(error, SealError):
+            _report_unreadable(ext, error)
 
 
 def _add_job(ext: Extension, note: dict[str, Any], published: float) -> None:
@@ -211,6 +218,10 @@ def _hear_return(ext: Extension, note: dict[str, Any], now: float) -> None:
     minion = ext.minions.get(delivery.minion)
     if (minion and minion.is_agent) or _progress(delivery) or not is_cached:
         return
+    # A stock minion acknowledges nothing. If it was there for both publishes, it runs both jobs.
+    for replaced in () if delivery.attempts else ext.deliveries.replaced_by(delivery):
+        if minion is None or minion.heard < replaced.published:
+            ext.deliveries.move(replaced, states.WAITING, None, now)
     is_surely_stock = minion is not None and not minion.has_signed
     state = states.RETURNED if is_surely_stock else states.UNPROVEN
     ext.deliveries.move(delivery, state, "unsigned", now, result)

@@ -125,6 +125,9 @@ def replay(ext: Extension) -> bool:
             except (SealError, KeyError, TypeError, ValueError) as error:
                 # One bad file must not hold up those behind it.
                 ext.faults.add("read the overflow", error)
+                ext.incidents.add_loss(
+                    "overflow", "a job or a result in the overflow is unreadable"
+                )
     for name in batch:
         ext.overflow.remove(name)
     _wake(ext, to_wake)

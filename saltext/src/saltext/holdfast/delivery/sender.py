@@ -163,9 +163,11 @@ class Sender:
             if running.attempts and now < running.updated + _RECHECK_SECONDS:
                 return replace(minion, due=running.updated + _RECHECK_SECONDS)
             head = running
+        if minion.tries >= MAX_TRIES and now < (head.sent_at or 0) + _LAST_RETRY_SECONDS:
+            return replace(minion, due=None)  # each new job asks for one more try
         if not self._take(head, round_):
             return minion
-        tries = minion.tries + 1
+        tries = min(minion.tries + 1, MAX_TRIES)
         pause = min(_FIRST_RETRY_SECONDS * 2**minion.tries, _LAST_RETRY_SECONDS)
         return replace(minion, tries=tries, due=now + pause if tries < MAX_TRIES else None)
 

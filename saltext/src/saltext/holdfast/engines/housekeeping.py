@@ -75,12 +75,17 @@ def _prune_records(ext: Extension, before: float) -> int:
     while (oldest := _oldest(ext)) is not None and oldest < before:
         routes, notes = ext.records.prune(before)
         if notes:
-            ext.faults.add("keep the intake", HoldfastError(f"{notes} records passed its bounds"))
+            _report_pruned(ext, "intake", "jobs, or word of them, on their way to the deliveries")
         if results := ext.results.prune(before):
-            error = HoldfastError(f"{results} results that it refused passed the storage's bounds")
-            ext.faults.add("repair the job cache", error)
+            _report_pruned(ext, "uncached", "results that the job cache had refused")
         total += routes + notes + results + ext.returns.prune(before) + ext.runs.prune(before)
     return total
+
+
+def _report_pruned(ext: Extension, name: str, what: str) -> None:
+    text = f"{what} passed the limits of holdfast:storage, and are lost"
+    ext.faults.add("keep the records", HoldfastError(text))
+    ext.incidents.add_loss(name, text)
 
 
 def _oldest(ext: Extension) -> float | None:

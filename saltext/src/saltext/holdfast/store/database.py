@@ -7,6 +7,7 @@ a return on the master's path.
 
 import contextlib
 import os
+import socket
 import sqlite3
 import threading
 import urllib.parse
@@ -317,7 +318,7 @@ class Postgres(Database):
         """An urgent connection is one that a publish waits for, and gives up sooner."""
         self._column_types = {"blob": "BYTEA", "real": "DOUBLE PRECISION"}
         self._url = url
-        self._statement_seconds = _URGENT_SECONDS if is_urgent else 60
+        self._is_urgent = is_urgent
         # A server that has vanished must not hold us for the kernel's quarter of an hour.
         backend = peewee.PostgresqlDatabase(
             url,
@@ -332,7 +333,7 @@ class Postgres(Database):
 
     @contextlib.contextmanager
     def _exclusive(self, lock: int = 0) -> Iterator[None]:
-        with self._backend.atomic():
+        with self._watchdog(), self._backend.atomic():
             self._thread.in_transaction = True
             try:
                 self.rows("SELECT pg_advisory_xact_lock(?)", _WRITE_LOCK + lock)
@@ -342,7 +343,28 @@ class Postgres(Database):
 
     def _execute(self, sql: str, values: Sequence[object]) -> Any:
         self._ensure_connected()
-        return self._backend.execute_sql(sql.replace("?", "%s"), values)
+        with self._watchdog():
+            return self._backend.execute_sql(sql.replace("?", "%s"), values)
+
+    @contextlib.contextmanager
+    def _watchdog(self) -> Iterator[None]:
+        """No timeout of libpq's ends the wait for a frozen server whose kernel still answers."""
+        if not self._is_urgent or self._thread.in_transaction:
+            yield
+            return
+        with socket.socket(fileno=os.dup(self._thread.connection.fileno())) as copy:
+
+            def cut() -> None:
+                with contextlib.suppress(OSError):
+                    copy.shutdown(socket.SHUT_RDWR)
+
+            timer = threading.Timer(_URGENT_SECONDS, cut)
+            timer.start()
+            try:
+                yield
+            finally:
+                timer.cancel()
+                timer.join()
 
     def _connect(self) -> None:
         try:
@@ -352,7 +374,7 @@ class Postgres(Database):
         self._thread.connection = self._backend.connection()
         # Nor may a master that froze while it held the lock stop the others.
         self.run("SET idle_in_transaction_session_timeout = '30s'")
-        self.run(f"SET statement_timeout = '{self._statement_seconds}s'")
+        self.run(f"SET statement_timeout = '{_URGENT_SECONDS if self._is_urgent else 60}s'")
 
     def _describe(self, error: Exception) -> str:
         text = one_line(error)

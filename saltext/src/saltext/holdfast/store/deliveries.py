@@ -296,7 +296,7 @@ class Deliveries:
 
             put(delivery, state, None)
             self.lines.follow_move(delivery.job, delivery.minion, state)
-            replaced = self._replaced_by(delivery)
+            replaced = self.replaced_by(delivery)
             if state == EXPIRED and replaced and replaced[0].deadline > now:
                 self._reinstate(replaced[0], delivery, now)
                 return
@@ -308,7 +308,7 @@ class Deliveries:
                     *(now, delivery.minion),
                 )
 
-    def _replaced_by(self, delivery: Delivery) -> list[Delivery]:
+    def replaced_by(self, delivery: Delivery) -> list[Delivery]:
         """The one with the longest life comes first."""
         rows = self.db.rows(
             f"SELECT {_COLUMNS} FROM {_JOINED} WHERE d.successor = ? AND d.minion = ?",

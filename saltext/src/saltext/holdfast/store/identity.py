@@ -43,7 +43,7 @@ class Identities:
             if identity != old_identity or count < old_count:
                 how = "was put back to an earlier copy"
                 how = how if identity == old_identity else "went missing or was replaced"
-                self._incidents.add_lost_store(name, f"{db.label} {how}. {_LOSSES[name]}")
+                self._incidents.add_loss(name, f"{db.label} {how}. {_LOSSES[name]}")
             elif name in known and not keep_counts:
                 continue
             found[name] = (identity, count)
