@@ -21,6 +21,7 @@ case $1 in
   migrate) send myapp/up '{{"ok": true, "schema": "7; $(echo injected) {{{{ 1 }}}}"}}' ;;
   deploy) send myapp/up "{{\\"ok\\": $([ -e {root}/broken ] && echo false || echo true)}}" ;;
   drain-and-reboot) [ ! -e {root}/broken ] || {{ echo cannot drain; exit 3; }} ;;
+  terminated) kill -TERM $$ ;;
   warm) send myapp/warm '{{}}' ;;
   send) send "$2" "$3" ;;
 esac

@@ -205,10 +205,13 @@ def test_a_rollout_skips_and_names_a_machine_that_is_offline(master, agents):
 
 @pytest.mark.long
 def test_a_command_that_a_shutdown_ends_is_no_failed_job(master, agents):
-    rollout = {"name": "cmd.shell", "tgt": "web01", "arg": ["kill -TERM $$"], "up_reboot": True}
+    rollout = {"name": "cmd.run", "tgt": "web01", "arg": ["myapp terminated"], "up_reboot": True}
     mark = master.events.mark()
     run = Background(master, sls({"web": {"holdfast.rolled_out": rollout}}))
-    master.events.wait("salt/job/*/ret/web01", mark, where=lambda data: data["retcode"] != 0)
+    ended = master.events.wait(
+        "salt/job/*/ret/web01", mark, where=lambda data: data["retcode"] != 0
+    )
+    assert ended.data["retcode"] in (-signal.SIGTERM, 128 + signal.SIGTERM), ended.data
     jid = running_orchestration(master)
     (job,) = master.runner("holdfast.orchestrations", jid)[jid]["jobs"]
     assert job["minions"]["web01"]["state"] == "rebooting"
