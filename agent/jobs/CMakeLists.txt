@@ -1,5 +1,5 @@
 holdfast_part(lifecycle
-  SOURCES job.cpp lifecycle.cpp native/plan.cpp native/policy.cpp reason.cpp
+  SOURCES job.cpp lifecycle.cpp line.cpp native/plan.cpp native/policy.cpp reason.cpp terms.cpp
   USES base job_failure match minion_state)
 
 add_subdirectory(match)
@@ -10,7 +10,7 @@ holdfast_part(jobs
           intake.cpp native/job_control.cpp processes.cpp result_files.cpp
   USES api base io lifecycle masters match minion msgpack spool
   TESTS dispatcher_test.cpp native/plan_test.cpp processes_test.cpp native/runner/output.cpp
-        native/runner/output_test.cpp
+        native/runner/output_test.cpp terms_test.cpp
 )
 if(BUILD_TESTING)
   target_include_directories(jobs_test SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})

@@ -26,10 +26,17 @@ pid_t pid_of(const Lifecycle::Entry& entry) {
   return runs && entry.attempt.process ? entry.attempt.process->pid : 0;
 }
 
+// Where the kernel does not tell, each daemon counts as a boot of its own.
+std::string name_of_this_boot() {
+  const std::string name = boot_id();
+  return name.empty() ? spool::new_uid() : name;
+}
+
 }  // namespace
 
 Executor::Executor(const Services& services)
     : services_(services),
+      boot_(name_of_this_boot()),
       lifecycle_(
           services.options.limits,
           [this](const Job& job) {
@@ -38,7 +45,8 @@ Executor::Executor(const Services& services)
             plan.group_is_gone = !plan.may_start && !api::is_configured(services_.masters, group);
             return plan;
           },
-          std::hash<std::string>()(wire::random_bytes(sizeof(uint64_t)))),
+          boot_, time_since_boot, std::hash<std::string>()(wire::random_bytes(sizeof(uint64_t)))),
+      expiry_(services.loop, [this] { advance(); }),
       files_(services.loop, results_directory(services.options), services.options.result_limits,
              {.on_report =
                   [this](Report report) {
@@ -61,6 +69,8 @@ void Executor::submit(JobPtr job, std::deque<masters::Sender::Message> before) {
   lifecycle_.handle_accepted(std::move(job));
   drain();
 }
+
+BootTime Executor::now() const { return {boot_, time_since_boot()}; }
 
 void Executor::advance() {
   lifecycle_.set_limits(services_.options.limits);
@@ -92,6 +102,11 @@ void Executor::drain() {
   if (std::exchange(draining_, true)) return;
   while (std::optional<Action> action = lifecycle_.poll_action()) carry_out(std::move(*action));
   draining_ = false;
+  if (const std::optional<Duration> expiry = lifecycle_.next_expiry()) {
+    expiry_.start(std::max<Duration>(*expiry - time_since_boot(), 1ms));
+  } else {
+    expiry_.stop();
+  }
 }
 
 void Executor::carry_out(Action action) {
@@ -121,6 +136,8 @@ void Executor::carry_out(Action action) {
       return let_go(track(*action.job).process);
     case Do::kEnd:
       return end(std::move(action));
+    case Do::kHandBack:
+      return hand_back(action);
     case Do::kDropFile:
       return release_when_synced(action.report.file);
   }
@@ -191,8 +208,7 @@ void Executor::end(Action action) {
     answer_probe(job, tracked, std::move(report.result.load));
     files_.discard(report.file);
   } else {
-    if (ended_.size() == kRememberedEnds) ended_.pop_front();
-    ended_.emplace_back(mono_now(), row_of(job, action.reason));
+    remember_end(job, action.reason);
     services_.spool.finish({.key = job.key(),
                             .uid = report.file,
                             .to = job.origin(),
@@ -201,6 +217,26 @@ void Executor::end(Action action) {
                            release);
   }
   tracked_.erase(job.key());
+}
+
+void Executor::hand_back(const Action& action) {
+  const Job& job = *action.job;
+  const bool expired = action.reason == JobReason::kExpired;
+  const auto state = expired ? spool::JobState::kExpired : spool::JobState::kDeferred;
+  log::at(expired ? log::Level::kWarning : log::Level::kInfo, job.describe(), " is not run (",
+          name_of(action.reason), "): ", action.report.problem);
+  let_go(track(job).process);
+  remember_end(job, action.reason);
+  services_.spool.end_unrun(
+      job.key(), state,
+      services_.spool.acknowledgement(job.origin(), job.key().jid, job.load()["fun"],
+                                      name_of(state), action.report.problem));
+  tracked_.erase(job.key());
+}
+
+void Executor::remember_end(const Job& job, JobReason reason) {
+  if (ended_.size() == kRememberedEnds) ended_.pop_front();
+  ended_.emplace_back(mono_now(), row_of(job, reason));
 }
 
 void Executor::answer_probe(const Job& job, Tracked& tracked, Value result) {
@@ -235,7 +271,7 @@ Value::List Executor::own_jobs(std::string_view jid) const {
     job.set("pid", pid);
     if (pid != 0) continue;
     job.set("queued", true);
-    job.set("queue_type", entry.reason == JobReason::kStateQueue ? "state_queue" : "job_queue");
+    job.set("queue_type", stage_of(entry.reason) == "parked" ? "state_queue" : "job_queue");
     job.set("reason", name_of(entry.reason));
   }
   return jobs;

@@ -48,6 +48,8 @@ class Executor {
 
   // A job that the ledger has taken as new, or a probe. `before` goes ahead of a probe's answer.
   void submit(JobPtr job, std::deque<masters::Sender::Message> before = {});
+  [[nodiscard]] bool has(const Key& key) const { return tracked_.contains(key); }
+  [[nodiscard]] BootTime now() const;
   // For when a group has become ready or the options have changed.
   void advance();
 
@@ -85,6 +87,8 @@ class Executor {
   void record(const Action& action, spool::JobState state);
   void announce(const Job& job);
   void end(Action action);
+  void hand_back(const Action& action);
+  void remember_end(const Job& job, JobReason reason);
   void answer_probe(const Job& job, Tracked& tracked, Value result);
   void release_when_synced(const std::string& file);
   [[nodiscard]] Value::List own_jobs(std::string_view jid) const;
@@ -101,7 +105,9 @@ class Executor {
   static void let_go(Process& process);
 
   Services services_;
+  std::string boot_;
   Lifecycle lifecycle_;
+  io::Timer expiry_;
   std::map<Key, Tracked> tracked_;
   std::deque<std::pair<MonoTime, Value>> ended_;
   bool draining_ = false;

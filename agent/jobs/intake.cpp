@@ -13,10 +13,23 @@ constexpr std::string_view kNotTargeted = "the job's target does not match this 
 // Jobs pile up before the ledger only while its disk hangs.
 constexpr size_t kMostAdmittingBytes = size_t{256} << 20U;
 
-std::optional<int64_t> whole_seconds(const Value& time) {
-  const std::optional<double> seconds = time.as_double();
-  const bool sane = seconds && *seconds > -1e15 && *seconds < 1e15;
-  return sane ? std::optional(static_cast<int64_t>(*seconds)) : std::nullopt;
+// The acknowledgement of a job that has not run, and cannot be taken now.
+std::string_view not_now(const Job& job) { return job.may_be_deferred() ? "deferred" : "refused"; }
+
+spool::Job for_ledger(const Job& job, const Delivery& delivery) {
+  using std::chrono::floor;
+  spool::Job entry{.key = job.key(), .origin = job.origin(), .load = job.load()};
+  const std::optional<Terms>& terms = job.terms();
+  if (!terms) return entry;
+  entry.terms = terms->to_value();
+  entry.after = delivery.after;
+  if (delivery.again) entry.published = floor<std::chrono::seconds>(terms->published).count();
+  if (const std::optional<Lifetime>& lifetime = terms->lifetime) {
+    const Duration heard = lifetime->end.uptime - (lifetime->deadline - lifetime->sent);
+    entry.master_clock = {floor<std::chrono::milliseconds>(lifetime->sent),
+                          floor<std::chrono::milliseconds>(heard)};
+  }
+  return entry;
 }
 
 match::Answer match_natively(const Value& load, const minion::State& group, std::string_view id) {
@@ -40,7 +53,9 @@ bool may_ask_pillar(const Value& load) {
 }  // namespace
 
 Intake::Intake(const Services& services, Executor& executor)
-    : services_(services), executor_(executor) {}
+    : services_(services),
+      executor_(executor),
+      ack_timer_(services.loop, [this] { send_late_acks(); }) {}
 
 void Intake::take(api::Publish publish) {
   Value& load = publish.load;
@@ -53,22 +68,17 @@ void Intake::take(api::Publish publish) {
                  ": it lacks a target, a function, arguments or a usable jid");
     return;
   }
-  Offer offer;
-  if (load["holdfast"].as_map() != nullptr) {
-    if (match::is_targeted(load, {.id = services_.options.id}) != match::Answer::kYes) return;
-    const Value original = load.take("holdfast");
-    for (const char* key : {"tgt", "tgt_type", "delimiter"}) {
-      if (!original[key].is_nil()) load.set(key, original[key]);
-    }
-    offer.deadline = whole_seconds(original["deadline"]);
-    // One that does not say how old it is may be older than the ledger.
-    offer.published = whole_seconds(original["published"]).value_or(0);
+  const std::string& id = services_.options.id;
+  if (load["holdfast"].as_map() != nullptr &&
+      match::is_targeted(load, {.id = id}) != match::Answer::kYes) {
+    return;
   }
+  Offer offer{.delivery = take_delivery(load, id, executor_.now())};
   Key key = spool::key_of(load);
-  const bool is_probe = !offer.published && is_probe_function(load["fun"].text());
+  const bool is_probe = !offer.delivery.terms && is_probe_function(load["fun"].text());
   offer.job = std::make_shared<const Job>(
       std::move(key), spool::Destination{std::move(publish.group), std::move(publish.master)},
-      std::move(load), is_probe);
+      std::move(load), is_probe, offer.delivery.terms);
   judge(std::move(offer));
 }
 
@@ -90,7 +100,7 @@ void Intake::judge(Offer offer) {
       may_ask_pillar(job.load())) {
     constexpr std::string_view kReason = "its target asks a pillar that failed to render";
     log::warning("ignoring ", job.describe(), ": ", kReason);
-    return turn_down(offer, "refused", kReason);
+    return turn_down(offer, not_now(job), kReason);
   }
   const Limits& limits = services_.options.limits;
   if (undecided() >= limits.max_waiting || undecided_bytes_ > limits.max_waiting_bytes) {
@@ -116,63 +126,94 @@ void Intake::ask_python(Offer offer) {
         const std::string reason =
             cat("only Salt's Python can match its target: ", targeted.error().message);
         log::warning("ignoring ", offer.job->describe(), ": ", reason);
-        turn_down(offer, "refused", reason);
+        turn_down(offer, not_now(*offer.job), reason);
       });
 }
 
-void Intake::turn_down(const Offer& offer, const char* state, std::string_view reason) {
-  if (!offer.published) return;
+void Intake::turn_down(const Offer& offer, std::string_view state, std::string_view reason) {
+  if (!offer.delivery.again) return;
   // It may have run already, and then that is the news. The ledger takes nothing this old as new,
   // so offering it only looks it up.
   services_.spool.accept(
       {.key = offer.job->key(), .published = std::numeric_limits<int64_t>::min()},
-      [this, job = offer.job, state,
+      [this, job = offer.job, state = std::string(state),
        reason = std::string(reason)](const spool::Admission& admission) {
-        const bool known = admission.verdict == spool::Admission::Verdict::kRepeat;
-        services_.spool.acknowledge(job->origin(), job->key().jid, job->load()["fun"],
-                                    known ? name_of(admission.state) : state, known ? "" : reason);
+        if (admission.verdict == spool::Admission::Verdict::kRepeat) {
+          return acknowledge(*job, admission, true);
+        }
+        services_.spool.acknowledge(job->origin(), job->key().jid, job->load()["fun"], state,
+                                    reason);
       });
 }
 
 void Intake::admit(Offer offer) {
-  if (offer.deadline && to_unix_seconds(wall_now()) > *offer.deadline) {
+  const Delivery& delivery = offer.delivery;
+  if (delivery.deadline && wall_now().time_since_epoch() > *delivery.deadline) {
     return turn_down(offer, "skipped", "the job's deadline has passed");
   }
   const JobPtr job = offer.job;
   if (job->is_probe()) return admit_probe(job);
+  if (delivery.behind) return acknowledge(*job, {spool::Admission::Verdict::kBehind}, false);
   if (admitting_bytes_ > kMostAdmittingBytes) {
     return acknowledge(*job, {.reason = cat(admitting_bytes_, " bytes wait for the spool's disk")},
                        true);
   }
   admitting_bytes_ += job->bytes();
   const auto hold = std::make_shared<api::Handle>(services_.masters.hold(job->origin().master));
-  services_.spool.accept(
-      {.key = job->key(),
-       .origin = job->origin(),
-       .load = job->load(),
-       .published = offer.published},
-      [this, job, hold, wanted = offer.published || services_.options.ack_events](
-          const spool::Admission& admission) {
-        admitting_bytes_ -= job->bytes();
-        acknowledge(*job, admission, wanted);
-        if (admission.verdict == spool::Admission::Verdict::kNew) {
-          executor_.submit(job);
-        }
-      });
+  const bool at_once = delivery.again || services_.options.ack_events;
+  spool::Job entry = for_ledger(*job, delivery);
+  entry.sync = at_once && job->may_be_deferred();
+  services_.spool.accept(std::move(entry), [this, job, hold, late = delivery.wants_ack,
+                                            at_once](const spool::Admission& admission) {
+    admitting_bytes_ -= job->bytes();
+    acknowledge(*job, admission, at_once);
+    if (admission.verdict != spool::Admission::Verdict::kNew) return;
+    executor_.submit(job);
+    if (late && !at_once) acknowledge_late(job);
+  });
 }
 
 void Intake::acknowledge(const Job& job, const spool::Admission& admission, bool wanted) {
   using Verdict = spool::Admission::Verdict;
   const std::string& jid = job.key().jid;
   const Value& function = job.load()["fun"];
-  if (admission.verdict == Verdict::kRefused) {
-    log::warning("refusing job ", jid, ": ", admission.reason);
-    return services_.spool.acknowledge(job.origin(), jid, function, "refused", admission.reason);
+  if (admission.verdict == Verdict::kBehind) {
+    log::info("job ", jid, " will come again in its turn: an earlier one waits on the master");
+    return;
+  }
+  if (admission.verdict == Verdict::kRefused || admission.verdict == Verdict::kUnrecorded) {
+    const std::string_view state =
+        admission.verdict == Verdict::kRefused ? "refused" : not_now(job);
+    log::warning("job ", jid, " is ", state, ": ", admission.reason);
+    return services_.spool.acknowledge(job.origin(), jid, function, state, admission.reason);
   }
   if (admission.verdict == Verdict::kRepeat) {
     log::info("not running job ", jid, " again: it is ", name_of(admission.state));
   }
+  if (job.may_be_deferred() && admission.state == spool::JobState::kAccepted) {
+    // On this word the master stops sending it: not for one that is in memory alone, or has been
+    // handed back since the ledger was asked.
+    if (!admission.durable) return;
+    if (admission.verdict == Verdict::kRepeat && !executor_.has(job.key())) return;
+  }
   if (wanted) services_.spool.acknowledge(job.origin(), jid, function, name_of(admission.state));
+}
+
+void Intake::acknowledge_late(const JobPtr& job) {
+  late_acks_.push_back({mono_now() + kAckDelay, job});
+  if (!ack_timer_.running()) ack_timer_.start_at(late_acks_.front().due);
+}
+
+void Intake::send_late_acks() {
+  for (; !late_acks_.empty() && late_acks_.front().due <= mono_now(); late_acks_.pop_front()) {
+    const JobPtr job = late_acks_.front().job.lock();
+    if (!job) continue;
+    services_.spool.sync([this, job](bool durable) {
+      acknowledge(*job, {.verdict = spool::Admission::Verdict::kNew, .durable = durable},
+                  executor_.has(job->key()));
+    });
+  }
+  if (!late_acks_.empty()) ack_timer_.start_at(late_acks_.front().due);
 }
 
 void Intake::admit_probe(JobPtr job) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <deque>
-#include <optional>
+#include <memory>
 #include <set>
 #include <string_view>
 
@@ -14,6 +14,8 @@ class Intake {
  public:
   // Probes whose repeats are recognised.
   static constexpr size_t kRememberedProbes = 512;
+  // A first publish that asks for an acknowledgement gets none if its result comes sooner.
+  static constexpr Duration kAckDelay = 1s;
 
   Intake(const Services& services, Executor& executor);
 
@@ -26,10 +28,13 @@ class Intake {
  private:
   struct Offer {
     JobPtr job;  // Its load has the target that the job was first published to.
-    // For a re-delivery: when the master first published it, and until when it may start.
-    std::optional<int64_t> published;
-    std::optional<int64_t> deadline;
+    Delivery delivery;
     int failed_matches = 0;
+  };
+
+  struct LateAck {
+    MonoTime due;
+    std::weak_ptr<const Job> job;  // Gone once it has ended.
   };
 
   void judge(Offer offer);
@@ -37,7 +42,9 @@ class Intake {
   void admit(Offer offer);
   void admit_probe(JobPtr job);
   void acknowledge(const Job& job, const spool::Admission& admission, bool wanted);
-  void turn_down(const Offer& offer, const char* state, std::string_view reason);
+  void acknowledge_late(const JobPtr& job);
+  void send_late_acks();
+  void turn_down(const Offer& offer, std::string_view state, std::string_view reason);
 
   Services services_;
   Executor& executor_;
@@ -45,6 +52,8 @@ class Intake {
   size_t with_python_ = 0;
   size_t undecided_bytes_ = 0;
   size_t admitting_bytes_ = 0;  // Of the jobs that wait for the ledger.
+  std::deque<LateAck> late_acks_;
+  io::Timer ack_timer_;
   std::set<Key> probes_;
   std::deque<Key> probe_order_;
 };

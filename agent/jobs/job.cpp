@@ -30,11 +30,12 @@ size_t memory_of(const Value& value) {
 
 }  // namespace
 
-Job::Job(Key key, spool::Destination origin, Value load, bool is_probe)
+Job::Job(Key key, spool::Destination origin, Value load, bool is_probe, std::optional<Terms> terms)
     : key_(std::move(key)),
       origin_(std::move(origin)),
       load_(std::move(load)),
       is_probe_(is_probe),
+      terms_(std::move(terms)),
       bytes_(memory_of(load_)) {}
 
 std::string Job::describe() const {

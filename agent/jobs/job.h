@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "agent/jobs/terms.h"
 #include "agent/spool/types.h"
 #include "base/value.h"
 
@@ -22,11 +24,16 @@ class Job {
  public:
   // A probe is test.ping or saltutil.find_job. It asks about this moment, so it never waits behind
   // other jobs; and a late answer is worth nothing, so it stays out of the spool.
-  Job(Key key, spool::Destination origin, Value load, bool is_probe = false);
+  Job(Key key, spool::Destination origin, Value load, bool is_probe = false,
+      std::optional<Terms> terms = std::nullopt);
 
   [[nodiscard]] const Key& key() const { return key_; }
   [[nodiscard]] const spool::Destination& origin() const { return origin_; }
   [[nodiscard]] bool is_probe() const { return is_probe_; }
+  // Only of a job that may wait.
+  [[nodiscard]] const std::optional<Terms>& terms() const { return terms_; }
+  // Whether its master would take it back, and send it again.
+  [[nodiscard]] bool may_be_deferred() const { return terms_ && terms_->lifetime; }
   // As published, for Salt's Python and Salt's files.
   [[nodiscard]] const Value& load() const { return load_; }
   // Empty for a job of several functions.
@@ -49,6 +56,7 @@ class Job {
   spool::Destination origin_;
   Value load_;
   bool is_probe_;
+  std::optional<Terms> terms_;
   size_t bytes_;
 };
 using JobPtr = std::shared_ptr<const Job>;

@@ -11,12 +11,22 @@ namespace {
 using Do = Action::Kind;
 using Why = JobReason;
 
+constexpr std::string_view kTimeUnknown =
+    "the machine has restarted, and only the master knows whether its lifetime is over";
+
 bool is_queued(Why reason) {
-  return reason == Why::kAwaitsPillar || reason == Why::kProcessLimit ||
-         reason == Why::kMemoryLimit;
+  return reason == Why::kAwaitsPillar || reason == Why::kEarlierJob ||
+         reason == Why::kProcessLimit || reason == Why::kMemoryLimit;
 }
 
 bool has_no_leave_yet(Why reason) { return reason == Why::kLaunching || reason == Why::kRecording; }
+
+// A job that the first release has parked may have run since without asking.
+bool is_yet_to_begin(const Lifecycle::Entry& entry) {
+  return is_queued(entry.reason) || has_no_leave_yet(entry.reason) ||
+         entry.reason == Why::kStateRun ||
+         (entry.reason == Why::kStateQueue && !entry.attempt.name.empty());
+}
 
 bool has_process(Why reason) {
   return has_no_leave_yet(reason) || reason == Why::kRunning || reason == Why::kSought;
@@ -44,8 +54,12 @@ Attempt Attempt::from_value(const Value& value) {
   return attempt;
 }
 
-Lifecycle::Lifecycle(Limits limits, Planner planner, uint64_t seed)
-    : limits_(limits), planner_(std::move(planner)), random_(seed) {}
+Lifecycle::Lifecycle(Limits limits, Planner planner, std::string boot, Uptime uptime, uint64_t seed)
+    : limits_(limits),
+      planner_(std::move(planner)),
+      boot_(std::move(boot)),
+      uptime_(std::move(uptime)),
+      random_(seed) {}
 
 void Lifecycle::handle_recovered(std::vector<spool::UnfinishedJob> jobs) {
   recovered_ = true;
@@ -60,20 +74,24 @@ void Lifecycle::recover(spool::UnfinishedJob job) {
   if (!readable) job.load = Value::map({{"jid", job.key.jid}, {"fun", ""}, {"arg", Value::list()}});
   const bool waits = job.state == spool::JobState::kAccepted;
   Entry& entry = entries_[job.key];
-  entry = {.job = std::make_shared<const Job>(job.key, std::move(job.origin), std::move(job.load)),
+  entry = {.job = std::make_shared<const Job>(job.key, std::move(job.origin), std::move(job.load),
+                                              false, Terms::from_value(job.terms)),
            .attempt = waits ? Attempt() : Attempt::from_value(job.process),
            .order = ++last_order_,
            .announced = !waits,
            .synced = true};
   count(entry, true);
-  if (waits) {
-    if (!readable) end_unrun(entry, Why::kUnreadable);
-  } else if (job.state == spool::JobState::kParked) {
+  if (job.state == spool::JobState::kParked) {
     enter(entry, Why::kStateQueue);
     act(Do::kSeek, entry);
-  } else {
+  } else if (!waits) {
     enter(entry, entry.attempt.process ? Why::kRunning : Why::kSought);
     act(entry.attempt.process ? Do::kWatch : Do::kSeek, entry);
+  }
+  if (is_yet_to_begin(entry) && is_of_another_boot(*entry.job)) {
+    hand_back(entry, Why::kDeferred, kTimeUnknown);
+  } else if (waits && !readable) {
+    end_unrun(entry, Why::kUnreadable);
   }
 }
 
@@ -83,21 +101,44 @@ void Lifecycle::handle_accepted(JobPtr job) {
   Entry& entry = place->second;
   entry = {.job = std::move(job), .order = ++last_order_};
   count(entry, true);
-  schedule(entry, true);
+  if (!line_.overtakes_deferred(*entry.job)) return schedule(entry, true);
+  hand_back(entry, Why::kDeferred, "an earlier job has been deferred");
 }
 
 void Lifecycle::handle_changed() {
-  fill_slots();
+  for (auto next = line_.next_end(); next && next->first <= uptime_(); next = line_.next_end()) {
+    hand_back(entries_.at(next->second), Why::kExpired);
+  }
+  advance();
   for (const auto& [order, key] : std::map(queues_[Why::kAwaitsPillar])) schedule(entries_.at(key));
+  advance();
+}
+
+std::optional<Duration> Lifecycle::next_expiry() const {
+  const auto next = line_.next_end();
+  return next ? std::optional(next->first) : std::nullopt;
+}
+
+bool Lifecycle::is_of_another_boot(const Job& job) const {
+  const std::optional<Terms>& terms = job.terms();
+  return terms && terms->lifetime && terms->lifetime->end.boot != boot_;
+}
+
+bool Lifecycle::has_expired(const Job& job) const {
+  const std::optional<Terms>& terms = job.terms();
+  return terms && terms->lifetime && terms->lifetime->end.uptime <= uptime_();
 }
 
 void Lifecycle::schedule(Entry& entry, bool is_new) {
+  if (is_of_another_boot(*entry.job)) return hand_back(entry, Why::kDeferred, kTimeUnknown);
+  if (has_expired(*entry.job)) return hand_back(entry, Why::kExpired);
   if (entry.job->function().empty() && entry.job->load()["fun"].items().empty()) {
     return end_unrun(entry, Why::kUnreadable);
   }
   Plan plan = planner_(*entry.job);
   if (plan.group_is_gone) return end_unrun(entry, Why::kMasterRemoved);
   if (!plan.may_start) return wait(entry, Why::kAwaitsPillar, is_new);
+  if (line_.is_behind(*entry.job)) return wait(entry, Why::kEarlierJob, is_new);
   if (plan.route == Route::kAnswered) {
     // It has no effect, so nothing is recorded before its result.
     announce(entry);
@@ -139,26 +180,37 @@ void Lifecycle::wait(Entry& entry, JobReason reason, bool is_new) {
   actions_.back().sync = !std::exchange(entry.synced, true) && !entry.job->is_probe();
 }
 
-// Every input that can free a slot ends with this, so a new job never finds one that another
-// awaits.
-void Lifecycle::fill_slots() {
+// Every input that can free a slot or pass a turn on ends with this, so a new job never finds a
+// slot that another awaits.
+void Lifecycle::advance() {
+  while (Entry* entry = next_to_schedule()) schedule(*entry);
+}
+
+Lifecycle::Entry* Lifecycle::next_to_schedule() {
   const auto& any = queues_[Why::kProcessLimit];
   const auto& python = queues_[Why::kMemoryLimit];
-  while (processes_ < limits_.max_processes) {
+  if (processes_ < limits_.max_processes) {
     const bool pythons_turn = python_processes_ < limits_.max_python_processes && !python.empty() &&
                               (any.empty() || python.begin()->first < any.begin()->first);
-    if (!pythons_turn && any.empty()) return;
-    schedule(entries_.at((pythons_turn ? python : any).begin()->second));
+    if (pythons_turn || !any.empty()) return find((pythons_turn ? python : any).begin()->second);
   }
+  for (const Key& key : line_.firsts()) {
+    if (entries_.at(key).reason == Why::kEarlierJob) return find(key);
+  }
+  return nullptr;
 }
 
 void Lifecycle::handle_launch_failed(const Key& key, const std::string& attempt,
                                      const std::string& why, bool may_pass) {
   Entry* entry = find(key, attempt);
-  // A process that has asked for leave needs its maker no longer.
-  if (entry == nullptr || entry->reason != Why::kLaunching) return;
-  launch_failed(*entry, why, may_pass);
-  fill_slots();
+  if (entry == nullptr) return;
+  // A process that has asked for leave needs its maker no longer. One that yields is not watched.
+  if (entry->reason == Why::kLaunching) {
+    launch_failed(*entry, why, may_pass);
+  } else if (entry->reason == Why::kStateRun) {
+    take_back(*entry);
+  }
+  advance();
 }
 
 void Lifecycle::launch_failed(Entry& entry, const std::string& why, bool may_pass) {
@@ -175,7 +227,7 @@ void Lifecycle::launch_failed(Entry& entry, const std::string& why, bool may_pas
 // For a job that is known not to have begun.
 void Lifecycle::take_back(Entry& entry) {
   act(Do::kLetGo, entry);
-  if (entry.reason != Why::kLaunching && !entry.job->is_probe()) {
+  if (entry.reason != Why::kLaunching && entry.reason != Why::kStateRun && !entry.job->is_probe()) {
     act(Do::kRecordWaiting, entry);
     entry.synced = true;
   }
@@ -208,7 +260,7 @@ void Lifecycle::handle_start_recorded(const Key& key, const std::string& attempt
   Entry* entry = find(key, attempt);
   if (entry == nullptr || entry->reason != Why::kRecording) return;
   give_leave(*entry);
-  fill_slots();
+  advance();
 }
 
 void Lifecycle::give_leave(Entry& entry) {
@@ -216,6 +268,7 @@ void Lifecycle::give_leave(Entry& entry) {
   const Plan plan = planner_(*entry.job);
   const Route route = entry.attempt.route;
   if (plan.blacked_out || (route != Route::kPython && plan.route != route)) return take_back(entry);
+  if (has_expired(*entry.job) || line_.is_behind(*entry.job)) return take_back(entry);
   announce(entry);
   enter(entry, Why::kRunning);
   act(Do::kGiveLeave, entry);
@@ -231,10 +284,12 @@ void Lifecycle::handle_exited(const Key& key, const std::string& attempt, JobRea
   if (entry == nullptr) return;
   if (has_no_leave_yet(entry->reason)) {
     launch_failed(*entry, std::string(how), true);
+  } else if (entry->reason == Why::kStateRun) {
+    take_back(*entry);
   } else if (entry->reason == Why::kRunning) {
     end_lost(*entry, reason, how);
   }
-  fill_slots();
+  advance();
 }
 
 void Lifecycle::handle_sought(const Key& key, const std::optional<ProcessId>& process,
@@ -257,7 +312,7 @@ void Lifecycle::handle_sought(const Key& key, const std::optional<ProcessId>& pr
   } else {
     end_lost(*entry, Why::kMachineStopped, "the minion or the machine stopped");
   }
-  fill_slots();
+  advance();
 }
 
 void Lifecycle::handle_report(Report report) {
@@ -265,7 +320,13 @@ void Lifecycle::handle_report(Report report) {
   Entry* entry = report.key ? find(*report.key) : nullptr;
   const bool of_this_attempt =
       entry != nullptr && has_process(entry->reason) && entry->attempt.name == report.attempt;
-  if (report.kind == Kind::kParked || report.kind == Kind::kUnbegun) {
+  if (report.kind == Kind::kYields) {
+    if (of_this_attempt && entry->reason == Why::kLaunching) {
+      enter(*entry, Why::kStateRun);
+      act(Do::kWait, *entry);
+    }
+    actions_.push_back({.kind = Do::kDropFile, .report = std::move(report)});
+  } else if (report.kind == Kind::kParked || report.kind == Kind::kUnbegun) {
     if (of_this_attempt && report.kind == Kind::kUnbegun) {
       launch_failed(*entry, "its process got no leave to run", true);
     } else if (of_this_attempt && !entry->job->is_probe()) {
@@ -275,6 +336,9 @@ void Lifecycle::handle_report(Report report) {
       act(Do::kWait, *entry);
       // Salt's queue lies in a cache, which may be cleared at any time.
       act(Do::kSeek, *entry);
+      if (is_yet_to_begin(*entry) && is_of_another_boot(*entry->job)) {
+        hand_back(*entry, Why::kDeferred, kTimeUnknown);
+      }
     }
     actions_.push_back({.kind = Do::kDropFile, .report = std::move(report)});
   } else if (report.kind == Kind::kNewer) {
@@ -292,7 +356,7 @@ void Lifecycle::handle_report(Report report) {
         entry->job->failure("The job ran, but its result cannot be sent: " + report.problem);
     end(*entry, Why::kResultUnusable, std::move(report));
   }
-  fill_slots();
+  advance();
 }
 
 std::vector<std::string> Lifecycle::cancel(std::string_view jid, const Key& by) {
@@ -302,13 +366,12 @@ std::vector<std::string> Lifecycle::cancel(std::string_view jid, const Key& by) 
   for (auto at = entries_.lower_bound({std::string(jid), ""}); at != entries_.end();) {
     auto& [key, entry] = *at++;
     if (!jid.empty() && key.jid != jid) break;
-    const bool waits = is_queued(entry.reason) || has_no_leave_yet(entry.reason) ||
-                       entry.reason == Why::kStateQueue;
+    const bool waits = is_yet_to_begin(entry) || entry.reason == Why::kStateQueue;
     if (!waits || entry.job->is_probe() || entry.order >= before) continue;
     jids.push_back(key.jid);
     end_unrun(entry, Why::kCancelled);
   }
-  fill_slots();
+  advance();
   return jids;
 }
 
@@ -322,6 +385,12 @@ void Lifecycle::end_unrun(Entry& entry, JobReason reason, std::string_view detai
   const std::string more = detail.empty() ? "" : cat(" (", detail, ')');
   end(entry, reason,
       {.result = entry.job->failure(cat("The job did not run: ", explain(reason), more, '.'))});
+}
+
+void Lifecycle::hand_back(Entry& entry, JobReason reason, std::string_view why) {
+  if (reason == Why::kDeferred) line_.note_deferred(*entry.job);
+  end(entry, reason, {.problem = std::string(why.empty() ? explain(reason) : why)});
+  actions_.back().kind = Do::kHandBack;
 }
 
 void Lifecycle::end_lost(Entry& entry, JobReason reason, std::string_view how) {
@@ -356,6 +425,11 @@ void Lifecycle::count(const Entry& entry, bool in) {
     } else {
       queues_[entry.reason].erase(entry.order);
     }
+  }
+  if (!in) {
+    line_.remove(*entry.job, entry.order);
+  } else if (is_yet_to_begin(entry)) {
+    line_.add(*entry.job, entry.order);
   }
   const Route route = entry.attempt.route;
   if (has_process(entry.reason) && !entry.job->is_probe() && route != Route::kInDaemon) {

@@ -1,9 +1,12 @@
-// Takes each job from its entry in the ledger to its one result. Pure, and without timers.
+// Takes each job from its entry in the ledger to its one result. Pure. Its one timer is
+// the end of a lifetime.
 //
 //   reason                         ledger    goes on when
 //   awaits_pillar                  accepted  its group is fresh
+//   earlier_job                    accepted  no job that may wait is ahead of it in the Line
 //   process_limit, memory_limit    accepted  a slot is free, in order of arrival
 //   launching                      accepted  its process asks for leave to run
+//   state_run                      accepted  its process, which waits for that run instead, ends
 //   recording                      started   the ledger has that, synced: leave is given
 //   running                        started   it reports, or its process ends
 //   state_queue                    parked    Salt makes a new process, or its queue has lost it
@@ -16,6 +19,8 @@
 // Invariants: leave is given only to the attempt that the ledger has as started, and not under a
 // blackout. A job is lost only if its attempt may have had leave, its process is gone, and all that
 // it left has been read. A job ends once. Probes take the same way, past the ledger and the limits.
+// A job that may wait gets leave only in its turn, in its lifetime, and in the boot that accepted
+// it.
 #pragma once
 
 #include <cstdint>
@@ -27,6 +32,7 @@
 #include <vector>
 
 #include "agent/jobs/job.h"
+#include "agent/jobs/line.h"
 #include "agent/jobs/native/plan.h"
 #include "agent/jobs/process_id.h"
 #include "agent/jobs/reason.h"
@@ -57,6 +63,7 @@ struct Report {
     kResult,    // Or, with no load, that it returns nothing on purpose.
     kParked,    // Salt has put it aside.
     kUnbegun,   // It got no leave.
+    kYields,    // It asks for none, and lives on for a while or until another's state run ends.
     kUnusable,  // It is damaged or past the limits; see `problem`.
     kNewer,     // A newer release wrote it.
   };
@@ -82,6 +89,7 @@ struct Action {
     kGiveLeave,
     kLetGo,     // The attempt is over, and gets no leave if it has had none.
     kEnd,       // End it in the ledger and send `result`. `job` is null if it is none of ours.
+    kHandBack,  // End it in the ledger as deferred or expired, and say so with `problem`.
     kDropFile,  // Once all that was recorded before is synced.
   };
   Kind kind = Kind::kWait;
@@ -89,7 +97,7 @@ struct Action {
   Attempt attempt;
   JobReason reason = JobReason::kFinished;
   bool sync = false;
-  Report report;  // Of kEnd and kDropFile.
+  Report report;  // Of kEnd, kHandBack and kDropFile.
 };
 
 class Lifecycle {
@@ -97,8 +105,9 @@ class Lifecycle {
   // A job whose processes keep dying before they have leave is given up after this many.
   static constexpr int kMostLaunches = 5;
 
-  // Without effects, and as of now.
+  // Both without effects, and as of now.
   using Planner = std::function<Plan(const Job&)>;
+  using Uptime = std::function<Duration()>;
   enum class Answer : uint8_t {
     kSoon,   // By kGiveLeave or kLetGo.
     kLater,  // Not to this process. The job is still to run.
@@ -114,13 +123,13 @@ class Lifecycle {
     bool synced = false;
   };
 
-  Lifecycle(Limits limits, Planner planner, uint64_t seed);
+  Lifecycle(Limits limits, Planner planner, std::string boot, Uptime uptime, uint64_t seed);
 
   // What an earlier daemon left unfinished, oldest first. This comes before any job but probes.
   void handle_recovered(std::vector<spool::UnfinishedJob> jobs);
   // The ledger has taken it as new, perhaps unsynced; or it is a probe.
   void handle_accepted(JobPtr job);
-  // A plan or a limit may have changed.
+  // A plan or a limit may have changed, or next_expiry() has come.
   void handle_changed();
   void set_limits(const Limits& limits) { limits_ = limits; }
 
@@ -143,6 +152,8 @@ class Lifecycle {
   void handle_stop();
 
   [[nodiscard]] std::optional<Action> poll_action();
+  // As an uptime.
+  [[nodiscard]] std::optional<Duration> next_expiry() const;
   [[nodiscard]] const std::map<Key, Entry>& entries() const { return entries_; }
 
  private:
@@ -152,12 +163,16 @@ class Lifecycle {
   void schedule(Entry& entry, bool is_new = false);
   [[nodiscard]] std::optional<JobReason> lacks_slot(const Entry& entry, Route route) const;
   void wait(Entry& entry, JobReason reason, bool is_new);
-  void fill_slots();
+  void advance();
+  [[nodiscard]] Entry* next_to_schedule();
+  [[nodiscard]] bool is_of_another_boot(const Job& job) const;
+  [[nodiscard]] bool has_expired(const Job& job) const;
   void give_leave(Entry& entry);
   void announce(Entry& entry);
   void take_back(Entry& entry);
   void launch_failed(Entry& entry, const std::string& why, bool may_pass);
   void end_unrun(Entry& entry, JobReason reason, std::string_view detail = {});
+  void hand_back(Entry& entry, JobReason reason, std::string_view why = {});
   void end_lost(Entry& entry, JobReason reason, std::string_view how);
   void end(Entry& entry, JobReason reason, Report report);
   // Keeps the counts and the queues in step with the entry's reason.
@@ -167,6 +182,8 @@ class Lifecycle {
 
   Limits limits_;
   Planner planner_;
+  std::string boot_;
+  Uptime uptime_;
   Random random_;
   std::deque<Action> actions_;
   std::map<Key, Entry> entries_;
@@ -174,6 +191,7 @@ class Lifecycle {
   uint64_t last_order_ = 0;
 
   std::map<JobReason, std::map<uint64_t, Key>> queues_;  // Of those that wait, by order.
+  Line line_;
   size_t waiting_ = 0;
   size_t waiting_bytes_ = 0;
   size_t processes_ = 0;

@@ -18,6 +18,8 @@ constexpr auto kReasonWords = std::to_array<ReasonWords>({
     {JobReason::kProcessLimit, "process_limit", "queued", "process_count_max is reached"},
     {JobReason::kMemoryLimit, "memory_limit", "queued",
      "as many Python jobs run as the memory allows"},
+    {JobReason::kEarlierJob, "earlier_job", "queued", "an earlier job has yet to begin"},
+    {JobReason::kStateRun, "state_run", "parked", "a state run that is in progress must end first"},
     {JobReason::kStateQueue, "state_queue", "parked", "another state run is in progress"},
     {JobReason::kLaunching, "launching", "running", "its process is being made"},
     {JobReason::kRecording, "recording", "running", "its start is being written to the ledger"},
@@ -33,6 +35,8 @@ constexpr auto kReasonWords = std::to_array<ReasonWords>({
     {JobReason::kMasterRemoved, "master_removed", "not run", "its master left the config"},
     {JobReason::kCannotStart, "cannot_start", "not run", "no process could be made for it"},
     {JobReason::kUnreadable, "unreadable", "not run", "the key that sealed it is gone"},
+    {JobReason::kExpired, "expired", "not run", "its lifetime ended while it waited"},
+    {JobReason::kDeferred, "deferred", "not run", "it waits on its master again"},
     {JobReason::kKilled, "killed", "lost", "its process was killed or crashed"},
     {JobReason::kMachineStopped, "machine_stopped", "lost", "the machine restarted"},
 });

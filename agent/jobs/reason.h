@@ -12,6 +12,8 @@ enum class JobReason : uint8_t {
   kAwaitsPillar,
   kProcessLimit,
   kMemoryLimit,
+  kEarlierJob,
+  kStateRun,
   kStateQueue,
   // It is under way.
   kLaunching,
@@ -29,6 +31,8 @@ enum class JobReason : uint8_t {
   kMasterRemoved,
   kCannotStart,
   kUnreadable,
+  kExpired,
+  kDeferred,
   // It began, and is lost.
   kKilled,
   kMachineStopped,

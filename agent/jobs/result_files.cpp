@@ -61,6 +61,7 @@ Report report_from(std::string uid, Value content) {
   const std::string_view state = content["state"].text();
   if (state == "parked") report.kind = Report::Kind::kParked;
   if (state == "unbegun") report.kind = Report::Kind::kUnbegun;
+  if (state == "yields") report.kind = Report::Kind::kYields;
   if (state == "failed") {
     const Value& job = content["published"];
     report.result.load = spool::failure_of(

@@ -4,7 +4,7 @@ holdfast_part(job_failure
 
 holdfast_part(spool
   SOURCES uploader.cpp database.cpp disk_thread.cpp inspect.cpp ledger.cpp
-          message.cpp offline_events.cpp
+          message.cpp missed_jobs.cpp offline_events.cpp
           outbox.cpp pacer.cpp sealer.cpp spool.cpp storage.cpp store.cpp types.cpp
   USES api base io job_failure masters msgpack wire PkgConfig::sodium PkgConfig::sqlite
   TESTS faults_test.cpp ledger_test.cpp outbox_test.cpp pacer_test.cpp spool_test.cpp

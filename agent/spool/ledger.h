@@ -11,6 +11,8 @@ namespace holdfast::spool::ledger {
 
 [[nodiscard]] Admission accept(Storage& storage, const Job& job);
 void set_state(Storage& storage, const JobKey& key, JobState state, const Value& process = {});
+// For kDeferred and kExpired. False if the job has ended otherwise.
+bool end_unrun(Storage& storage, const Options& options, const JobKey& key, JobState state);
 // Ends the job and puts its result in the outbox for each of `destinations`, unless it has ended.
 void finish(Storage& storage, const Options& options, const JobResult& result,
             const std::vector<Destination>& destinations);

@@ -19,6 +19,24 @@ class Ledger : public testing::Test, public TestSpool {
   void forget() {
     run([&] { ledger::forget_old_jobs(*storage); });
   }
+  // From a master whose clock is right, of a job that it published so long ago.
+  Verdict deliver(const std::string& jid, std::chrono::seconds age) {
+    const std::chrono::seconds masters_time(now.unix_seconds - clock_error);
+    const Job job{.key = key_of(published(jid)),
+                  .published = (masters_time - age).count(),
+                  .master_clock = MasterClock{masters_time, now.uptime}};
+    return ask([&] { return ledger::accept(*storage, job); }).verdict;
+  }
+  void step_clock(std::int64_t seconds) {
+    now.unix_seconds += seconds;
+    clock_error += seconds;
+  }
+  void begin_anew() {
+    directory += "-anew";
+    open();
+  }
+
+  std::int64_t clock_error = 0;
 };
 
 TEST(JobKeys, CoverFunctionAndArgumentsButNotTheirSpelling) {
@@ -175,6 +193,55 @@ TEST_F(Ledger, RefusesARedeliveryThatItHasForgotten) {
   forget();
   EXPECT_EQ(accept("1", true, first_published).verdict, Verdict::kRefused);
   EXPECT_EQ(accept("2", true, now.unix_seconds - 86400).verdict, Verdict::kNew);
+}
+
+TEST_F(Ledger, KnowsItsAgeWhateverItsClockSaidAtTheStart) {
+  for (const std::int64_t error : {7200, -7200}) {
+    step_clock(error - clock_error);
+    begin_anew();
+    pass(10min);
+    open();
+    EXPECT_EQ(deliver("younger", 9min), Verdict::kNew) << error;
+    now.unix_seconds += 86400;  // Switched off for a day.
+    reboot();
+    EXPECT_EQ(deliver("younger too", days(1) + 9min), Verdict::kNew) << error;
+    EXPECT_EQ(deliver("older", days(1) + 11min), Verdict::kRefused) << error;
+  }
+}
+
+TEST_F(Ledger, VouchesForTheTimeSwitchedOffAndNoMoreWhateverItsClockSaysNow) {
+  for (const std::int64_t error : {7200, -1'700'000'000}) {
+    step_clock(-clock_error);
+    begin_anew();
+    now.unix_seconds += 86400;
+    step_clock(error);
+    reboot();
+    EXPECT_EQ(deliver("younger", days(1) - 1min), Verdict::kNew) << error;
+    EXPECT_EQ(deliver("older", days(1) + 1min), Verdict::kRefused) << error;
+  }
+}
+
+TEST_F(Ledger, RefusesWhatItHasForgottenAndNothingYounger) {
+  step_clock(std::int64_t{365} * 86400);
+  finish(result_of("1"));
+  pass(days(14));
+  forget();
+  EXPECT_EQ(deliver("1", days(14)), Verdict::kRefused);
+  EXPECT_EQ(deliver("2", days(13)), Verdict::kNew);
+}
+
+TEST_F(Ledger, TakesADeferredJobAgainButNotAnExpiredOne) {
+  for (const JobState state : {JobState::kDeferred, JobState::kExpired}) {
+    const std::string jid(name_of(state));
+    accept(jid, false);
+    EXPECT_TRUE(
+        ask([&] { return ledger::end_unrun(*storage, options, key_of(published(jid)), state); }));
+  }
+  reboot();
+  EXPECT_TRUE(unfinished().empty());
+  EXPECT_EQ(accept("expired").state, JobState::kExpired);
+  EXPECT_EQ(accept("deferred", false).verdict, Verdict::kNew);
+  EXPECT_EQ(unfinished().at(0).load, published("deferred"));
 }
 
 TEST_F(Ledger, OutgrowsAClockThatWasFarAheadAtFirst) {

@@ -29,7 +29,8 @@ struct JobRecord {
   std::int64_t accepted_unix = 0;
   std::optional<Uptime> forget_at;  // Set when the job ends.
   std::optional<Value> load;        // None once it has ended, or if it cannot be unsealed.
-  std::string process;              // Packed.
+  // Packed. Empty once it has ended for good: an ended job that has any may yet be replaced.
+  std::string process;
 };
 
 // The numbers are stored.
@@ -79,10 +80,19 @@ struct DropCount {
   std::string unreported_jids;  // The first few, a line each.
 };
 
+// Since when the ledger has every job, for comparing with a master's clock. Forgetting old jobs
+// does not move it.
+struct LedgerStart {
+  std::int64_t unix_seconds = 0;  // By this machine's clock, until a master has told its own.
+  Uptime no_later_than{0};
+  bool may_move_forward = false;  // The moment above is exact, and no master has told its time.
+};
+
 // What is small enough to keep in memory and write whole.
 struct Summary {
   std::int64_t next_id = 1;
   std::int64_t complete_since = 0;  // Unix seconds from which the ledger has every job.
+  LedgerStart start;
   // By group and reason. The empty group stands for all of them.
   std::map<std::pair<std::string, std::string>, DropCount> drops;
 };

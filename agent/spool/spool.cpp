@@ -242,8 +242,9 @@ void Spool::accept(Job job, std::function<void(Admission)> done) {
     if (done) impl_->mailbox.post([refusal, done = std::move(done)] { done(refusal); });
     return;
   }
+  const Sync sync = job.sync ? Sync::kNeeded : Sync::kNotNeeded;
   impl_->disk.ask(
-      Sync::kNotNeeded,
+      sync,
       [job = std::move(job)](Storage& storage, const Options&) {
         return ledger::accept(storage, job);
       },
@@ -254,12 +255,26 @@ void Spool::accept(Job job, std::function<void(Admission)> done) {
 }
 
 void Spool::set_state(JobKey key, JobState state, Value process, Stored done) {
-  HOLDFAST_CHECK(state != JobState::kFinished && state != JobState::kLost);
+  HOLDFAST_CHECK(state <= JobState::kParked);
   impl_->disk.run(
       Sync::kNeeded,
       [key = std::move(key), state, process = std::move(process)](
           Storage& storage, const Options&) { ledger::set_state(storage, key, state, process); },
       std::move(done));
+}
+
+void Spool::end_unrun(JobKey key, JobState state, Event acknowledgement) {
+  HOLDFAST_CHECK(state == JobState::kDeferred || state == JobState::kExpired);
+  const Envelope model{.uid = new_uid(), .chain = key.jid};
+  const std::vector<Destination> to = impl_->destinations(acknowledgement.to);
+  impl_->add(to, model.chain,
+             [key = std::move(key), state, model, to, load = take_event_load(acknowledgement)](
+                 Storage& storage, const Options& options) {
+               if (ledger::end_unrun(storage, options, key, state)) {
+                 outbox::add(storage, options, model, load, to);
+               }
+             },
+             {});
 }
 
 void Spool::sync(Stored done) {
@@ -299,19 +314,17 @@ void Spool::send_event(Event event, Stored done) {
 }
 
 Event Spool::acknowledgement(const Destination& origin, const std::string& jid, const Value& fun,
-                             std::string_view state) const {
+                             std::string_view state, std::string_view reason) const {
   const std::string& id = impl_->options.minion_id;
-  return {.tag = cat("salt/job/", jid, "/ack/", id),
-          .data = Value::map({{"jid", jid}, {"id", id}, {"fun", fun}, {"state", state}}),
-          .to = origin,
-          .jid = jid};
+  Value data = Value::map({{"jid", jid}, {"id", id}, {"fun", fun}, {"state", state}});
+  if (!reason.empty()) data.set("reason", reason);
+  return {
+      .tag = cat("salt/job/", jid, "/ack/", id), .data = std::move(data), .to = origin, .jid = jid};
 }
 
 void Spool::acknowledge(const Destination& origin, const std::string& jid, const Value& fun,
                         std::string_view state, std::string_view reason) {
-  Event event = acknowledgement(origin, jid, fun, state);
-  if (!reason.empty()) event.data.set("reason", reason);
-  send_event(std::move(event));
+  send_event(acknowledgement(origin, jid, fun, state, reason));
 }
 
 std::size_t Spool::room() const {

@@ -39,12 +39,15 @@ class Spool {
   void reconfigure(Options options);
 
   // The ledger. Run a job only on kNew, and only once it is recorded as started. The entry outlasts
-  // this process at once, and the power with the next sync. A refusal because the disk is too far
+  // this process at once, and the power with the next sync. The word that the disk is too far
   // behind does not wait for its turn.
   void accept(Job job, std::function<void(Admission)> done);
   // For kAccepted, kStarted and kParked. A job that has ended stays ended. `process` is a small map
   // by which a later daemon finds the job; its `attempt` goes once the ledger is in doubt.
   void set_state(JobKey key, JobState state, Value process, Stored done = {});
+  // For kDeferred and kExpired: ends the job, and stores the acknowledgement that says so, in one
+  // transaction. It has no result.
+  void end_unrun(JobKey key, JobState state, Event acknowledgement);
   // Syncs all that was asked before.
   void sync(Stored done = {});
   // Ends the job and stores its result, in one transaction. A second result for the same key, or
@@ -60,7 +63,8 @@ class Spool {
                    std::string_view state, std::string_view reason = {});
 
   [[nodiscard]] Event acknowledgement(const Destination& origin, const std::string& jid,
-                                      const Value& fun, std::string_view state) const;
+                                      const Value& fun, std::string_view state,
+                                      std::string_view reason = {}) const;
   // How large a result the outbox takes now without giving up one that is on its way to a master.
   // Unbounded while none is: waiting would then make no room.
   [[nodiscard]] std::size_t room() const;

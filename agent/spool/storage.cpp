@@ -79,6 +79,7 @@ bool remove_mark(const std::string& directory, std::string_view mark) {
 }  // namespace
 
 bool declare_ledger_interrupted(const std::string& directory) {
+  MissedJobs(directory).discard();
   const std::string mark = cat(directory, kCompleteMark);
   if (std::rename(mark.c_str(), cat(directory, kInterruptedMark).c_str()) != 0) {
     return path_exists(mark) && remove_mark(directory, kCompleteMark);
@@ -92,14 +93,23 @@ std::optional<WallTime> last_written(const std::string& directory) {
                   modified_at(cat(directory, kDatabaseFile, "-wal")));
 }
 
-Storage::Storage(Options options) : options_(std::move(options)), now_(options_.clock()) {
+Storage::Storage(Options options)
+    : options_(std::move(options)), now_(options_.clock()), missed_(options_.directory) {
   summary_.complete_since = now_.unix_seconds;
+  summary_.start = {now_.unix_seconds, now_.uptime, true};
   marked_complete_ = path_exists(cat(options_.directory, kCompleteMark));
   marked_interrupted_ = path_exists(cat(options_.directory, kInterruptedMark));
   must_distrust_ = !marked_complete_;
+  if (marked_complete_) {
+    missed_.clear();
+  } else if (missed_.keys().empty()) {
+    missed_.discard();
+  }
+  missed_before_ = missed_.keys();
   if (const std::optional<Failure> failure = open_disk()) {
-    // Ids that are given out in memory must not meet those of a file that opens later.
-    if (failure->kind != Failure::Kind::kDamaged) summary_.next_id = now_.unix_seconds * 1'000'000;
+    // Ids that are given out in memory must not meet those of a file that opens or is salvaged
+    // later.
+    summary_.next_id = now_.unix_seconds * 1'000'000;
     degrade(*failure);
   }
   // The first write shows at once whether the disk takes any.
@@ -202,6 +212,9 @@ std::optional<Failure> Storage::open_disk() {
     const Summary& stored = store->summary_at_open();
     summary_.next_id = std::max(summary_.next_id, stored.next_id);
     summary_.complete_since = stored.complete_since;
+    summary_.start = stored.start;
+    // The first release may have run since the list was begun, and it keeps none.
+    if (must_distrust_ && !store->knew_its_start()) forget_what_was_missed();
     for (const auto& [key, count] : stored.drops) {
       DropCount& sum = summary_.drops[key];
       sum = {sum.total + count.total, sum.unreported + count.unreported,
@@ -229,6 +242,7 @@ void Storage::degrade(const Failure& failure) {
 }
 
 void Storage::set_aside(const std::string& why) {
+  forget_what_was_missed();
   mark_ledger_complete(false);
   must_distrust_ = true;
   if (disk_) disk_->abandon();
@@ -260,22 +274,46 @@ void Storage::salvage(const std::string& damaged) {
   if (!from.failure()) copy_contents(from, *disk_);
 }
 
-// Any job may have been started, or started again, while nothing could be written.
 void Storage::distrust_ledger() {
+  for (const JobKey& key : missed_before_) {
+    const std::optional<JobRecord> known = find_job(key);
+    if (known && !known->forget_at) {
+      distrust_job(*known);
+    } else if (!known || known->state == JobState::kDeferred) {
+      // Its result may have been sent, or may be still to come.
+      put_job({.key = key,
+               .state = JobState::kLost,
+               .accepted_unix = now_.unix_seconds,
+               .forget_at = now_.uptime + kMinimumJobMemory,
+               .process = wire::pack(Value())});
+    }
+  }
+  if (!missed_before_.empty()) return;
   // A machine without a battery starts with its clock behind.
   summary_.complete_since = std::max(summary_.complete_since, now_.unix_seconds);
+  summary_.start = {std::max(summary_.start.unix_seconds, now_.unix_seconds), now_.uptime, true};
   for (JobRecord& job : unfinished_jobs()) {
-    if (marked_interrupted_ && job.state != JobState::kParked) continue;
-    Value process = wire::unpack(job.process).value_or(Value());
-    process.take("attempt");
-    job.process = job.state == JobState::kStarted ? wire::pack(process) : "";
-    job.state = JobState::kStarted;
-    put_job(job);
+    if (!marked_interrupted_ || job.state == JobState::kParked) distrust_job(std::move(job));
   }
+}
+
+// It may have been started, or started again, while nothing could be written.
+void Storage::distrust_job(JobRecord job) {
+  Value process = wire::unpack(job.process).value_or(Value());
+  process.take("attempt");
+  job.process = job.state == JobState::kStarted ? wire::pack(process) : "";
+  job.state = JobState::kStarted;
+  put_job(job);
+}
+
+void Storage::forget_what_was_missed() {
+  missed_before_.clear();
+  missed_.discard();
 }
 
 void Storage::mark_ledger_complete(bool complete) {
   if (complete != marked_complete_) set_complete_mark(complete);
+  if (complete) missed_.clear();
   if (marked_interrupted_) marked_interrupted_ = !remove_mark(options_.directory, kInterruptedMark);
 }
 
@@ -293,8 +331,19 @@ std::optional<JobRecord> Storage::find_job(const JobKey& key) {
   return job || !disk_ ? job : disk_->find_job(key);
 }
 
+std::optional<JobRecord> Storage::find_jid(const std::string& jid) {
+  std::optional<JobKey> key = memory_ ? memory_->find_key(jid) : std::nullopt;
+  if (!key && disk_) key = disk_->find_key(jid);
+  return key ? find_job(*key) : std::nullopt;
+}
+
 void Storage::put_job(const JobRecord& job) {
-  if (!durable() && !job.key.jid.empty()) mark_ledger_complete(false);
+  const bool unrun = job.state == JobState::kAccepted || job.state == JobState::kDeferred ||
+                     job.state == JobState::kExpired;
+  if (!durable() && !job.key.jid.empty() && !unrun) {
+    missed_.add(job.key);
+    mark_ledger_complete(false);
+  }
   writable().put_job(job);
 }
 

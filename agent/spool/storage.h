@@ -5,9 +5,9 @@
 // them to disk in one transaction. A damaged file is set aside, and what it yields is copied.
 //
 // The empty file `ledger-complete` says that the ledger on disk has every job. It is removed, which
-// a full disk allows, before a job is recorded in memory alone. A start that finds it missing
-// trusts the ledger only from then on. Renamed to `ledger-interrupted`, it still vouches for the
-// jobs that wait.
+// a full disk allows, before a job is begun in memory alone. A start that finds it missing doubts
+// the MissedJobs; without that list, it trusts the ledger only from then on. Renamed to
+// `ledger-interrupted`, it still vouches for the jobs that wait.
 #pragma once
 
 #include <cstddef>
@@ -15,11 +15,13 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_set>
 #include <vector>
 
+#include "agent/spool/missed_jobs.h"
 #include "agent/spool/records.h"
 #include "agent/spool/store.h"
 #include "base/time.h"
@@ -71,6 +73,8 @@ class Storage {
   [[nodiscard]] Summary& summary() { return summary_; }
 
   [[nodiscard]] std::optional<JobRecord> find_job(const JobKey& key);
+  // Any one with that jid.
+  [[nodiscard]] std::optional<JobRecord> find_jid(const std::string& jid);
   void put_job(const JobRecord& job);
   [[nodiscard]] std::vector<JobRecord> unfinished_jobs();
   std::optional<std::int64_t> forget_jobs();
@@ -103,6 +107,8 @@ class Storage {
   void set_aside(const std::string& why);
   void salvage(const std::string& damaged);
   void distrust_ledger();
+  void distrust_job(JobRecord job);
+  void forget_what_was_missed();
   void mark_ledger_complete(bool complete);
   void set_complete_mark(bool complete);
   void hide_on_disk(const Envelope& envelope);
@@ -111,8 +117,10 @@ class Storage {
   Options options_;
   Moment now_;
   Summary summary_;
-  std::unique_ptr<Store> disk_;    // Null while it cannot be opened.
-  std::unique_ptr<Store> memory_;  // Null while durable.
+  MissedJobs missed_;
+  std::set<JobKey> missed_before_;  // By an earlier daemon. If there are any, it missed no others.
+  std::unique_ptr<Store> disk_;     // Null while it cannot be opened.
+  std::unique_ptr<Store> memory_;   // Null while durable.
   // Messages on disk that are gone, or whose envelope in memory is newer.
   std::unordered_set<std::int64_t> hidden_;
   std::vector<Backlog> hidden_backlogs_;

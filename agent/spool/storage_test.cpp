@@ -137,7 +137,7 @@ TEST_F(Stored, GoesOnInMemoryWhileTheDiskIsFullAndWritesItAllAfterwards) {
   EXPECT_THAT(storage->problem(), HasSubstr("full"));
   EXPECT_EQ(accept("kept").verdict, Verdict::kRepeat);
   EXPECT_EQ(accept("new").verdict, Verdict::kRepeat);
-  EXPECT_THAT(accept("again", true, now.unix_seconds).reason, HasSubstr("cannot record"));
+  EXPECT_EQ(accept("again", true, now.unix_seconds).verdict, Verdict::kUnrecorded);
   finish(result_of("new"));
   settle(next_message().envelope.id);
   storage->recover();
@@ -153,18 +153,104 @@ TEST_F(Stored, GoesOnInMemoryWhileTheDiskIsFullAndWritesItAllAfterwards) {
   EXPECT_EQ(accept("again", true, earlier).verdict, Verdict::kNew);
 }
 
-TEST_F(Stored, DistrustsALedgerThatMissedSomething) {
-  const std::int64_t earlier = now.unix_seconds;
-  accept("queued", false);
-  fill_disk();
-  run([&] { ledger::set_state(*storage, key_of(published("queued")), JobState::kStarted); });
-  accept("unrecorded");
-  storage.reset();
-  mend();
-  pass(1min);
+// The daemon stops while the disk is full, having begun two jobs and not two others.
+class Missed : public Stored {
+ protected:
+  Missed() {
+    accept("begun", false);
+    accept("waiting", false);
+    fill_disk();
+    run([&] { ledger::set_state(*storage, key_of(published("begun")), JobState::kStarted); });
+    accept("unrecorded");
+    accept("unrecorded and unbegun", false);
+  }
+  void stop() {
+    EXPECT_FALSE(durable);
+    storage.reset();
+    pass(1min);
+  }
+  void start_mended() {
+    mend();
+    restart();
+  }
+  void expect_all_in_doubt() {
+    start_mended();
+    EXPECT_EQ(unfinished().at(1).state, JobState::kStarted);
+    EXPECT_EQ(accept("unrecorded", true, earlier).verdict, Verdict::kRefused);
+  }
+
+  std::int64_t earlier = now.unix_seconds;
+};
+
+TEST_F(Missed, OnlyTheJobsThatBeganAreInDoubt) {
+  stop();
   restart();
+  accept("after a restart");
+  stop();
+  start_mended();
+  reboot();
   EXPECT_EQ(unfinished().at(0).state, JobState::kStarted);
-  EXPECT_EQ(accept("unrecorded", true, earlier).verdict, Verdict::kRefused);
+  EXPECT_EQ(unfinished().at(1).state, JobState::kAccepted);
+  for (const char* jid : {"unrecorded", "after a restart"}) {
+    EXPECT_EQ(accept(jid, true, earlier).state, JobState::kLost) << jid;
+  }
+  for (const char* jid : {"unrecorded and unbegun", "never seen"}) {
+    EXPECT_EQ(accept(jid, true, earlier).verdict, Verdict::kNew) << jid;
+  }
+}
+
+TEST_F(Missed, AResultThatComesAfterAllIsSentOnce) {
+  stop();
+  start_mended();
+  finish(result_of("unrecorded"));
+  finish(result_of("unrecorded"));
+  EXPECT_THAT(subjects(), ElementsAre("unrecorded"));
+  EXPECT_EQ(accept("unrecorded").state, JobState::kFinished);
+}
+
+TEST_F(Missed, NoneIsInDoubtOnceTheDiskHasTakenItAll) {
+  run([&] { ledger::set_state(*storage, key_of(published("begun")), JobState::kAccepted); });
+  mend();
+  storage->recover();
+  fill_disk();
+  accept("later");
+  stop();
+  start_mended();
+  EXPECT_EQ(unfinished().at(0).state, JobState::kAccepted);
+}
+
+TEST_F(Missed, AllAreInDoubtPastTheRoomOfTheList) {
+  sync = false;
+  for (std::size_t job = 0; job < MissedJobs::kFileBytes / 200; ++job) {
+    accept(cat(std::string(180, '0'), job));
+  }
+  stop();
+  expect_all_in_doubt();
+}
+
+TEST_F(Missed, AllAreInDoubtIfTheListTakesNoWrite) {
+  ASSERT_EQ(unlink(file("ledger-missed").c_str()), 0);
+  ASSERT_EQ(symlink("/dev/full", file("ledger-missed").c_str()), 0);
+  accept("unlisted");
+  stop();
+  expect_all_in_doubt();
+}
+
+TEST_F(Missed, AllAreInDoubtAfterSaltMinion) {
+  stop();
+  declare_ledger_interrupted(directory);
+  expect_all_in_doubt();
+}
+
+TEST_F(Missed, AllAreInDoubtIfTheFirstReleaseHasRunSince) {
+  stop();
+  {
+    Database database(file("spool.db"), "");
+    database.script("PRAGMA locking_mode = EXCLUSIVE");
+    database.run("UPDATE summary SET complete_since = complete_since + 1");
+    ASSERT_FALSE(database.failure());
+  }
+  expect_all_in_doubt();
 }
 
 TEST_F(Stored, BoundsItsMemoryWhileTheDiskIsFull) {

@@ -53,6 +53,13 @@ CREATE TABLE drops(
   PRIMARY KEY(grp, reason)) WITHOUT ROWID;
 )";
 
+// The first release neither makes this table nor minds it. Its one row holds only for as long as
+// the summary has the same `complete_since`.
+constexpr const char* kStartTable =
+    "CREATE TABLE IF NOT EXISTS ledger_start(id INTEGER PRIMARY KEY,"
+    " complete_since INTEGER NOT NULL, unix_seconds INTEGER NOT NULL,"
+    " no_later_than INTEGER NOT NULL, may_move_forward INTEGER NOT NULL)";
+
 // One process owns the file, which also spares the write-ahead log its mapped index: a write to a
 // mapping on a full disk is a SIGBUS. What is deleted was sealed, so it need not be overwritten.
 constexpr const char* kSettings =
@@ -84,6 +91,7 @@ Store::Store(const Options& options, Sealer sealer)
     create_tables(options);
   }
   read_summary(options);
+  if (!options.salvage) read_start(options);
   if (!failure() && !options.salvage) database_.checkpoint_on_close(true);
 }
 
@@ -122,6 +130,19 @@ void Store::read_summary(const Options& options) {
   });
 }
 
+void Store::read_start(const Options& options) {
+  LedgerStart& start = summary_at_open_.start;
+  start = {summary_at_open_.complete_since, options.now.uptime};
+  if (database_.integer("SELECT 1 FROM sqlite_master WHERE name = 'ledger_start'") == 0) return;
+  database_.query(
+      "SELECT * FROM ledger_start WHERE complete_since = ?", {summary_at_open_.complete_since},
+      [&](const Row& row) {
+        start = {row.integer(2), Uptime(row.integer(3) - boot_ms_), row.integer(4) != 0};
+        knew_its_start_ = true;
+        return false;
+      });
+}
+
 void Store::begin(bool sync) {
   if (syncing_ != sync) {
     database_.script(sync ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
@@ -139,6 +160,15 @@ bool Store::commit(const Summary& summary, Uptime now) {
         "UPDATE summary SET boot_id = ?, boot_ms = ?, clock_ms = ?, commits = commits + 1,"
         " next_id = ?, complete_since = ?",
         {boot_id_, boot_ms_, stored(now), summary.next_id, summary.complete_since});
+    database_.run(kStartTable);
+    const LedgerStart& start = summary.start;
+    database_.run(
+        "INSERT INTO ledger_start VALUES(1, ?1, ?2, ?3, ?4) ON CONFLICT(id) DO UPDATE SET"
+        " complete_since = ?1, unix_seconds = ?2, no_later_than = ?3, may_move_forward = ?4"
+        " WHERE (complete_since, unix_seconds, no_later_than, may_move_forward)"
+        " != (?1, ?2, ?3, ?4)",
+        {summary.complete_since, start.unix_seconds, stored(start.no_later_than),
+         std::int64_t{start.may_move_forward ? 1 : 0}});
     for (const auto& [key, count] : summary.drops) {
       database_.run(
           "INSERT INTO drops VALUES(?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT(grp, reason) DO UPDATE SET"
@@ -192,6 +222,15 @@ std::optional<JobRecord> Store::find_job(const JobKey& key) {
   return job;
 }
 
+std::optional<JobKey> Store::find_key(const std::string& jid) {
+  std::optional<JobKey> key;
+  database_.query("SELECT digest FROM jobs WHERE jid = ?", {jid}, [&](const Row& row) {
+    key = JobKey{jid, row.text(0)};
+    return false;
+  });
+  return key;
+}
+
 void Store::put_job(const JobRecord& job) {
   Source sealed =
       job.load ? sealer_.seal(wire::pack_lazily(*job.load), job_label(job.key)) : Source();
@@ -201,8 +240,8 @@ void Store::put_job(const JobRecord& job) {
   database_.run(
       "INSERT INTO jobs VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, zeroblob(?9)) ON CONFLICT(jid, "
       "digest)"
-      " DO UPDATE SET state = ?3, forget_at = ?7, process = ?8, load = zeroblob(?9)"
-      " WHERE forget_at IS NULL",
+      " DO UPDATE SET state = ?3, grp = ?4, master = ?5, forget_at = ?7, process = ?8,"
+      " load = zeroblob(?9) WHERE forget_at IS NULL OR length(process) > 0",
       {job.key.jid, job.key.digest, static_cast<std::int64_t>(job.state), job.origin.group,
        job.origin.master, job.accepted_unix, stored(job.forget_at), Blob{job.process},
        static_cast<std::int64_t>(sealed.size())});

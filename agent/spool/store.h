@@ -40,6 +40,8 @@ class Store {
   // Leaves the files as they are when this object goes.
   void abandon() { database_.checkpoint_on_close(false); }
   [[nodiscard]] const Summary& summary_at_open() const { return summary_at_open_; }
+  // False if the first release made the store, or has moved `complete_since` since.
+  [[nodiscard]] bool knew_its_start() const { return knew_its_start_; }
 
   // Without `sync` the commit survives this process but not the machine.
   void begin(bool sync);
@@ -47,6 +49,7 @@ class Store {
   [[nodiscard]] bool commit(const Summary& summary, Uptime now);
 
   [[nodiscard]] std::optional<JobRecord> find_job(const JobKey& key);
+  [[nodiscard]] std::optional<JobKey> find_key(const std::string& jid);
   void put_job(const JobRecord& job);
   void each_job(const std::function<void(JobRecord)>& visit);
   [[nodiscard]] std::vector<JobRecord> unfinished_jobs();
@@ -68,6 +71,7 @@ class Store {
  private:
   void create_tables(const Options& options);
   void read_summary(const Options& options);
+  void read_start(const Options& options);
   [[nodiscard]] JobRecord job_from(const Database::Row& row);
   void each_job(const char* sql, Database::Parameters parameters,
                 const std::function<void(JobRecord)>& visit);
@@ -84,6 +88,7 @@ class Store {
   // the uptime then. This is that count at the moment of this boot.
   std::int64_t boot_ms_ = 0;
   Summary summary_at_open_;
+  bool knew_its_start_ = false;
   std::optional<bool> syncing_;
   std::int64_t changes_at_begin_ = 0;
 };

@@ -44,6 +44,10 @@ std::string_view name_of(JobState state) {
       return "finished";
     case JobState::kLost:
       return "lost";
+    case JobState::kDeferred:
+      return "deferred";
+    case JobState::kExpired:
+      return "expired";
   }
   return "unknown";
 }

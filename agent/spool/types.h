@@ -58,10 +58,18 @@ enum class JobState : std::uint8_t {
   kParked = 2,
   kFinished = 3,
   kLost = 4,
+  kDeferred = 5,  // Handed back to its master, unrun. It may come again.
+  kExpired = 6,
 };
 
 // The word used in acknowledgements.
 [[nodiscard]] std::string_view name_of(JobState state);
+
+// What a master's clock said, and when that was heard.
+struct MasterClock {
+  std::chrono::milliseconds unix_time{0};
+  std::chrono::milliseconds uptime{0};
+};
 
 struct Job {
   JobKey key;
@@ -69,14 +77,25 @@ struct Job {
   Value load;
   // For a re-delivery: when the master first published it, in Unix seconds.
   std::optional<std::int64_t> published;
+  std::optional<MasterClock> master_clock;
+  Value terms;  // Small, and kept until the job ends.
+  // Jids that it must not overtake. Each must have ended, or have come by its first publish.
+  std::vector<std::string> after;
+  bool sync = false;  // Before the admission is given.
 };
 
 struct Admission {
-  enum class Verdict : std::uint8_t { kNew, kRepeat, kRefused };
+  enum class Verdict : std::uint8_t {
+    kNew,
+    kRepeat,
+    kRefused,     // It may have run.
+    kUnrecorded,  // The disk cannot take it now.
+    kBehind,      // See Job::after.
+  };
 
-  Verdict verdict = Verdict::kRefused;
-  JobState state = JobState::kAccepted;  // Unless refused.
-  std::string reason;                    // If refused.
+  Verdict verdict = Verdict::kUnrecorded;
+  JobState state = JobState::kAccepted;  // Of the first two.
+  std::string reason;                    // For the others.
   bool durable = false;
 };
 
@@ -86,6 +105,7 @@ struct UnfinishedJob {
   JobState state = JobState::kAccepted;
   Value load;     // Nil if the key that sealed it is gone: the job can then only be called lost.
   Value process;  // What set_state() was last given, or nil.
+  Value terms;
 };
 
 struct JobResult {

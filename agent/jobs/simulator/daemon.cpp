@@ -7,8 +7,21 @@ namespace {
 
 using spool::JobState;
 
-bool has_ended(const Row& row) {
-  return row.state == JobState::kFinished || row.state == JobState::kLost;
+bool has_ended(const Row& row) { return row.state > JobState::kParked; }
+
+bool is_unrun(const Row& row) {
+  return row.state == JobState::kAccepted || row.state >= JobState::kDeferred;
+}
+
+// As the master extension sends it, and the Intake reads it.
+JobPtr as_it_arrives(const Machine& machine, const JobPtr& job) {
+  const History& history = machine.histories.at(job->key());
+  if (!history.deadline) return job;
+  const Lifetime lifetime{machine.now.time_since_epoch(),
+                          history.deadline->time_since_epoch(),
+                          {machine.boot, machine.uptime() + (*history.deadline - machine.now)}};
+  return std::make_shared<const Job>(job->key(), job->origin(), job->load(), false,
+                                     Terms{history.published.time_since_epoch(), lifetime});
 }
 
 std::optional<minion::Profile> recall(const Machine& machine) {
@@ -23,7 +36,7 @@ Daemon::Daemon(Machine& machine)
       state_(recall(machine), 5s, machine.random.next()),
       lifecycle_(
           machine.limits, [this](const Job& job) { return plan_for(job, state_, {}); },
-          machine.random.next()) {
+          machine.boot, [&machine] { return machine.uptime(); }, machine.random.next()) {
   newest_whole_.second = state_.profile().pillar["minion_blackout"].truthy();
   recover();
   soon([this] { connect(machine_.random.chance(0.5) ? "a" : "b"); });
@@ -43,14 +56,22 @@ void Daemon::after(Duration delay, Step step) {
 
 void Daemon::recover() {
   const auto jobs = std::make_shared<std::map<uint64_t, spool::UnfinishedJob>>();
-  const auto read = [this, jobs, doubt = !machine_.ledger_complete](Ledger& ledger) {
+  // As spool::Storage does.
+  const auto read = [this, jobs, missed = machine_.missed](Ledger& ledger) {
+    for (const Key& key : machine_.lists_missed ? missed : std::set<Key>()) {
+      if (ledger.contains(key) && ledger.at(key).state != JobState::kDeferred) continue;
+      ledger[key] = {.state = JobState::kLost, .provisional = true};
+      machine_.histories.at(key).written_off = true;
+    }
     for (auto& [key, row] : ledger) {
       if (has_ended(row)) continue;
-      // As spool::Storage does.
+      const bool doubt = machine_.lists_missed ? missed.contains(key) : !missed.empty();
       if (doubt && row.state != JobState::kStarted) row = {JobState::kStarted, {}, row.order};
       if (doubt) row.attempt.name.clear();
       const Job& job = *machine_.histories.at(key).job;
-      (*jobs)[row.order] = {key, job.origin(), row.state, job.load(), row.attempt.to_value()};
+      (*jobs)[row.order] = {key,        job.origin(),           row.state,
+                            job.load(), row.attempt.to_value(), row.terms};
+      if (row.state == JobState::kAccepted && !row.terms.is_nil()) unbegun_.insert(key);
     }
   };
   write({true, read, [this, jobs](bool) {
@@ -63,8 +84,9 @@ void Daemon::recover() {
          }});
 }
 
-void Daemon::publish(const JobPtr& job, bool again) {
+void Daemon::publish(const JobPtr& published, bool again) {
   if (master_.empty()) return;
+  const JobPtr job = as_it_arrives(machine_, published);
   machine_.note("job ", job->key().jid, " comes: ", job->function());
   if (job->is_probe()) {
     lifecycle_.handle_accepted(job);
@@ -73,13 +95,47 @@ void Daemon::publish(const JobPtr& job, bool again) {
   const auto is_new = std::make_shared<bool>();
   const auto accept = [this, job, again, is_new](Ledger& ledger) {
     // The ledger refuses a re-delivery that it cannot vouch for.
-    if (again && (memory_ || machine_.histories.at(job->key()).past_promises)) return;
-    *is_new = ledger.try_emplace(job->key(), Row{.order = ledger.size()}).second;
+    if (again && (memory_ || machine_.histories.at(job->key()).written_off)) return;
+    const auto [row, is_unknown] = ledger.try_emplace(job->key(), Row{.order = ledger.size()});
+    *is_new = is_unknown || row->second.state == JobState::kDeferred;
+    if (!*is_new) return;
+    row->second = {.order = row->second.order,
+                   .terms = job->terms() ? job->terms()->to_value() : Value()};
   };
-  write({false, accept, [this, job, is_new](bool) {
-           if (*is_new) lifecycle_.handle_accepted(job);
-           drain();
+  write({job->may_be_deferred(), accept, [this, job, again, is_new](bool durable) {
+           if (*is_new) take_new(job, again, durable);
          }});
+}
+
+void Daemon::take_new(const JobPtr& job, bool again, bool durable) {
+  if (job->terms()) {
+    History& history = machine_.histories.at(job->key());
+    if (again) deferred_.clear();
+    const bool early = std::ranges::any_of(deferred_, [this, &history](const Key& key) {
+      const History& other = machine_.histories.at(key);
+      return other.published < history.published && other.deadline > machine_.now;
+    });
+    early_.erase(job->key());
+    if (early) early_.insert(job->key());
+    unbegun_.insert(job->key());
+    // The acknowledgement.
+    if (durable) write({true, [&history](Ledger&) { history.on_master = false; }});
+  }
+  lifecycle_.handle_accepted(job);
+  drain();
+}
+
+std::set<Key> Daemon::unsaved() const {
+  std::set<Key> keys;
+  if (!memory_) return keys;
+  for (const auto& [key, row] : *memory_) {
+    const auto saved = machine_.ledger.find(key);
+    if (saved == machine_.ledger.end() || saved->second.state != row.state ||
+        saved->second.attempt.name != row.attempt.name || machine_.missed.contains(key)) {
+      keys.insert(key);
+    }
+  }
+  return keys;
 }
 
 void Daemon::write(Write write) {
@@ -96,10 +152,15 @@ void Daemon::commit(bool call_back) {
   Write next = std::move(writes_.front());
   writes_.pop_front();
   if (next.change) next.change(memory_ ? *memory_ : machine_.ledger);
-  machine_.ledger_complete = !memory_;
+  if (!memory_) machine_.missed.clear();
+  for (const Key& key : unsaved()) {
+    if (!is_unrun(memory_->at(key))) machine_.missed.insert(key);
+  }
   if (next.sync && !memory_) {
     machine_.synced_ledger = machine_.ledger;
-    for (const auto& [key, row] : machine_.ledger) machine_.histories.at(key).promised = true;
+    for (const auto& [key, row] : machine_.ledger) {
+      if (!row.provisional) machine_.histories.at(key).promised = true;
+    }
   }
   if (!call_back) return;
   // The daemon may end between a commit and the word of it. Those words keep their order.
@@ -122,7 +183,7 @@ void Daemon::set_row(const Key& key, JobState state, const Attempt& attempt, Ste
   const auto change = [key, state, attempt](Ledger& ledger) {
     const auto row = ledger.find(key);
     if (row != ledger.end() && !has_ended(row->second)) {
-      row->second = {state, attempt, row->second.order};
+      row->second = {state, attempt, row->second.order, row->second.terms};
     }
   };
   write({true, change, [done = std::move(done)](bool) { done ? done() : void(); }});
@@ -132,6 +193,16 @@ void Daemon::drain() {
   if (std::exchange(draining_, true)) return;
   while (std::optional<Action> action = lifecycle_.poll_action()) carry_out(std::move(*action));
   draining_ = false;
+  const std::optional<Duration> expiry = lifecycle_.next_expiry();
+  if (!expiry || expiry == std::exchange(expiry_, expiry)) return;
+  // Late, as a timer is after the machine has slept.
+  after(std::max(*expiry - machine_.uptime(), Duration(0)), [this] {
+    soon([this] {
+      expiry_.reset();
+      lifecycle_.handle_changed();
+      drain();
+    });
+  });
 }
 
 void Daemon::carry_out(Action action) {
@@ -172,6 +243,8 @@ void Daemon::carry_out(Action action) {
       return;
     case Do::kEnd:
       return end(action);
+    case Do::kHandBack:
+      return hand_back(action);
     case Do::kDropFile:
       return write(
           {true, {}, [this, file = action.report.file](bool durable) { release(file, durable); }});
@@ -207,6 +280,7 @@ void Daemon::give_leave(const Action& action) {
   const Key& key = action.job->key();
   machine_.require(!knows_of_blackout(), "a job runs under a blackout", key);
   machine_.require(has_seen_pillar_, "a job runs before any pillar has come", key);
+  check_turn(key);
   if (const auto gate = at_gate_.extract(key)) return machine_.give_leave(gate.mapped());
   machine_.begin(key);
   const std::string victim(action.job->arguments().front().text());
@@ -230,16 +304,48 @@ void Daemon::end(const Action& action) {
   if (action.job && action.reason == JobReason::kFinished &&
       action.job->function().starts_with("test.")) {
     machine_.require(!knows_of_blackout(), "a job is answered under a blackout", key);
+    check_turn(key);
   }
+  unbegun_.erase(key);
   if (action.job && action.job->is_probe()) return;
   const auto finish = [this, key, reason = action.reason](Ledger& ledger) {
     Row& row = ledger[key];
-    if (has_ended(row)) return;
+    if (has_ended(row) && !row.provisional) return;
     row = {.state = JobState::kFinished};
     machine_.report(key, reason);
   };
   write(
       {true, finish, [this, file = action.report.file](bool durable) { release(file, durable); }});
+}
+
+void Daemon::check_turn(const Key& key) {
+  const History& history = machine_.histories.at(key);
+  if (!history.deadline) return;
+  machine_.require(machine_.now < history.deadline, "a job runs after its lifetime", key);
+  machine_.require(!early_.contains(key), "a job overtakes one that was deferred", key);
+  // One that Salt has parked has had its turn.
+  if (unbegun_.erase(key) == 0) return;
+  for (const Key& other : unbegun_) {
+    machine_.require(machine_.histories.at(other).published > history.published,
+                     "a job overtakes an earlier one", key);
+  }
+}
+
+void Daemon::hand_back(const Action& action) {
+  const Key key = action.job->key();
+  sought_.erase(key);
+  unbegun_.erase(key);
+  if (const auto gate = at_gate_.extract(key)) machine_.withhold_leave(gate.mapped());
+  const bool deferred = action.reason == JobReason::kDeferred;
+  if (deferred) deferred_.insert(key);
+  write({true, [this, key, deferred, reason = action.reason](Ledger& ledger) {
+           Row& row = ledger.at(key);
+           if (has_ended(row)) return;
+           row = {.state = deferred ? JobState::kDeferred : JobState::kExpired,
+                  .order = row.order,
+                  .provisional = deferred};
+           machine_.take_back(key, reason);
+         }});
 }
 
 void Daemon::seek(const Key& key) {

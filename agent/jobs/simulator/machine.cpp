@@ -30,6 +30,7 @@ void Machine::require(bool holds, std::string_view promise, const Key& key) {
 
 void Machine::start_daemon() {
   if (daemon) return;
+  if (std::exchange(off_, false)) booted_ = now;
   note("the daemon starts");
   daemon = std::make_unique<Daemon>(*this);
 }
@@ -39,8 +40,9 @@ void Machine::end_daemon(bool cleanly) {
   note(cleanly ? "the daemon stops" : "the daemon is killed");
   daemon->check_what_is_kept();
   if (cleanly) daemon->stop();
-  if (!daemon->is_durable()) {
-    for (auto& [key, history] : histories) history.past_promises = true;
+  for (const Key& key : daemon->unsaved()) histories.at(key).past_promises = true;
+  if (!missed.empty() && !lists_missed) {
+    for (auto& [key, history] : histories) history.past_promises = history.written_off = true;
   }
   daemon.reset();
   for (const auto& [key, row] : ledger) {
@@ -70,6 +72,7 @@ void Machine::cut_power() {
   // Salt's queue lies in a cache.
   if (random.chance(0.3)) state_queue.clear();
   boot += '+';
+  off_ = true;
 }
 
 pid_t Machine::fork(Process process) {
@@ -89,6 +92,10 @@ void Machine::ask_for_leave(pid_t pid) {
     processes.at(pid).asked = true;
     daemon ? daemon->asked(pid) : withhold_leave(pid);
   });
+}
+
+void Machine::yield(pid_t pid) {
+  soon_in(pid, [this, pid] { leave_word(pid, Report::Kind::kYields); });
 }
 
 void Machine::give_leave(pid_t pid) {
@@ -191,6 +198,7 @@ void Machine::report(const Key& key, JobReason reason) {
   ++outcome.ends[std::string(name_of(reason))];
   History& history = histories.at(key);
   const bool first = !std::exchange(history.reported, reason);
+  history.on_master = false;
   if (history.past_promises) return;
   require(first, "a job has two results", key);
   const std::string_view stage = stage_of(reason);
@@ -206,6 +214,32 @@ void Machine::report(const Key& key, JobReason reason) {
                                  return process.second.key == key && process.second.working;
                                }),
           "a job is lost while it runs", key);
+}
+
+void Machine::keep_waiting(const Key& key) {
+  if (!std::exchange(histories.at(key).on_master, true)) send_again(key);
+}
+
+void Machine::send_again(const Key& key) {
+  after(random.between(0s, 6s), [this, key] {
+    const History& history = histories.at(key);
+    if (!history.on_master || history.written_off || now >= history.deadline) return;
+    if (daemon) daemon->publish(history.job, true);
+    send_again(key);
+  });
+}
+
+void Machine::take_back(const Key& key, JobReason reason) {
+  const History& history = histories.at(key);
+  require(history.deadline.has_value(), "a job that may not wait is handed back", key);
+  require(history.runs == 0, "a job that ran is handed back", key);
+  if (reason == JobReason::kExpired) {
+    require(now >= history.deadline, "a job expires before its time", key);
+    return report(key, reason);
+  }
+  note("job ", key.jid, " is DEFERRED");
+  ++outcome.ends[std::string(name_of(reason))];
+  keep_waiting(key);
 }
 
 }  // namespace holdfast::jobs::simulator

@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[3]
 SEEDS = 50_000
 LIFECYCLE = "agent/jobs/lifecycle.cpp"
+LINE = "agent/jobs/line.cpp"
 STATE = "agent/minion/state.cpp"
 LIBRARIES = [
     "agent/jobs/simulator/libjob_simulator.a",
@@ -38,8 +39,8 @@ BUGS = [
     (
         "a worker that dies after a fork costs the job its result",
         LIFECYCLE,
-        "if (entry == nullptr || entry->reason != Why::kLaunching) return;",
-        "if (entry == nullptr) return;",
+        "if (entry->reason == Why::kLaunching) {\n    launch_failed",
+        "if (true) {\n    launch_failed",
     ),
     (
         "a killed job that waits runs afterwards",
@@ -106,6 +107,42 @@ BUGS = [
         STATE,
         "python_owes_ && !python_missing_ && refreshes_ == 0",
         "false",
+    ),
+    (
+        "a lifetime begins anew with the machine",
+        LIFECYCLE,
+        "terms->lifetime->end.boot != boot_;",
+        "false;",
+    ),
+    (
+        "a lifetime is not looked at again when leave is given",
+        LIFECYCLE,
+        "if (has_expired(*entry.job) || line_",
+        "if (line_",
+    ),
+    (
+        "a job that may wait overtakes an earlier one",
+        LINE,
+        "return job.terms() && group != groups_.end()",
+        "return false && group != groups_.end()",
+    ),
+    (
+        "a new job overtakes one that is on its way back to the master",
+        LINE,
+        "return overtakes &&",
+        "return false &&",
+    ),
+    (
+        "a job whose turn has come is not told",
+        LIFECYCLE,
+        "== Why::kEarlierJob) return find(key);",
+        "== Why::kEarlierJob) return nullptr;",
+    ),
+    (
+        "a job that yields to a state run is forgotten when the worker dies",
+        LIFECYCLE,
+        "    take_back(*entry);\n  }\n  advance();\n}\n\nvoid Lifecycle::launch_failed",
+        "  }\n  advance();\n}\n\nvoid Lifecycle::launch_failed",
     ),
 ]
 

@@ -23,7 +23,15 @@ void publish_job(Machine& machine) {
                                  {"fun", function},
                                  {"arg", is_probe ? Value::list() : Value::list({argument})}});
   const auto job = std::make_shared<const Job>(key, spool::Destination{"g", "a"}, load, is_probe);
-  machine.histories[key].job = job;
+  History& history = machine.histories[key];
+  history.job = job;
+  if (!is_probe && machine.random.chance(machine.share_that_may_wait)) {
+    const Duration lifetime =
+        std::array<Duration, 4>{50ms, 2s, 30s, 90s}.at(machine.random.below(4));
+    history.published = machine.now + Duration(count);
+    history.deadline = machine.now + lifetime;
+    machine.keep_waiting(key);
+  }
   if (machine.daemon) machine.daemon->publish(job, false);
 }
 
@@ -54,7 +62,7 @@ void strike(Machine& machine, Fault fault) {
   const auto restart = [&machine] { machine.soon([&machine] { machine.start_daemon(); }); };
   if (fault == Fault::kCutPower) {
     machine.cut_power();
-    restart();
+    machine.after(random.between(0s, random.chance(0.7) ? 100ms : 40s), restart);
   } else if (fault == Fault::kKillJob) {
     if (!machine.processes.empty()) machine.kill(recent_in(machine.processes, random).first);
   } else if (fault == Fault::kFillDisk) {
@@ -116,7 +124,8 @@ void heal(Machine& machine) {
   for (int step = 0; step < kMostStepsToHeal && machine.take_step();) ++step;
   machine.daemon->check_rest();
   for (const auto& [key, history] : machine.histories) {
-    machine.require(history.reported || !history.promised, "an accepted job has no result", key);
+    machine.require(history.reported || !history.promised || history.on_master,
+                    "an accepted job has no result", key);
   }
 }
 
@@ -129,6 +138,8 @@ Outcome run(uint64_t seed, bool tracing) {
                     .max_python_processes = 1 + random.below(3),
                     .max_waiting = 2 + random.below(10)};
   machine.python_missing = random.chance(0.1);
+  machine.lists_missed = random.chance(0.7);
+  machine.share_that_may_wait = std::array{0.0, 0.4, 0.9}.at(random.below(3));
   machine.start_daemon();
   let_faults_strike(machine);
   heal(machine);

@@ -13,8 +13,8 @@ TEST(JobSimulation, KeepsEveryPromise) {
     for (const auto& [reason, count] : outcome.ends) ends[reason] += count;
   }
   // The promises would also hold if nothing ever happened.
-  for (const char* reason :
-       {"finished", "blackout", "cancelled", "queue_full", "cannot_start", "killed"}) {
+  for (const char* reason : {"finished", "blackout", "cancelled", "queue_full", "cannot_start",
+                             "killed", "expired", "deferred"}) {
     EXPECT_GT(ends[reason], 10) << reason;
   }
 }

@@ -116,7 +116,9 @@ void Daemon::serve_next() {
     pid_t pid = 0;
     if (request.kind == Request::Kind::kRun) {
       pid = machine_.fork({.key = request.key, .attempt = request.attempt, .python = true});
-      machine_.ask_for_leave(pid);
+      const bool meets_state_run = machine_.histories.at(request.key).deadline &&
+                                   !machine_.healing && machine_.random.chance(0.3);
+      meets_state_run ? machine_.yield(pid) : machine_.ask_for_leave(pid);
     }
     // The worker may die between the fork and its word of it.
     in_worker([this, pid, request] {

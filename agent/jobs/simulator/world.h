@@ -40,6 +40,12 @@ struct History {
   bool killed = false;         // A kill_job that came after it has begun while it waited.
   bool past_promises = false;  // A daemon ended while the disk took no writes.
   std::optional<JobReason> reported;
+
+  // Of a job that may wait.
+  MonoTime published{};
+  std::optional<MonoTime> deadline;
+  bool on_master = false;    // It waits there, and is sent again and again.
+  bool written_off = false;  // The ledger says that it may have run.
 };
 
 struct Process {
@@ -59,6 +65,8 @@ struct Row {
   spool::JobState state = spool::JobState::kAccepted;
   Attempt attempt;
   uint64_t order = 0;
+  Value terms;
+  bool provisional = false;  // It has ended, and may yet be replaced.
 };
 using Ledger = std::map<Key, Row>;
 
@@ -87,6 +95,7 @@ class Machine {
   // Processes.
   pid_t fork(Process process);
   void ask_for_leave(pid_t pid);
+  void yield(pid_t pid);
   void give_leave(pid_t pid);
   void withhold_leave(pid_t pid);
   void refuse(pid_t pid, bool for_good);
@@ -96,11 +105,16 @@ class Machine {
   // The master.
   [[nodiscard]] Value compile_pillar() const;
   void report(const Key& key, JobReason reason);
+  void keep_waiting(const Key& key);
+  void take_back(const Key& key, JobReason reason);
+
+  [[nodiscard]] Duration uptime() const { return now - booted_; }
 
   Random random;
   MonoTime now{};
   Outcome outcome;
   Limits limits;
+  double share_that_may_wait = 0;
   bool healing = false;
   bool python_missing = false;
   bool disk_full = false;
@@ -117,7 +131,8 @@ class Machine {
   std::set<Key> state_queue;
   Ledger ledger;
   Ledger synced_ledger;
-  bool ledger_complete = true;
+  std::set<Key> missed;      // Begun in memory alone.
+  bool lists_missed = true;  // Else the next daemon learns only that there are some.
   std::optional<Value> stored_profile;
   std::string boot = "0";
   std::unique_ptr<Daemon> daemon;
@@ -129,7 +144,11 @@ class Machine {
   void leave_word(pid_t pid, Report::Kind kind);
   void exit(pid_t pid);
 
+  void send_again(const Key& key);
+
   bool tracing_;
+  MonoTime booted_{};
+  bool off_ = false;
   std::multimap<MonoTime, Step> steps_;
   pid_t last_pid_ = 1;
   int last_file_ = 0;
@@ -140,7 +159,7 @@ class Daemon {
  public:
   explicit Daemon(Machine& machine);
 
-  void publish(const JobPtr& job, bool again);
+  void publish(const JobPtr& published, bool again);
   void connect(const std::string& master);
   void disconnect();
   void refresh_from_bus();
@@ -156,7 +175,8 @@ class Daemon {
   // When all has healed and come to rest.
   void check_rest();
 
-  [[nodiscard]] bool is_durable() const { return !memory_; }
+  // What the ledger's disk has not taken.
+  [[nodiscard]] std::set<Key> unsaved() const;
   [[nodiscard]] bool is_at_rest() const;
   [[nodiscard]] bool knows_of_blackout() const { return newest_whole_.second; }
 
@@ -181,6 +201,9 @@ class Daemon {
   void launch(const Action& action);
   void give_leave(const Action& action);
   void end(const Action& action);
+  void hand_back(const Action& action);
+  void check_turn(const Key& key);
+  void take_new(const JobPtr& job, bool again, bool durable);
   void seek(const Key& key);
   void when_read(Step then);
   void write(Write write);
@@ -210,6 +233,10 @@ class Daemon {
   std::map<Key, pid_t> at_gate_;
   std::map<pid_t, std::pair<Key, std::string>> watched_;
   std::set<Key> sought_;
+  std::set<Key> unbegun_;   // Of the jobs that may wait.
+  std::set<Key> deferred_;  // Since a job last came again.
+  std::set<Key> early_;     // They came while one of those was on its way back to the master.
+  std::optional<Duration> expiry_;
   std::set<std::string> taken_;
   std::vector<std::string> awaiting_disk_;
 

@@ -219,13 +219,16 @@ class Storm:
             for master in self._masters
             for event in master.events.matching(f"salt/job/*/ack/{self._minion}")
         }
-        lost, by_jid = 0, self._results()
+        failed, by_jid = 0, self._results()
         for number, (jid, _) in enumerate(self._jobs):
             if number in runs or jid in acknowledged:
                 results = by_jid[jid]
                 assert len(results) == 1, f"job {jid} has {results}: {self._minion.log.lines(jid)}"
-                lost += not results.pop().startswith(f"{number} ")
+                (result,) = results
+                # No job's own process is killed here.
+                assert not result.startswith("The job was lost"), f"job {jid}: {result}"
+                failed += not result.startswith(f"{number} ")
         return (
             f"{len(self._jobs)} jobs were published, to masters connected or not; {len(runs)} ran, "
-            f"none twice; each that arrived has one result, {lost} of them a reported loss"
+            f"none twice; each that arrived has one result, none lost and {failed} a failure"
         )

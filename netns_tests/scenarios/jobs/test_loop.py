@@ -66,6 +66,17 @@ def test_no_failover_makes_the_loop_touch_a_file(lab):
     assert not (calls := calls_on_files(trace)), "\n".join(calls)
 
 
+def test_killing_all_jobs_lists_the_processes_once(shared_lab, master):
+    minion = started(shared_lab, master)
+    gate = Gate(minion.root)
+    for _ in range(5):
+        master.publish(minion, "cmd.run", gate.then())
+    gate.wait_arrivals(5)
+    with traced(minion, "-f", "-e", "trace=openat") as trace:
+        assert len(master.call(minion, "saltutil.kill_all_jobs")) == 5
+    assert trace.read_text().count('"/proc",') == 1
+
+
 def test_a_command_costs_four_syncs_and_a_ping_none(shared_lab, master):
     minion = started(shared_lab, master)
     assert master.call(minion, "cmd.run", "true") == ""

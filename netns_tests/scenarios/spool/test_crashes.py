@@ -109,29 +109,25 @@ def test_no_end_of_the_daemon_or_the_worker_loses_a_job(shared_lab, master, kill
     config = {"job_ack_event": True, "process_count_max": 3}
     minion = connected_minion(shared_lab, master, config=config, release=master.release)
     counter = minion.root / "counter"
-    jids = []
+    jids, worker_kills = [], 0
 
-    def publish():
+    def publish(function):
         command = f"echo {len(jids)} >> {counter}"
-        call, keywords = dice.choice(
-            [
-                (("cmd.run", command), {}),
-                (("cmd.shell", command), {}),
-                (("cmd.shell", command), {}),
-                (("state.single", "cmd.run", command), {"queue": True}),
-            ]
-        )
-        jids.append(master.publish(minion, *call, kwarg=keywords))
+        is_state = function == "state.single"
+        arguments = ["cmd.run", command] if is_state else [command]
+        keywords = {"queue": True} if is_state else {}
+        jids.append(master.publish(minion, function, *arguments, kwarg=keywords))
 
     for kill in range(kills):
         worker = minion.status()["workers"][0]["pid"]
-        for _ in range(3):
-            publish()
+        for function in dice.sample(["cmd.run", "cmd.shell", "state.single"], 3):
+            publish(function)
         master.events.wait(f"salt/job/{jids[-1]}/ack/{minion}")
         time.sleep(dice.choice([0, 0.01, 0.2]) * dice.random())
         if kill % 2 and worker:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(worker, signal.SIGKILL)
+                worker_kills += 1
             continue
         mark = master.events.mark()
         dice.choice([minion.kill, minion.stop])()
@@ -141,3 +137,26 @@ def test_no_end_of_the_daemon_or_the_worker_loses_a_job(shared_lab, master, kill
     returns = [master.wait_return(jid, minion) for jid in jids]
     assert [each["return"] for each in returns if each["retcode"] != 0] == []
     assert sorted(map(int, counter.read_text().split())) == list(range(len(jids)))
+    assert worker_kills > 0
+
+
+@pytest.mark.long
+def test_a_clean_restart_in_a_burst_of_python_jobs_loses_none(shared_lab, master):
+    config = {"job_ack_event": True}
+    minion = connected_minion(shared_lab, master, config=config, release=master.release)
+    counter = minion.root / "counter"
+    counter.touch()
+    mark = master.events.mark()
+    master.broadcast(minion, [["cmd.shell", f"echo {job} | tee -a {counter}"] for job in range(30)])
+    wait_until(lambda: spool_of(minion)["remembered_jobs"] == 30, "every job to be accepted")
+    assert minion.stop() == 0
+    assert len(minion.log.lines("running cmd.shell")) < 30, "all had begun"
+    minion.start()
+
+    def results():
+        returns = master.events.matching(f"salt/job/*/ret/{minion}", mark)
+        return {event.data["jid"]: event.data["return"] for event in returns}
+
+    wait_until(lambda: len(results()) == 30, "30 results")
+    expected = sorted(map(str, range(30)))
+    assert sorted(results().values()) == sorted(counter.read_text().split()) == expected

@@ -1,10 +1,14 @@
 """A job starts at most once, and a bad disk costs durability and nothing else."""
 
+import signal
 import time
+from pathlib import Path
 
 import pytest
 
 from netns_tests.harness import wait_until
+from netns_tests.harness.process import process_stat
+from netns_tests.scenarios.operator.support import add_hook
 from netns_tests.scenarios.spool.support import (
     HeldJob,
     connected_minion,
@@ -146,3 +150,46 @@ def test_the_ledger_does_not_vouch_for_salt_minions_time(shared_lab, master, tra
     minion.kill()
     start_again(master, minion)
     assert complete_since() == since
+
+
+@pytest.mark.parametrize("job", ["backup", "__mine_interval"])
+def test_a_schedule_that_is_written_while_the_daemon_is_down(shared_lab, master, job):
+    minion = connected_minion(shared_lab, master, config={"process_count_max": 1, **ACKS})
+    running = HeldJob(master, minion)
+    waiting = master.publish(minion, "cmd.run", "echo waited")
+    master.events.wait(f"salt/job/{waiting}/ack/{minion}")
+    minion.stop()
+    schedule = minion.config_dir / "minion.d/_schedule.conf"
+    schedule.parent.mkdir(exist_ok=True)
+    schedule.write_text(f"schedule:\n  {job}: {{function: test.true, hours: 1}}\n")
+
+    start_again(master, minion)
+    running.release()
+    assert master.wait_return(waiting, minion)["return"] == "waited"
+    assert bool(minion.log.lines("salt-minion has run")) is (job == "__mine_interval")
+
+
+@pytest.mark.long
+def test_a_stop_while_the_disk_hangs_runs_the_hooks_and_says_so(shared_lab, master):
+    minion = shared_lab.minion(masters=[master], start=False)
+    image, disk = minion.root / "image", minion.state_dir / "spool"
+    disk.mkdir(parents=True)
+    minion.host.run("mkfs.ext4", "-q", image, "8M")
+    minion.host.run("mount", "-o", "loop", image, disk)
+    notes = minion.host.log("notes")
+    add_hook(minion, "on_disconnect/note", f"echo disconnected >> {notes.path}")
+    start_again(master, minion)
+
+    minion.host.run("fsfreeze", "--freeze", disk)
+    try:
+        jid = master.publish(minion, "cmd.run", "echo after the thaw")
+        threads = [int(task.name) for task in Path(f"/proc/{minion.pid}/task").iterdir()]
+        wait_until(lambda: ["D"] in [process_stat(each)[:1] for each in threads], "a stuck thread")
+        assert master.ping(minion)
+        minion.process.signal(signal.SIGTERM)
+        notes.wait("disconnected")
+        minion.log.wait("the spool's disk is slow")
+        assert not master.events.matching(f"salt/job/{jid}/ret/*")
+    finally:
+        minion.host.run("fsfreeze", "--unfreeze", disk)
+    assert minion.process.wait() == 0

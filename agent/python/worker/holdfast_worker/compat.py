@@ -93,6 +93,7 @@ NAMES = (
     Name("salt.utils.state:state_queue_dir", _QUEUE, _WITH_QUEUE),
     Name("salt.utils.state:queue_lock_path", _QUEUE, _WITH_QUEUE),
     Name("salt.utils.atomicfile:atomic_rename", _QUEUE),
+    Name("salt.utils.minion:running", "state runs that wait for their turn"),
     Name("salt.minion:Minion._handle_payload", _RESOURCES, _FROM_3008),
     Name("salt.minion:Minion._handle_decoded_payload", _RESOURCES, _FROM_3008),
     Name("salt.minion:Minion._register_resources_with_master", _RESOURCES, _FROM_3008),

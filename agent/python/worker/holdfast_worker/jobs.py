@@ -15,7 +15,7 @@ from typing import Any
 
 import salt.utils.process
 
-from holdfast_worker import compat, leave, state_queue
+from holdfast_worker import compat, leave, state_queue, state_turn
 from holdfast_worker.minion import WorkerMinion
 from holdfast_worker.results import Origin
 
@@ -25,28 +25,35 @@ log = logging.getLogger(__name__)
 _STATE_IMPORTS = ("salt.state", "salt.utils.templates", "salt.utils.jinja", "salt.utils.yaml")
 # Each resource's job is a process, and a minion can have thousands of resources.
 _RESOURCES_AT_ONCE = 32
+# How long a process waits for a state run on behalf of its job, which may have ended meanwhile.
+_YIELD_SECONDS = 120
 
 
 def launch(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> int:
-    """Start a job of the minion's own, and return its pid."""
+    """Start a state run of the minion's own, and return its pid."""
     _prepare(minion, load)
-    return int(_fork(_run, minion, load, origin).pid)
+    with contextlib.closing(state_turn.Turn(minion.proc_dir)) as turn:
+        # Here, so that it comes before that of any job which is launched later.
+        turn.reserve()
+        return int(_fork(_run_in_turn, minion, load, origin, turn).pid)
 
 
 def launch_published(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> int:
     """Start a master's job, for the minion and its resources. Returns the pid to watch."""
     # Salt drops the publish's number as it decrypts, so functions never see it.
     load.pop("serial", None)
+    waits = load.pop("holdfast", None) == "may_wait" and state_turn.is_needed_for(load)
     own, of_resources = minion.resources.split(load)
     _prepare(minion, load)
-    return int(_fork(_run_with_leave, minion, load, origin, own, of_resources).pid)
+    body = _run_or_yield if waits and own else _run_with_leave
+    return int(_fork(body, minion, load, origin, own, of_resources).pid)
 
 
 def resume(minion: WorkerMinion, load: dict[str, Any], origin: Origin, queue_file: str) -> int:
     """Start a job that Salt has parked, and return its pid."""
-    if not origin.key:
-        return launch(minion, load, origin)
     _prepare(minion, load)
+    if not origin.key:
+        return int(_fork(_run, minion, load, origin).pid)
     return int(_fork(_run_with_leave, minion, load, origin, load, [], queue_file).pid)
 
 
@@ -97,6 +104,24 @@ def _fork(
         )
         process.start()
     return process
+
+
+def _run_in_turn(
+    minion: WorkerMinion, load: dict[str, Any], origin: Origin, turn: state_turn.Turn
+) -> None:
+    with turn.kept(str(load["jid"])):
+        _run(minion, load, origin)
+
+
+def _run_or_yield(minion: WorkerMinion, load: dict[str, Any], *more: Any) -> None:
+    """A process that has waited does not run the job: the next has newer modules and pillar."""
+    turn = state_turn.Turn(minion.proc_dir)
+    if not turn.take():
+        minion.results.report_state("yields")
+        turn.watch(_YIELD_SECONDS)
+        return
+    with turn.kept(str(load["jid"])):
+        _run_with_leave(minion, load, *more)
 
 
 def _run_with_leave(
