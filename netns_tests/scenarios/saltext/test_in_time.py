@@ -49,7 +49,15 @@ def note_state(master, agent, word, before="true", **options):
     return master.publish(agent, "state.single", "cmd.run", command, **options)
 
 
-def test_a_job_published_as_the_minion_returns_overtakes_none(shared_lab, master):
+def test_a_job_published_at_the_start_event_overtakes_none(shared_lab, master):
+    agent = departed_agent(shared_lab, master, "web")
+    note_run(master, agent, "v1", before="sleep 0.5")
+    start_agent(master, agent)
+    master.wait_return(note_run(master, agent, "v2"), agent)
+    assert diary(agent) == ["v1", "v2"]
+
+
+def test_only_a_job_that_does_not_wait_passes_a_backlog(shared_lab, master):
     agent = departed_agent(shared_lab, master, "web")
     note_run(master, agent, "v1", before="sleep 0.5")
     master.runner("holdfast.pause")
