@@ -18,6 +18,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/alive_interval.h"
 #include "base/backoff.h"
 #include "base/reason.h"
 #include "base/time.h"
@@ -26,7 +27,7 @@ namespace holdfast::failover {
 
 struct GroupOptions {
   bool failback = false;
-  Duration failback_interval = 5s;
+  Duration failback_interval = kAliveInterval;
   Duration renew_interval{};  // 0 for never
   // After a fault of the way to the master. These attempts cost it next to nothing.
   BackoffOptions redial{100ms, 5s};

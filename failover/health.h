@@ -15,12 +15,13 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/alive_interval.h"
 #include "base/time.h"
 
 namespace holdfast::failover {
 
 struct HealthOptions {
-  Duration interval = 5s;  // 0 schedules no rounds; check_at still begins one
+  Duration interval = kAliveInterval;  // 0 schedules no rounds; check_at still begins one
   Duration shortest_timeout = 1s;
 
   bool operator==(const HealthOptions&) const = default;

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "base/address.h"
+#include "base/alive_interval.h"
 #include "base/backoff.h"
 #include "base/time.h"
 
@@ -30,7 +31,7 @@ struct Policy {
   // Which family goes first. Both are always asked for.
   bool prefer_ipv6 = false;
   // While healthy, rounds are at least this far apart. 0 stands for 30 s.
-  Duration probe_interval = 5s;
+  Duration probe_interval = kAliveInterval;
   // While not healthy, rounds are at most this far apart. 0 stands for 30 s.
   Duration retry_dns{};
   Duration round_limit = 12s;

@@ -8,6 +8,7 @@
 #include "agent/wire/http.h"
 #include "agent/wire/sign_in.h"
 #include "base/address.h"
+#include "base/alive_interval.h"
 #include "failover/group.h"
 #include "failover/health.h"
 #include "failover/worker_watch.h"
@@ -119,7 +120,7 @@ struct GroupSpec {
   std::vector<MasterSpec> masters;
   Order order = Order::kAsListed;
   bool failback = false;
-  Duration failback_interval = 5s;
+  Duration failback_interval = kAliveInterval;
 
   bool operator==(const GroupSpec&) const = default;
 };

@@ -1,8 +1,10 @@
 #include "agent/config/option.h"
+#include "base/alive_interval.h"
 
 namespace holdfast::config {
 
 Options master_options() {
+  static_assert(kAliveInterval == 5s, "the table has it as text");
   return {
       {"master", Type::kTextList, "salt",
        "A name or address, with an optional port (`host:4506`, `[::1]:4506`), or a list of them."},

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from holdfast_worker import protocol, results
+from holdfast_worker import events, protocol, results
 
 AGENT = Path(__file__).parents[3]
 HEADER = (AGENT / "python/protocol.h").read_text()
@@ -30,6 +30,12 @@ def test_the_daemon_has_the_same_words_and_versions():
     assert f"kSocketVersion = {protocol.SOCKET_VERSION};" in HEADER
     order = (AGENT / "jobs/native/runner/order.h").read_text()
     assert f"kResultVersion = {results.FORMAT_VERSION};" in order
+
+
+def test_each_event_that_the_daemon_passes_on_has_a_handler():
+    routes = (AGENT / "python/event_routes.cpp").read_text()
+    passed_on = re.findall(r'"(\w+)", Route::k(?:RefreshEachGroup|FirstGroup)', routes)
+    assert set(passed_on) == events.HANDLERS.keys()
 
 
 def test_a_message_comes_back_whole_and_a_load_is_never_taken_for_one():

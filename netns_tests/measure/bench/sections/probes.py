@@ -51,7 +51,8 @@ def probe_cost(transport: str, played: int, repeats: int, limit: float | None) -
         probes = lab.count(master, port=PUBLISH_PORT)
         samples = [cores(master) - alone for _ in range(repeats)]
         rate = probes.packets() / (time.monotonic() - probes.began)
-        assert not [m for m in minions if m.log.lines("Disconnected")], "a minion lost its master"
+        losses = [line for minion in minions for line in minion.log.lines("Disconnected")]
+        assert not losses, f"{len(losses)} times a minion lost its master: {losses[:3]}"
 
     # Timers that run late must not make the probes look cheap.
     wanted = FLEET / ALIVE_INTERVAL
