@@ -232,12 +232,16 @@ class Daemon {
   std::optional<python::MasterFunction> master_function_;
 };
 
+constexpr size_t kLargestSchedule = size_t{16} << 20U;
+
 // A restart of the machine takes salt-minion's claim with it. But salt-minion also rewrites its
 // schedule at each start, before it takes a job, and the daemon writes its spool at each stop.
 bool salt_minion_has_run(const config::Config& config, const IdentityClaim& claim) {
   const auto spool_written = spool::last_written(spool_directory(config.paths()));
   const auto is_newer_schedule = [&config, &spool_written](const std::string& file) {
     if (!file.ends_with("/_schedule.conf") || modified_at(file) <= spool_written) return false;
+    const std::string text = read_file(file, kLargestSchedule).value_or("");
+    if (text.find("# Written by holdfast.") != std::string::npos) return false;
     // People and formulas write that file too, but not this job of Salt's own.
     const Result<Value> content = config::read_yaml_file(file);
     const Value mine = config.values()["mine_enabled"];

@@ -46,14 +46,12 @@ void Executor::launch_command(const Job& job, Process& process) {
 
 void Executor::launch_python(const JobPtr& job, const std::string& attempt) {
   log::debug("handing ", job->describe(), " to Salt's Python");
-  Value load = job->load();
-  // For holdfast_worker/jobs.py, which takes it out again.
-  if (job->terms()) load.set("holdfast", "may_wait");
   services_.python.run({.group = job->origin().group,
                         .master = job->origin().master,
                         .key = job->key().text(),
                         .attempt = attempt,
-                        .load = std::move(load)},
+                        .load = job->load(),
+                        .may_wait = job->terms().has_value()},
                        [this, key = job->key(), attempt](const Result<pid_t>& pid) {
                          if (pid) return watch(key, attempt, identify(*pid));
                          lifecycle_.handle_launch_failed(key, attempt, pid.error().message,

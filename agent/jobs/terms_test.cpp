@@ -96,7 +96,7 @@ TEST_F(MayWait, AStateRunThatYieldsKeepsItsPlaceAndNoSlot) {
   publish_marked("2");
   // More often than a launch may fail.
   for (size_t attempt = 1; attempt <= Lifecycle::kMostLaunches + 1; ++attempt) {
-    EXPECT_EQ(await_handed(attempt).load["holdfast"], "may_wait");
+    EXPECT_TRUE(await_handed(attempt).may_wait);
     const auto child =
         io::Process::spawn(loop, {.program = "sleep", .arguments = {"sleep", "60"}}, {});
     ASSERT_TRUE(child);

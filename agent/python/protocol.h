@@ -68,7 +68,8 @@ struct Run {
   std::string attempt;
   std::string master;
   Value load;
-  HOLDFAST_FIELDS(Run, key, attempt, master, load)
+  bool may_wait = false;  // If it is a state run, it waits for the one in progress.
+  HOLDFAST_FIELDS(Run, key, attempt, master, load, may_wait)
 };
 struct Match {
   Value load;

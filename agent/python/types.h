@@ -46,6 +46,7 @@ struct Job {
   std::string key;     // Opaque, like the next. Its process asks for leave by them.
   std::string attempt;
   Value load;
+  bool may_wait = false;
 };
 
 // What jobs need of Salt's Python. No answer comes inside a call. An error with the code EAGAIN

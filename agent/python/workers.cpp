@@ -146,7 +146,7 @@ void Workers::ask(const std::string& group, protocol::Request request, Server::O
 }
 
 void Workers::run(Job job, std::function<void(Result<pid_t>)> on_forked) {
-  ask(job.group, protocol::Run{job.key, job.attempt, job.master, std::move(job.load)},
+  ask(job.group, protocol::Run{job.key, job.attempt, job.master, std::move(job.load), job.may_wait},
       [on_forked = std::move(on_forked)](const Result<protocol::Done>& answer) {
         on_forked(answer.map(&protocol::Done::pid));
       });

@@ -170,6 +170,20 @@ def test_a_schedule_that_is_written_while_the_daemon_is_down(shared_lab, master,
 
 
 @pytest.mark.long
+def test_our_own_schedule_is_not_taken_for_salt_minions(shared_lab, master):
+    minion = shared_lab.minion(masters=[master], release=master.release)
+    master.wait_start(minion)
+    assert master.call(minion, "schedule.add", "daily", function="test.true", days=1)["result"]
+    minion.stop()
+    schedule = minion.config_dir / "minion.d/_schedule.conf"
+    assert "__mine_interval" in schedule.read_text()
+    schedule.touch()
+
+    start_again(master, minion)
+    assert not minion.log.lines("salt-minion has run")
+
+
+@pytest.mark.long
 def test_a_stop_while_the_disk_hangs_runs_the_hooks_and_says_so(shared_lab, master):
     minion = shared_lab.minion(masters=[master], start=False)
     image, disk = minion.root / "image", minion.state_dir / "spool"

@@ -38,11 +38,13 @@ def launch(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> int:
         return int(_fork(_run_in_turn, minion, load, origin, turn).pid)
 
 
-def launch_published(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> int:
+def launch_published(
+    minion: WorkerMinion, load: dict[str, Any], origin: Origin, *, may_wait: bool
+) -> int:
     """Start a master's job, for the minion and its resources. Returns the pid to watch."""
     # Salt drops the publish's number as it decrypts, so functions never see it.
     load.pop("serial", None)
-    waits = load.pop("holdfast", None) == "may_wait" and state_turn.is_needed_for(load)
+    waits = may_wait and state_turn.is_needed_for(load)
     own, of_resources = minion.resources.split(load)
     _prepare(minion, load)
     body = _run_or_yield if waits and own else _run_with_leave

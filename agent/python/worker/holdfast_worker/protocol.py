@@ -72,6 +72,7 @@ class Run(Message):
     attempt: str
     master: str
     load: dict[str, Any]
+    may_wait: bool
 
 
 @dataclass

@@ -47,4 +47,4 @@ def test_a_message_comes_back_whole_and_a_load_is_never_taken_for_one():
 
 def test_a_missing_field_is_named():
     with pytest.raises(TypeError, match="'attempt'"):
-        protocol.decode({"key": "k", "master": "m", "load": {}}, protocol.Run)
+        protocol.decode({"key": "k", "master": "m", "load": {}, "may_wait": False}, protocol.Run)

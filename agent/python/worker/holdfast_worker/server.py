@@ -151,7 +151,9 @@ class Server:
             self.minion.load_modules(grains=True)
             self._send_snapshot()
         origin = Origin(request.key, request.master, request.attempt)
-        done.pid = jobs.launch_published(self.minion, request.load, origin)
+        done.pid = jobs.launch_published(
+            self.minion, request.load, origin, may_wait=request.may_wait
+        )
 
     def _handle_event(self, event: protocol.Event, *, connected: bool) -> None:
         if event.tag.startswith("resource_refresh") and not connected:

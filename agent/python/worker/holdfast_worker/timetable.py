@@ -6,6 +6,7 @@ import contextlib
 import datetime
 import functools
 import logging
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,8 @@ from holdfast_worker.results import Origin
 log = logging.getLogger(__name__)
 
 _MINE = "__mine_interval"
+# By this the daemon knows that salt-minion, which keeps no comment, has not written the file since.
+_OUR_MARK = "# Written by holdfast.\n"
 # salt-minion leaves these in _schedule.conf. The daemon watches the masters itself.
 _MASTER_CHECKS = ("__master_alive", "__master_failback")
 _SETTINGS = ("enabled", "skip_function", "skip_during_range", "splay")
@@ -34,6 +37,15 @@ class _Schedule(salt.utils.schedule.Schedule):  # type: ignore[misc]
     def _run_job(self, func: str, data: dict[str, Any], jid: str | None = None) -> None:
         if data["name"] != _MINE or self.minion.merged_option("mine_functions", {}):
             super()._run_job(func, data, jid=jid)
+
+    def persist(self) -> None:
+        super().persist()
+        includes = os.path.dirname(self.opts["default_include"])
+        path = os.path.join(os.path.dirname(self.opts["conf_file"]), includes, "_schedule.conf")
+        # Salt has logged it, if the file cannot be written.
+        with contextlib.suppress(OSError), open(path, "r+", encoding="utf-8") as file:
+            file.seek(0, os.SEEK_END)
+            file.write(_OUR_MARK)
 
     def handle_func(self, *args: Any, **kwargs: Any) -> None:
         """Runs in the job's process. The result goes to a file: the bus ends with the daemon."""
