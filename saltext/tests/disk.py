@@ -67,7 +67,8 @@ class Disk:
                     patch.setattr(owner, name, self._failing(getattr(owner, name)))
                 patch.setattr(os, "pwrite", self._failing(os.pwrite))
                 patch.setattr(shutil, "copyfile", self._failing(shutil.copyfile))
-                patch.setattr(os, "fsync", self._failing(self._fsync))
+                for name in ("fsync", "fdatasync"):
+                    patch.setattr(os, name, self._failing(self._fsync))
                 yield self
         finally:
             vfs.open, self.on_step, self._paths = original, lambda: False, {}

@@ -159,6 +159,8 @@ def test_a_failed_write_at_each_step(make_rig, monkeypatch, lasts):
         if not fault["was_hit"]:
             break
         lost = {jid for _, jid in promises if f"holdfast/job/{jid}/dropped" in rig.fired}
+        jobs = [jid for kind, jid in promises if kind == "job" and jid not in lost]
+        assert all(rig.marks[jid]["after"] or rig.marks[jid]["behind"] for jid in jobs[1:])
         for jid in lost:  # a write that was reported as failed may have got there
             control.cancel(rig.ext, Filter(jid=jid), "test")
         assert_kept(rig, [(kind, jid) for kind, jid in promises if jid not in lost])
@@ -295,7 +297,8 @@ def test_no_checkpoint_runs_beside_a_write(rig, monkeypatch):
         for action in (lambda: db.set_fact("x", 1), lambda: rig.job(["a"]), db.checkpoint):
             free.clear()
             action()
-            assert set(free) == {False}
+            assert set(free[:-1]) == {False}, "only the sync that follows a commit may be outside"
+        assert free[-1] is False
 
 
 def test_anyone_can_read_the_metrics_and_nothing_else(make_rig):

@@ -108,6 +108,7 @@ def _take_batch(ext: Extension) -> None:
         with ext.deliveries.db.transaction():
             for note in notes:
                 _apply(ext, note)
+        ext.deliveries.db.flush()  # they may have been applied by a process that could not sync
         if ext.settings.database and any(note.kind == JOB for note in notes):
             order.save_tails(ext, time.time())
         ext.records.mark_taken_through(notes[-1])

@@ -29,7 +29,8 @@ def find_local(ext: Extension, publish: _Publish, shared: Predecessors | None) -
 
     Jobs move from the overflow to the notes to the deliveries, and are looked for in that order.
     """
-    newer = _local_publishes(ext)
+    # The job itself is among them if it was committed, and only the sync failed.
+    newer = (other for other in _local_publishes(ext) if other.get("id") != publish["id"])
     if shared is not None:  # it has all but those that were published while it was away
         newer = (other for other in newer if other.get("is_local", "place" not in other))
     found, rest = _cover(publish["minions"], newer)
@@ -54,7 +55,8 @@ def announce(ext: Extension, publish: _Publish) -> Predecessors:
     with ext.deliveries.db.transaction(ARRIVALS_LOCK):
         ext.deliveries.check_key()
         ids = lines.arrivals(_MAX_READ + 1, newest_first=True)
-        found, rest = _cover(publish["minions"], filter(None, map(lines.arrival, ids)))
+        earlier = (lines.arrival(job) for job in ids if job != publish["id"])
+        found, rest = _cover(publish["minions"], filter(None, earlier))
         tails = lines.tails(rest, ext.settings.delivery.serial, now) if rest else {}
         place = lines.add_arrival(publish)
     publish["place"] = place

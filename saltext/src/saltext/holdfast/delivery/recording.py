@@ -128,6 +128,7 @@ def replay(ext: Extension) -> bool:
                 ext.incidents.add_loss(
                     "overflow", "a job or a result in the overflow is unreadable"
                 )
+    ext.records.db.flush()  # another process may have taken them in, and not synced yet
     for name in batch:
         ext.overflow.remove(name)
     _wake(ext, to_wake)

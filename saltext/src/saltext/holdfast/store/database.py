@@ -141,6 +141,9 @@ class Database:
             self.insert_new("holdfast_facts", [(name, proposal)])
         return str(self.fact(name))
 
+    def flush(self) -> None:
+        """Returns once all that can be read is on disk."""
+
     def close(self) -> None:
         if not self._thread.in_transaction:
             self._thread.connection = None
@@ -223,7 +226,7 @@ class Sqlite(Database):
             directory / f"{schema.name}.lock", patience, f"{self._path}: database is locked"
         )
         pragmas = {
-            "synchronous": "full" if schema.is_synced else "normal",
+            "synchronous": "normal",  # see _sync
             "secure_delete": "fast",
             # Housekeeping checkpoints, so that a master's worker seldom has to.
             "wal_autocheckpoint": 8192,
@@ -242,17 +245,12 @@ class Sqlite(Database):
         try:
             self._ensure_connected()
             with self._lock:
-                return int(self._thread.connection.execute(sql, values).rowcount)
+                count = int(self._thread.connection.execute(sql, values).rowcount)
+            if count > 0 and self._schema.is_synced:
+                self._sync()
+            return count
         except _FAILURES as error:
             raise self._failed(error) from None
-
-    def settle_fact(self, name: str, proposal: str) -> str:
-        """Synced in every database, as files elsewhere may come to name the value."""
-        if not self._schema.is_synced and self.fact(name) is None:
-            self.rows("PRAGMA synchronous = full")
-            super().settle_fact(name, proposal)
-            self.close()
-        return super().settle_fact(name, proposal)
 
     def last_id(self) -> int:
         return int(self.value("SELECT last_insert_rowid()"))
@@ -267,6 +265,7 @@ class Sqlite(Database):
     @contextlib.contextmanager
     def _exclusive(self, lock: int = 0) -> Iterator[None]:
         connection = self._thread.connection
+        changes = connection.total_changes
         with self._lock:
             connection.execute("BEGIN IMMEDIATE")
             self._thread.in_transaction = True
@@ -276,6 +275,27 @@ class Sqlite(Database):
             finally:
                 self._thread.in_transaction = False
                 connection.rollback()  # nothing, after a commit
+        if connection.total_changes != changes and self._schema.is_synced:
+            self._sync()
+
+    def _sync(self) -> None:
+        """What `synchronous = full` does, but after the lock is let go. Returns come in bursts,
+        and so share the disk's syncs instead of queueing for one each."""
+        try:
+            descriptor = os.open(f"{self.label}-wal", os.O_RDONLY)
+        except FileNotFoundError:  # a file restored from a dump has no log, and syncs by itself
+            return
+        try:
+            os.fdatasync(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def flush(self) -> None:
+        try:
+            self._ensure_connected()
+            self._sync()
+        except _FAILURES as error:
+            raise self._failed(error) from None
 
     def _execute(self, sql: str, values: Sequence[object]) -> Any:
         self._ensure_connected()

@@ -37,6 +37,8 @@ class Identities:
             try:
                 identity = db.settle_fact("id", secrets.token_hex(8))
                 count = int(db.fact(_COUNTS.get(name, "")) or 0)
+                if known.get(name) != (identity, count):
+                    db.flush()  # or a power cut could leave the file ahead of the database
             except StoreError:
                 continue
             old_identity, old_count = known.get(name, (identity, 0))
