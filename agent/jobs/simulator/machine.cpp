@@ -235,6 +235,7 @@ void Machine::take_back(const Key& key, JobReason reason) {
   require(history.runs == 0, "a job that ran is handed back", key);
   if (reason == JobReason::kExpired) {
     require(now >= history.deadline, "a job expires before its time", key);
+    require(!healing || history.deadline < healed_at + 1h, "a job waits though all is well", key);
     return report(key, reason);
   }
   note("job ", key.jid, " is DEFERRED");

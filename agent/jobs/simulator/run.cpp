@@ -27,7 +27,7 @@ void publish_job(Machine& machine) {
   history.job = job;
   if (!is_probe && machine.random.chance(machine.share_that_may_wait)) {
     const Duration lifetime =
-        std::array<Duration, 4>{50ms, 2s, 30s, 90s}.at(machine.random.below(4));
+        std::array<Duration, 4>{50ms, 2s, 30s, 24h}.at(machine.random.below(4));
     history.published = machine.now + Duration(count);
     history.deadline = machine.now + lifetime;
     machine.keep_waiting(key);
@@ -116,6 +116,7 @@ void let_faults_strike(Machine& machine) {
 void heal(Machine& machine) {
   machine.note("all heals");
   machine.healing = true;
+  machine.healed_at = machine.now;
   machine.disk_full = machine.files_unreadable = machine.blackout = machine.pillar_broken = false;
   ++machine.pillar_serial;
   machine.start_daemon();

@@ -116,6 +116,7 @@ class Machine {
   Limits limits;
   double share_that_may_wait = 0;
   bool healing = false;
+  MonoTime healed_at{};
   bool python_missing = false;
   bool disk_full = false;
   bool disk_has_failed = false;
