@@ -26,4 +26,4 @@ holdfast_part(cli
     spool_command.cpp
     status_command.cpp
     status_text.cpp
-  USES adopt cli_frame control daemon doctor monitor spool)
+  USES adopt cli_frame control daemon doctor jobs monitor spool)

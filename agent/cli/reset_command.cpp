@@ -6,6 +6,7 @@
 #include "agent/config/identity.h"
 #include "agent/daemon/identity_claim.h"
 #include "agent/daemon/state_owner.h"
+#include "agent/jobs/native/job_control.h"
 
 namespace holdfast::cli {
 namespace {
@@ -18,8 +19,10 @@ Result<std::vector<std::string>> files_of_this_minion(const config::Config& conf
   std::vector<std::string> files{paths.pki_dir / "minion.pem", paths.pki_dir / "minion.pub",
                                  config::id_file(config), paths.config_dir / "minion_id",
                                  paths.state_dir / "addresses"};
-  // Salt's own records of jobs that run or wait, and the grains that it may have cached.
-  for (const char* name : {"proc", "queues", "state_queue", "job_queue", "grains.cache.p"}) {
+  // Salt's own records of jobs, and its caches of grains, files and rendered states.
+  for (const char* name :
+       {"proc", "queues", "state_queue", "job_queue", "minion_jobs", "grains.cache.p", "files",
+        "accumulator", "sls.p", "highstate.p", "highstate.cache.p"}) {
     files.push_back(paths.cachedir / name);
   }
   files.insert(files.end(), state->begin(), state->end());
@@ -31,6 +34,18 @@ Result<std::vector<std::string>> files_of_this_minion(const config::Config& conf
   return present;
 }
 
+Result<> check_no_job_runs(const std::string& cachedir) {
+  for (const std::string& jid :
+       list_directory(cachedir + "/proc").value_or(std::vector<std::string>())) {
+    if (const std::optional<Value> job = jobs::find_running(cachedir, jid)) {
+      return fail("job ", printable(jid), " (", (*job)["fun"].describe(),
+                  ") still runs, as process ", (*job)["pid"].describe(),
+                  ". Wait for it, or end it");
+    }
+  }
+  return {};
+}
+
 int reset_minion(const Arguments& arguments) {
   const auto config = config::Config::load(arguments.config_dir);
   if (!config) return report_failure(arguments, config.error().message);
@@ -39,6 +54,10 @@ int reset_minion(const Arguments& arguments) {
   const auto claim = dry_run ? std::nullopt : std::optional(IdentityClaim::take(config->paths()));
   if (claim && !*claim) {
     return report_failure(arguments, cat("stop the minion first: ", claim->error().message));
+  }
+  if (const Result<> idle = dry_run ? Result<>() : check_no_job_runs(config->paths().cachedir);
+      !idle) {
+    return report_failure(arguments, idle.error().message);
   }
   const auto files = files_of_this_minion(*config);
   if (!files) return report_failure(arguments, files.error().message);
@@ -75,7 +94,8 @@ Command reset_command() {
       .parameters = {{Parameter::Kind::kSwitch, "dry-run", "Only list what would be removed"}},
       .example = "holdfast reset --dry-run",
       .exit_codes = {{kExitOk, "it is done"},
-                     {kExitFailed, "a minion still runs, or a file could not be removed"}},
+                     {kExitFailed,
+                      "the minion or a job still runs, or a file could not be removed"}},
       .run = reset_minion};
 }
 

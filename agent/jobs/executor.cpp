@@ -47,6 +47,7 @@ Executor::Executor(const Services& services)
           },
           boot_, time_since_boot, std::hash<std::string>()(wire::random_bytes(sizeof(uint64_t)))),
       expiry_(services.loop, [this] { advance(); }),
+      release_again_(services.loop, [this] { release_when_synced(""); }),
       files_(services.loop, results_directory(services.options), services.options.result_limits,
              {.on_report =
                   [this](Report report) {
@@ -162,8 +163,14 @@ void Executor::record(const Action& action, spool::JobState state) {
                             });
 }
 
+void Executor::release(const std::string& file, bool durable) {
+  files_.release(file, durable);
+  // The spool may recover with no further job, and these files may be what fills its disk.
+  if (files_.awaits_disk()) release_again_.start(2s);
+}
+
 void Executor::release_when_synced(const std::string& file) {
-  services_.spool.sync([this, file](bool durable) { files_.release(file, durable); });
+  services_.spool.sync([this, file](bool durable) { release(file, durable); });
 }
 
 void Executor::announce(const Job& job) {
@@ -184,14 +191,14 @@ void Executor::announce(const Job& job) {
 
 void Executor::end(Action action) {
   Report& report = action.report;
-  const auto release = [this, file = report.file](bool durable) { files_.release(file, durable); };
+  const auto stored = [this, file = report.file](bool durable) { release(file, durable); };
   if (!action.job) {
     const std::string group = api::group_of(services_.masters, report.master).value_or("");
     return services_.spool.finish({.key = std::move(report.key),
                                    .uid = report.file,
                                    .to = {group, report.master},
                                    .load = std::move(report.result.load)},
-                                  release);
+                                  stored);
   }
   const Job& job = *action.job;
   const bool lost = stage_of(action.reason) == "lost";
@@ -214,7 +221,7 @@ void Executor::end(Action action) {
                             .to = job.origin(),
                             .load = std::move(report.result.load),
                             .lost = lost},
-                           release);
+                           stored);
   }
   tracked_.erase(job.key());
 }

@@ -90,6 +90,7 @@ class Executor {
   void hand_back(const Action& action);
   void remember_end(const Job& job, JobReason reason);
   void answer_probe(const Job& job, Tracked& tracked, Value result);
+  void release(const std::string& file, bool durable);
   void release_when_synced(const std::string& file);
   [[nodiscard]] Value::List own_jobs(std::string_view jid) const;
 
@@ -108,6 +109,7 @@ class Executor {
   std::string boot_;
   Lifecycle lifecycle_;
   io::Timer expiry_;
+  io::Timer release_again_;
   std::map<Key, Tracked> tracked_;
   std::deque<std::pair<MonoTime, Value>> ended_;
   bool draining_ = false;

@@ -45,6 +45,7 @@ class ResultFiles {
   void when_read(Key key, std::function<void()> then);
   // For a file whose content is stored elsewhere now. It stays until that is `durable`.
   void release(const std::string& uid, bool durable);
+  [[nodiscard]] bool awaits_disk() const { return !awaiting_disk_.empty(); }
   void discard(const std::string& uid);
 
  private:

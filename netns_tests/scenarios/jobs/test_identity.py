@@ -22,8 +22,10 @@ def stopped_with_work_left(lab, master):
     assert "process_limit: process_count_max is reached" in minion.holdfast("jobs").stdout
     assert "stop the minion first" in minion.holdfast("reset", check=False).stderr
     minion.stop()
+    assert f"job {unsent} " in minion.holdfast("reset", check=False).stderr
     gate.open()
     wait_until(lambda: list(minion.state_dir.glob("results/*.result")), "the result file")
+    wait_until(lambda: not list(minion.root.glob("var/cache/**/proc/*")), "the job to end")
     return minion, (unsent, waiting)
 
 

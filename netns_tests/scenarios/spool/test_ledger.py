@@ -107,6 +107,18 @@ def test_a_full_disk_costs_durability_until_a_job_frees_it(shared_lab, master):
     assert job.runs == 1
 
 
+@pytest.mark.long
+def test_a_result_that_filled_the_disk_leaves_it_once_it_is_sent(shared_lab, master):
+    minion = shared_lab.minion(masters=[master], start=False)
+    minion.state_dir.mkdir(parents=True)
+    minion.host.run("mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", minion.state_dir)
+    start_again(master, minion)
+    master.job(minion, "cmd.run", "printf %2500000s x")
+    minion.log.wait("the spool is not durable")
+    results = minion.host.path(minion.state_dir / "results")
+    wait_until(lambda: not list(results.iterdir()), "the result's file to go")
+
+
 def test_a_damaged_database_is_set_aside_and_the_master_is_told(shared_lab, master):
     minion = connected_minion(shared_lab, master)
     minion.stop()
