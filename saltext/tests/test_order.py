@@ -230,6 +230,53 @@ def test_a_running_job_is_asked_about_once_after_an_absence(rig):
     assert rig.deliver(500) == []
 
 
+SHORT = {"holdfast": {"ttl": 10}}
+
+
+def test_a_job_that_runs_past_its_lifetime_still_ends_first(rig, monkeypatch):
+    first, second = rig.job(["a"], metadata=SHORT), rig.job(["a"])
+    alone = rig.job(["b"], metadata=SHORT)
+    rig.hello("a")
+    assert rig.deliver() == [(first, ["a"])]
+    rig.ack(first, "a")
+    rig.ack(alone, "b")
+    monkeypatch.setattr(time, "time", lambda real=time.time: real() + 20)
+    assert rig.deliver() == []
+    assert after(rig, rig.job(["b"])) == {alone: None}
+    assert (first, ["a"]) in rig.deliver(70), "it is asked about, in case its end was missed"
+    assert rig.states(second, "attempts") == {"a": 0}
+    rig.answer(first, "a")
+    assert rig.deliver() == [(second, ["a"])]
+
+
+def test_a_job_that_never_ends_gives_way_a_day_after_its_lifetime(rig):
+    first = rig.job(["a"], metadata=SHORT)
+    second = rig.job(["a"], metadata={"holdfast": {"ttl": 200_000}})
+    rig.ack(first, "a")
+    assert rig.deliver(86_400) == [(first, ["a"])]
+    assert rig.deliver(86_420) == [(second, ["a"])]
+    assert not rig.ext.deliveries.has_load(rig.ext.deliveries.get(first, "a").job)
+
+
+def test_a_job_that_was_given_up_as_it_arrived_still_ends_first(rig):
+    first, second = rig.job(["a"]), rig.job(["a"])
+    control.cancel(rig.ext, Filter(jid=first), "test")
+    rig.ack(first, "a")
+    assert rig.deliver(100) == []
+    assert rig.states(first) == {"a": "acknowledged"}
+    rig.answer(first, "a")
+    assert rig.deliver(110) == [(second, ["a"])]
+
+
+def test_a_job_that_its_agent_has_forgotten_holds_nothing_back(rig):
+    first, second = rig.job(["a"]), rig.job(["a"])
+    rig.ack(first, "a")
+    assert rig.deliver(100) == [(first, ["a"])]
+    rig.ack(first, "a", "refused")
+    assert rig.deliver(100) == [(second, ["a"])]
+    assert rig.states(first) == {"a": "refused"}
+
+
 def test_a_held_job_keeps_its_place_and_goes_when_it_is_released(rig):
     load = {"jid": "7", "fun": "cmd.run", "arg": [], "tgt": "*", "ret": "", "user": "root"}
     control.hold(rig.ext, {**load, "metadata": {"holdfast": {"batch": {}}}}, ["a", "b", "c"], 60)

@@ -29,6 +29,7 @@ _MAX_ARRIVALS = 10_000
 _LAST_DEFERRAL_SECONDS = 60
 _UNCACHED = "the job cache has not taken its result yet"
 _EXPIRED_THERE = "on the minion"
+_FORGOTTEN = "the agent took it, but no longer knows it: it may have run"
 _MAX_REOPENED = 10_000
 _ROUNDING_SECONDS = 1
 _STATE_OF_ACK = {
@@ -244,8 +245,16 @@ def _hear_ack(ext: Extension, note: dict[str, Any], now: float) -> None:
         _expire(ext, delivery, now)
     elif word == "finished" and (result := _result_from_elsewhere(ext, delivery)):
         _advance(ext, delivery, states.RETURNED, None, now, result)
+    elif word in ("refused", "skipped") and _was_asked_about(delivery):
+        ext.deliveries.move(delivery, states.REFUSED, _FORGOTTEN, now)
+        _hear_agent(ext, delivery.minion, now, AT_ONCE)
     elif word in _STATE_OF_ACK:
         _advance(ext, delivery, _STATE_OF_ACK[word], note["reason"] or word, now)
+
+
+def _was_asked_about(delivery: Delivery) -> bool:
+    """Whether it was running, and has been sent again since the last word of it."""
+    return delivery.state == states.ACKNOWLEDGED and (delivery.sent_at or 0) > delivery.updated
 
 
 def _result_from_elsewhere(ext: Extension, delivery: Delivery) -> Result | None:

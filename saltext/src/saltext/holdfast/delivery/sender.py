@@ -16,6 +16,7 @@ from ..extension import Extension
 from ..settings import matches_any
 from ..store import states
 from ..store.deliveries import Delivery, Job
+from ..store.lines import OVERRUN_SECONDS
 from ..store.minions import MAX_TRIES, Minion
 from . import intake, order, selection
 
@@ -102,7 +103,7 @@ class Sender:
         if ext.settings.database:
             self._save_tails(now)
         pause = _IDLE_SECONDS
-        deadline = ext.deliveries.next_deadline()
+        deadline = ext.deliveries.next_deadline(now)
         if deadline is not None:
             ext.master.prepare_to_publish()
             pause = min(pause, deadline - now)
@@ -163,6 +164,9 @@ class Sender:
             if running.attempts and now < running.updated + _RECHECK_SECONDS:
                 return replace(minion, due=running.updated + _RECHECK_SECONDS)
             head = running
+        if head is running and not store.has_load(head.job):
+            # It was given up just as it arrived. It cannot be asked about, but it will return.
+            return replace(minion, due=now + _RECHECK_SECONDS)
         if minion.tries >= MAX_TRIES and now < (head.sent_at or 0) + _LAST_RETRY_SECONDS:
             return replace(minion, due=None)  # each new job asks for one more try
         if not self._take(head, round_):
@@ -216,7 +220,9 @@ class Sender:
             job = ext.deliveries.job_of(delivery)
             # The plain columns chose this delivery, but only what was sealed can be believed.
             is_safe = not is_stock or self._is_safe_to_repeat(job.functions)
-            if job.deadline <= round_.now or not (is_safe or self._is_unpublished(delivery)):
+            # Past the deadline a copy is a mere question: the agent would not start it.
+            end = job.deadline + OVERRUN_SECONDS * (delivery.state == states.ACKNOWLEDGED)
+            if end <= round_.now or not (is_safe or self._is_unpublished(delivery)):
                 raise SealError("the record was altered")
         except SealError as error:
             ext.faults.add("deliver a job", error)

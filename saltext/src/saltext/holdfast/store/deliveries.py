@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ..errors import SealError, StoreError, one_line
 from .cipher import KEY_FILE, Cipher
 from .database import Database, Row
-from .lines import Lines
+from .lines import OVERRUN_SECONDS, Lines
 from .states import (
     ACKNOWLEDGED,
     EXPIRED,
@@ -32,6 +32,12 @@ _OUTCOMES = {HELD: WAITING, REPLACED: WAITING, ACKNOWLEDGED: "running", FINISHED
 _ROW_BYTES = 300  # a delivery with its index entries, roughly
 _BATCH_ROWS = 1000
 _JOINED = "holdfast_deliveries d JOIN holdfast_jobs j ON j.id = d.job"
+_HAS = "EXISTS (SELECT 1 FROM holdfast_deliveries WHERE job = j.id AND state IN ({}))"
+# Not a job that is past its lifetime and only runs on. Takes the time less OVERRUN_SECONDS.
+_HAS_TO_END = (
+    f"""(deadline <= ? OR {_HAS.format(f"'{WAITING}', '{HELD}'")}"""
+    f""" OR NOT {_HAS.format(f"'{ACKNOWLEDGED}'")})"""
+)
 _COLUMNS = (
     "d.job, j.jid, j.fun, j.publisher, j.published, j.deadline,"
     " d.minion, d.place, d.fingerprint, d.mac, d.state, d.updated, d.detail, d.attempts, d.sent_at,"
@@ -133,6 +139,10 @@ class Deliveries:
 
     def has(self, job_id: int) -> bool:
         return self.db.row("SELECT 1 FROM holdfast_jobs WHERE id = ?", job_id) is not None
+
+    def has_load(self, job_id: int) -> bool:
+        sql = "SELECT 1 FROM holdfast_jobs WHERE id = ? AND sealed IS NOT NULL"
+        return self.db.row(sql, job_id) is not None
 
     def add(
         self,
@@ -256,7 +266,8 @@ class Deliveries:
         return [Delivery(*row) for row in rows]
 
     def next_for(self, minion: str, state: str, after_place: int, now: float) -> Delivery | None:
-        """The minion's first unexpired delivery in that state."""
+        """The minion's first unexpired delivery in that state. One that runs does not expire."""
+        now -= OVERRUN_SECONDS if state == ACKNOWLEDGED else 0
         row = self.db.row(
             f"SELECT {_COLUMNS} FROM {_JOINED} WHERE d.minion = ? AND d.state = ? AND d.place > ?"
             " AND j.deadline > ? ORDER BY d.place LIMIT 1",
@@ -329,7 +340,9 @@ class Deliveries:
         """A batch of deliveries to expire. Erases the loads of overdue jobs that have no more."""
         found: list[Delivery] = []
         for (job,) in self.db.rows(
-            "SELECT id FROM holdfast_jobs WHERE sealed IS NOT NULL AND deadline <= ? LIMIT 100", now
+            "SELECT id FROM holdfast_jobs j WHERE sealed IS NOT NULL AND deadline <= ?"
+            f" AND {_HAS_TO_END} LIMIT 100",
+            *(now, now - OVERRUN_SECONDS),
         ):
             rows = self.db.rows(
                 f"SELECT {_COLUMNS} FROM {_JOINED} WHERE d.job = ? AND d.state IN (?, ?) LIMIT ?",
@@ -342,9 +355,11 @@ class Deliveries:
                 break
         return found
 
-    def next_deadline(self) -> float | None:
+    def next_deadline(self, now: float) -> float | None:
         deadline: float | None = self.db.value(
-            "SELECT MIN(deadline) FROM holdfast_jobs WHERE sealed IS NOT NULL"
+            "SELECT deadline FROM holdfast_jobs j WHERE sealed IS NOT NULL"
+            f" AND (deadline > ? OR {_HAS_TO_END}) ORDER BY deadline LIMIT 1",
+            *(now, now - OVERRUN_SECONDS),
         )
         return deadline
 

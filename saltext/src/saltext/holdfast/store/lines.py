@@ -12,6 +12,8 @@ from .database import Database
 from .states import ACKNOWLEDGED, HELD, WAITING
 
 ARRIVALS_LOCK = 1
+# For so long after its lifetime, a job that still runs keeps its place and its load.
+OVERRUN_SECONDS = 86400.0
 _FEW_MINIONS = 500
 
 
@@ -33,7 +35,7 @@ class Lines:
                 " LEFT JOIN holdfast_minions m ON m.id = t.minion"
                 " WHERE COALESCE(m.has_signed, 1) = 1"
                 f" AND (t.state != '{ACKNOWLEDGED}' OR (? = 1 AND j.deadline > ?)){only}",
-                *(int(serial), now, *few),
+                *(int(serial), now - OVERRUN_SECONDS, *few),
             )
         )
 

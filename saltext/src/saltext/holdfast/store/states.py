@@ -4,6 +4,7 @@ held -> waiting                                     when its batch has room
 waiting -> acknowledged -> finished -> returned     by the agent's signed word
 waiting -> skipped, refused                         likewise
 acknowledged -> waiting, expired                    likewise, if it could not be started
+acknowledged -> refused                             likewise, if it has lost its ledger
 waiting -> returned, unproven                       by an unsigned return
 unproven -> returned, waiting                       by a hello, which shows if it was forged
 held, waiting -> expired, cancelled                 by us; a later signed word still corrects it
