@@ -71,6 +71,18 @@ def test_failures_come_first_with_their_reason_as_plain_text(make_rig):
     assert "a succeeded\nc failed: retcode 28: no ?[2Jspace\n" in stream.getvalue()
 
 
+def test_of_several_functions_those_that_failed_are_named(make_rig):
+    rig = make_rig()
+    jid = run(rig, ttl=600)["jid"]
+    bad = {"test_|-x_|-x_|-fail": {"__id__": "x", "result": False, "comment": "Failure!"}}
+    codes = {"state.apply": 2, "test.true": 0}
+    rig.answer(jid, "a", {"state.apply": bad, "test.true": True}, retcode=codes)
+    rig.answer(jid, "b", [True, False], retcode=[0, 0], fun=["test.true", "test.false"])
+    minions = wait(rig, jid)["minions"]
+    assert minions["a"]["detail"] == "state.apply: x: Failure!"
+    assert minions["b"]["detail"] == "test.false: retcode 0: False"
+
+
 def test_a_job_that_was_replaced_ends_with_the_one_that_took_its_place(make_rig):
     rig = make_rig()
     first, second = (rig.job(["a"], arg=["x"], metadata={"holdfast": {"ttl": 60}}) for _ in "12")

@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import signatures
 from ..delivery import selection
-from ..delivery.verdict import has_succeeded, state_results
+from ..delivery.verdict import has_succeeded, parts_of, state_results
 from ..errors import InputError, one_line
 from ..extension import Extension
 from ..fields import Fields
@@ -172,6 +172,12 @@ def changes_of(returns: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def describe_failure(load: Mapping[str, Any]) -> str:
+    parts = [(name, part) for name, part in parts_of(load) if not has_succeeded(part)]
+    named = "; ".join(f"{one_line(name)}: {_describe_one(part)}" for name, part in parts)
+    return named or _describe_one(load)
+
+
+def _describe_one(load: Mapping[str, Any]) -> str:
     failed = [state for state in state_results(load) or () if state.get("result") is False]
     if failed:
         return "; ".join(
