@@ -275,6 +275,51 @@ def test_a_batch_can_be_paused_and_cancelled_by_its_user(make_rig):
     assert control.cancel(rig.ext, Filter(user="alice"), "")["cancelled"] == 3
 
 
+def test_an_aborted_job_is_ended_where_it_has_not_started(make_either):
+    rig = make_either()
+    jid, engine = run(rig, ttl=600)["jid"], batches.Batches(rig.ext)
+    for minion in "abc":
+        rig.ack(jid, minion, "accepted")
+    said = {"a": [], "b": [{"jid": jid}], "c": "an error"}
+    rig.on_publish = lambda asked, _: [rig.answer(asked, *answer) for answer in said.items()]
+    assert commands.abort(rig.ext, [jid], {})["taken_by"] == ["a", "b", "c"]
+    for _ in range(3):
+        engine.step()
+    kills = [(job["tgt"], job["arg"]) for job in rig.started if job["fun"] == "saltutil.kill_job"]
+    assert kills == [(["a"], [jid])]
+
+
+@pytest.mark.parametrize("is_acknowledged_late", [False, True])
+def test_an_aborted_job_that_is_handed_back_is_not_sent_again(make_rig, is_acknowledged_late):
+    rig = make_rig()
+    jid = run(rig, "a", "cmd.run", ttl=600)["jid"]
+    if is_acknowledged_late:
+        commands.abort(rig.ext, [jid], {})
+    rig.ack(jid, "a", "accepted")
+    if not is_acknowledged_late:
+        commands.abort(rig.ext, [jid], {})
+    rig.ack(jid, "a", "deferred")
+    assert rig.deliver(10) == []
+    assert wait(rig, jid)["minions"]["a"]["detail"] == "it was aborted"
+
+
+@pytest.mark.parametrize("by_its_key", [False, True])
+def test_a_machine_that_died_in_its_turn_can_be_written_off(make_rig, by_its_key):
+    batch = Batch(rig := make_rig())
+    assert batch.turns() == "a"
+    rig.ack(batch.jid, "a")
+    assert batch.turns() == ""
+    control.write_off_removed(rig.ext, 0)
+    assert rig.states(batch.jid)["a"] == "acknowledged"
+    if by_its_key:
+        del rig.keys["a"]
+        control.write_off_removed(rig.ext, 0)
+    else:
+        assert control.cancel(rig.ext, Filter(batch.jid, "a"), "test")["cancelled"] == 1
+    assert batch.turns() == "b"
+    assert outcomes(wait(rig, batch.jid))["a"] == "cancelled"
+
+
 def test_other_keywords_are_the_functions(make_rig):
     rig = make_rig()
     run(

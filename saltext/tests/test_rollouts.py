@@ -131,6 +131,7 @@ def test_a_resumed_rollout_does_not_send_again_what_has_run_or_runs(fleet, since
     fleet.meanwhile = lambda: rig.answer(jid, "a")
     assert fleet.roll(ttl=ttl, resume=True).comment.endswith("Up: a, b, c.")
     assert ("a" in fleet.worked) is (since in ("failed", "vanished"))
+    assert not ttl or rig.ext.deliveries.get(jid, "a").recalled is None
 
 
 @pytest.mark.parametrize("by_its_job", [False, True])

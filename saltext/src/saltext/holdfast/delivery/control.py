@@ -14,7 +14,7 @@ from ..store.minions import AT_ONCE, Minion
 from . import intake, order, recording, selection
 
 _BATCH_ROWS = 1000
-_MAX_REDELIVERED = 100_000
+_MAX_ROWS = 100_000
 
 
 def _require_filter(which: Filter) -> None:
@@ -26,6 +26,7 @@ def cancel(ext: Extension, which: Filter, reason: str) -> dict[str, Any]:
     _require_filter(which)
     intake.catch_up(ext)
     cancelled = sent = 0
+    taken: list[str] = []
     while True:
         with ext.deliveries.db.transaction():
             # A replaced job ends with its successor, so only one that is named is cancelled itself.
@@ -37,13 +38,52 @@ def cancel(ext: Extension, which: Filter, reason: str) -> dict[str, Any]:
                 minion = ext.minions.get(delivery.minion)
                 if minion and delivery.attempts and not minion.is_agent:
                     ext.minions.put(replace(minion, due=AT_ONCE))
+            if not batch:  # in the same transaction, so that none is handed back in between
+                taken = _recall(ext, which, reason)
         if not batch:
-            ext.wakeups.wake(wakeup.SENDER)
-            return {"cancelled": cancelled, "sent_without_answer": sent}
+            break
         for delivery in batch:
             intake.announce(ext, "cancelled", delivery, reason=reason, attempts=delivery.attempts)
         cancelled += len(batch)
         sent += sum(delivery.attempts > 0 for delivery in batch)
+    if which.jid and which.minion:
+        cancelled += _write_off(ext, which.jid, which.minion, states.WRITTEN_OFF)
+    ext.wakeups.wake(wakeup.SENDER)
+    ext.wakeups.wake(wakeup.BATCHES)
+    counts = {"cancelled": cancelled, "sent_without_answer": sent}
+    return counts | ({"taken_by": taken} if taken else {})
+
+
+def _recall(ext: Extension, which: Filter, reason: str) -> list[str]:
+    """Returns the agents that have the job. The engine ends it where it has not started."""
+    taken = ext.deliveries.find(which, [states.ACKNOWLEDGED], _MAX_ROWS)
+    for delivery in taken:
+        if not delivery.recalled:
+            ext.deliveries.set_recalled(delivery, reason)
+    return sorted({delivery.minion for delivery in taken})
+
+
+def _write_off(ext: Extension, jid: str, minion: str, detail: str) -> bool:
+    """Stop waiting for the result of a job that the minion has taken."""
+    with ext.deliveries.db.transaction():
+        delivery = ext.deliveries.get(jid, minion)
+        if delivery is None or delivery.shown_state != states.ACKNOWLEDGED:
+            return False
+        ext.deliveries.move(delivery, states.CANCELLED, detail, time.time())
+        if known := ext.minions.get(minion):  # jobs may be waiting behind it
+            ext.minions.put(replace(known, due=AT_ONCE))
+    intake.announce(ext, "cancelled", delivery, reason=detail, attempts=delivery.attempts)
+    return True
+
+
+def write_off_removed(ext: Extension, _now: float) -> None:
+    """No result can come from a minion whose key is gone."""
+    for delivery in ext.deliveries.find(Filter(), [states.ACKNOWLEDGED], _MAX_ROWS):
+        known = ext.minions.get(delivery.minion)
+        if known and known.master == ext.id:  # another master may have keys that this one lacks
+            key = ext.master.accepted_key(delivery.minion)
+            if key is None or key.fingerprint != delivery.fingerprint:
+                _write_off(ext, delivery.jid, delivery.minion, intake.KEY_CHANGED)
 
 
 def redeliver(ext: Extension, which: Filter) -> dict[str, Any]:
@@ -51,7 +91,7 @@ def redeliver(ext: Extension, which: Filter) -> dict[str, Any]:
     _require_filter(which)
     intake.catch_up(ext)
     with ext.deliveries.db.transaction():
-        waiting = ext.deliveries.find(which, [states.WAITING], _MAX_REDELIVERED)
+        waiting = ext.deliveries.find(which, [states.WAITING], _MAX_ROWS)
         for delivery in waiting:
             _make_due(ext, delivery)
     ext.wakeups.wake(wakeup.SENDER)

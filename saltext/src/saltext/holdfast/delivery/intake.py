@@ -292,6 +292,11 @@ def _defer(ext: Extension, delivery: Delivery, reason: str, now: float) -> None:
     """The agent has not run it, and gives it back."""
     if delivery.state not in (states.WAITING, states.ACKNOWLEDGED):
         return
+    if delivery.recalled:
+        ext.deliveries.move(delivery, states.CANCELLED, delivery.recalled, now)
+        announce(ext, "cancelled", delivery, reason=delivery.recalled, attempts=delivery.attempts)
+        _hear_agent(ext, delivery.minion, now, AT_ONCE)
+        return
     if now >= delivery.deadline:
         _expire(ext, delivery, now)
         return

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from .. import metrics, reports
+from ..delivery import control
 from ..errors import HoldfastError
 from ..extension import Extension
 from ..orchestration import overview
@@ -33,6 +34,7 @@ def run(ext: Extension) -> None:
                 ("check the stores", _check_stores),
                 ("bound the journal", bound_journal),
                 ("bound the deliveries", bound_deliveries),
+                ("write off removed minions", control.write_off_removed),
                 ("write the metrics", write_metrics),
             ]
         for action, chore in chores:
@@ -40,7 +42,8 @@ def run(ext: Extension) -> None:
                 chore(ext, time.time())
             except (HoldfastError, OSError) as error:
                 # An absent shared database loses nothing, and the sender reports it.
-                if chore is not bound_deliveries or not ext.settings.database:
+                is_shared = chore in (bound_deliveries, control.write_off_removed)
+                if not (is_shared and ext.settings.database):
                     ext.faults.add(action, error)
         time.sleep(_TICK_SECONDS)
 

@@ -18,6 +18,7 @@ from ..orchestration.presence import Presence
 from ..store import states
 from ..store.deliveries import Delivery, Job
 from .entry import FAILED, REFUSED, RUNNING, WAITING
+from .recall import Recalls
 
 log = logging.getLogger(__name__)
 
@@ -133,6 +134,7 @@ class Batches:
     def __init__(self, ext: Extension) -> None:
         self._ext = ext
         self._batches: dict[str, _Batch] = {}
+        self._recalls = Recalls(ext)
         self._revision: int | None = None
         self._next_search = 0.0
 
@@ -151,17 +153,16 @@ class Batches:
         if time.monotonic() >= self._next_search:
             self._search()
         has_failed = False
-        for jid, batch in list(self._batches.items()):
+        for step in (self._recalls.step, *(batch.step for batch in self._batches.values())):
             try:
-                batch.step()
+                step()
             except StoreError:
                 raise
             except HoldfastError as error:
-                self._ext.faults.add("run a batch", error)
+                self._ext.faults.add("run a batch or recall a job", error)
                 has_failed = True
-            if batch.is_over:
-                del self._batches[jid]
-        is_busy = any(batch.is_busy for batch in self._batches.values())
+        self._batches = {jid: batch for jid, batch in self._batches.items() if not batch.is_over}
+        is_busy = self._recalls.is_asking or any(batch.is_busy for batch in self._batches.values())
         return _BUSY_SECONDS if is_busy and not has_failed else _IDLE_SECONDS
 
     def _search(self) -> None:
@@ -171,6 +172,8 @@ class Batches:
             state = [states.HELD, *[states.WAITING] * (self._revision is None)]
             for job in store.jobs_with(state):
                 self._take_up(job)
+        if revision != self._revision or self._recalls.has_any:  # lifetimes end unannounced
+            self._recalls.search()
         self._revision, self._next_search = revision, time.monotonic() + _IDLE_SECONDS
 
     def _take_up(self, job: Job) -> None:

@@ -13,7 +13,6 @@ from ..delivery.verdict import has_succeeded, parts_of, state_results
 from ..errors import InputError, one_line
 from ..extension import Extension
 from ..fields import Fields
-from ..store import states
 from ..store.runs import Step
 from . import values
 from .context import Context, Outcome, Tally, listing, timeout_of
@@ -233,12 +232,6 @@ def listed_jids(load: Mapping[str, Any]) -> set[str]:
     """From an answer to `saltutil.running`."""
     listed = load["return"] if isinstance(load["return"], list) else []
     return {str(job.get("jid")) for job in listed if isinstance(job, Mapping)}
-
-
-def has_arrived(ext: Extension, jid: str, minion: str) -> bool:
-    """Whether the minion has the job, and its return is still to come."""
-    delivery = ext.deliveries.get(jid, minion)
-    return delivery is not None and delivery.shown_state == states.ACKNOWLEDGED
 
 
 def job_started(context: Context, fields: Fields) -> Outcome:

@@ -7,7 +7,7 @@ from .. import liveness
 from ..delivery.verdict import has_succeeded
 from ..extension import Extension
 from ..fields import Fields
-from ..store import runs
+from ..store import runs, states
 from . import jobs, stopping
 from .context import Context
 
@@ -50,10 +50,12 @@ def read_earlier(context: Context, fields: Fields, plan: str) -> Earlier | None:
 
 def under_way(ext: Extension, turns: list[runs.Turn], reboots: bool) -> list[runs.Turn]:
     """Those whose job has run well, or still runs, and so must not be sent a second time."""
-    stopping.cancel(ext, [turn.jid for turn in turns], "its rollout was interrupted")
+    arrived = [turn for turn in turns if _take_over(ext, turn)]
+    rest = [turn.jid for turn in turns if turn not in arrived]
+    stopping.cancel(ext, rest, "its rollout was interrupted")
     found, unknown = [], {}
     for turn in turns:
-        if _has_gone_well(ext, turn, reboots) or jobs.has_arrived(ext, turn.jid, turn.minion):
+        if _has_gone_well(ext, turn, reboots) or _take_over(ext, turn):
             found.append(turn)
         else:
             unknown[turn.minion] = turn
@@ -64,6 +66,15 @@ def under_way(ext: Extension, turns: list[runs.Turn], reboots: bool) -> list[run
         for turn in unknown.values()
         if turn.jid in running or _has_gone_well(ext, turn, reboots)
     ]
+
+
+def _take_over(ext: Extension, turn: runs.Turn) -> bool:
+    """Whether the minion has the job, and its return is still to come. It is then wanted again."""
+    delivery = ext.deliveries.get(turn.jid, turn.minion)
+    if delivery is None or delivery.shown_state != states.ACKNOWLEDGED:
+        return False
+    ext.deliveries.set_recalled(delivery, None)
+    return True
 
 
 def _has_gone_well(ext: Extension, turn: runs.Turn, reboots: bool) -> bool:

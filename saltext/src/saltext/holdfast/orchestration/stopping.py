@@ -16,14 +16,15 @@ from ..store.states import CANCELLED
 _MAX_COUNTED = 1_000_000
 
 
-def cancel(ext: Extension, jids: list[str], reason: str) -> dict[str, int]:
+def cancel(ext: Extension, jids: list[str], reason: str) -> dict[str, Any]:
     """Counts all that is cancelled of these jobs, as a rollout that stops may be quicker."""
-    cancelled = []
+    cancelled, taken = [], set()
     for jid in jids:
-        control.cancel(ext, Filter(jid=jid), reason)
+        taken.update(control.cancel(ext, Filter(jid=jid), reason).get("taken_by", ()))
         cancelled += ext.deliveries.find(Filter(jid=jid), [CANCELLED], _MAX_COUNTED)
     sent = sum(delivery.attempts > 0 for delivery in cancelled)
-    return {"cancelled": len(cancelled), "sent_without_answer": sent}
+    counts = {"cancelled": len(cancelled), "sent_without_answer": sent}
+    return counts | ({"taken_by": sorted(taken)} if taken else {})
 
 
 def abort(ext: Extension, jid: str) -> dict[str, Any]:

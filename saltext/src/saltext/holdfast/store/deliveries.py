@@ -15,6 +15,7 @@ from .database import Database, Row
 from .lines import OVERRUN_SECONDS, Lines
 from .states import (
     ACKNOWLEDGED,
+    CANCELLED,
     EXPIRED,
     FINISHED,
     HELD,
@@ -25,6 +26,7 @@ from .states import (
     SHOWN_AS,
     UNPROVEN,
     WAITING,
+    WRITTEN_OFF,
 )
 
 _NEEDS_LOAD = f"('{HELD}', '{WAITING}', '{REPLACED}', '{ACKNOWLEDGED}', '{UNPROVEN}')"
@@ -41,7 +43,8 @@ _HAS_TO_END = (
 _COLUMNS = (
     "d.job, j.jid, j.fun, j.publisher, j.published, j.deadline,"
     " d.minion, d.place, d.fingerprint, d.mac, d.state, d.updated, d.detail, d.attempts, d.sent_at,"
-    " d.outcome, d.retcode, d.successor, (SELECT jid FROM holdfast_jobs WHERE id = d.successor)"
+    " d.outcome, d.retcode, d.successor, (SELECT jid FROM holdfast_jobs WHERE id = d.successor),"
+    " d.recalled"
 )
 
 
@@ -87,6 +90,7 @@ class Delivery(NamedTuple):
     retcode: int | None
     successor: int | None
     replaced_by: str | None  # the successor's jid
+    recalled: str | None  # why it must not start any more
 
     @property
     def shown_state(self) -> str:
@@ -275,6 +279,26 @@ class Deliveries:
         )
         return Delivery(*row) if row else None
 
+    def set_recalled(self, delivery: Delivery, reason: str | None) -> None:
+        with self.db.transaction():
+            self.db.run(
+                "UPDATE holdfast_deliveries SET recalled = ?, revision = ?"
+                " WHERE job = ? AND minion = ?",
+                *(reason, self._next_revision(), delivery.job, delivery.minion),
+            )
+
+    def recalled(self, master: str, now: float) -> dict[str, list[str]]:
+        """By jid, that master's agents which have a cancelled job, and could still start it."""
+        found: dict[str, list[str]] = {}
+        for jid, minion in self.db.rows(
+            f"SELECT j.jid, d.minion FROM {_JOINED} JOIN holdfast_minions m ON m.id = d.minion"
+            " WHERE d.recalled IS NOT NULL AND (d.state = ? OR (d.state = ? AND d.detail = ?))"
+            " AND j.deadline > ? AND m.master = ? AND m.is_agent = 1",
+            *(ACKNOWLEDGED, CANCELLED, WRITTEN_OFF, now, master),
+        ):
+            found.setdefault(jid, []).append(minion)
+        return found
+
     def mark_sent(self, delivery: Delivery, now: float) -> None:
         self.db.run(
             "UPDATE holdfast_deliveries SET attempts = attempts + 1, sent_at = ?"
@@ -306,6 +330,8 @@ class Deliveries:
                 self._erase_if_settled(row.job)
 
             put(delivery, state, None)
+            if state == CANCELLED:
+                self.set_recalled(delivery, detail)
             self.lines.follow_move(delivery.job, delivery.minion, state)
             replaced = self.replaced_by(delivery)
             if state == EXPIRED and replaced and replaced[0].deadline > now:

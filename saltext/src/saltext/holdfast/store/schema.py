@@ -98,6 +98,10 @@ DELIVERIES = Schema(
             "ALTER TABLE holdfast_deliveries ADD COLUMN successor BIGINT",
             "ALTER TABLE holdfast_deliveries ADD COLUMN revision BIGINT NOT NULL DEFAULT 1",
             "INSERT INTO holdfast_facts VALUES ('revision', '1')",
+            # Why it was cancelled. It outlasts that state, since the agent may have the job.
+            "ALTER TABLE holdfast_deliveries ADD COLUMN recalled TEXT",
+            "CREATE INDEX holdfast_recalled ON holdfast_deliveries (state)"
+            " WHERE recalled IS NOT NULL",
             "CREATE INDEX holdfast_replaced ON holdfast_deliveries (successor, minion)"
             " WHERE successor IS NOT NULL",
             "CREATE TABLE holdfast_tails (minion TEXT PRIMARY KEY, job BIGINT NOT NULL,"

@@ -8,6 +8,7 @@ acknowledged -> refused                             likewise, if it has lost its
 waiting -> returned, unproven                       by an unsigned return
 unproven -> returned, waiting                       by a hello, which shows if it was forged
 held, waiting -> expired, cancelled                 by us; a later signed word still corrects it
+acknowledged -> cancelled                           likewise, if its minion is written off
 waiting -> replaced                                 by an identical job, whose end it shares
 replaced -> waiting                                 if that job expires first
 """
@@ -27,3 +28,5 @@ CANCELLED = "cancelled"
 SHOWN = (WAITING, REPLACED, ACKNOWLEDGED, RETURNED, SKIPPED, REFUSED, EXPIRED, CANCELLED)
 SHOWN_AS = {HELD: WAITING, FINISHED: ACKNOWLEDGED, UNPROVEN: RETURNED}
 SETTLED = (RETURNED, SKIPPED, REFUSED, EXPIRED, CANCELLED)
+
+WRITTEN_OFF = "it was written off, though its minion had taken it"  # a detail of CANCELLED

@@ -63,7 +63,9 @@ def pending(jid: Name = None, minion: Name = None, user: Name = None, limit: int
 
 
 def cancel(jid: Name = None, minion: Name = None, user: Name = None) -> Any:
-    """Cancel the waiting deliveries that match. A job that has reached its minion runs on.
+    """Cancel the deliveries that match. A job that has started runs on.
+
+    With both ``jid`` and ``minion``, the master also stops waiting for that job's result.
 
     CLI Example: ``salt-run holdfast.cancel user=alice``
     """
