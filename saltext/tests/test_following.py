@@ -238,6 +238,27 @@ def test_a_batch_stops_when_its_budget_is_spent(make_rig, budget, last):
     assert outcomes(wait(rig, batch.jid)) == {"a": "failed", "b": "waiting", "c": last}
 
 
+def test_a_minion_that_is_busy_with_an_earlier_job_takes_no_place(make_either):
+    rig = make_either()
+    rig.ack(long := rig.job(["a"], metadata={"holdfast": {"ttl": 600}}), "a")
+    batch = Batch(rig)
+    assert batch.turns() == "b"
+    detail = wait(rig, batch.jid)["minions"]["a"]["detail"]
+    assert detail == f"behind job {long} (cmd.run), which runs"
+    rig.answer(long, "a")
+    rig.answer(batch.jid, "b")
+    assert batch.sent() == [(batch.jid, "a")]
+
+
+def test_a_batch_that_does_not_wait_passes_a_backlog(make_either):
+    rig = make_either()
+    long, queued = (rig.job(["a"], metadata={"holdfast": {"ttl": 600}}) for _ in "12")
+    rig.ack(long, "a")
+    batch = Batch(rig, ttl=None)
+    assert batch.sent() == [(long, "a"), (batch.jid, "a")]
+    assert rig.states(queued, "attempts") == {"a": 0}
+
+
 def test_masters_that_share_a_database_share_a_batch(make_rig, postgres):
     url = postgres.new_database()
     batch, other = Batch(make_rig(database=url), away="a"), make_rig(database=url)

@@ -14,6 +14,7 @@ from saltext.holdfast.store.deliveries import Filter
 from .test_kept import impatient, locked  # noqa: F401 (a fixture)
 
 RULES = {"functions": ["cmd.*", "state.*"], "rate": 1000}
+SHORT = {"holdfast": {"ttl": 10}}
 
 
 @pytest.fixture
@@ -182,13 +183,26 @@ def test_a_stock_minion_runs_both_jobs_if_it_was_there_for_both(rig):
     assert rig.states(first, "outcome") == {"a": "waiting", "b": "succeeded"}
 
 
-def test_a_replaced_job_keeps_its_longer_lifetime(rig):
-    first = rig.job(["a"], arg=["x"])
-    second = rig.job(["a"], arg=["x"], metadata={"holdfast": {"ttl": 10}})
-    rig.deliver(11)
-    assert (rig.states(first), rig.states(second)) == ({"a": "waiting"}, {"a": "expired"})
+def test_of_identical_jobs_an_agent_is_sent_only_the_one_that_lives_longer(rig):
+    rig.stock_start("b")
+    first = rig.job(["a", "b"], arg=["x"])
+    second = rig.job(["a", "b"], arg=["x"], metadata=SHORT)
     rig.hello("a")
-    assert rig.deliver(12) == [(first, ["a"])]
+    assert rig.deliver() == rig.deliver(11) == [(first, ["a"])]
+    assert after(rig, rig.job(["a", "c"])) == {first: ["a"]}
+    rig.answer(first, "a")
+    assert rig.states(second, "outcome") == {"a": "succeeded", "b": "expired"}
+    assert rig.states(first, "outcome") == {"a": "succeeded", "b": "waiting"}
+    assert rig.recorder.successors(second) == {"a": first}
+
+
+def test_a_job_is_not_lost_to_an_identical_one_with_another_target(rig):
+    first, second = rig.job(["a"], arg=["x"]), rig.job(["a"], arg=["x"])
+    rig.hello("a")
+    assert rig.deliver() == [(second, ["a"])]
+    rig.ack(second, "a", "skipped")
+    assert rig.deliver() == [(first, ["a"])]
+    assert rig.states(second) == {"a": "skipped"}
 
 
 def test_cancelling_a_job_cancels_those_that_it_replaced_but_not_the_reverse(rig):
@@ -228,9 +242,6 @@ def test_a_running_job_is_asked_about_once_after_an_absence(rig):
     rig.hello("a")
     assert rig.deliver(101) == [(jid, ["a"])]
     assert rig.deliver(500) == []
-
-
-SHORT = {"holdfast": {"ttl": 10}}
 
 
 def test_a_job_that_runs_past_its_lifetime_still_ends_first(rig, monkeypatch):

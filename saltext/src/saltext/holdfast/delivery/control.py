@@ -116,11 +116,14 @@ def hold(ext: Extension, load: dict[str, Any], minions: list[str], ttl: float) -
         raise StoreError(f"the job cannot be recorded: {reason}")
 
 
-def release(ext: Extension, jid: str, minions: Iterable[str]) -> None:
+def release(ext: Extension, jid: str, minions: Iterable[str], at_once: bool = False) -> None:
+    """`at_once`: it passes the jobs before it, as one that does not wait may."""
     with ext.deliveries.db.transaction():
         for minion in minions:
             delivery = ext.deliveries.get(jid, minion)
             if delivery and delivery.state == states.HELD:
+                if at_once:
+                    ext.deliveries.lines.put_first(delivery.job, minion)
                 ext.deliveries.move(delivery, states.WAITING, None, time.time())
                 _make_due(ext, delivery)
     ext.wakeups.wake(wakeup.SENDER)

@@ -12,7 +12,9 @@ from typing import Any
 
 from ..errors import SealError, StoreError
 from ..extension import Extension
-from ..store.lines import ARRIVALS_LOCK
+from ..settings import matches_any
+from ..store import states
+from ..store.lines import ARRIVALS_LOCK, Ahead
 
 # Jobs that are not taken in yet, each of which must be read. Only a stopped engine leaves so many.
 _MAX_READ = 1000
@@ -61,6 +63,21 @@ def announce(ext: Extension, publish: _Publish) -> Predecessors:
         place = lines.add_arrival(publish)
     publish["place"] = place
     return tails | found
+
+
+def blockers(ext: Extension, jid: str, now: float) -> dict[str, Ahead]:
+    """By minion, the first job for whose sake the sender would hold this one back."""
+    rules = ext.settings.delivery
+    found: dict[str, Ahead] = {}
+    for ahead in ext.deliveries.lines.ahead_of(jid, now):
+        if ahead.is_agent:
+            holds = rules.serial or ahead.state != states.ACKNOWLEDGED
+        else:  # most jobs that wait for a stock minion are never sent
+            is_sent = all(matches_any(fun, rules.stock_minions) for fun in ahead.fun.split(","))
+            holds = rules.serial and is_sent and ahead.state == states.WAITING
+        if holds or ahead.state == states.HELD:
+            found.setdefault(ahead.minion, ahead)
+    return found
 
 
 def save_tails(ext: Extension, now: float) -> None:

@@ -1,17 +1,18 @@
 """Gives the minions of a batched job their turns. It runs in the engine, so it needs no terminal.
 
 Every delivery of such a job starts as `held`. One is released when its minion has just answered a
-ping, and fewer than the batch's size are in progress. A minion that falls silent after that keeps
-its place: the job may be what silenced it.
+ping, no earlier job holds it back, and fewer than the batch's size are in progress. A minion that
+falls silent after that keeps its place: the job may be what silenced it.
 """
 
 import logging
 import time
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from .. import wakeup
-from ..delivery import control, intake
+from ..delivery import control, intake, order
 from ..errors import HoldfastError, StoreError
 from ..extension import Extension
 from ..orchestration.presence import Presence
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 _BUSY_SECONDS = 0.05
 _IDLE_SECONDS = 1.0
 _ASKING_SECONDS = 5.0  # after a change, for which answers are looked for at the busy pace
+_LINES_SHARE = 0.1  # of our time, at most, goes to looking at the minions' lines
 _ATTEMPTS = 5  # about 30 s of them
 _OFFLINE = "it is offline, and the job does not wait"
 _SILENT = "it stopped answering at its turn"
@@ -51,7 +53,8 @@ class _Batch:
         self._held: dict[str, Delivery] = {}
         self._busy: set[str] = set()
         self._failed: set[str] = set()
-        self._next_look = 0.0
+        self._blocked: set[str] = set()
+        self._next_look = self._next_lines = 0.0
         self.changed = time.monotonic()
 
     @property
@@ -70,12 +73,22 @@ class _Batch:
             why = f"{len(self._failed)} failed, and max_failures allows {allowed}"
             self._end(list(self._held), states.CANCELLED, why)
         elif self._held and self._room() > 0 and not self._ext.deliveries.paused:
-            self._release(self._presence.choose(self._held, self._room()))
+            self._release(self._presence.choose(self._free(), self._room()))
             if not self._plan.waits and not self._busy and self._presence.are_offline(self._held):
                 self._end(list(self._held), states.SKIPPED, _OFFLINE)
         if (not self._plan.waits or self._is_spent()) and time.monotonic() >= self._next_look:
             self._next_look = time.monotonic() + _IDLE_SECONDS
             self._give_up_on_silent()
+
+    def _free(self) -> Iterable[str]:
+        """Those that would be sent the job now, and so not take a place only to wait in it."""
+        began = time.monotonic()
+        if self._plan.waits and began >= self._next_lines:
+            blocked = set(order.blockers(self._ext, self._jid, time.time()))
+            if blocked != self._blocked:
+                self._blocked, self.changed = blocked, began
+            self._next_lines = began + min((time.monotonic() - began) / _LINES_SHARE, _IDLE_SECONDS)
+        return (minion for minion in self._held if minion not in self._blocked)
 
     def _room(self) -> int:
         return self._plan.size - len(self._busy)
@@ -107,7 +120,8 @@ class _Batch:
         with self._ext.deliveries.db.transaction():
             self._refresh()  # another master may have taken the room
             if not self._is_spent():
-                control.release(self._ext, self._jid, minions[: max(self._room(), 0)])
+                chosen = minions[: max(self._room(), 0)]
+                control.release(self._ext, self._jid, chosen, at_once=not self._plan.waits)
         self._ext.wakeups.wake(wakeup.SENDER)  # now that it can see them
         self._refresh()
 

@@ -99,7 +99,8 @@ def _follow(tracker: Tracker, console: Console, timeout: float) -> Report:
 def _report(tracker: Tracker, comment: str) -> Report:
     counts = Counter(entry.outcome for entry in tracker.entries.values())
     has_succeeded = set(counts) == {SUCCEEDED}
-    ordered = sorted(tracker.entries.items(), key=lambda p: (WORST_FIRST.index(p[1].outcome), p[0]))
+    entries = tracker.with_jobs_ahead()
+    ordered = sorted(entries.items(), key=lambda p: (WORST_FIRST.index(p[1].outcome), p[0]))
     return {
         "jid": tracker.jid,
         "result": has_succeeded,

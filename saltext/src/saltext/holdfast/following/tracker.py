@@ -3,16 +3,18 @@
 import contextlib
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from ..delivery import outcomes, selection
+from ..delivery import order, outcomes, selection
 from ..engines import supervisor
 from ..errors import InputError, StoreError
 from ..extension import Extension
 from ..orchestration import jobs
 from ..orchestration.context import let_journal_catch_up, time_of
+from ..store.states import ACKNOWLEDGED
 from . import start
-from .entry import CANCELLED, EXPIRED, FAILED, RUNNING, SUCCEEDED, Entry
+from .entry import CANCELLED, EXPIRED, FAILED, RUNNING, SUCCEEDED, WAITING, Entry
 from .unrecorded import Feed, Unrecorded
 
 _EVENT_LEAD_SECONDS = 60.0  # covers the difference between two masters' clocks
@@ -63,6 +65,18 @@ class Tracker:
             self.problems = self._find_problems()
             self._next_check = time.monotonic() + _RECHECK_SECONDS
         return changes
+
+    def with_jobs_ahead(self) -> dict[str, Entry]:
+        """The entries, in which a minion that waits for an earlier job names that job."""
+        entries = dict(self.entries)
+        with contextlib.suppress(StoreError):
+            found = order.blockers(self._ext, self.jid, time.time()) if self._cursor else {}
+            for minion, ahead in found.items():
+                if minion in entries and entries[minion].outcome == WAITING:
+                    doing = "runs" if ahead.state == ACKNOWLEDGED else "waits"
+                    detail = f"behind job {ahead.jid} ({ahead.fun}), which {doing}"
+                    entries[minion] = replace(entries[minion], detail=detail)
+        return entries
 
     def _read_deliveries(self) -> dict[str, Entry]:
         try:

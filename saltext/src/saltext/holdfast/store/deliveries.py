@@ -24,6 +24,7 @@ from .states import (
     SETTLED,
     SHOWN,
     SHOWN_AS,
+    SKIPPED,
     UNPROVEN,
     WAITING,
     WRITTEN_OFF,
@@ -181,9 +182,26 @@ class Deliveries:
                 *(job.id, WAITING, place, fun),
             )
             for earlier in filter(replaces, self._readable_jobs(last)):
+                if earlier.deadline > job.deadline:
+                    self._join(earlier.id, job, revision)
                 self._replace(earlier.id, job, revision)
             self.lines.append(job.id)
             self._resize(size)
+
+    def _join(self, earlier: int, job: Job, revision: int) -> None:
+        """Of two identical jobs an agent is sent only the one that lives longer.
+
+        Were it sent both in turn, a late answer to the first would make the work run twice.
+        """
+        self.db.run(
+            "UPDATE holdfast_deliveries AS d SET state = ?, successor = ?, revision = ?"
+            " WHERE job = ? AND state = ?"
+            " AND EXISTS (SELECT 1 FROM holdfast_tails WHERE minion = d.minion AND job = ?)"
+            " AND EXISTS (SELECT 1 FROM holdfast_deliveries"
+            " WHERE job = ? AND minion = d.minion AND fingerprint = d.fingerprint AND state = ?)"
+            " AND NOT EXISTS (SELECT 1 FROM holdfast_minions WHERE id = d.minion AND is_agent = 0)",
+            *(REPLACED, earlier, revision, job.id, WAITING, earlier, earlier, WAITING),
+        )
 
     def _replace(self, earlier: int, job: Job, revision: int) -> None:
         self.db.run(
@@ -191,8 +209,8 @@ class Deliveries:
             " WHERE job = ? AND state = ?"
             " AND EXISTS (SELECT 1 FROM holdfast_tails WHERE minion = d.minion AND job = d.job)"
             " AND EXISTS (SELECT 1 FROM holdfast_deliveries"
-            " WHERE job = ? AND minion = d.minion AND fingerprint = d.fingerprint)",
-            *(REPLACED, job.id, revision, earlier, WAITING, job.id),
+            " WHERE job = ? AND minion = d.minion AND fingerprint = d.fingerprint AND state = ?)",
+            *(REPLACED, job.id, revision, earlier, WAITING, job.id, WAITING),
         )
         self.db.run(
             "UPDATE holdfast_deliveries AS d SET successor = ?, revision = ? WHERE successor = ?"
@@ -334,7 +352,7 @@ class Deliveries:
                 self.set_recalled(delivery, detail)
             self.lines.follow_move(delivery.job, delivery.minion, state)
             replaced = self.replaced_by(delivery)
-            if state == EXPIRED and replaced and replaced[0].deadline > now:
+            if state in (EXPIRED, SKIPPED) and replaced and replaced[0].deadline > now:
                 self._reinstate(replaced[0], delivery, now)
                 return
             for row in replaced:
@@ -353,12 +371,12 @@ class Deliveries:
         )
         return sorted((Delivery(*row) for row in rows), key=lambda row: -row.deadline)
 
-    def _reinstate(self, survivor: Delivery, expired: Delivery, now: float) -> None:
-        """A job must not lose its lifetime to an identical one that had a shorter."""
+    def _reinstate(self, survivor: Delivery, unrun: Delivery, now: float) -> None:
+        """A job must not be lost to an identical one with a shorter life or another target."""
         self.db.run(
             "UPDATE holdfast_deliveries SET successor = ?"
             " WHERE successor = ? AND minion = ? AND job != ?",
-            *(survivor.job, expired.job, expired.minion, survivor.job),
+            *(survivor.job, unrun.job, unrun.minion, survivor.job),
         )
         self.move(survivor, WAITING, None, now)
 

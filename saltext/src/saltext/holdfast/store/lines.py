@@ -5,16 +5,26 @@ shared database: it has each job from its publish until some master has made its
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from .cipher import Cipher
 from .database import Database
-from .states import ACKNOWLEDGED, HELD, WAITING
+from .states import ACKNOWLEDGED, HELD, REPLACED, WAITING
 
 ARRIVALS_LOCK = 1
 # For so long after its lifetime, a job that still runs keeps its place and its load.
 OVERRUN_SECONDS = 86400.0
 _FEW_MINIONS = 500
+
+
+class Ahead(NamedTuple):
+    """An open delivery that comes before another in its minion's line."""
+
+    minion: str
+    jid: str
+    fun: str
+    state: str
+    is_agent: int
 
 
 class Lines:
@@ -39,10 +49,33 @@ class Lines:
             )
         )
 
+    def ahead_of(self, jid: str, now: float) -> list[Ahead]:
+        """For each minion that the job still waits for, in the order of its line."""
+        rows = self._db.rows(
+            "SELECT d.minion, j.jid, j.fun, e.state, COALESCE(m.is_agent, 0) FROM holdfast_jobs own"
+            " CROSS JOIN holdfast_deliveries d CROSS JOIN holdfast_deliveries e"
+            " JOIN holdfast_jobs j ON j.id = e.job LEFT JOIN holdfast_minions m ON m.id = d.minion"
+            f" WHERE own.jid = ? AND d.job = own.id AND d.state IN ('{WAITING}', '{HELD}')"
+            " AND e.minion = d.minion AND e.place < d.place"
+            f" AND e.state IN ('{WAITING}', '{HELD}', '{ACKNOWLEDGED}')"
+            f" AND (j.deadline > ? OR (e.state = '{ACKNOWLEDGED}' AND j.deadline > ?))"
+            " ORDER BY e.place",
+            *(jid, now, now - OVERRUN_SECONDS),
+        )
+        return [Ahead(*row) for row in rows]
+
+    def put_first(self, job: int, minion: str) -> None:
+        """The move that follows mends the tail."""
+        self._db.run(
+            "UPDATE holdfast_deliveries SET place = (SELECT MIN(place) - 1 FROM holdfast_deliveries"
+            " WHERE minion = ?) WHERE job = ? AND minion = ?",
+            *(minion, job, minion),
+        )
+
     def append(self, job: int) -> None:
         self._db.run(
             "INSERT INTO holdfast_tails SELECT minion, job, place, state FROM holdfast_deliveries"
-            " WHERE job = ? ON CONFLICT (minion) DO UPDATE"
+            f" WHERE job = ? AND state != '{REPLACED}' ON CONFLICT (minion) DO UPDATE"
             " SET job = excluded.job, place = excluded.place, state = excluded.state"
             f" WHERE holdfast_tails.state = '{ACKNOWLEDGED}'"
             " OR holdfast_tails.place < excluded.place",

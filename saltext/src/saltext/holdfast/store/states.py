@@ -10,7 +10,7 @@ unproven -> returned, waiting                       by a hello, which shows if i
 held, waiting -> expired, cancelled                 by us; a later signed word still corrects it
 acknowledged -> cancelled                           likewise, if its minion is written off
 waiting -> replaced                                 by an identical job, whose end it shares
-replaced -> waiting                                 if that job expires first
+replaced -> waiting                                 if that job expires first, or is skipped
 """
 
 HELD = "held"
