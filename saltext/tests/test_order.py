@@ -185,6 +185,7 @@ def test_a_stock_minion_runs_both_jobs_if_it_was_there_for_both(rig):
 
 def test_of_identical_jobs_an_agent_is_sent_only_the_one_that_lives_longer(rig):
     rig.stock_start("b")
+    rig.deliver()
     first = rig.job(["a", "b"], arg=["x"])
     second = rig.job(["a", "b"], arg=["x"], metadata=SHORT)
     rig.hello("a")
