@@ -9,7 +9,7 @@ import pytest
 
 from saltext.holdfast.delivery import control, recording
 from saltext.holdfast.errors import InputError, StoreError
-from saltext.holdfast.following import batches, commands, summary, tracker, unrecorded
+from saltext.holdfast.following import batches, commands, stock, summary, tracker, unrecorded
 from saltext.holdfast.following.console import Console
 from saltext.holdfast.following.tracker import Tracker
 from saltext.holdfast.orchestration import presence
@@ -278,6 +278,38 @@ def test_a_batch_that_does_not_wait_skips_the_absent_and_leaves_nothing_behind(m
     rig.answer(batch.jid, "c")
     batch.turns()
     assert outcomes(wait(rig, batch.jid)) == {"a": "skipped", "b": "cancelled", "c": "succeeded"}
+
+
+@pytest.mark.parametrize(
+    ("ttl", "answers", "outcome"),
+    [
+        (None, "runs lacks", "failed"),
+        (600, "runs silent lacks", "failed"),
+        (None, "runs silent", "waiting"),
+        (None, "silent", "cancelled"),
+        (600, "silent", "waiting"),
+    ],
+)
+def test_a_stock_minion_is_asked_about_its_job(make_rig, monkeypatch, ttl, answers, outcome):
+    batch = Batch(rig := make_rig(), ttl=ttl, max_failures=1)
+    rig.stock_start("a")
+    assert batch.turns() == "a"
+    monkeypatch.setattr(stock, "_LAST_ASK_SECONDS", 0)
+    monkeypatch.setattr(stock, "_ASK_SECONDS", 0)
+    answer_ping, turns = rig.on_publish, ""
+
+    def answer(jid, request):
+        if request["fun"] == "test.ping":
+            answer_ping(jid, request)
+        elif said != "silent":
+            rig.answer(jid, "a", [{"jid": batch.jid}] * (said == "runs"), signer=None)
+
+    rig.on_publish = answer
+    for said in answers.split():  # noqa: B007
+        assert turns == ""
+        turns = batch.turns()
+    assert outcomes(wait(rig, batch.jid))["a"] == outcome
+    assert turns == "b" * (outcome != "waiting")
 
 
 def test_a_minion_whose_key_is_deleted_holds_no_batch_up(make_rig):

@@ -17,9 +17,10 @@ from ..errors import HoldfastError, StoreError
 from ..extension import Extension
 from ..orchestration.presence import Presence
 from ..store import states
-from ..store.deliveries import Delivery, Job
-from .entry import FAILED, REFUSED, RUNNING, WAITING
+from ..store.deliveries import Delivery, Job, Result
+from .entry import FAILED, NO_RESULT, REFUSED, RUNNING, WAITING
 from .recall import Recalls
+from .stock import StockWatch
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ class _Batch:
         self._jid = jid
         self._plan = plan
         self._presence = Presence(ext, jid)
+        self._stock = StockWatch(ext, jid)
         self._revision = 0
         self._held: dict[str, Delivery] = {}
         self._busy: set[str] = set()
@@ -76,9 +78,9 @@ class _Batch:
             self._release(self._presence.choose(self._free(), self._room()))
             if not self._plan.waits and not self._busy and self._presence.are_offline(self._held):
                 self._end(list(self._held), states.SKIPPED, _OFFLINE)
-        if (not self._plan.waits or self._is_spent()) and time.monotonic() >= self._next_look:
+        if time.monotonic() >= self._next_look:
             self._next_look = time.monotonic() + _IDLE_SECONDS
-            self._give_up_on_silent()
+            self._give_up_on_lost()
 
     def _free(self) -> Iterable[str]:
         """Those that would be sent the job now, and so not take a place only to wait in it."""
@@ -125,20 +127,31 @@ class _Batch:
         self._ext.wakeups.wake(wakeup.SENDER)  # now that it can see them
         self._refresh()
 
-    def _give_up_on_silent(self) -> None:
+    def _give_up_on_lost(self) -> None:
         found = (self._ext.deliveries.get(self._jid, minion) for minion in self._busy)
-        silent = [d.minion for d in found if d and d.attempts >= _ATTEMPTS]
-        self._end(silent, states.CANCELLED, _SILENT, only=states.WAITING)
+        in_turn = [delivery for delivery in found if delivery]
+        ended, silent = self._stock.look(in_turn)
+        self._end(ended, states.CANCELLED, NO_RESULT, states.WAITING, Result(FAILED, None))
+        if not self._plan.waits or self._is_spent():
+            silent += [delivery.minion for delivery in in_turn if delivery.attempts >= _ATTEMPTS]
+            self._end(silent, states.CANCELLED, _SILENT, states.WAITING)
 
-    def _end(self, minions: list[str], state: str, reason: str, only: str = states.HELD) -> None:
+    def _end(
+        self,
+        minions: list[str],
+        state: str,
+        reason: str,
+        only: str = states.HELD,
+        result: Result | None = None,
+    ) -> None:
         if not minions:
             return
         store = self._ext.deliveries
         with store.db.transaction():
-            found = (store.get(self._jid, minion) for minion in minions)
+            found = (store.get(self._jid, minion) for minion in dict.fromkeys(minions))
             ended = [delivery for delivery in found if delivery and delivery.state == only]
             for delivery in ended:
-                store.move(delivery, state, reason, time.time())
+                store.move(delivery, state, reason, time.time(), result)
         for delivery in ended:
             intake.announce(self._ext, state, delivery, reason=reason, attempts=delivery.attempts)
         self._refresh()

@@ -8,6 +8,7 @@ from .. import reports
 SUCCEEDED, FAILED, WAITING, RUNNING = "succeeded", "failed", "waiting", "running"
 EXPIRED, CANCELLED, SKIPPED, REFUSED = "expired", "cancelled", "skipped", "refused"
 WORST_FIRST = (FAILED, REFUSED, EXPIRED, CANCELLED, SKIPPED, RUNNING, WAITING, SUCCEEDED)
+NO_RESULT = "it ended without a result"
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,8 @@ class Recalls:
             if now - recall.asked > _FRESH_SECONDS:
                 recall.answers = None
             answers = recall.answers.read_new() if recall.answers else ()
-            idle = {minion for minion, load in answers if _is_without(jid, load["return"])}
+            # An agent lists only the jobs that have a process.
+            idle = {minion for minion, load in answers if jobs.denies_running(load, jid)}
             if minions := sorted(idle.intersection(recall.minions)):
                 self._kill(jid, minions)
             if now >= recall.asked + recall.pause:
@@ -61,8 +62,3 @@ class Recalls:
     def _kill(self, jid: str, minions: list[str]) -> None:
         request = {"tgt": minions, "tgt_type": "list", "fun": "saltutil.kill_job", "arg": [jid]}
         self._ext.master.publish({**request, "metadata": {"holdfast": {"ttl": 0}}})
-
-
-def _is_without(jid: str, running: object) -> bool:
-    """An agent lists only the jobs that have a process. An error in its place says nothing."""
-    return isinstance(running, list) and jid not in jobs.listed_jids({"return": running})

@@ -16,7 +16,7 @@ from ..errors import HoldfastError, StoreError, one_line
 from ..extension import Extension
 from ..orchestration import jobs
 from ..store.journal import Event
-from .entry import CANCELLED, EXPIRED, FAILED, REFUSED, RUNNING, SKIPPED, WAITING, Entry
+from .entry import CANCELLED, EXPIRED, FAILED, NO_RESULT, REFUSED, RUNNING, SKIPPED, WAITING, Entry
 
 _FIRST_ASK_SECONDS = 1.0  # most jobs are over by then
 _ASK_SECONDS = 5.0
@@ -166,7 +166,7 @@ class Unrecorded:
             if self._strikes[minion] < _STRIKES:
                 continue
             if entry.outcome == RUNNING:
-                self._put(minion, Entry(FAILED, now, "it ended without a result"))
+                self._put(minion, Entry(FAILED, now, NO_RESULT))
             else:
                 why = "does not have the job" if has_answered else "does not answer"
                 self._put(minion, Entry(EXPIRED, now, f"it {why}, and the job does not wait"))

@@ -234,6 +234,11 @@ def listed_jids(load: Mapping[str, Any]) -> set[str]:
     return {str(job.get("jid")) for job in listed if isinstance(job, Mapping)}
 
 
+def denies_running(load: Mapping[str, Any], jid: str) -> bool:
+    """Of an answer to `saltutil.running`. An error in its place denies nothing."""
+    return isinstance(load["return"], list) and jid not in listed_jids(load)
+
+
 def job_started(context: Context, fields: Fields) -> Outcome:
     work, target = read_work(context, fields), read_target(context.ext, fields)
     fields.finish()
