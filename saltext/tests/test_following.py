@@ -71,6 +71,17 @@ def test_failures_come_first_with_their_reason_as_plain_text(make_rig):
     assert "a succeeded\nc failed: retcode 28: no ?[2Jspace\n" in stream.getvalue()
 
 
+@pytest.mark.parametrize("tgt", ["a,typo", ["a", "typo"]])
+@pytest.mark.parametrize("ttl", [0, 600])
+def test_a_listed_name_that_salt_left_out_is_no_success(make_rig, tgt, ttl):
+    rig = make_rig()
+    jid = rig.job(["a"], metadata={"holdfast": {"ttl": ttl}})
+    rig.cached[jid] = {"fun": "cmd.run", "tgt": tgt, "tgt_type": "list", "Minions": ["a"]}
+    rig.answer(jid, "a")
+    report = wait(rig, jid)
+    assert (outcomes(report), report["retcode"]) == ({"a": "succeeded", "typo": "skipped"}, 1)
+
+
 def test_of_several_functions_those_that_failed_are_named(make_rig):
     rig = make_rig()
     jid = run(rig, ttl=600)["jid"]
@@ -390,6 +401,7 @@ def test_other_keywords_are_the_functions(make_rig):
         (["*", "uptime"], {}, "'function' must be one such as"),
         (["z", "a.b"], {"batch": 1}, "no minion matches"),
         (["a,z", "a.b"], {"tgt_type": "list"}, "no accepted minion: z"),
+        ([["ab"], "a.b"], {}, """For a glob, quote it: '"[ab]"'"""),
         (["*", "test.ping"], {"ttl": 5}, "'ttl' cannot be kept"),
         ([], {"ttl": "1h"}, "'ttl' must be a number"),
         ([], {"timeout": -1}, "'timeout' must be a number"),

@@ -14,7 +14,7 @@ from ..orchestration import jobs
 from ..orchestration.context import let_journal_catch_up, time_of
 from ..store.states import ACKNOWLEDGED
 from . import start
-from .entry import CANCELLED, EXPIRED, FAILED, RUNNING, SUCCEEDED, WAITING, Entry
+from .entry import CANCELLED, EXPIRED, FAILED, RUNNING, SKIPPED, SUCCEEDED, WAITING, Entry
 from .unrecorded import Feed, Unrecorded
 
 _EVENT_LEAD_SECONDS = 60.0  # covers the difference between two masters' clocks
@@ -53,6 +53,8 @@ class Tracker:
         if not self._cursor:
             self._unrecorded = self._unrecorded or self._follow_unrecorded()
             changes = self._unrecorded.changes()
+        if changes and not self.entries:
+            changes = self._left_out(changes) | changes
         changes = {m: entry for m, entry in changes.items() if entry != self.entries.get(m)}
         self.entries |= changes
         for minion, entry in changes.items():
@@ -65,6 +67,18 @@ class Tracker:
             self.problems = self._find_problems()
             self._next_check = time.monotonic() + _RECHECK_SECONDS
         return changes
+
+    def _left_out(self, targeted: Mapping[str, Entry]) -> dict[str, Entry]:
+        """Salt drops from a list the names that it does not know, and publishes to the rest."""
+        load: Mapping[str, Any] = {}
+        with contextlib.suppress(Exception):  # the deliveries outlive a job cache that fails
+            load = self._load or self._ext.master.cached_job(self.jid)
+        if load.get("tgt_type") != "list":
+            return {}
+        listed = load["tgt"].split(",") if isinstance(load["tgt"], str) else load["tgt"]
+        names = set(map(str, listed)) - {"", *targeted, *load.get("Minions", ())}
+        entry = Entry(SKIPPED, time_of(self.jid) or time.time(), "it was no accepted minion")
+        return dict.fromkeys(sorted(names), entry)
 
     def with_jobs_ahead(self) -> dict[str, Entry]:
         """The entries, in which a minion that waits for an earlier job names that job."""

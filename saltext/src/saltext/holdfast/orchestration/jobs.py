@@ -53,7 +53,9 @@ def read_target(ext: Extension, fields: Fields) -> Target:
             raise fields.error("tgt", "must not be empty")
         # Salt would leave such a name out, and every wait would then succeed without it.
         if unknown := sorted(set(listed) - set(ext.master.resolve(listed, "list"))):
-            raise fields.error("tgt", f"names what is no accepted minion: {listing(unknown)}")
+            is_ambiguous = is_list and len(listed) == 1 and not fields.has("tgt_type")
+            hint = f""". For a glob, quote it: '"[{listing(unknown)}]"'""" * is_ambiguous
+            raise fields.error("tgt", f"names what is no accepted minion: {listing(unknown)}{hint}")
         return Target(listed, tgt_type)
     if tgt_type == "pcre":
         try:
