@@ -384,6 +384,17 @@ def test_a_machine_that_died_in_its_turn_can_be_written_off(make_rig, by_its_key
     assert outcomes(wait(rig, batch.jid))["a"] == "cancelled"
 
 
+def test_a_slip_in_what_to_cancel_is_named(make_rig):
+    rig = make_rig()
+    jid = run(rig, "a", "cmd.run", ttl=600)["jid"]
+    del rig.keys["a"]
+    for which in (Filter(jid), Filter(minion="a"), Filter(minion="b")):
+        assert control.known(rig.ext, which) == which
+    for which, named in ((Filter("7"), "7 is no job"), (Filter(jid, "z"), "z is no accepted")):
+        with pytest.raises(InputError, match=named):
+            control.known(rig.ext, which)
+
+
 def test_other_keywords_are_the_functions(make_rig):
     rig = make_rig()
     run(

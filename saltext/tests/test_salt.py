@@ -32,6 +32,16 @@ cache.save_load("job", job, minions=["db"])
 cache.save_load("return", {**job, "id": "db", "return": None}, minions=["db"])
 """
 
+RUNNERS_WITH_SLIPS = """
+import salt.utils.args
+from saltext.holdfast.loader.runners import engines, holdfast
+
+for module, name in ((holdfast, "cancel"), (holdfast, "pause"), (engines, "delete")):
+    module.__context__, runner = {}, getattr(module, name)
+    assert salt.utils.args.get_function_argspec(runner).keywords, "Salt would answer the slip"
+    print(runner(id="b", __pub_user="root")["comment"], module.__context__)
+"""
+
 
 def output_of(program, *arguments):
     return subprocess.check_output([sys.executable, "-Bc", program, *arguments], text=True)
@@ -49,3 +59,10 @@ def test_a_return_is_never_recorded_as_a_job():
     """Salt 3008.7 saves the load of a return that has no jid just as it saves a publish."""
     lines = output_of(RETURN_THAT_CALLS_ITSELF_A_PUBLISH).splitlines()
     assert lines == ["recorded job", "cached job", "cached return"]
+
+
+def test_a_runner_fails_on_an_argument_that_it_does_not_take():
+    assert output_of(RUNNERS_WITH_SLIPS).splitlines() == [
+        f"got an unexpected keyword argument 'id'. It takes {taken} {{'retcode': 1}}"
+        for taken in ("jid, minion, user", "no arguments", "name, test")
+    ]

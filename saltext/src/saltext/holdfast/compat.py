@@ -11,7 +11,7 @@ import logging
 import os
 import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property, reduce, wraps
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -157,6 +157,27 @@ def run_for_operator(opts: Any, context: Any, action: Callable[[Extension], Any]
     except HoldfastError as error:
         context["retcode"] = 1
         return {"result": False, "comment": str(error), "retcode": 1}
+
+
+def refusing_slips(runner: Callable[..., Any]) -> Callable[..., Any]:
+    """Salt answers arguments that do not fit a runner with its docstring, and exit status 0."""
+    signature = inspect.signature(runner)
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
+
+    @wraps(runner)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        own = {k: v for k, v in keywords.items() if takes_any or not k.startswith("__")}
+        try:
+            signature.bind(*arguments, **own)
+        except TypeError as error:
+            runner.__globals__["__context__"]["retcode"] = 1
+            taken = ", ".join(signature.parameters) or "no arguments"
+            comment = f"{one_line(error)}. It takes {taken}"
+            return {"result": False, "comment": comment, "retcode": 1}
+        return runner(*arguments, **own)
+
+    del checked.__wrapped__  # or Salt would look through to the runner's own signature
+    return checked
 
 
 class SaltMaster:

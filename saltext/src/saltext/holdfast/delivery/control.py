@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import wakeup
-from ..errors import InputError, StoreError
+from ..errors import InputError, StoreError, one_line
 from ..extension import Extension
 from ..store import states
 from ..store.deliveries import Delivery, Filter
@@ -20,6 +20,18 @@ _MAX_ROWS = 100_000
 def _require_filter(which: Filter) -> None:
     if which == Filter():
         raise InputError("give at least one of jid, minion and user")
+
+
+def known(ext: Extension, which: Filter) -> Filter:
+    """Refuses a job or a minion that is a slip, for which a count of 0 would look like success."""
+    intake.catch_up(ext)
+    hint = ", or ask the node that published it" * bool(ext.settings.cluster)
+    if which.jid and not ext.deliveries.find(Filter(jid=which.jid), (), 1):
+        raise InputError(f"{one_line(which.jid)} is no job that waits: see holdfast.pending{hint}")
+    is_accepted = not which.minion or ext.master.accepted_key(which.minion)
+    if not is_accepted and not ext.deliveries.find(Filter(minion=which.minion), (), 1):
+        raise InputError(f"{one_line(which.minion)} is no accepted minion")
+    return which
 
 
 def cancel(ext: Extension, which: Filter, reason: str) -> dict[str, Any]:

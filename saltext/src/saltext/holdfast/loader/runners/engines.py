@@ -28,6 +28,7 @@ def _run(action: Callable[[rules.Engines], rules.Report]) -> rules.Report:
         return rules.refusal(error)
 
 
+@compat.refusing_slips
 def list_() -> Any:
     """Show every engine. Those in the master's config are listed, but not managed.
 
@@ -36,6 +37,7 @@ def list_() -> Any:
     return _run(rules.Engines.describe)
 
 
+@compat.refusing_slips
 def add(name: str = "", test: bool = False, **options: Any) -> Any:
     """Start an engine, now and whenever the master starts. ``engine_module`` defaults to the name.
 
@@ -44,6 +46,7 @@ def add(name: str = "", test: bool = False, **options: Any) -> Any:
     return _run(lambda engines: engines.add(name, options, test))
 
 
+@compat.refusing_slips
 def modify(name: str = "", test: bool = False, **options: Any) -> Any:
     """Change some of an engine's options and restart it. ``None`` removes an option.
 
@@ -52,6 +55,7 @@ def modify(name: str = "", test: bool = False, **options: Any) -> Any:
     return _run(lambda engines: engines.modify(name, options, test))
 
 
+@compat.refusing_slips
 def delete(name: str = "", test: bool = False) -> Any:
     """Stop an engine and forget it.
 
@@ -60,6 +64,7 @@ def delete(name: str = "", test: bool = False) -> Any:
     return _run(lambda engines: engines.delete(name, test))
 
 
+@compat.refusing_slips
 def restart(name: str = "", test: bool = False) -> Any:
     """Stop an engine and start it again, with its code as it is now.
 

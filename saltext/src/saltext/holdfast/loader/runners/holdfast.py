@@ -33,6 +33,7 @@ def _filter(jid: Name, minion: Name, user: Name) -> Filter:
     return Filter(_text(jid), _text(minion), _text(user))
 
 
+@compat.refusing_slips
 def status() -> Any:
     """Show problems, the backlog, each returner's lag, the journal and the processes.
 
@@ -41,6 +42,7 @@ def status() -> Any:
     return _run(reports.status)
 
 
+@compat.refusing_slips
 def metrics() -> Any:
     """Give the status in Prometheus's text format.
 
@@ -49,6 +51,7 @@ def metrics() -> Any:
     return _run(lambda ext: prometheus.render(reports.status(ext), time.time()))
 
 
+@compat.refusing_slips
 def pending(jid: Name = None, minion: Name = None, user: Name = None, limit: int = 10000) -> Any:
     """List the jobs that wait for minions. With a jid, show the state of each of its minions.
 
@@ -62,6 +65,7 @@ def pending(jid: Name = None, minion: Name = None, user: Name = None, limit: int
     return _run(action)
 
 
+@compat.refusing_slips
 def cancel(jid: Name = None, minion: Name = None, user: Name = None) -> Any:
     """Cancel the deliveries that match. A job that has started runs on.
 
@@ -69,17 +73,20 @@ def cancel(jid: Name = None, minion: Name = None, user: Name = None) -> Any:
 
     CLI Example: ``salt-run holdfast.cancel user=alice``
     """
-    return _run(lambda ext: control.cancel(ext, _filter(jid, minion, user), "by the operator"))
+    which = _filter(jid, minion, user)
+    return _run(lambda ext: control.cancel(ext, control.known(ext, which), "by the operator"))
 
 
+@compat.refusing_slips
 def redeliver(jid: Name = None, minion: Name = None, user: Name = None) -> Any:
     """Try the minions of the waiting deliveries that match now, from this master.
 
     CLI Example: ``salt-run holdfast.redeliver minion=web01``
     """
-    return _run(lambda ext: control.redeliver(ext, _filter(jid, minion, user)))
+    return _run(lambda ext: control.redeliver(ext, control.known(ext, _filter(jid, minion, user))))
 
 
+@compat.refusing_slips
 def pause() -> Any:
     """Stop sending waiting jobs, on every master that shares the database. Lifetimes run on.
 
@@ -88,6 +95,7 @@ def pause() -> Any:
     return _run(lambda ext: control.set_paused(ext, True))
 
 
+@compat.refusing_slips
 def resume() -> Any:
     """End a pause.
 
@@ -96,6 +104,7 @@ def resume() -> Any:
     return _run(lambda ext: control.set_paused(ext, False))
 
 
+@compat.refusing_slips
 def dismiss() -> Any:
     """Take dropped jobs and lost stores out of the status's problems, once they are dealt with.
 
@@ -104,6 +113,7 @@ def dismiss() -> Any:
     return _run(control.dismiss)
 
 
+@compat.refusing_slips
 def returners() -> Any:
     """Show each master-side returner's queue, with the returns that are parked.
 
@@ -112,6 +122,7 @@ def returners() -> Any:
     return _run(lambda ext: reports.returners(ext, with_parked=True))
 
 
+@compat.refusing_slips
 def returner_retry(name: str, jid: Name = None) -> Any:
     """Offer a returner its parked and failing returns again.
 
@@ -120,6 +131,7 @@ def returner_retry(name: str, jid: Name = None) -> Any:
     return _run(lambda ext: control.retry_returns(ext, str(name), _text(jid)))
 
 
+@compat.refusing_slips
 def returner_purge(name: str, jid: Name = None, queued: bool = False) -> Any:
     """Drop a returner's parked returns, and with ``queued=True`` the rest of its queue.
 
@@ -133,6 +145,7 @@ def returner_purge(name: str, jid: Name = None, queued: bool = False) -> Any:
     return _run(action)
 
 
+@compat.refusing_slips
 def orchestrations(jid: Name = None) -> Any:
     """Show what running orchestrations wait for, and those that were cut off. Or show one, in full.
 
