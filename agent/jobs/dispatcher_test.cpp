@@ -262,6 +262,37 @@ TEST_F(Dispatch, KillingEndsTheJobsThatWait) {
   EXPECT_FALSE(path_exists(directory / "ran"));
 }
 
+TEST_F(Dispatch, AKillDoesNotWaitForThePillarThatItsJobWaitsFor) {
+  start();
+  publish("1", "cmd.run", {"touch " + directory / "ran"});
+  publish("2", "saltutil.kill_job", {"1"});
+  EXPECT_EQ(answer_to("1"), "The job did not run: it was killed while it waited.");
+  snapshot(Value::map());
+  EXPECT_EQ(answer_to("2"), "Job 1 was waiting, and will not run");
+  EXPECT_FALSE(path_exists(directory / "ran"));
+}
+
+TEST_F(Dispatch, AKillThatNeedsPythonPassesTheLimit) {
+  options.limits.max_processes = options.limits.max_python_processes = 1;
+  start_fresh();
+  for (const char* jid : {"1", "2", "3"}) publish(jid, "state.apply");
+  ASSERT_EQ(ask_leave(await_handed(1)), python::Leave::kGiven);
+  publish("4", "saltutil.kill_job", {Value::map({{"jid", "2"}, {"__kwarg__", true}})});
+  const python::Job kill = await_handed(2);
+  ASSERT_EQ(ask_leave(kill), python::Leave::kGiven);
+  leave_result(kill, "");
+  EXPECT_EQ(answer_to("4"), "Job 2 was waiting, and will not run");
+  EXPECT_EQ(reasons(), Value::list({"running", "process_limit"}));
+}
+
+TEST_F(Dispatch, TheResultOfAJobThatRanUnderAnotherIdIsSetAside) {
+  start_fresh();
+  const Value load = Value::map({{"jid", "1"}, {"return", "not ours"}});
+  leave_file("theirs", Value::map({{"version", 1}, {"minion", "another"}, {"load", load}}));
+  const std::string aside = results_directory(options) + "/theirs.result.other-minion";
+  EXPECT_TRUE(loop.run_until([&aside] { return path_exists(aside); }, 30s));
+}
+
 TEST_F(Dispatch, AJobOfAnEarlierBootIsLostThoughItsPidLives) {
   start_fresh();
   publish("1", "state.apply");
@@ -340,7 +371,8 @@ TEST_F(Dispatch, FilesDoNotPileUpWhileTheSpoolIsNotDurable) {
                        ++reports;
                        files.release(report.file, false);
                      },
-                     [] { return size_t{0}; }});
+                     [] { return size_t{0}; }},
+                    "web01");
   const std::string content = wire::pack(Value::map({{"version", 1}}));
   for (size_t file = 0; file < ResultFiles::kMostKeptFiles + 10; ++file) {
     std::ofstream(cat(directory / "results/", file, kResultSuffix)) << content;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/api/groups.h"
+#include "agent/jobs/native/job_control.h"
 #include "agent/wire/crypto.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -54,7 +55,8 @@ Executor::Executor(const Services& services)
                     lifecycle_.handle_report(std::move(report));
                     drain();
                   },
-              .room = [this] { return services_.spool.room(); }}),
+              .room = [this] { return services_.spool.room(); }},
+             services.options.id),
       mailbox_(services.loop) {
   services_.spool.unfinished([this](std::vector<spool::UnfinishedJob> jobs) {
     lifecycle_.handle_recovered(std::move(jobs));
@@ -67,7 +69,9 @@ Executor::Executor(const Services& services)
 void Executor::submit(JobPtr job, std::deque<masters::Sender::Message> before) {
   if (tracked_.contains(job->key())) return;
   track(*job).before_answer = std::move(before);
-  lifecycle_.handle_accepted(std::move(job));
+  lifecycle_.handle_accepted(job);
+  // Already now: if it waits for pillar with the jobs that it is to end, they start before it.
+  cancel_for(*job);
   drain();
 }
 
@@ -80,6 +84,7 @@ void Executor::advance() {
 }
 
 void Executor::take_result(const std::string& uid, Value content) {
+  if (is_of_another_minion(content, services_.options.id)) return;
   lifecycle_.handle_report(report_from(uid, std::move(content)));
   drain();
 }
@@ -211,6 +216,10 @@ void Executor::end(Action action) {
   }
   Tracked& tracked = track(job);
   let_go(tracked.process);
+  if (!tracked.cancelled.empty()) {
+    if (Value* answer = report.result.load.find("return"))
+      add_cancelled(*answer, tracked.cancelled);
+  }
   if (job.is_probe()) {
     answer_probe(job, tracked, std::move(report.result.load));
     files_.discard(report.file);

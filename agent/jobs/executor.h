@@ -77,6 +77,7 @@ class Executor {
     api::Handle hold;
     MonoTime since;
     std::deque<masters::Sender::Message> before_answer;  // Of a probe.
+    std::vector<std::string> cancelled;                  // By this job.
     Process process;
   };
 
@@ -102,7 +103,8 @@ class Executor {
   void exited(const Key& key, const std::string& attempt, JobReason reason, std::string how);
   void seek(const Key& key);
   void give_leave(const JobPtr& job, const Attempt& attempt);
-  void control(const JobPtr& job, std::vector<std::string> cancelled);
+  void cancel_for(const Job& job);
+  void control(const JobPtr& job);
   static void let_go(Process& process);
 
   Services services_;

@@ -122,16 +122,22 @@ void Executor::seek(const Key& key) {
   search->start(kSearchTime);
 }
 
+// Salt's own functions cannot see the jobs that wait here.
+void Executor::cancel_for(const Job& job) {
+  const std::optional<std::string> doomed = job.controls_jobs() ? jid_to_cancel(job) : std::nullopt;
+  if (!doomed) return;
+  for (std::string& jid : lifecycle_.cancel(*doomed, job.key())) {
+    track(job).cancelled.push_back(std::move(jid));
+  }
+}
+
 void Executor::give_leave(const JobPtr& job, const Attempt& attempt) {
-  // Salt's own functions cannot see the jobs that wait here.
-  const std::optional<std::string> doomed = jid_to_cancel(*job);
-  std::vector<std::string> cancelled;
-  if (doomed) cancelled = lifecycle_.cancel(*doomed, job->key());
+  cancel_for(*job);
   Process& process = track(*job).process;
   if (process.command) process.command->give_leave();
   if (process.answer) std::exchange(process.answer, nullptr)(python::Leave::kGiven);
   if (attempt.route != Route::kInDaemon) return;
-  if (job->function() != "saltutil.refresh_pillar") return control(job, std::move(cancelled));
+  if (job->function() != "saltutil.refresh_pillar") return control(job);
   services_.groups.tell(job->origin().group, [](minion::State& state, MonoTime now) {
     state.handle_fetch_wanted(now);
     state.handle_refresh_wanted(now);
@@ -139,10 +145,9 @@ void Executor::give_leave(const JobPtr& job, const Attempt& attempt) {
   lifecycle_.handle_report({.key = job->key(), .result = job->success(true)});
 }
 
-void Executor::control(const JobPtr& job, std::vector<std::string> cancelled) {
+void Executor::control(const JobPtr& job) {
   const std::optional<std::string_view> jid = jid_in_question(*job);
-  const auto known = std::make_shared<KnownJobs>(
-      KnownJobs{jid ? own_jobs(*jid) : Value::List(), std::move(cancelled)});
+  const auto known = std::make_shared<KnownJobs>(KnownJobs{jid ? own_jobs(*jid) : Value::List()});
   // What the daemon knows of one job is all that there is to know, and needs no disk.
   const bool suffices = job->function() == "saltutil.find_job" && !known->jobs.empty();
   if (suffices || (job->is_probe() && controls_ >= kMostControlsAtOnce)) {

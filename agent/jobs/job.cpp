@@ -1,6 +1,7 @@
 #include "agent/jobs/job.h"
 
 #include <algorithm>
+#include <array>
 
 #include "agent/spool/failure.h"
 #include "base/large_value.h"
@@ -37,6 +38,15 @@ Job::Job(Key key, spool::Destination origin, Value load, bool is_probe, std::opt
       is_probe_(is_probe),
       terms_(std::move(terms)),
       bytes_(memory_of(load_)) {}
+
+bool Job::controls_jobs() const {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"find_job", "running", "is_running", "signal_job",
+                                       "term_job", "kill_job", "term_all_jobs", "kill_all_jobs"});
+  constexpr std::string_view kModule = "saltutil.";
+  return function().starts_with(kModule) &&
+         std::ranges::count(kNames, function().substr(kModule.size())) != 0;
+}
 
 std::string Job::describe() const {
   return cat(function().empty() ? load_["fun"].describe() : printable(function()), " (job ",

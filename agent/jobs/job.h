@@ -34,6 +34,8 @@ class Job {
   [[nodiscard]] const std::optional<Terms>& terms() const { return terms_; }
   // Whether its master would take it back, and send it again.
   [[nodiscard]] bool may_be_deferred() const { return terms_ && terms_->lifetime; }
+  // It lists or ends other jobs, so it must not queue behind them.
+  [[nodiscard]] bool controls_jobs() const;
   // As published, for Salt's Python and Salt's files.
   [[nodiscard]] const Value& load() const { return load_; }
   // Empty for a job of several functions.

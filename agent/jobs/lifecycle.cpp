@@ -32,6 +32,10 @@ bool has_process(Why reason) {
   return has_no_leave_yet(reason) || reason == Why::kRunning || reason == Why::kSought;
 }
 
+bool takes_slot(const Job& job, Route route) {
+  return !job.is_probe() && !job.controls_jobs() && route != Route::kInDaemon;
+}
+
 }  // namespace
 
 Value Attempt::to_value() const {
@@ -157,12 +161,13 @@ void Lifecycle::schedule(Entry& entry, bool is_new) {
 }
 
 std::optional<JobReason> Lifecycle::lacks_slot(const Entry& entry, Route route) const {
-  if (entry.job->is_probe() || route == Route::kInDaemon) return std::nullopt;
+  if (!takes_slot(*entry.job, route)) return std::nullopt;
+  if (processes_ >= limits_.max_processes) return Why::kProcessLimit;
   // Those that wait for memory hold up only their like: a shell may be what mends the machine.
   if (route == Route::kPython && python_processes_ >= limits_.max_python_processes) {
     return Why::kMemoryLimit;
   }
-  return processes_ >= limits_.max_processes ? std::optional(Why::kProcessLimit) : std::nullopt;
+  return std::nullopt;
 }
 
 void Lifecycle::wait(Entry& entry, JobReason reason, bool is_new) {
@@ -432,7 +437,7 @@ void Lifecycle::count(const Entry& entry, bool in) {
     line_.add(*entry.job, entry.order);
   }
   const Route route = entry.attempt.route;
-  if (has_process(entry.reason) && !entry.job->is_probe() && route != Route::kInDaemon) {
+  if (has_process(entry.reason) && takes_slot(*entry.job, route)) {
     add(processes_, 1);
     add(python_processes_, route == Route::kPython ? 1 : 0);
   }

@@ -72,6 +72,10 @@ Report report_from(std::string uid, Value content) {
   return report;
 }
 
+bool is_of_another_minion(const Value& content, std::string_view id) {
+  return content["minion"].is_string() && content["minion"].text() != id;
+}
+
 // One visit to the directory, on another thread.
 struct ResultFiles::Pass {
   void run() {
@@ -121,6 +125,12 @@ struct ResultFiles::Pass {
     if (version < kResultVersion) {
       return set_aside(uid, content ? "it has no version" : content.error().message);
     }
+    if (is_of_another_minion(*content, minion_id)) {
+      log::warning("setting ", path, " aside: it is of minion ",
+                   printable((*content)["minion"].text()));
+      static_cast<void>(std::rename(path.c_str(), (path + ".other-minion").c_str()));
+      return;
+    }
     Report report = report_from(uid, std::move(*content));
     if (version > kResultVersion) {
       log::error("leaving ", path, " alone: a newer release of holdfast wrote it");
@@ -156,6 +166,7 @@ struct ResultFiles::Pass {
   }
 
   std::string directory;
+  std::string minion_id;
   wire::Limits limits;
   size_t room = 0;
   bool tidy = false;
@@ -175,10 +186,11 @@ struct ResultFiles::Pass {
 };
 
 ResultFiles::ResultFiles(io::Loop& loop, std::string directory, wire::Limits limits,
-                         Callbacks callbacks)
+                         Callbacks callbacks, std::string minion_id)
     : directory_(std::move(directory)),
       limits_(limits),
       callbacks_(std::move(callbacks)),
+      minion_id_(std::move(minion_id)),
       mailbox_(loop),
       arrivals_(loop, [this] { look(); }),
       retry_(loop, [this] { look(); }) {
@@ -203,6 +215,7 @@ void ResultFiles::look() {
   if (!started_ || std::exchange(looking_, true)) return;
   const auto pass =
       std::make_shared<Pass>(Pass{.directory = directory_,
+                                  .minion_id = minion_id_,
                                   .limits = limits_,
                                   .room = large_in_memory_.empty() ? callbacks_.room() : 0,
                                   .tidy = !std::exchange(tidied_, true),

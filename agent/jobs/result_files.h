@@ -2,8 +2,8 @@
 //
 // A process writes `<uid>.tmp`, syncs it and renames it to `<uid>.result`. The file is one
 // MessagePack map: `version`; `job`, the ledger's key or nil; `attempt`; `master`, the one that
-// asked or nil; and either `load`, the return, or `state`: "silent", "parked", "unbegun", or
-// "failed" with a `problem` and the load as `published`.
+// asked or nil; `minion`, the id that it ran under; and either `load`, the return, or `state`:
+// "silent", "parked", "unbegun", or "failed" with a `problem` and the load as `published`.
 #pragma once
 
 #include <deque>
@@ -23,6 +23,9 @@ namespace holdfast::jobs {
 // `content` is as in a file.
 [[nodiscard]] Report report_from(std::string uid, Value content);
 
+// The id may change while a job runs.
+[[nodiscard]] bool is_of_another_minion(const Value& content, std::string_view id);
+
 class ResultFiles {
  public:
   // While the spool is not durable, no more files are kept for a restart than this.
@@ -35,7 +38,8 @@ class ResultFiles {
     std::function<size_t()> room;
   };
 
-  ResultFiles(io::Loop& loop, std::string directory, wire::Limits limits, Callbacks callbacks);
+  ResultFiles(io::Loop& loop, std::string directory, wire::Limits limits, Callbacks callbacks,
+              std::string minion_id);
   ResultFiles(const ResultFiles&) = delete;
   ResultFiles& operator=(const ResultFiles&) = delete;
 
@@ -61,6 +65,7 @@ class ResultFiles {
   std::string directory_;
   wire::Limits limits_;
   Callbacks callbacks_;
+  std::string minion_id_;
   bool started_ = false;
   bool looking_ = false;
   bool look_again_ = false;

@@ -119,6 +119,18 @@ std::string chain_of(const JobResult& result) { return result.key ? result.key->
 
 void add(Storage& storage, const Options& options, Envelope model, const Value& load,
          const std::vector<Destination>& destinations) {
+  // One event that no master can read must not cost the rest of its batch.
+  if (Value::List batch = load["events"].items();
+      std::erase_if(batch, [](const Value& one) { return wire::shape_of(one).has_compound_key; }) >
+          0 &&
+      !batch.empty()) {
+    for (const Destination& to : destinations) {
+      storage.count_drop({.to = to, .subject = "(one of a batch)"}, drop_reason::kUnsendable);
+    }
+    Value rest = load;
+    rest.set("events", std::move(batch));
+    return add(storage, options, std::move(model), rest, destinations);
+  }
   model.priority = model.kind == Kind::kResult ? Priority::kResult : Priority::kEvent;
   model.subject = subject_of(model.kind, load);
   model.created.uptime = storage.now().uptime;
@@ -192,6 +204,16 @@ void settle(Storage& storage, const Options& options, std::int64_t id, bool copy
         storage.now().uptime + std::min(kFirstRetry * (1 << doublings), kLongestRetry);
   }
   storage.update_envelope(*envelope);
+}
+
+void withdraw_failure(Storage& storage, const Envelope& result) {
+  if (result.kind != Kind::kResult || result.size < kSmallestReplaced) return;
+  const auto in_its_place = [&result](const Envelope& other) {
+    return other.uid == result.uid && other.id != result.id;
+  };
+  const Selection chain{.order = Selection::Order::kChain, .to = result.to, .chain = result.chain};
+  for (const Envelope& other : storage.select(chain, 1, in_its_place))
+    storage.remove_message(other);
 }
 
 void expire(Storage& storage, const Options& options) {

@@ -47,6 +47,9 @@ void add(Storage& storage, const Options& options, Envelope model, const Value& 
 // The first message of one chain that is due.
 [[nodiscard]] Pick next_in_chain(Storage& storage, const Destination& to, const std::string& chain);
 void settle(Storage& storage, const Options& options, std::int64_t id, bool copy, Outcome outcome);
+// For a result that a master has confirmed. If it was given up on its way there, the failure in its
+// place has waited behind it, and must not follow.
+void withdraw_failure(Storage& storage, const Envelope& result);
 
 // Drops some of what is too old. The rest goes in later transactions.
 void expire(Storage& storage, const Options& options);

@@ -108,6 +108,25 @@ TEST_F(Outbox, KeepsWithinItsBytes) {
   EXPECT_THAT(next_message().load["return"].text(), HasSubstr("the spool was full"));
 }
 
+TEST_F(Outbox, SendsNoFailureAfterAResultThatArrivedAfterAll) {
+  options.max_bytes = 15'000;
+  finish(result_of("1", std::string(10'000, 'x')));
+  const Envelope on_its_way = next_message().envelope;
+  finish(result_of("2", std::string(10'000, 'x')));
+  ASSERT_THAT(subjects(), ElementsAre("2", "1"));
+  run([&] { outbox::withdraw_failure(*storage, on_its_way); });
+  EXPECT_THAT(subjects(), ElementsAre("2"));
+}
+
+TEST_F(Outbox, DropsOnlyTheUnreadableEventOfABatch) {
+  const Value good = Value::map({{"tag", "good"}});
+  const Value bad = Value::map({{"tag", "bad"}, {Value::list({1, 2}), "a tuple's value"}});
+  const Value load = Value::map({{"events", Value::list({bad, good})}});
+  run([&] { outbox::add(*storage, options, {.uid = new_uid()}, load, {master_a()}); });
+  EXPECT_EQ(next_message().load["events"], Value::list({good}));
+  EXPECT_EQ(dropped(drop_reason::kUnsendable), 1);
+}
+
 TEST_F(Outbox, ReturnsAFailureForAResultThatNoMasterCanRead) {
   finish(result_of("1", Value::list({Value::map({{Value::list({1, 2}), "a tuple's value"}})})));
   EXPECT_THAT(next_message().load["return"].text(), HasSubstr("a tuple for a key"));

@@ -280,9 +280,11 @@ void Uploader::no_answer(const Route& route, Flight& flight, const api::RequestE
 // A confirmation that a power cut undoes costs only a repeat, so it is not worth a sync.
 void Uploader::settle(const Route& route, const Flight& flight, outbox::Outcome outcome) {
   lanes_.at(route).unanswered.erase(flight.envelope.id);
-  disk_.run(DiskThread::Sync::kNotNeeded, [id = flight.envelope.id, copy = route.copies, outcome](
-                                              Storage& storage, const Options& options) {
-    outbox::settle(storage, options, id, copy, outcome);
+  disk_.run(DiskThread::Sync::kNotNeeded, [envelope = flight.envelope, copy = route.copies,
+                                           outcome](Storage& storage, const Options& options) {
+    outbox::settle(storage, options, envelope.id, copy, outcome);
+    if (outcome == outbox::Outcome::kConfirmed && !copy)
+      outbox::withdraw_failure(storage, envelope);
   });
 }
 

@@ -41,6 +41,7 @@ Result<UniqueFd> write_order(const Job& job, const std::string& attempt, const s
                      .job = job.key().text(),
                      .attempt = attempt,
                      .master = job.origin().master,
+                     .minion = options.id,
                      .load = job.return_header()};
   Value content;
   each_field(order, [&content](std::string_view name, auto& member) {

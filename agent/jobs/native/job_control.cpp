@@ -71,10 +71,6 @@ int signal_of(const Job& job) {
   return job.function().starts_with("saltutil.term_") ? SIGTERM : 0;
 }
 
-Value cancelled_words(std::string_view jid) {
-  return cat("Job ", jid, " was waiting, and will not run");
-}
-
 Value signal_job(const Value& job, int signal, ProcessTree& tree) {
   const int64_t pid = job["pid"].as_int().value_or(0);
   if (pid <= 0 || pid > std::numeric_limits<pid_t>::max()) return "";
@@ -122,14 +118,21 @@ std::optional<std::string> jid_to_cancel(const Job& job) {
   return std::string(*jid);
 }
 
+void add_cancelled(Value& answer, const std::vector<std::string>& jids) {
+  for (const std::string& jid : jids) {
+    const std::string words = cat("Job ", jid, " was waiting, and will not run");
+    if (answer.is_list()) answer.push(words);
+    if (!answer.truthy()) answer = words;
+  }
+}
+
 Value control_jobs(const Job& job, const std::string& cachedir, const KnownJobs& known) {
   const std::string_view function = job.function();
   const std::string_view first = job.arguments().empty() ? "" : job.arguments()[0].text();
   if (function == "saltutil.find_job") return find_job(first, cachedir, known);
   if (function.ends_with("_job")) {
     ProcessTree tree;
-    const Value said = signal_job(find_job(first, cachedir, known), signal_of(job), tree);
-    return said.truthy() || known.cancelled.empty() ? said : cancelled_words(first);
+    return signal_job(find_job(first, cachedir, known), signal_of(job), tree);
   }
 
   Value::List jobs = all_running(cachedir, known);
@@ -140,7 +143,6 @@ Value control_jobs(const Job& job, const std::string& cachedir, const KnownJobs&
   } else if (function.ends_with("_all_jobs")) {
     ProcessTree tree;
     for (Value& running : jobs) running = signal_job(running, signal_of(job), tree);
-    for (const std::string& jid : known.cancelled) jobs.push_back(cancelled_words(jid));
   }
   return jobs;
 }

@@ -23,13 +23,15 @@ struct KnownJobs {
   // As in the files: those that wait, which have `queued`, and those whose file is not written yet
   // or could not be.
   Value::List jobs;
-  std::vector<std::string> cancelled;  // The jids of those that this call has ended unrun.
 };
 
 // The one job that the call is about; empty if it is about all; nothing if it can be about none.
 [[nodiscard]] std::optional<std::string_view> jid_in_question(const Job& job);
 // The same, but only for a call that ends jobs.
 [[nodiscard]] std::optional<std::string> jid_to_cancel(const Job& job);
+
+// Adds to the answer of such a call, ours or Salt's, the jids that it has ended unrun.
+void add_cancelled(Value& answer, const std::vector<std::string>& jids);
 
 // The answer to one of those functions. It blocks.
 [[nodiscard]] Value control_jobs(const Job& job, const std::string& cachedir,

@@ -135,9 +135,9 @@ Capture capture_for(std::string_view function) {
 
 // All of a result file but its last entry.
 void pack_head(Packer& packer, const PackedOrder& order) {
-  packer.pack_map(5).pack("version").pack(kResultVersion);
+  packer.pack_map(6).pack("version").pack(kResultVersion);
   packer.pack("job").pack(order.job).pack("attempt").pack(order.attempt);
-  packer.pack("master").pack(order.master);
+  packer.pack("master").pack(order.master).pack("minion").pack(order.minion);
 }
 
 bool wait_for_leave() {

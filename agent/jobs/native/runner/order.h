@@ -31,12 +31,13 @@ struct Order {
   std::string proc_file;    // Where Salt looks for this job while it runs.
   Map published;            // What goes in that file, less `pid`.
   std::string result_file;  // Less its suffix.
-  std::string job;          // These three are copied to the result.
+  std::string job;          // These four are copied to the result.
   std::string attempt;
   std::string master;
+  std::string minion;
   Map load;  // The return, less `return`, `retcode` and `success`.
   HOLDFAST_FIELDS(Order, version, function, command, output_limit, proc_file, published,
-                  result_file, job, attempt, master, load)
+                  result_file, job, attempt, master, minion, load)
 };
 
 inline constexpr int kResultVersion = 1;

@@ -24,7 +24,7 @@ def test_what_a_process_does_on_each_answer(tmp_path, answer, runs, stays_queued
         return answer
 
     daemon = types.SimpleNamespace(ask_once=ask_once)
-    results = Results(str(tmp_path), daemon)
+    results = Results(str(tmp_path), daemon, "web01")
     results.origin = Origin("key", "master", "first")
     queued = tmp_path / "queued.p"
     queued.touch()

@@ -27,7 +27,7 @@ class WorkerMinion(salt.minion.Minion):  # type: ignore[misc]
         salt.minion.MinionBase.__init__(self, opts)
         self.start = start
         self.daemon = daemon
-        self.results = Results(start.results_dir, daemon)
+        self.results = Results(start.results_dir, daemon, start.minion_id)
         self.resources = Resources(self)
         self._accepted: list[dict[str, Any]] = []
         self.installation = compat.installation_stamp()

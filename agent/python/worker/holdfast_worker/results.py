@@ -29,7 +29,8 @@ class Origin:
 
 
 class Results:
-    def __init__(self, directory: str, daemon: Daemon) -> None:
+    def __init__(self, directory: str, daemon: Daemon, minion_id: str) -> None:
+        self._minion_id = minion_id
         self._directory = directory
         self._daemon = daemon
         self.origin = Origin()
@@ -59,7 +60,7 @@ class Results:
     def _store(self, fields: dict[str, Any]) -> None:
         uid = uuid.uuid4().hex
         origin = {"master": self.origin.master, "attempt": self.origin.attempt}
-        content = {"version": FORMAT_VERSION, **origin, **fields}
+        content = {"version": FORMAT_VERSION, **origin, "minion": self._minion_id, **fields}
         try:
             self._write(uid, salt.payload.dumps(content, use_bin_type=True))
         except OSError as error:

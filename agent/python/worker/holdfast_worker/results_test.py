@@ -7,7 +7,7 @@ from holdfast_worker.results import Origin, Results
 
 def results_in(directory, handed_over):
     daemon = types.SimpleNamespace(hand_over=lambda kind, load: handed_over.append((kind, load)))
-    results = Results(str(directory), daemon)
+    results = Results(str(directory), daemon, "web01")
     results.origin = Origin("key", "master")
     return results
 
@@ -18,7 +18,7 @@ def test_a_result_is_one_private_file(tmp_path):
     (file,) = tmp_path.iterdir()
     assert (file.suffix, file.stat().st_mode & 0o777, handed_over) == (".result", 0o600, [])
     content = {"version": 1, "master": "master", "attempt": "", "job": "key", "load": {"return": 1}}
-    assert salt.payload.loads(file.read_bytes()) == content
+    assert salt.payload.loads(file.read_bytes()) == {**content, "minion": "web01"}
 
 
 def test_a_result_that_the_disk_will_not_take_goes_to_the_daemon(tmp_path):
