@@ -53,6 +53,8 @@ def isolate() -> None:
     _check(_libc.mount(b"proc", b"/proc", b"proc", 0, None), "mounting /proc")
     if program := os.fork():
         os._exit(_wait_for(program))
+    # A run in a script's background ignores Ctrl-C, and so would each program that a test sends it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def run_directory() -> Path:
