@@ -4,10 +4,20 @@
 #include "base/clock.h"
 
 namespace holdfast::link {
+namespace {
+
+// A 3008 publisher on TCP looks only every 50 ms whether a TLS handshake is over. Until then it
+// sends that connection no job, though it answers a spare one.
+constexpr Duration kTlsAdmission = 100ms;
+
+}  // namespace
 
 Subscription::Subscription(Context& context, const Peer& peer, const wire::Identity& identity,
                            const wire::SealKey& shared, Callbacks callbacks)
-    : context_(context), callbacks_(std::move(callbacks)), has_ping_(peer.has_publish_ping()) {
+    : context_(context),
+      callbacks_(std::move(callbacks)),
+      has_ping_(peer.has_publish_ping()),
+      admission_(context.loop, [this] { probe_publisher(); }) {
   const auto on_end = [this](const Fault& fault) {
     if (!finishing_since_ || has_ping_) return callbacks_.on_lost(fault);
     close();
@@ -32,6 +42,9 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
     if (!connection_) return;
     connection_->subscribe(id);
     if (!has_ping_) connection_->ping();
+    if (context_.sockets.tls && connection_->peer().transport == wire::Transport::kTcp) {
+      return admission_.start(kTlsAdmission);
+    }
     probe_publisher();
   };
   connection_.emplace(context, peer, wire::Channel::kPublish,
@@ -46,7 +59,7 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
 }
 
 void Subscription::probe_publisher() {
-  if (!connection_ || !connection_->ready()) return;
+  if (!connection_ || !connection_->ready() || admission_.running()) return;
   if (has_ping_) {
     meter_.handle_probe(*connection_);
     return connection_->ping();
@@ -94,6 +107,7 @@ void Subscription::finish() {
 
 void Subscription::close() {
   connection_.reset();
+  admission_.stop();
   checks_.clear();
 }
 

@@ -55,6 +55,7 @@ class Subscription {
   std::optional<Connection> connection_;
   TrafficMeter meter_;
   PortChecks checks_;
+  io::Timer admission_;
   bool live_ = false;
   std::optional<MonoTime> finishing_since_;
 };

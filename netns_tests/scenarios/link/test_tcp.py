@@ -18,9 +18,15 @@ OLDER_RELEASES = [release for release in RELEASES if release != DEFAULT_RELEASE]
 
 
 @pytest.mark.calm
-def test_renewals_lose_no_job_run_none_twice_and_are_not_announced(lab):
-    master = lab.master(transport="tcp")
-    minion = connected_minion(lab, [master], {"renew_interval": 0.5})
+@pytest.mark.parametrize("tls", [False, True], ids=["plain", "tls"])
+def test_renewals_lose_no_job_run_none_twice_and_are_not_announced(lab, tls):
+    master, client = (
+        tls_master(lab, "tcp", DEFAULT_RELEASE) if tls else (lab.master(transport="tcp"), None)
+    )
+    hosts = {"salt.example": master.address}
+    minion = connected_minion(
+        lab, [master], {"renew_interval": 0.5}, hosts, master="salt.example", ssl=client
+    )
     counter, jids = Counter(minion), []
     while sign_ins(master, minion) < 6:
         jids.append(master.publish(minion, "cmd.run", counter.command))
