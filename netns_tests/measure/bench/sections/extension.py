@@ -152,8 +152,8 @@ def _copy_last_job(master: Master, copies: int) -> None:
             )
             db.execute(
                 "INSERT INTO holdfast_deliveries SELECT ?1, minion, place - ?1, fingerprint, mac,"
-                " state, updated, detail, attempts, sent_at, outcome, retcode, successor, revision"
-                " FROM holdfast_deliveries WHERE job = ?2",
+                " state, updated, detail, attempts, sent_at, outcome, retcode, successor, revision,"
+                " recalled FROM holdfast_deliveries WHERE job = ?2",
                 (copy, job),
             )
         db.commit()
