@@ -125,6 +125,8 @@ void Server::receive(protocol::FromServer message) {
       status_.state = WorkerState::kRunning;
       status_.problem.clear();
       for (const auto& [id, request] : requests_) process_->send(request.message);
+      // The worker does not leave before it has heard from us.
+      if (requests_.empty()) process_->send(protocol::Numbered{.request = protocol::Wake()});
     }
     watchdog_.start(options_.hang_timeout);
   }

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -181,3 +182,16 @@ def test_a_reload_replaces_the_worker_only_for_a_change(shared_lab, master):
     (minion.config_dir / "grains").write_text("rack: 7\n")
     assert starts_after_a_reload() == first + 1
     assert master.call(minion, "grains.get", "rack") == 7
+
+
+def test_a_new_worker_waits_for_a_daemon_that_is_slow_to_hand_it_the_job(shared_lab, master):
+    minion = started_minion(shared_lab, master, toml={"worker": {"idle_time": 1}})
+    wait_until(lambda: worker_status(minion)["state"] == "idle", "the worker to leave")
+    first = worker_status(minion)["starts"]
+    jid = master.publish(minion, "test.version")
+    wait_until(lambda: worker_status(minion)["starts"] > first, "a new worker")
+    freeze_all([minion.process.pid])
+    time.sleep(3)  # for its start, and its first look at whether it is idle
+    minion.process.signal(signal.SIGCONT)
+    assert master.wait_return(jid, minion)["return"] == master.release
+    assert worker_status(minion)["starts"] == first + 1

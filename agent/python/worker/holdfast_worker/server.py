@@ -270,6 +270,9 @@ class Server:
             self._resumed_pid = jobs.resume(self.minion, *parked)
 
     def _is_idle(self) -> bool:
+        # A slow daemon may not yet have passed on the request that it started this worker for.
+        if self._request_id == _NO_REQUEST:
+            return False
         if self._pillar_request or time.monotonic() < self._stay_until:
             return False
         if select.select([self._link], [], [], 0)[0] or state_queue.waiting(self.minion):
