@@ -104,9 +104,19 @@ Result<> check_reloadable(const config::Config& running, const config::Config& n
   return {};
 }
 
+// What `minion.restart` needs to start another like this one.
+Value describe_launch(const RunOptions& run) {
+  constexpr size_t kLongestCommandLine = size_t{1} << 20U;
+  std::error_code no_directory;
+  return Value::map(
+      {{"background", run.background},
+       {"command", Value::bytes(read_file("/proc/self/cmdline", kLongestCommandLine).value_or(""))},
+       {"directory", Value::bytes(std::filesystem::current_path(no_directory))}});
+}
+
 class Daemon {
  public:
-  Daemon(RunOptions run, config::Config config, IdentityClaim claim)
+  Daemon(RunOptions run, config::Config config, IdentityClaim claim, Value launch)
       : run_(std::move(run)),
         config_(std::move(config)),
         claim_(std::move(claim)),
@@ -124,6 +134,8 @@ class Daemon {
                            jobs_.control(command, arguments, std::move(reply));
                          });
     }
+    tools_.add_command("launch", [launch = std::move(launch)](
+                                     const Value&, control::ControlReply reply) { reply(launch); });
     ask_master_function();
     tools_.start();
   }
@@ -300,6 +312,7 @@ Error run_daemon(const RunOptions& options) {
     return refuse_to_start(owned.error());
   }
 
+  Value launch = describe_launch(options);
   if (background) {
     // So that no file system is kept busy. A relative root_dir still needs the working directory.
     if (config->text("root_dir").starts_with('/') && chdir("/") != 0)
@@ -307,7 +320,7 @@ Error run_daemon(const RunOptions& options) {
     log::flush();
     Background::close_standard_streams();
   }
-  Daemon daemon(options, std::move(*config), std::move(*claim));
+  Daemon daemon(options, std::move(*config), std::move(*claim), std::move(launch));
   hold_operators_signals(false);
   if (background) background->report_up();
   // Not by return: a thread may be stuck in a name look-up or on a disk, and nothing is left to do.

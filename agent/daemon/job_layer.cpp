@@ -22,9 +22,8 @@ spool::Event as_spool_event(python::OutgoingEvent outgoing) {
                      .data = load.take("data"),
                      .to = {std::move(outgoing.group), std::move(outgoing.master)},
                      .jid = std::move(outgoing.jid)};
-  for (const char* key : {"events", "pretag", "grains"}) {
-    if (!load[key].is_nil()) event.fields.set(key, load.take(key));
-  }
+  if (load["events"].is_nil()) load.take("events");
+  event.fields = std::move(load);
   return event;
 }
 

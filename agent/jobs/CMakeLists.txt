@@ -7,7 +7,7 @@ add_subdirectory(simulator)
 
 holdfast_part(jobs
   SOURCES announcer.cpp native/command.cpp dispatcher.cpp executor.cpp executor_processes.cpp
-          intake.cpp native/job_control.cpp processes.cpp result_files.cpp
+          intake.cpp native/job_control.cpp native/salt_log.cpp processes.cpp result_files.cpp
   USES api base io lifecycle masters match minion msgpack spool
   TESTS dispatcher_test.cpp native/plan_test.cpp processes_test.cpp native/runner/output.cpp
         native/runner/output_test.cpp terms_test.cpp

@@ -54,7 +54,7 @@ void Announcer::send_start_events(const spool::Destination& to) {
         grains.set(name, *grain);
       }
     }
-    event.fields.set("grains", std::move(grains));
+    event.fields = Value::map({{"pretag", Value()}, {"grains", grains}});
   }
   std::deque<masters::Sender::Message> events;
   if (options.legacy_start_event) {

@@ -4,6 +4,7 @@
 
 #include "agent/api/groups.h"
 #include "agent/jobs/native/job_control.h"
+#include "agent/jobs/native/salt_log.h"
 #include "agent/wire/crypto.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -118,6 +119,7 @@ void Executor::drain() {
 void Executor::carry_out(Action action) {
   using Do = Action::Kind;
   if (action.sync) services_.spool.sync();
+  log_as_salt_does(action, services_.groups, mailbox_);
   switch (action.kind) {
     case Do::kWait:
       return note_wait(action);
@@ -179,8 +181,7 @@ void Executor::release_when_synced(const std::string& file) {
 }
 
 void Executor::announce(const Job& job) {
-  log::at(job.is_probe() ? log::Level::kDebug : log::Level::kInfo, "running ", job.describe(),
-          " for ", printable(job.load()["user"].text()));
+  log::debug("running ", job.describe());
   if (!job.load()["start_event"].truthy()) return;
   const std::string& id = services_.options.id;
   spool::Event event{.tag = cat("salt/job/", job.key().jid, "/start/", id),

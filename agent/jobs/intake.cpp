@@ -39,6 +39,7 @@ match::Answer match_natively(const Value& load, const minion::State& group, std:
   return match::is_targeted(
       load, {.id = id,
              .grains = &profile.grains,
+             .inexact_grains = profile.inexact_grains,
              .pillar = &profile.pillar,
              .partial_grains = !profile.collected_grains,
              .partial_pillar = profile.pillar_state != minion::PillarState::kWhole});
@@ -114,6 +115,7 @@ void Intake::judge(Offer offer) {
 void Intake::ask_python(Offer offer) {
   ++with_python_;
   const JobPtr job = offer.job;
+  log::debug("asking Salt's Python about the target of ", job->describe());
   services_.python.match(
       job->origin().group, job->load(), [this, offer](const Result<bool>& targeted) mutable {
         --with_python_;

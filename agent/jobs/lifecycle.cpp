@@ -410,7 +410,11 @@ void Lifecycle::end_lost(Entry& entry, JobReason reason, std::string_view how) {
 void Lifecycle::end(Entry& entry, JobReason reason, Report report) {
   count(entry, false);
   const JobPtr job = entry.job;
-  actions_.push_back({.kind = Do::kEnd, .job = job, .reason = reason, .report = std::move(report)});
+  actions_.push_back({.kind = Do::kEnd,
+                      .job = job,
+                      .attempt = entry.attempt,
+                      .reason = reason,
+                      .report = std::move(report)});
   entries_.erase(job->key());
 }
 

@@ -18,15 +18,11 @@ bool is_event(const Value& load) { return load["cmd"].text() == "_minion_event";
 std::string new_uid() { return to_hex(wire::random_bytes(kUidBytes)); }
 
 Value take_event_load(Event& event) {
-  Value load = Value::map({{"cmd", "_minion_event"}, {"pretag", Value()}});
-  if (event.fields.find("events") == nullptr) {
+  Value load = event.fields.is_map() ? std::move(event.fields) : Value::map({{"pretag", Value()}});
+  load.set("cmd", "_minion_event");
+  if (load.find("events") == nullptr) {
     load.set("tag", event.tag);
     load.set("data", std::move(event.data));
-  }
-  if (Value::Map* fields = event.fields.as_map()) {
-    for (auto& [name, value] : *fields) {
-      if (name.text() != "cmd") load.set(name.text(), std::move(value));
-    }
   }
   return load;
 }

@@ -27,9 +27,9 @@ struct Event {
   Destination to;
   // With a master in `to`: the job whose result must not overtake this event.
   std::string jid;
-  // A map of more top-level fields of the load, such as `pretag` or `grains`; or nil. With
-  // `events`, Salt's batched form, `tag` and `data` are not sent, and nothing is signed: the master
-  // would strip the signature.
+  // A map of the load's other top-level fields, such as `grains` or a `preload`; nil stands for
+  // Salt's usual `pretag: None`. With `events`, Salt's batched form, `tag` and `data` are not sent,
+  // and nothing is signed: the master would strip the signature.
   Value fields;
   std::string uid;  // Made up if empty. An event whose given uid was seen before is ignored.
 };

@@ -1,5 +1,7 @@
 #include "agent/minion/groups.h"
 
+#include <unistd.h>
+
 #include "agent/api/groups.h"
 #include "agent/minion/basic_grains.h"
 #include "agent/wire/msgpack.h"
@@ -71,6 +73,8 @@ Groups::Group& Groups::find(const std::string& name) {
 void Groups::set_own_grains(State& state) const {
   Value overrides = address_grains();
   overrides.set("id", options_.id);
+  // Stored grains name an earlier daemon.
+  overrides.set("pid", getpid());
   for (const auto& [name, value] : options_.configured_grains.entries()) {
     if (name.is_string()) overrides.set(name.text(), value);
   }

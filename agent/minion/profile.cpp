@@ -44,7 +44,9 @@ bool is_blacked_out(std::string_view function, const Profile& profile) {
 }
 
 Value to_record(const Profile& profile) {
+  const std::vector<std::string>& inexact = profile.inexact_grains;
   return Value::map({{"grains", profile.collected_grains ? profile.grains : Value()},
+                     {"inexact_grains", Value::List(inexact.begin(), inexact.end())},
                      {"blackout", guards_of(profile.pillar)},
                      {"verdicts", profile.verdicts},
                      {"native_matching", profile.native_matching}});
@@ -54,6 +56,9 @@ Profile from_record(const Value& record) {
   Profile profile;
   profile.collected_grains = record["grains"].is_map();
   if (profile.collected_grains) profile.grains = record["grains"];
+  for (const Value& name : record["inexact_grains"].items()) {
+    profile.inexact_grains.emplace_back(name.text());
+  }
   profile.pillar = guards_of(record["blackout"]);
   profile.verdicts = record["verdicts"];
   profile.native_matching = record["native_matching"].truthy();

@@ -13,6 +13,8 @@ namespace holdfast::minion {
 // What Salt's Python has found out about this machine.
 struct Report {
   Value grains;
+  // Those with a tuple or a set in them. It is a list here, but Salt does not search it as one.
+  std::vector<std::string> inexact_grains;
   std::vector<std::string> environment;  // "NAME=value"; the daemon's own if empty.
   // Function name to whether Salt would answer just as the native one does. Nil if Python never
   // said.

@@ -100,6 +100,7 @@ void GroupWorker::take_snapshot(protocol::Snapshot snapshot) {
   }
   minion_.tell(name(), [&snapshot](minion::State& state, MonoTime now) {
     state.handle_report({.grains = std::exchange(snapshot.grains, {}),
+                         .inexact_grains = std::exchange(snapshot.inexact_grains, {}),
                          .environment = std::exchange(snapshot.environment, {}),
                          .verdicts = std::exchange(snapshot.verdicts, {}),
                          .native_matching = snapshot.native_matching},

@@ -147,6 +147,7 @@ using Definitions = std::map<std::string, Definition>;
 struct Snapshot {
   bool has_pillar = false;
   Value grains;
+  std::vector<std::string> inexact_grains;
   std::vector<std::string> environment;
   Value verdicts;
   bool native_matching = false;
@@ -156,8 +157,9 @@ struct Snapshot {
   bool startup_states = false;
   std::string state_queue_dir;
   Value memory;  // For the next server. It holds parts of pillar, so is never written to disk.
-  HOLDFAST_FIELDS(Snapshot, has_pillar, grains, environment, verdicts, native_matching, beacons,
-                  config_engines, pillar_engines, startup_states, state_queue_dir, memory)
+  HOLDFAST_FIELDS(Snapshot, has_pillar, grains, inexact_grains, environment, verdicts,
+                  native_matching, beacons, config_engines, pillar_engines, startup_states,
+                  state_queue_dir, memory)
 };
 // When the schedule has moved on.
 struct Timetable {

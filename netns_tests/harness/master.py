@@ -296,7 +296,11 @@ class Master:
     def broadcast(self, minion: Minion, jobs: Sequence[Sequence[str]]) -> None:
         """Hand jobs, each a function and its arguments, straight to the publisher: for floods."""
         common = {"tgt": minion.id, "tgt_type": "glob", "ret": "", "user": "root"}
-        self._ask("broadcast", loads=[{**common, "fun": fun, "arg": arg} for fun, *arg in jobs])
+        self.broadcast_loads([{**common, "fun": fun, "arg": arg} for fun, *arg in jobs])
+
+    def broadcast_loads(self, loads: Sequence[Mapping[str, Any]]) -> None:
+        """Each is a whole publish, less its jid. The master does not judge its target."""
+        self._ask("broadcast", loads=loads)
 
     def wait_return(self, jid: str, minion: Minion | str, timeout: float = DEADLINE) -> Any:
         """The whole return: `return`, `retcode`, `success` and the rest."""

@@ -71,6 +71,13 @@ def test_there_and_back_as_salt_jobs(machine, master):
     assert master.call(ID, "service.restart", "salt-minion") is True
     master.events.wait(HELLO, mark)
     assert machine.unit("MainPID") != before
+    mark, before = master.events.mark(), machine.unit("MainPID")
+    assert (
+        "Using systemctl to restart holdfast.service"
+        in master.call(ID, "minion.restart")["comment"]
+    )
+    master.events.wait(HELLO, mark)
+    assert machine.unit("MainPID") != before
 
     assert "once this job has returned" in master.call(ID, "cmd.run", "holdfast adopt --revert")
     wait_for_the_switch(machine, "salt-minion is back")

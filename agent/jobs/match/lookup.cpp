@@ -30,6 +30,9 @@ Found at_integer_key(const Value& map, int64_t number) {
 }
 
 bool yaml_may_respell(std::string_view key) {
+  for (const std::string_view mark : {"\u0085", "\u2028", "\u2029", "\uFEFF"}) {
+    if (key.find(mark) != std::string_view::npos) return true;
+  }
   return !key.empty() && (std::string_view("\"'!&|>-").find(key.front()) != std::string::npos ||
                           trim(key) != key || key.find_first_of("#\n\r") != std::string::npos);
 }
@@ -47,7 +50,7 @@ Found step_into_map(const Value& map, std::string_view key) {
 Found step_into_list(const Value::List& list, std::string_view key) {
   const std::optional<int64_t> number = plain_integer(key);
   const bool int_may_take_it =
-      !is_ascii(key) || key.find_first_not_of("0123456789+-_ \t\n") == std::string::npos;
+      !is_ascii(key) || key.find_first_not_of("0123456789+-_ \t\n\v\f\r") == std::string::npos;
   if (!number && !key.empty() && int_may_take_it) return kCannotTell;
   for (const Value& item : list) {
     const Found found = number ? at_integer_key(item, *number) : found_if(item.find(key));

@@ -35,7 +35,8 @@ TEST(LookUp, KnowsWhatIsAbsent) {
 }
 
 TEST(LookUp, LeavesYamlSpellingsToPython) {
-  for (const char* path : {"'os'", "os #x", "ports:0x50", "flags:1", "flags:yes", "disks:01"}) {
+  for (const char* path : {"'os'", "os #x", "ports:0x50", "flags:1", "flags:yes", "disks:01",
+                           "disks:0\r", "\uFEFFos"}) {
     EXPECT_EQ(found_at(path), "unknown") << path;
   }
 }

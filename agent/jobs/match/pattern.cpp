@@ -37,17 +37,28 @@ bool set_contains(std::string_view members, std::string_view character) {
   return false;
 }
 
+// Python drops a range that runs backwards, and only then looks for the `!`.
+std::string_view without_leading_empty_ranges(std::string_view members) {
+  while (!members.empty()) {
+    std::string_view rest = members;
+    const std::string_view low = take_character(rest);
+    if (rest.size() < 2 || take_character(rest) != "-" || low <= take_character(rest)) break;
+    members = rest;
+  }
+  return members;
+}
+
 // Takes one element other than `*` off the pattern, and says whether the character fits it.
 bool take_element(std::string_view& pattern, std::string_view character) {
   if (pattern.front() == '[') {
-    const bool negated = pattern.starts_with("[!");
-    const size_t first = negated ? 2 : 1;
     // A bracket in first place is a member, and a set that is never closed is plain text.
-    const size_t close = pattern.find(']', first + 1);
+    const size_t close = pattern.find(']', pattern.starts_with("[!") ? 3 : 2);
     if (close != std::string_view::npos) {
-      const bool member = set_contains(pattern.substr(first, close - first), character);
+      std::string_view members = pattern.substr(1, close - 1);
       pattern.remove_prefix(close + 1);
-      return member != negated;
+      if (!members.starts_with('!')) members = without_leading_empty_ranges(members);
+      const bool negated = members.starts_with('!');
+      return set_contains(members.substr(negated ? 1 : 0), character) != negated;
     }
   }
   const std::string_view element = take_character(pattern);
@@ -119,7 +130,9 @@ bool glob_matches(std::string_view pattern, std::string_view text) {
 }
 
 Answer regex_matches(std::string_view pattern, std::string_view text) {
-  if (!means_the_same_in_python(pattern, is_ascii(text))) return Answer::kUnknown;
+  // To Python alone, these four are white space.
+  const bool plain = is_ascii(text) && text.find_first_of("\x1c\x1d\x1e\x1f") == std::string::npos;
+  if (!means_the_same_in_python(pattern, plain)) return Answer::kUnknown;
   int error = 0;
   PCRE2_SIZE offset = 0;
   const auto code = owned(pcre2_compile(code_units(pattern), pattern.size(),

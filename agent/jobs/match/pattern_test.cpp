@@ -29,6 +29,8 @@ TEST(Glob, ReadsPatternsAsPythonDoes) {
                                                      {"[!]]", "a", true},
                                                      {"[a-]", "-", true},
                                                      {"[z-a]", "m", false},
+                                                     {"[z-a!b]", "m", true},
+                                                     {"[z-a!b]", "b", false},
                                                      {"[a-c-e]", "d", false},
                                                      {"[", "[", true},
                                                      {"[]", "[]", true},

@@ -59,7 +59,8 @@ Answer in_network(std::string_view target, const Facts& facts) {
   for (const Value& item : addresses->items()) {
     const bool scoped = item.text().find('%') != std::string_view::npos;
     const auto address = scoped ? std::nullopt : IpAddress::parse(item.text());
-    if (!address) return Answer::kUnknown;
+    // Salt looks for a single address by its text.
+    if (!address || address->to_string() != item.text()) return Answer::kUnknown;
     if (masked(*address, *prefix) == *network) return Answer::kYes;
   }
   return Answer::kNo;
@@ -68,8 +69,11 @@ Answer in_network(std::string_view target, const Facts& facts) {
 Answer in_grains(std::string_view target, std::string_view delimiter, Comparison comparison,
                  const Facts& facts) {
   if (facts.grains == nullptr) return Answer::kUnknown;
+  const std::string_view name = target.substr(0, target.find(delimiter));
+  const auto is_meant = [name](std::string_view grain) { return name == grain || name == "*"; };
+  if (std::ranges::any_of(facts.inexact_grains, is_meant)) return Answer::kUnknown;
   const Answer found = nested_matches(*facts.grains, target, delimiter, comparison);
-  const bool have_grain = facts.grains->find(target.substr(0, target.find(delimiter))) != nullptr;
+  const bool have_grain = facts.grains->find(name) != nullptr;
   return found == Answer::kNo && facts.partial_grains && !have_grain ? Answer::kUnknown : found;
 }
 

@@ -1,6 +1,8 @@
 // Whether a published job is meant for this minion.
 #pragma once
 
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "agent/jobs/match/answer.h"
@@ -10,7 +12,8 @@ namespace holdfast::match {
 
 struct Facts {
   std::string_view id;
-  const Value* grains = nullptr;  // Null while they are not known.
+  const Value* grains = nullptr;                // Null while they are not known.
+  std::span<const std::string> inexact_grains;  // Only Salt can look inside these.
   const Value* pillar = nullptr;
   // Salt has not collected the grains, so that one is absent says nothing about the machine.
   bool partial_grains = false;

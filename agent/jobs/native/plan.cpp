@@ -93,6 +93,10 @@ Plan plan_is_running(const Call& call) {
 
 std::optional<Value> grain(const Call& call, const Value& path, const Value& fallback) {
   if (!is_text(path)) return std::nullopt;
+  const auto leads_into = [&path](const std::string& name) {
+    return path.text().starts_with(name + ':');
+  };
+  if (std::ranges::any_of(call.profile.inexact_grains, leads_into)) return std::nullopt;
   const match::Found found = match::look_up(call.profile.grains, path.text());
   if (found.answer == match::Answer::kUnknown) return std::nullopt;
   if (found.value != nullptr) return *found.value;

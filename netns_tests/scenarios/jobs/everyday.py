@@ -47,6 +47,15 @@ FILES = {
         "second:\n  cmd.run:\n    - name: echo {{ pillar['tier'] }}\n    - onchanges: [first]\n"
     ),
     "bad.sls": "bad:\n  test.fail_without_changes\nafter:\n  test.nop:\n    - require: [bad]\n",
+    "firing.sls": (
+        "plain:\n  test.nop: [fire_event: True]\nnamed:\n  test.nop: [fire_event: till/opened]\n"
+        "sent:\n  event.send: [name: twins/state, data: {who: {{ grains['id'] }}}]\n"
+    ),
+    "batch.j2": (
+        "{% set events = [{'tag': 'twins/batch', 'data': {'id': grains['id']}}] %}"
+        "{{ salt['event.fire']({'events': events, 'pretag': None, 'tag': '', 'data': None},"
+        " 'fire_master') }}"
+    ),
     "unparsable.sls": "a: [\n",
     "motd.sls": (
         "motd:\n  file.managed:\n    - name: {{ opts['root_dir'] }}/motd\n"
@@ -60,6 +69,7 @@ NATIVE_CALLS = [
     call("test.true"),
     call("test.false"),
     Call("test.ping", options={"metadata": {"ticket": 7}}),
+    Call("test.ping", options={"metadata": "no map"}),
     *(
         call("test.echo", value)
         for value in [
@@ -85,6 +95,10 @@ NATIVE_CALLS = [
             "printf 'a\\377b\\342\\202'",
             "printf 'a\\0b\\r\\nc'",
             "exit 3",
+            "/bin/false",
+            " \tfalse\N{NO-BREAK SPACE}--password 2>/dev/null",
+            "echo 'ERROR: only output'",
+            "echo first; echo second; false",
             "kill -TERM $$",
             "no-such-program",
             "pwd; umask; echo $0; cat",
@@ -95,6 +109,7 @@ NATIVE_CALLS = [
     ),
     call("cmd.run_all", "echo out; echo err >&2"),
     call("cmd.run_all", "echo failed >&2; exit 255"),
+    call("cmd.run_all", "echo out; false"),
     call("cmd.retcode", "true"),
     call("cmd.retcode", "echo noise; exit 42"),
     call("cmd.retcode", "forbidden"),
@@ -138,9 +153,12 @@ PYTHON_CALLS = [
     call("cmd.run", "echo $GREETING; cat", env={"GREETING": "hei"}, stdin="in"),
     call("cmd.run", "id -un", runas="nobody", cwd="/"),
     call("cmd.run", "LANG=C ls"),
+    call("cmd.run", "/bin/false", cwd="/"),
     call("cmd.run_stdout", "forbidden"),
     call("grains.get", "site|name", delimiter="|"),
     call("grains.get", "'os'"),
+    call("grains.get", "osrelease_info:0"),
+    call("minion.list"),
     call("grains.filter_by", {"Debian": "deb", "default": "other"}),
     call("pillar.items"),
     call("pillar.get", "users:ann:groups"),
@@ -165,6 +183,19 @@ PYTHON_CALLS = [
     call("state.apply", "unparsable"),
     call("state.show_top"),
     call("saltutil.sync_modules"),
+]
+
+# Each with the number of events that it makes, besides its return.
+EVENT_CALLS = [
+    (1, call("event.send", "twins/spoke", {"version": 2, "raw": b"\xff", 1: (2.0, None)})),
+    (1, call("event.send", "twins/till", preload={"ticket": 7, "none": None, 8: "numbered"})),
+    (1, call("event.send", "twins/old", preload={"tag": "twins/new", "pretag": "x", "id": None})),
+    (1, call("event.fire_master", "", "twins/empty")),
+    (1, call("event.fire_master", "", "twins/empty", {"ticket": 8})),
+    (1, call("slsutil.renderer", "salt://batch.j2", default_renderer="jinja")),
+    (1, call("test.raise_exception", "KeyError", "on purpose")),
+    (2, call("state.apply", "good")),
+    (4, call("state.apply", "firing")),
 ]
 
 # Whether each matches, its type, and the target.

@@ -47,3 +47,10 @@ def distinct_returns(master: Master, jid: str, minion: Minion) -> list[Any]:
     """A result may be sent twice, but always under one id."""
     returns = master.events.matching(f"salt/job/{jid}/ret/{minion}")
     return list({event.data["holdfast"]["uid"]: event.data for event in returns}.values())
+
+
+def typed(value: Any) -> Any:
+    """For comparing: to Python, True is 1 and 1 is 1.0."""
+    if isinstance(value, dict):
+        return {typed(key): typed(item) for key, item in value.items()}
+    return [typed(item) for item in value] if isinstance(value, list) else (type(value), value)

@@ -1,5 +1,6 @@
 """The same job goes to salt-minion and to holdfast, on one machine, and the answers agree."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 
@@ -7,21 +8,37 @@ import pytest
 
 from netns_tests.harness import Master, Minion, wait_until
 from netns_tests.scenarios.jobs.everyday import (
+    EVENT_CALLS,
     FILES,
     GRAINS,
     NATIVE_CALLS,
     PILLAR,
     PYTHON_CALLS,
     TARGETS,
+    Call,
 )
 from netns_tests.scenarios.jobs.support import Gate
-from netns_tests.scenarios.releases import CURRENT_AND_EARLIER
+from netns_tests.scenarios.releases import CURRENT_AND_EARLIER, numbers
 
 # Of the transport and the master, not of the job.
 ENVELOPE = {"_stamp", "holdfast", "ts", "nonce", "tok", "ttl"}
 # These differ between any two minions, or any two runs.
 INCIDENTAL = {"pid", "start_time", "duration", "server_id", "pythonpath", "pythonexecutable"}
-INCIDENTAL |= {"__pub_pid"}
+INCIDENTAL |= {"__pub_pid", "_stamp"}
+# It ties Python's lines to their job. The daemon's begin with the date.
+LOG_FORMAT = "%(name)s %(jid)s [%(levelname)s] %(message)s"
+# A message ends at its first line break here, since the daemon escapes those.
+LOG_LINE = r"(?m)^(\d{4}-\S+|salt\.\S+) (.*?)\[(INFO|WARNING|ERROR|CRITICAL) *\] ([^\\\x00-\x1f]*)"
+INCIDENTAL_IN_LOGS = r"twin-(salt|ours)|(PID|'pid':) \d+|\d\d:\d\d:[\d.]+|_ms=[\d.]+"
+# The daemon has lines of its own too.
+SALTS_WORDS = (
+    r"User |Starting a new|Executing|Returning|Command|A command|Problem|The meta|Failed to dec"
+)
+SALTS_WORDS += "|(stdout|stderr|retcode|output): "
+# holdfast keeps results out of its log.
+NOT_ALIKE_IN_LOGS = "execution finished, return_data"
+# What the runner of a native command does not pass on.
+NOT_ALIKE_IN_LOGS += "|Failed to decode stdout|stdout: noise"
 
 
 @dataclass
@@ -37,11 +54,54 @@ class Twins:
         return [self.master.wait_return(jid, minion) for minion in (self.stock, self.ours)]
 
     def assert_agree(self, jid):
-        stock, ours = (
-            comparable({key: value for key, value in answer.items() if key not in ENVELOPE})
-            for answer in self.returns(jid)
-        )
+        stock, ours = (comparable(without_envelope(answer)) for answer in self.returns(jid))
         assert ours == stock
+
+    def run_alike(self, call):
+        """Its returns agree, and so do the lines that are logged. Gives the jid."""
+        marks = [minion.log.mark() for minion in (self.stock, self.ours)]
+        jid = self.publish(call.fun, *call.args, **call.options)
+        self.assert_agree(jid)
+        assert len(logged(self.stock, marks[0], jid)) >= 2
+        assert_come_to_agree(lambda: map(logged, (self.stock, self.ours), marks, [jid] * 2))
+        return jid
+
+    def assert_events_agree(self, count, call):
+        mark = self.master.events.mark()
+        self.returns(self.publish(call.fun, *call.args, **call.options))
+
+        def sent_by(minion):
+            found = self.master.events.matching("*", mark, lambda load: load.get("id") == minion.id)
+            events = [(e.tag, e.data) for e in found if not re.search("/ret/|^salt/auth", e.tag)]
+            events.sort(key=lambda event: event[0])
+            return [(comparable(tag), comparable(without_envelope(load))) for tag, load in events]
+
+        wait_until(lambda: len(sent_by(self.stock)) >= count, "salt-minion's events")
+        assert_come_to_agree(lambda: map(sent_by, (self.stock, self.ours)))
+
+
+def assert_come_to_agree(observe):
+    def agree():
+        stock, ours = observe()
+        return ours == stock
+
+    with contextlib.suppress(TimeoutError):
+        wait_until(agree, "the twins to agree")
+    stock, ours = observe()
+    assert ours == stock
+
+
+def without_envelope(load):
+    return {key: value for key, value in load.items() if key not in ENVELOPE}
+
+
+def logged(minion, since, jid):
+    return sorted(
+        (level, re.sub(INCIDENTAL_IN_LOGS, "", text))
+        for source, job, level, text in re.findall(LOG_LINE, minion.log.text(since))
+        if (re.match(SALTS_WORDS, text) if source[0].isdigit() else jid in job + text)
+        and not re.search(NOT_ALIKE_IN_LOGS, text)
+    )
 
 
 def comparable(value):
@@ -73,7 +133,7 @@ def twins(request, module_lab):
         shared = {
             "host": module_lab.host("twins"),
             "release": release,
-            "config": {"grains": GRAINS},
+            "config": {"grains": GRAINS, "state_events": True, "log_fmt_console": LOG_FORMAT},
         }
         stock = module_lab.minion("twin-salt", exact_id=True, kind="salt", **shared)
         ours = module_lab.minion("twin-ours", exact_id=True, **shared)
@@ -84,26 +144,35 @@ def twins(request, module_lab):
 
 @pytest.mark.parametrize("call", NATIVE_CALLS, ids=str)
 def test_native_call(twins, call):
-    jid = twins.publish(call.fun, *call.args, **call.options)
-    twins.assert_agree(jid)
+    jid = twins.run_alike(call)
     assert not twins.ours.log.lines(f"job {jid}.* to Salt's Python")
 
 
 @pytest.mark.parametrize("call", PYTHON_CALLS, ids=str)
 def test_call_through_python(twins, call):
-    jid = twins.publish(call.fun, *call.args, **call.options)
-    twins.assert_agree(jid)
+    jid = twins.run_alike(call)
     assert twins.ours.log.lines(f"job {jid}.* to Salt's Python")
 
 
-def test_an_event_carries_the_same_words_about_its_job(twins):
-    twins.returns(twins.publish("event.send", "twins/spoke", {"version": 2}))
+@pytest.mark.parametrize(("count", "call"), EVENT_CALLS, ids=str)
+def test_events(twins, count, call):
+    twins.assert_events_agree(count, call)
+
+
+@pytest.mark.parametrize("function", ["test.true", "test.version"])
+def test_the_start_event_of_a_job(twins, function):
+    if numbers(twins.stock.release) < (3008, 7):
+        pytest.skip("this salt-minion may fire none")
+    options = {"start_event": True, "metadata": {"ticket": 7}}
+    twins.assert_events_agree(1, Call(function, options=options))
+
+
+def test_the_start_event_of_the_minion(twins):
     stock, ours = (
-        twins.master.events.wait("twins/spoke", where=lambda data, m=minion: data["id"] == m.id)
+        comparable(without_envelope(twins.master.wait_start(minion).data) | {"data": None})
         for minion in (twins.stock, twins.ours)
     )
-    assert "__pub_jid" in stock.data["data"]
-    assert comparable(ours.data["data"]) == comparable(stock.data["data"])
+    assert ours == stock
 
 
 @pytest.mark.parametrize(("matches", "kind", "target"), TARGETS, ids=ascii)
@@ -138,8 +207,7 @@ def test_blackout(twins):
     twins.returns(twins.publish("saltutil.refresh_pillar", kwarg={"wait": True}))
     try:
         for function in ("test.ping", "test.version"):
-            jid = twins.publish(function)
-            twins.assert_agree(jid)
+            jid = twins.run_alike(Call(function))
             assert "blackout" in twins.returns(jid)[0]["return"]
     finally:
         twins.master.set_pillar(PILLAR)

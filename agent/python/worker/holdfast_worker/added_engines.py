@@ -2,25 +2,17 @@
 
 from __future__ import annotations
 
-import os
-import socket
 from collections.abc import Callable
 from typing import Any
 
-import msgpack
-import salt.payload
-
-from holdfast_worker import channel
+from holdfast_worker import control
 from holdfast_worker.engine_rules import Definition, RefusedError
-
-_CONTROL_VERSION = 1
-_ANSWER_SECONDS = 60.0
 
 
 class MinionHost:
     def __init__(self, run_dir: str, load: Callable[[str, Any], object]) -> None:
         """`load` raises unless an engine of that name can start with those options."""
-        self._socket = os.path.join(run_dir, "control.sock")
+        self._run_dir = run_dir
         self._load = load
 
     def statuses(self) -> dict[str, dict[str, Any]]:
@@ -46,23 +38,7 @@ class MinionHost:
         return ""
 
     def _ask(self, command: str, **arguments: Any) -> Any:
-        request = {
-            "version": _CONTROL_VERSION,
-            "command": f"engines.{command}",
-            "arguments": arguments,
-        }
-        unpacker = msgpack.Unpacker(raw=False, strict_map_key=False)
         try:
-            with socket.socket(socket.AF_UNIX) as connection:
-                connection.settimeout(_ANSWER_SECONDS)
-                channel.connect(connection, self._socket)
-                connection.sendall(salt.payload.dumps(request, use_bin_type=True))
-                while part := connection.recv(1 << 16):
-                    unpacker.feed(part)
-                    for reply in unpacker:
-                        if "error" in reply:
-                            raise RefusedError(reply["error"])
-                        return reply["result"]
-        except OSError as error:
-            raise RefusedError(f"Cannot reach holdfast at {self._socket}: {error}") from error
-        raise RefusedError("holdfast closed the connection without an answer.")
+            return control.call(self._run_dir, f"engines.{command}", arguments)
+        except control.ControlError as error:
+            raise RefusedError(str(error)) from error

@@ -60,6 +60,8 @@ NAMES = (
     Name("salt.channel.client:ReqChannel.factory", _REQUESTS),
     Name("salt.channel.client:AsyncReqChannel.factory", _REQUESTS),
     Name("salt.crypt:SAuth", _REQUESTS),
+    Name("salt.loader:grains", "the daemon's pid in the grains"),
+    Name("salt.minion:Minion._fire_start_event", "one start event for a job", ((3008, 7),)),
     Name("salt.pillar:'self.channel'", "pillar"),
     Name("salt.pillar:'snapshot=False'", "targeting by pillar", ((3008, 7),)),
     Name("salt.pillar:'_errors'", "keeping pillar's engines when pillar fails to render"),

@@ -14,7 +14,7 @@ import salt.minion
 import salt.utils.process
 import salt.utils.user
 
-from holdfast_worker import channel, compat, extensions, salt_pillar, settings
+from holdfast_worker import channel, compat, daemon_process, extensions, salt_pillar, settings
 from holdfast_worker.memory import Memory
 from holdfast_worker.protocol import Start
 from holdfast_worker.resources import Resources
@@ -88,6 +88,9 @@ class WorkerMinion(salt.minion.Minion):  # type: ignore[misc]
             return None
         return channel.Channel(self.daemon, self.opts).send(load, timeout=timeout)
 
+    def _fire_start_event(self, data: dict[str, Any]) -> None:
+        """The daemon fires it, whichever way the job is served."""
+
     def destroy(self) -> None:
         """Salt's would end the jobs."""
 
@@ -101,6 +104,7 @@ def build(start: Start, before_grains: Callable[[Any], None] | None = None) -> W
     salt.utils.process.appendproctitle(start.minion_id)
     daemon = channel.Daemon(start.request_socket, start.group)
     channel.install(daemon)
+    daemon_process.stand_for(start)
     extensions.remember_searches()
     settings.guard_rereading(start)
 

@@ -155,6 +155,7 @@ class Definition(Message):
 class Snapshot(Message):
     has_pillar: bool
     grains: dict[str, Any]
+    inexact_grains: list[str]
     environment: list[bytes]
     verdicts: dict[str, bool]
     native_matching: bool

@@ -33,6 +33,7 @@ def describe(minion: WorkerMinion) -> Snapshot:
     return Snapshot(
         has_pillar=minion.has_pillar,
         grains=grains,
+        inexact_grains=[str(name) for name, grain in grains.items() if not _packs_exactly(grain)],
         environment=[b"=".join(variable) for variable in os.environb.items()],
         verdicts=_verdicts(minion),
         native_matching=_matches_natively(minion),
@@ -43,6 +44,14 @@ def describe(minion: WorkerMinion) -> Snapshot:
         state_queue_dir=minion.state_queue_dir or "",
         memory=minion.remember().pack(),
     )
+
+
+def _packs_exactly(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(_packs_exactly, [*value, *value.values()]))
+    if isinstance(value, list):
+        return all(map(_packs_exactly, value))
+    return not isinstance(value, (tuple, set, frozenset))
 
 
 def describe_salt(opts: Any, start: Start) -> Salt:
