@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <list>
+#include <memory>
 
 #include "agent/link/key_store.h"
 #include "agent/link/options.h"
@@ -30,6 +32,15 @@ struct Context {
   TlsFiles tls;
   // The map to send with a sign-in; may be unset.
   std::function<Value()> autosign_grains;
+
+  // Two of a master's workers that meet an id at once each make a session key for it, and then
+  // disagree for a day. So sign-ins under two names for one master take turns.
+  struct SignInFlight {
+    std::string endpoint;
+    MonoTime sent;
+    std::weak_ptr<void> exchange;
+  };
+  std::list<SignInFlight> sign_ins;
 };
 
 // One port of a master, the name that it was reached by, and what is spoken there.

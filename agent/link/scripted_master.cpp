@@ -129,6 +129,7 @@ void ScriptedMaster::resume_workers() {
 
 Value ScriptedMaster::answer(const Value& envelope) {
   const Value& load = envelope["load"];
+  if (other_keys) std::swap(keys, *other_keys);
   if (envelope["enc"].text() == "clear") {
     if (load["cmd"].text() != "_auth") return load;
     ++sign_ins;

@@ -32,6 +32,8 @@ class ScriptedMaster {
   [[nodiscard]] size_t waiting_requests() const;
 
   ScriptedKeys keys;
+  // Those of a second worker, which gets every other request.
+  std::optional<ScriptedKeys> other_keys;
   // It greets as a ZeroMQ broker does.
   bool broker = false;
   bool workers_busy = false;

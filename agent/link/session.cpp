@@ -1,5 +1,7 @@
 #include "agent/link/session.h"
 
+#include <algorithm>
+
 #include "agent/wire/request_size.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -7,7 +9,10 @@
 namespace holdfast::link {
 namespace {
 
-constexpr int kMostTries = 3;
+constexpr int kMostTries = 5;
+constexpr int kMostBulkTries = 3;
+// The sign-in ahead may be on a path that has died.
+constexpr Duration kLongestSignInTurn = 2s;
 // A TCP master resets the connection, without a word, on a message past 100 MiB.
 constexpr size_t kLargestTcpRequest = size_t{95} << 20U;
 constexpr BackoffOptions kSignInPace{250ms, 30s, 0.5};
@@ -59,6 +64,13 @@ void Session::sign_in() {
 void Session::send_sign_in(const KeyStore::IdentityResult& identity) {
   const auto trust = identity ? context_.keys.load_trust() : pass_on(identity);
   if (!trust) return callbacks_.on_failed(key_fault(trust.error()));
+  const std::string endpoint = pool_.peer().describe();
+  std::erase_if(context_.sign_ins, [](const Context::SignInFlight& other) {
+    return other.exchange.expired() || mono_now() - other.sent > kLongestSignInTurn;
+  });
+  if (std::ranges::count(context_.sign_ins, endpoint, &Context::SignInFlight::endpoint) != 0) {
+    return pause_.start(20ms);
+  }
   const auto sign_in = std::make_shared<wire::SignIn>(
       *identity, trust->pinned, context_.autosign_grains ? context_.autosign_grains() : Value());
   sign_in_exchange_ = std::make_shared<Exchange>(Exchange{
@@ -69,6 +81,7 @@ void Session::send_sign_in(const KeyStore::IdentityResult& identity) {
           },
       .timeout = context_.timing.sign_in_timeout.value_or(context_.random.between(30s, 60s)),
       .urgent = true});
+  context_.sign_ins.push_back({endpoint, mono_now(), sign_in_exchange_});
   ++sign_ins_sent_;
   pool_.submit(sign_in_exchange_);
 }
@@ -220,10 +233,13 @@ void Session::replied(RequestId id, Exchange::Outcome outcome) {
     log::debug("A request is put off: ", opened.error().detail);
     return finish(id, request_error(api::RequestError::Kind::kQueueFull, opened.error().detail));
   }
-  if (!opened.error().retry || call.tries >= kMostTries) {
+  const bool bulk = call.exchange->bulk;
+  if (!opened.error().retry || call.tries >= (bulk ? kMostBulkTries : kMostTries)) {
     return finish(id, request_error(api::RequestError::Kind::kRefused, opened.error().detail));
   }
-  if (call.generation < generation_) return pool_.submit(call.exchange);
+  // Where workers disagree on the key, sign-ins and tries in strict turns may each meet the other.
+  const bool try_next_worker = !bulk && call.tries % 2 == 0;
+  if (call.generation < generation_ || try_next_worker) return pool_.submit(call.exchange);
   call.held = true;
   sign_in();
 }

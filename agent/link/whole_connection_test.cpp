@@ -6,6 +6,7 @@
 
 #include "agent/link/link.h"
 #include "agent/link/scripted_master.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/testing.h"
 
@@ -143,6 +144,32 @@ TEST_P(WholeConnection, ANewSharedKeyCostsOneSignInAndNoPublish) {
   EXPECT_THAT(jobs, ElementsAre("a 1", "a 2", "a 3"));
   EXPECT_EQ(a.sign_ins, 2);
   EXPECT_THAT(changes, ElementsAre("+a startup"));
+}
+
+TEST_P(WholeConnection, TwoNamesForOneMasterSignInByTurns) {
+  options.groups.push_back({"other", {{"alias", "127.0.0.1", a.port()}}});
+  a.workers_busy = true;
+  a.start();
+  const MonoTime start = mono_now();
+  start_link();
+  ASSERT_TRUE(wait([&] { return a.waiting_requests() == 2; }));
+  // The second has gone only because the first was not answered.
+  EXPECT_GE(mono_now() - start, 2s);
+  a.resume_workers();
+  EXPECT_TRUE(wait([&] { return changes.size() == 2; }));
+}
+
+TEST_P(WholeConnection, ARequestGetsPastWorkersThatDisagreeOnTheSessionKey) {
+  options.timing.health.interval = 1h;
+  ASSERT_TRUE(connect_to(a));
+  a.other_keys = a.keys;
+  a.other_keys->rotate_session();
+  for (size_t count = 1; count <= 2; ++count) {
+    ask("a", "through");
+    ASSERT_TRUE(wait([&] { return replies.size() == count; }));
+  }
+  EXPECT_THAT(replies, ElementsAre("through", "through"));
+  EXPECT_GT(a.sign_ins, 1);
 }
 
 TEST_P(WholeConnection, RequestsUnderAnOldSessionKeyAreSentAgain) {
