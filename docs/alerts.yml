@@ -58,6 +58,12 @@ groups:
         annotations:
           summary: "{{ $labels.minion }} cannot run Salt's Python, and so no states"
 
+      - alert: HoldfastJobRunsLong
+        expr: holdfast_jobs_running_long > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A job on {{ $labels.minion }} has run far longer than is usual"
+
       - alert: HoldfastConfigRefused
         expr: holdfast_config_ok == 0
         labels: {severity: warning}

@@ -19,6 +19,7 @@ holdfast_part(cli
     generate_command.cpp
     history_command.cpp
     jobs_command.cpp
+    jobs_text.cpp
     reload_command.cpp
     reset_command.cpp
     run_command.cpp

@@ -1,8 +1,3 @@
-#include <unistd.h>
-
-#include <thread>
-#include <utility>
-
 #include "agent/cli/commands.h"
 #include "agent/cli/daemon_client.h"
 #include "agent/cli/output.h"
@@ -13,13 +8,10 @@ namespace {
 
 constexpr int kExitDropping = 4;
 constexpr Duration kStatusLimit = 10s;
-constexpr Duration kWatchPeriod = 500ms;
 
-// What must differ for a watch that is not on a terminal to print again.
-Value essence_of(const Result<Value>& status) {
-  if (!status) return status.error().message;
-  Value essence = Value::list({(*status)["pid"]});
-  for (const Value& master : (*status)["masters"].items()) {
+Value essence_of_status(const Value& status) {
+  Value essence = Value::list({status["pid"]});
+  for (const Value& master : status["masters"].items()) {
     for (const char* field : {"name", "state", "address", "reason", "sign_ins"}) {
       essence.push(master[field]);
     }
@@ -27,24 +19,8 @@ Value essence_of(const Result<Value>& status) {
   return essence;
 }
 
-[[noreturn]] void watch_status(const Arguments& arguments) {
-  const bool redraw = !arguments.json && isatty(STDOUT_FILENO) == 1;
-  for (Value shown;; std::this_thread::sleep_for(kWatchPeriod)) {
-    const Result<Value> status = ask_daemon(arguments, "status", {}, kStatusLimit);
-    const Value essence = essence_of(status);
-    if (std::exchange(shown, essence) == essence && !redraw) continue;
-    if (arguments.json) {
-      print_json(status ? *status : Value::map({{"error", status.error().message}}), true);
-      continue;
-    }
-    const std::string text =
-        status ? format_status(*status) : paint(status.error().message, Colour::kRed) + '\n';
-    print(redraw ? "\033[H\033[J" + text : text + '\n');
-  }
-}
-
 int run_status(const Arguments& arguments) {
-  if (arguments.has("watch")) watch_status(arguments);
+  if (arguments.has("watch")) watch_daemon(arguments, "status", essence_of_status, format_status);
   const Result<Value> status = ask_daemon(arguments, "status", {}, kStatusLimit);
   if (!status) return fail_to_ask(arguments, status.error());
   if (arguments.json) {

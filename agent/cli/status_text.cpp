@@ -3,6 +3,8 @@
 #include <cmath>
 #include <set>
 
+#include "agent/cli/jobs_text.h"
+
 namespace holdfast::cli {
 namespace {
 
@@ -64,7 +66,11 @@ void describe_jobs(const Value& jobs, std::vector<Row>& rows) {
   for (const char* phase : {"held", "queued", "parked", "finished", "lost"}) {
     if (jobs[phase].truthy()) line += cat(", ", jobs[phase].describe(), ' ', phase);
   }
+  if (jobs["timed_out"].truthy()) line += cat(", ", jobs["timed_out"].describe(), " timed out");
   rows.push_back({"jobs", line});
+  for (const Value& job : jobs["longest"].items()) {
+    rows.push_back({"long job", {describe_long_job(job), Colour::kYellow}});
+  }
 }
 
 void describe_spool(const Value& spool, std::vector<Row>& rows) {

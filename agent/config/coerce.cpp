@@ -61,6 +61,8 @@ class Coercion {
         return as_text();
       case Type::kTextList:
         return as_texts();
+      case Type::kSecondsByFunction:
+        return as_seconds_by_function();
       case Type::kMap:
         return node_.kind == Node::Kind::kMap ? node_.to_value() : expected("a map");
       case Type::kAny:
@@ -192,6 +194,31 @@ class Coercion {
     return texts;
   }
 
+  Value as_seconds_by_function() {
+    Value::Map limits;
+    add_seconds(node_.kind == Node::Kind::kMap ? "" : "*", node_, limits);
+    std::ranges::stable_sort(limits, std::greater(), [](const auto& limit) {
+      const std::string_view pattern = limit.first.text();
+      return std::pair(pattern.find_first_of("*?[") == std::string_view::npos, pattern.size());
+    });
+    return limits;
+  }
+
+  // TOML reads `state.apply = 60`, without quotes, as a table in a table.
+  void add_seconds(const std::string& pattern, const Node& node, Value::Map& limits) {
+    const std::string prefix = pattern.empty() ? "" : pattern + '.';
+    for (std::size_t i = 0; i < node.keys.size(); ++i) {
+      add_seconds(prefix + node.keys[i].text, node.items[i], limits);
+    }
+    if (node.kind == Node::Kind::kMap) return;
+    if (pattern.find_first_of(".*") == std::string::npos) {
+      return findings_.error(node.origin, option_.key,
+                             cat(quote(pattern), " is no function; for a whole module write \"",
+                                 printable(pattern), ".*\""));
+    }
+    limits.emplace_back(pattern, coerce({option_.key, Type::kSeconds}, node, findings_));
+  }
+
   const Option& option_;
   const Node& node_;
   Findings& findings_;
@@ -238,6 +265,8 @@ std::string_view type_name(Type type) {
       return "path";
     case Type::kTextList:
       return "list";
+    case Type::kSecondsByFunction:
+      return "seconds, or a table of them";
     case Type::kMap:
       return "map";
     case Type::kAny:

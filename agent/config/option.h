@@ -15,11 +15,12 @@ enum class Type {
   kMilliseconds,  // Config::duration; the three differ in the unit of a bare number
   kSeconds,
   kMinutes,
-  kText,      // Config::text
-  kPath,      // Config::path; lies under root_dir
-  kTextList,  // Config::texts; one text alone is a list of one
-  kMap,       // Config::value
-  kAny,       // Config::value
+  kText,               // Config::text
+  kPath,               // Config::path; lies under root_dir
+  kTextList,           // Config::texts; one text alone is a list of one
+  kSecondsByFunction,  // Config::value: seconds by pattern, the most exact pattern first
+  kMap,                // Config::value
+  kAny,                // Config::value
 };
 
 struct Option {

@@ -52,6 +52,18 @@ TEST_F(Settings, TimesAreInSaltsUnits) {
   EXPECT_EQ(yaml("ping_interval: 30s").values()["ping_interval"], Value(0.5));
 }
 
+TEST_F(Settings, DeadlinesAreOneForAllOrATableWithTheMostExactFirst) {
+  EXPECT_EQ(toml("").value("jobs.timeout"), Value::map({{"*", 0}}));
+  EXPECT_EQ(toml("[jobs]\ntimeout = '2h'").value("jobs.timeout"), Value::map({{"*", 7200}}));
+  EXPECT_EQ(toml("[jobs.timeout]\n'*' = 9\n'state.*' = '1 min'\ncmd.run = 0.5\nstate.sls = 0")
+                .value("jobs.timeout"),
+            Value::map({{"state.sls", 0}, {"cmd.run", 0.5}, {"state.*", 60}, {"*", 9}}));
+  EXPECT_THAT(refusal("[jobs.timeout]\n'cmd.*' = 1\nstate = 5", "holdfast.toml"),
+              testing::ContainsRegex("holdfast.toml:3.*jobs.timeout.*\"state.\\*\""));
+  EXPECT_THAT(refusal("[jobs.timeout]\ncmd.run = 'soon'", "holdfast.toml"),
+              testing::ContainsRegex("holdfast.toml:2.*jobs.timeout.*seconds"));
+}
+
 TEST_F(Settings, FlagsAndNumbersAreReadAsMeant) {
   for (const std::string text : {"1", "true", "True", "yes", "'True'"}) {
     EXPECT_TRUE(yaml("tcp_keepalive: " + text).flag("tcp_keepalive")) << text;

@@ -25,6 +25,7 @@
 #include "agent/spool/storage.h"
 #include "base/clock.h"
 #include "base/io/mailbox.h"
+#include "base/io/process.h"
 #include "base/io/system_watch.h"
 #include "base/io/watchers.h"
 #include "base/log.h"
@@ -47,6 +48,7 @@ void hold_operators_signals(bool hold) {
 void forbid_core_dumps() { prctl(PR_SET_DUMPABLE, 0); }
 
 void prepare_process() {
+  io::protect_from_oom_killer();
   forbid_core_dumps();
   // If a standard descriptor is closed, a socket would take its number and receive the log.
   for (int fd = 0; fd <= STDERR_FILENO;) {

@@ -141,7 +141,10 @@ Value JobLayer::grains() const { return parts_ ? parts_->groups.grains() : Value
 void JobLayer::control(std::string_view command, const Value& arguments,
                        std::function<void(Result<Value>)> reply) {
   if (!parts_) return reply(fail("the daemon is stopping"));
-  if (command == "jobs.list") return reply(parts_->dispatcher.executor().list());
+  if (command == "jobs.list") {
+    jobs::Executor& executor = parts_->dispatcher.executor();
+    return executor.look_around([&executor, reply = std::move(reply)] { reply(executor.list()); });
+  }
   if (command.starts_with("engines."))
     return parts_->engines.control(command, arguments, std::move(reply));
   parts_->spool.control(command, arguments, std::move(reply));

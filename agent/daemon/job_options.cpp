@@ -88,6 +88,7 @@ jobs::Options job_options(const config::Config& config) {
       .state_dir = config.paths().state_dir,
       .cachedir = config.paths().cachedir,
       .runner = find_runner(),
+      .pid_file = config.paths().pidfile,
       .salt = config.values(),
       .ack_events = config.flag("job_ack_event"),
       .legacy_start_event = config.flag("enable_legacy_startup_events"),
@@ -100,6 +101,8 @@ jobs::Options job_options(const config::Config& config) {
                      static_cast<size_t>(config.integer("jobs.max_waiting_bytes"))},
       .result_limits = result_limits(),
       .max_output_bytes = config.integer("jobs.max_output_bytes"),
+      .timeouts = config.value("jobs.timeout"),
+      .long_after = config.duration("jobs.long_after"),
   };
 }
 

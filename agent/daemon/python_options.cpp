@@ -24,6 +24,7 @@ python::Options python_options(const config::Config& config, std::string log_lev
       .salt_options = std::move(salt_options),
       .own_grains = config.origin("grains").file.ends_with(".toml"),
       .native_functions = jobs::native_function_names(),
+      .timeouts = config.value("jobs.timeout"),
       .idle_time = config.duration("worker.idle_time"),
       .start_timeout = config.duration("worker.start_timeout"),
       .hang_timeout = config.duration("worker.hang_timeout"),

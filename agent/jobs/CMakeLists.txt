@@ -1,5 +1,6 @@
 holdfast_part(lifecycle
   SOURCES job.cpp lifecycle.cpp line.cpp native/plan.cpp native/policy.cpp reason.cpp terms.cpp
+          timeout.cpp
   USES base job_failure match minion_state)
 
 add_subdirectory(match)
@@ -7,17 +8,18 @@ add_subdirectory(simulator)
 
 holdfast_part(jobs
   SOURCES announcer.cpp native/command.cpp dispatcher.cpp executor.cpp executor_processes.cpp
-          intake.cpp native/job_control.cpp native/salt_log.cpp processes.cpp result_files.cpp
+          intake.cpp native/job_control.cpp native/salt_log.cpp processes.cpp procfs.cpp
+          progress.cpp result_files.cpp running_jobs.cpp
   USES api base io lifecycle masters match minion msgpack spool
-  TESTS dispatcher_test.cpp native/plan_test.cpp processes_test.cpp native/runner/output.cpp
-        native/runner/output_test.cpp terms_test.cpp
+  TESTS deadline_test.cpp dispatcher_test.cpp native/plan_test.cpp processes_test.cpp
+        native/runner/output.cpp native/runner/output_test.cpp terms_test.cpp
 )
 if(BUILD_TESTING)
   target_include_directories(jobs_test SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 endif()
 
 add_executable(holdfast-salt-job native/runner/main.cpp native/runner/output.cpp
-                                 native/runner/shell.cpp)
+                                 native/runner/shell.cpp procfs.cpp)
 target_include_directories(holdfast-salt-job PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(holdfast-salt-job SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIR}
                                                             ${UTFCPP_INCLUDE_DIR})

@@ -22,12 +22,6 @@ Value row_of(const Job& job, JobReason reason) {
                      {"detail", explain(reason)}});
 }
 
-// 0 unless it runs in a process of its own.
-pid_t pid_of(const Lifecycle::Entry& entry) {
-  const bool runs = entry.reason == JobReason::kRunning && entry.attempt.route != Route::kInDaemon;
-  return runs && entry.attempt.process ? entry.attempt.process->pid : 0;
-}
-
 // Where the kernel does not tell, each daemon counts as a boot of its own.
 std::string name_of_this_boot() {
   const std::string name = boot_id();
@@ -50,6 +44,8 @@ Executor::Executor(const Services& services)
           boot_, time_since_boot, std::hash<std::string>()(wire::random_bytes(sizeof(uint64_t)))),
       expiry_(services.loop, [this] { advance(); }),
       release_again_(services.loop, [this] { release_when_synced(""); }),
+      oom_(services.loop, [this] { return !tracked_.empty(); }),
+      running_(services.loop, services.options, lifecycle_),
       files_(services.loop, results_directory(services.options), services.options.result_limits,
              {.on_report =
                   [this](Report report) {
@@ -198,7 +194,9 @@ void Executor::announce(const Job& job) {
 void Executor::end(Action action) {
   Report& report = action.report;
   const auto stored = [this, file = report.file](bool durable) { release(file, durable); };
+  timed_out_ += report.reason == JobReason::kTimedOut ? 1 : 0;
   if (!action.job) {
+    if (report.reason == JobReason::kFinished) running_.note_finished(report.result.load);
     const std::string group = api::group_of(services_.masters, report.master).value_or("");
     return services_.spool.finish({.key = std::move(report.key),
                                    .uid = report.file,
@@ -226,6 +224,9 @@ void Executor::end(Action action) {
     files_.discard(report.file);
   } else {
     remember_end(job, action.reason);
+    if (action.reason == JobReason::kFinished && tracked.last_process) {
+      running_.note_finished(job.function(), *tracked.last_process);
+    }
     services_.spool.finish({.key = job.key(),
                             .uid = report.file,
                             .to = job.origin(),
@@ -269,6 +270,9 @@ void Executor::answer_probe(const Job& job, Tracked& tracked, Value result) {
       result.set("return", std::move(jobs.front()));
     }
   }
+  if (Value* found = job.function() == "saltutil.find_job" ? result.find("return") : nullptr) {
+    running_.add_progress(*found);
+  }
   if (!result.is_nil()) tracked.before_answer.emplace_back(std::move(result));
   if (!tracked.before_answer.empty()) {
     services_.sender.send(job.origin().master, std::move(tracked.before_answer));
@@ -282,7 +286,7 @@ Value::List Executor::own_jobs(std::string_view jid) const {
   for (auto at = entries.lower_bound({std::string(jid), ""}); at != entries.end(); ++at) {
     const auto& [key, entry] = *at;
     if (!jid.empty() && key.jid != jid) break;
-    const pid_t pid = pid_of(entry);
+    const pid_t pid = entry.pid();
     if (entry.job->is_probe() || (jid.empty() && pid == 0)) continue;
     Value& job = jobs.emplace_back(entry.job->load());
     job.set("pid", pid);
@@ -303,6 +307,11 @@ Value Executor::status() const {
   }
   counts.set("finished", finished_);
   counts.set("lost", lost_);
+  counts.set("timed_out", timed_out_);
+  Value::List longest = running_.long_jobs();
+  counts.set("running_long", longest.size());
+  longest.resize(std::min(longest.size(), kLongJobsInStatus));
+  counts.set("longest", std::move(longest));
   return counts;
 }
 
@@ -311,10 +320,11 @@ Value Executor::list() const {
   std::map<uint64_t, Value> by_order;
   for (const auto& [key, entry] : lifecycle_.entries()) {
     Value& row = by_order[entry.order] = row_of(*entry.job, entry.reason);
-    row.set("pid", pid_of(entry) != 0 ? Value(pid_of(entry)) : Value());
+    row.set("pid", entry.pid() != 0 ? Value(entry.pid()) : Value());
     row.set("age_seconds", to_seconds(now - tracked_.at(key).since));
+    running_.add_course(row, entry);
   }
-  Value jobs = Value::list();
+  Value jobs = running_.local_rows();
   for (auto& [order, row] : by_order) jobs.push(std::move(row));
   Value ended = Value::list();
   for (auto [when, row] : ended_) {

@@ -13,6 +13,7 @@
 #include "agent/jobs/native/command.h"
 #include "agent/jobs/processes.h"
 #include "agent/jobs/result_files.h"
+#include "agent/jobs/running_jobs.h"
 #include "agent/masters/sender.h"
 #include "agent/minion/groups.h"
 #include "agent/python/job_requests.h"
@@ -38,6 +39,7 @@ class Executor {
   // often a parked one is looked for in Salt's queue.
   static constexpr Duration kSearchTime = 10s;
   static constexpr size_t kRememberedEnds = 100;
+  static constexpr size_t kLongJobsInStatus = 10;
   // Past this many reads of Salt's files at once, the disk hangs: what the daemon knows must do.
   static constexpr size_t kMostControlsAtOnce = 32;
 
@@ -61,8 +63,11 @@ class Executor {
 
   // The counts of `holdfast status`.
   [[nodiscard]] Value status() const;
-  // The data of `holdfast jobs`: `jobs`, oldest first, and `ended`.
+  // The data of `holdfast jobs`: `jobs`, those of this machine and then the masters' oldest first,
+  // and `ended`.
   [[nodiscard]] Value list() const;
+  // Calls back when list() is up to date with the jobs that no master published.
+  void look_around(std::function<void()> then) { running_.look(std::move(then)); }
 
  private:
   // The process of one attempt.
@@ -76,6 +81,7 @@ class Executor {
   struct Tracked {
     api::Handle hold;
     MonoTime since;
+    std::optional<ProcessId> last_process;
     std::deque<masters::Sender::Message> before_answer;  // Of a probe.
     std::vector<std::string> cancelled;                  // By this job.
     Process process;
@@ -100,7 +106,7 @@ class Executor {
   void launch_command(const Job& job, Process& process);
   void launch_python(const JobPtr& job, const std::string& attempt);
   void watch(const Key& key, const std::string& attempt, const ProcessId& id);
-  void exited(const Key& key, const std::string& attempt, JobReason reason, std::string how);
+  void exited(const Key& key, const std::string& attempt, JobReason reason, std::string how = {});
   void seek(const Key& key);
   void give_leave(const JobPtr& job, const Attempt& attempt);
   void cancel_for(const Job& job);
@@ -118,6 +124,9 @@ class Executor {
   size_t controls_ = 0;
   uint64_t finished_ = 0;
   uint64_t lost_ = 0;
+  uint64_t timed_out_ = 0;
+  OomWatch oom_;
+  RunningJobs running_;
   ResultFiles files_;
   io::Mailbox mailbox_;
 };

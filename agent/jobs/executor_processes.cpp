@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
 #include "agent/jobs/executor.h"
 #include "agent/jobs/native/job_control.h"
 #include "agent/jobs/native/runner/order.h"
@@ -27,13 +29,16 @@ void Executor::launch_command(const Job& job, Process& process) {
       return take_result(ending.uid, std::move(*content));
     }
     const io::ExitStatus status = ending.status;
+    if (status.signal == SIGKILL && oom_.has_struck()) {
+      return exited(key, attempt, JobReason::kOutOfMemory);
+    }
     exited(key, attempt, JobReason::kKilled,
            status.signal != 0 ? cat("its process was killed by signal ", status.signal)
                               : cat(kRunnerName, " exited with status ", status.code));
   };
   auto command = Command::start(services_.loop, job, process.attempt,
                                 services_.groups[job.origin().group].profile().environment,
-                                services_.options, std::move(on_end));
+                                services_.options, oom_.start(), std::move(on_end));
   if (!command) {
     log::error("cannot run ", job.describe(), ": ", command.error().message);
     return lifecycle_.handle_launch_failed(job.key(), process.attempt, command.error().message,
@@ -76,19 +81,22 @@ void Executor::watch(const Key& key, const std::string& attempt, const ProcessId
   const auto entry = lifecycle_.entries().find(key);
   if (entry == lifecycle_.entries().end() || entry->second.attempt.name != attempt) return;
   Process& process = tracked_.at(key).process;
+  if (entry->second.attempt.route != Route::kInDaemon) tracked_.at(key).last_process = id;
   // Our own children, and we ourselves, need no watch.
   if (process.command || process.exit_watch || entry->second.attempt.route == Route::kInDaemon) {
     return;
   }
   process.attempt = attempt;
+  oom_.start();
   process.exit_watch = std::make_unique<ExitWatch>(services_.loop, id, [this, key, attempt, id] {
-    const JobReason reason = is_of_this_boot(id) ? JobReason::kKilled : JobReason::kMachineStopped;
-    exited(key, attempt, reason, std::string(explain(reason)));
+    if (!is_of_this_boot(id)) return exited(key, attempt, JobReason::kMachineStopped);
+    exited(key, attempt, oom_.has_struck() ? JobReason::kOutOfMemory : JobReason::kKilled);
   });
 }
 
 void Executor::exited(const Key& key, const std::string& attempt, JobReason reason,
                       std::string how) {
+  if (how.empty()) how = explain(reason);
   files_.when_read(key, [this, key, attempt, reason, how = std::move(how)] {
     lifecycle_.handle_exited(key, attempt, reason, how);
     drain();

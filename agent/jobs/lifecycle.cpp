@@ -3,6 +3,7 @@
 #include <limits>
 #include <utility>
 
+#include "agent/jobs/timeout.h"
 #include "base/result.h"
 
 namespace holdfast::jobs {
@@ -56,6 +57,11 @@ Attempt Attempt::from_value(const Value& value) {
                                 std::string(value["boot_id"].text())};
   }
   return attempt;
+}
+
+pid_t Lifecycle::Entry::pid() const {
+  const bool runs = reason == Why::kRunning && attempt.route != Route::kInDaemon;
+  return runs && attempt.process ? attempt.process->pid : 0;
 }
 
 Lifecycle::Lifecycle(Limits limits, Planner planner, std::string boot, Uptime uptime, uint64_t seed)
@@ -138,6 +144,10 @@ void Lifecycle::schedule(Entry& entry, bool is_new) {
   if (has_expired(*entry.job)) return hand_back(entry, Why::kExpired);
   if (entry.job->function().empty() && entry.job->load()["fun"].items().empty()) {
     return end_unrun(entry, Why::kUnreadable);
+  }
+  // `salt` copies a job's metadata to the probes with which it asks after that job.
+  if (const auto timeout = timeout_of(*entry.job, {}); !timeout && !entry.job->is_probe()) {
+    return end_unrun(entry, Why::kBadTimeout, timeout.error().message);
   }
   Plan plan = planner_(*entry.job);
   if (plan.group_is_gone) return end_unrun(entry, Why::kMasterRemoved);
@@ -355,7 +365,8 @@ void Lifecycle::handle_report(Report report) {
     // Nobody published it, or it ended just as an earlier daemon did.
     actions_.push_back({.kind = Do::kEnd, .report = std::move(report)});
   } else if (report.kind == Kind::kResult) {
-    end(*entry, Why::kFinished, std::move(report));
+    const JobReason reason = report.reason;
+    end(*entry, reason, std::move(report));
   } else {
     report.result =
         entry->job->failure("The job ran, but its result cannot be sent: " + report.problem);

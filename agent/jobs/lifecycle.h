@@ -73,6 +73,7 @@ struct Report {
   std::string attempt;
   std::string master;
   Return result;
+  JobReason reason = JobReason::kFinished;  // Of a result: another if the job was cut short.
   std::string problem;
 };
 
@@ -121,6 +122,9 @@ class Lifecycle {
     int failed_launches = 0;
     bool announced = false;
     bool synced = false;
+
+    // 0 unless it runs in a process of its own.
+    [[nodiscard]] pid_t pid() const;
   };
 
   Lifecycle(Limits limits, Planner planner, std::string boot, Uptime uptime, uint64_t seed);
@@ -139,7 +143,7 @@ class Lifecycle {
                             bool may_pass);
   [[nodiscard]] Answer handle_asked(const Key& key, const std::string& attempt, ProcessId process);
   void handle_start_recorded(const Key& key, const std::string& attempt);
-  // `reason` is kKilled or kMachineStopped, and `how` the same in words.
+  // `reason` is one of a lost job, and `how` the same in words.
   void handle_exited(const Key& key, const std::string& attempt, JobReason reason,
                      std::string_view how);
   void handle_sought(const Key& key, const std::optional<ProcessId>& process, bool in_state_queue);

@@ -16,6 +16,7 @@ struct Options {
   std::string state_dir;
   std::string cachedir;
   std::string runner;  // The path of holdfast-salt-job.
+  std::string pid_file;
 
   // Salt's options as the files set them, for those that bear on what may run natively.
   Value salt;
@@ -28,6 +29,10 @@ struct Options {
   Limits limits;
   wire::Limits result_limits;  // Of a result file.
   int64_t max_output_bytes = int64_t{64} << 20U;
+
+  // Seconds by pattern of functions, where 0 is no deadline. The first that matches counts.
+  Value timeouts;
+  Duration long_after = 15min;
 };
 
 }  // namespace holdfast::jobs

@@ -3,9 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <csignal>
-#include <vector>
-
+#include "agent/jobs/procfs.h"
 #include "base/clock.h"
 #include "base/process_stat.h"
 
@@ -14,6 +12,8 @@ namespace {
 
 // Only where there is no pidfd, as before Linux 5.3.
 constexpr Duration kExitPollInterval = 1s;
+// A process of many gigabytes takes seconds to die.
+constexpr Duration kOomSampleInterval = 5s;
 
 const std::string& this_boot() {
   static const std::string id = boot_id();
@@ -29,6 +29,10 @@ ProcessId identify(pid_t pid) {
 
 bool is_alive(const ProcessId& process) {
   return process.start_ticks >= 0 && identify(process.pid) == process;
+}
+
+Duration age_of(const ProcessId& process) {
+  return time_since_boot() - from_seconds(seconds_of_ticks(process.start_ticks));
 }
 
 bool is_of_this_boot(const ProcessId& process) { return process.boot == this_boot(); }
@@ -60,26 +64,23 @@ void ExitWatch::report() {
   std::exchange(on_exit_, nullptr)();
 }
 
-ProcessTree::ProcessTree() {
-  for (const std::string& name : list_directory("/proc").value_or(std::vector<std::string>())) {
-    if (const auto pid = parse_integer(name)) children_.emplace(process_stat(*pid).parent, *pid);
+OomWatch::OomWatch(io::Loop& loop, std::function<bool()> is_needed)
+    : is_needed_(std::move(is_needed)), timer_(loop, [this] { sample(); }) {}
+
+int64_t OomWatch::start() {
+  if (!earlier_) {
+    earlier_ = latest_ = count_oom_kills();
+    timer_.start(kOomSampleInterval);
   }
+  return latest_;
 }
 
-Result<> ProcessTree::signal(pid_t root, int signal) {
-  if (kill(root, signal) != 0) return fail_errno("cannot signal process ", root);
-  std::vector<pid_t> parents{root};
-  while (!parents.empty()) {
-    const pid_t parent = parents.back();
-    parents.pop_back();
-    while (const auto child = children_.extract(parent)) {
-      // A job may have started this very daemon.
-      if (child.mapped() == getpid()) continue;
-      kill(child.mapped(), signal);
-      parents.push_back(child.mapped());
-    }
-  }
-  return {};
+void OomWatch::sample() {
+  if (!is_needed_()) return earlier_.reset();
+  earlier_ = std::exchange(latest_, count_oom_kills());
+  timer_.start(kOomSampleInterval);
 }
+
+bool OomWatch::has_struck() const { return earlier_ && count_oom_kills() > *earlier_; }
 
 }  // namespace holdfast::jobs

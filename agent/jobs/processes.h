@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include <functional>
-#include <map>
 #include <optional>
 
 #include "agent/jobs/process_id.h"
@@ -18,6 +17,7 @@ namespace holdfast::jobs {
 // One that has ended already gets an identity that no process has.
 [[nodiscard]] ProcessId identify(pid_t pid);
 [[nodiscard]] bool is_alive(const ProcessId& process);
+[[nodiscard]] Duration age_of(const ProcessId& process);
 [[nodiscard]] bool is_of_this_boot(const ProcessId& process);
 
 // Calls back once when the process has ended, also if it had already.
@@ -38,17 +38,24 @@ class ExitWatch {
   io::Timer timer_;
 };
 
-// Who is whose child, read from /proc once.
-class ProcessTree {
+// Keeps the kernel's count of out-of-memory kills fresh while jobs run. The kernel tells nobody but
+// a parent how a process died, so that count is the evidence.
+class OomWatch {
  public:
-  ProcessTree();
+  OomWatch(io::Loop& loop, std::function<bool()> is_needed);
 
-  // Signals the process and then all its descendants, parents first, so that none of them sees its
-  // child die and goes on to its next step.
-  [[nodiscard]] Result<> signal(pid_t root, int signal);
+  // Gives the count as of a moment ago.
+  int64_t start();
+  // In the last few seconds.
+  [[nodiscard]] bool has_struck() const;
 
  private:
-  std::multimap<pid_t, pid_t> children_;
+  void sample();
+
+  std::function<bool()> is_needed_;
+  std::optional<int64_t> earlier_;  // None while it rests.
+  int64_t latest_ = 0;
+  io::Timer timer_;
 };
 
 }  // namespace holdfast::jobs

@@ -25,16 +25,19 @@ enum class JobReason : uint8_t {
   kFinished,
   kBlackout,
   kResultUnusable,
+  kTimedOut,
   // It has ended, and never ran.
   kCancelled,
   kQueueFull,
   kMasterRemoved,
   kCannotStart,
   kUnreadable,
+  kBadTimeout,
   kExpired,
   kDeferred,
   // It began, and is lost.
   kKilled,
+  kOutOfMemory,
   kMachineStopped,
 };
 

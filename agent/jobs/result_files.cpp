@@ -68,6 +68,11 @@ Report report_from(std::string uid, Value content) {
         job, job["arg"],
         cat("The minion could not run this job or return its result: ", content["problem"].text()));
   }
+  for (const JobReason reason : {JobReason::kTimedOut, JobReason::kOutOfMemory}) {
+    if (content["reason"].text() != name_of(reason)) continue;
+    report.reason = reason;
+    report.problem = explain(reason);
+  }
   if (content["load"].is_map()) report.result.load = content.take("load");
   return report;
 }

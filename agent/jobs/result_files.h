@@ -4,6 +4,7 @@
 // MessagePack map: `version`; `job`, the ledger's key or nil; `attempt`; `master`, the one that
 // asked or nil; `minion`, the id that it ran under; and either `load`, the return, or `state`:
 // "silent", "parked", "unbegun", or "failed" with a `problem` and the load as `published`.
+// A return that stands in for the job's own has a `reason`: "timed_out" or "out_of_memory".
 #pragma once
 
 #include <deque>

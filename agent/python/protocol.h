@@ -18,7 +18,7 @@
 namespace holdfast::python::protocol {
 
 // Of the messages to and from the processes that the daemon starts, which end with it.
-inline constexpr int kLinkVersion = 3;
+inline constexpr int kLinkVersion = 4;
 // Of jobs.sock. A job speaks to whichever daemon runs by the time it asks.
 inline constexpr int kSocketVersion = 1;
 
@@ -47,6 +47,7 @@ struct Start {
   std::string request_socket;
   double idle_seconds = 0;
   std::vector<std::string> native_functions;
+  Value timeouts = Value::map();  // Seconds by pattern of functions. The first that matches counts.
   std::string group_name;
   std::vector<std::string> masters;  // Of this group, as configured.
   bool first_group = true;           // Schedules, beacons and engines belong to it.
@@ -57,8 +58,8 @@ struct Start {
   Value timetable;
   bool reload = false;  // The configuration has changed since that snapshot.
   HOLDFAST_FIELDS(Start, version, config_dir, minion_id, options, own_grains, log_level, state_dir,
-                  results_dir, request_socket, idle_seconds, native_functions, group_name, masters,
-                  first_group, master, pillar, has_pillar, snapshot, timetable, reload)
+                  results_dir, request_socket, idle_seconds, native_functions, timeouts, group_name,
+                  masters, first_group, master, pillar, has_pillar, snapshot, timetable, reload)
 };
 
 // ---- To the server. Each Numbered request is answered by a Done.

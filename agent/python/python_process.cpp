@@ -30,7 +30,8 @@ Result<std::unique_ptr<PythonProcess>> PythonProcess::start(io::Loop& loop,
                           .arguments = {installation.python, installation.script, role},
                           .environment = io::child_environment(),
                           .directory = "/",
-                          .descriptors = {-1, STDERR_FILENO, STDERR_FILENO, sockets->second.get()}},
+                          .descriptors = {-1, STDERR_FILENO, STDERR_FILENO, sockets->second.get()},
+                          .expendable = true},
                          [self = python.get()](io::ExitStatus status) { self->exited(status); });
   if (!process) return pass_on(process);
   python->process_ = std::move(*process);
@@ -109,7 +110,8 @@ protocol::Start start_message(const Options& options) {
           .results_dir = options.results_dir,
           .request_socket = options.request_socket,
           .idle_seconds = to_seconds(options.idle_time),
-          .native_functions = options.native_functions};
+          .native_functions = options.native_functions,
+          .timeouts = options.timeouts};
 }
 
 }  // namespace holdfast::python

@@ -30,6 +30,7 @@ struct Options {
   bool own_grains = false;  // The grains among them are from holdfast.toml.
 
   std::vector<std::string> native_functions;  // Python says of each whether it may stay so.
+  Value timeouts = Value::map();              // As in jobs::Options.
 
   Duration idle_time = 60s;
   Duration start_timeout = 120s;

@@ -28,6 +28,8 @@ struct ProcessOptions {
   // /dev/null. The caller keeps its own copies.
   std::vector<int> descriptors;
   bool new_session = false;
+  // When memory runs out, the kernel is to kill it before this process.
+  bool expendable = false;
 };
 
 namespace detail {
@@ -36,6 +38,10 @@ struct LetChildGo {
   void operator()(Child* child) const;
 };
 }  // namespace detail
+
+// Asks the kernel's out-of-memory killer to take this process last, unless whoever started it has
+// chosen otherwise. Call it before any child is started; none inherits the protection.
+void protect_from_oom_killer();
 
 // A child, started with default signal handling and an empty mask. Destroying the owner does not
 // end the child; it is reaped when it exits.

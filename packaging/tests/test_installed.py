@@ -70,6 +70,18 @@ def test_the_life_of_the_deb(machine, master):
     assert machine.path(KEY).read_text() == key
 
 
+def test_a_deadline_spares_the_service_that_its_job_started(machine, master):
+    join(machine, master, INSTALL_DEB)
+    command = "systemd-run --quiet --unit=started sleep 600; systemd-run --quiet --scope sleep 601"
+    jid = master.publish(ID, "cmd.run", command, metadata={"holdfast": {"timeout": 10}})
+    wait_until(
+        lambda: machine.run("pgrep -fx '[a-z/]*sleep 601' || true").stdout, "the job to hang"
+    )
+    assert "deadline of 10 s" in master.wait_return(jid, ID)["return"]
+    assert machine.run("pgrep -fx '[a-z/]*sleep 601' || true").stdout == ""
+    assert machine.run("systemctl is-active started").stdout.strip() == "active"
+
+
 def test_the_life_of_the_rpm(machine, master):
     join(machine, master, INSTALL_RPM)
     assert machine.unit("UnitFileState") == "enabled"

@@ -45,6 +45,7 @@ def test_bad_settings_name_the_file_and_the_key(opts, complaint):
         ("cmd.run", {"ttl": 60}, True),
         ("state.apply", {"ttl": 0}, False),
         ("state.apply", {"ttl": "soon"}, False),
+        ("state.apply", {"timeout": 600}, True),
         ("state.apply", {"returners": ["unknown"]}, True),
         ("system.reboot", {"ttl": 60}, False),
         ("saltutil.find_job", {"ttl": 60}, False),

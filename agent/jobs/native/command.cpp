@@ -7,6 +7,7 @@
 #include <array>
 
 #include "agent/jobs/native/runner/order.h"
+#include "agent/jobs/timeout.h"
 #include "agent/spool/types.h"
 #include "agent/wire/msgpack.h"
 #include "base/io/environment.h"
@@ -31,10 +32,14 @@ std::vector<std::string> command_environment(std::vector<std::string> environmen
 
 // A file in memory: it needs no room on disk, and is whole even if the daemon dies at once.
 Result<UniqueFd> write_order(const Job& job, const std::string& attempt, const std::string& uid,
-                             const Options& options) {
+                             const Options& options, int64_t oom_kills) {
+  const Duration timeout = timeout_of(job, options.timeouts).value_or(Duration());
   Order<Value> order{.function = std::string(job.function()),
                      .command = std::string(job.arguments().front().text()),
                      .output_limit = options.max_output_bytes,
+                     .timeout_ms = std::chrono::ceil<std::chrono::milliseconds>(timeout).count(),
+                     .pid_file = options.pid_file,
+                     .oom_kills = oom_kills,
                      .proc_file = cat(options.cachedir, "/proc/", job.key().jid),
                      .published = job.load(),
                      .result_file = cat(results_directory(options), '/', uid),
@@ -61,12 +66,13 @@ std::string results_directory(const Options& options) { return options.state_dir
 Result<std::unique_ptr<Command>> Command::start(io::Loop& loop, const Job& job,
                                                 const std::string& attempt,
                                                 const std::vector<std::string>& environment,
-                                                const Options& options,
+                                                const Options& options, int64_t oom_kills,
                                                 std::function<void(End)> on_end) {
   auto command = std::make_unique<Command>();
   command->on_end_ = std::move(on_end);
   command->end_.uid = spool::new_uid();
-  const Result<UniqueFd> order_file = write_order(job, attempt, command->end_.uid, options);
+  const Result<UniqueFd> order_file =
+      write_order(job, attempt, command->end_.uid, options, oom_kills);
   if (!order_file) return pass_on(order_file);
   Result<io::FdPair> sockets = io::make_socket_pair();
   if (!sockets) return pass_on(sockets);
@@ -80,7 +86,8 @@ Result<std::unique_ptr<Command>> Command::start(io::Loop& loop, const Job& job,
                                                     .arguments = {kRunnerName, job.key().jid},
                                                     .environment = command_environment(environment),
                                                     .descriptors = std::move(descriptors),
-                                                    .new_session = true},
+                                                    .new_session = true,
+                                                    .expendable = true},
                                                    [self](io::ExitStatus status) {
                                                      self->end_.status = status;
                                                      self->process_.reset();

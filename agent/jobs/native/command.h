@@ -29,7 +29,7 @@ class Command {
   // An empty `environment` is the daemon's own.
   [[nodiscard]] static Result<std::unique_ptr<Command>> start(
       io::Loop& loop, const Job& job, const std::string& attempt,
-      const std::vector<std::string>& environment, const Options& options,
+      const std::vector<std::string>& environment, const Options& options, int64_t oom_kills,
       std::function<void(End)> on_end);
 
   void give_leave();

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "agent/jobs/match/pattern.h"
-#include "agent/jobs/processes.h"
+#include "agent/jobs/procfs.h"
 #include "agent/wire/msgpack.h"
 #include "base/file.h"
 
@@ -43,7 +43,7 @@ std::optional<Value> read_proc_file(const std::string& path) {
 Value::List all_running(const std::string& cachedir, const KnownJobs& known) {
   Value::List jobs;
   std::set<std::string, std::less<>> jids;
-  for (const std::string& name : names_in(cachedir + "/proc")) {
+  for (const std::string& name : list_running(cachedir)) {
     if (auto job = read_proc_file(cat(cachedir, "/proc/", name))) {
       jids.emplace((*job)["jid"].text());
       jobs.push_back(std::move(*job));
@@ -71,13 +71,14 @@ int signal_of(const Job& job) {
   return job.function().starts_with("saltutil.term_") ? SIGTERM : 0;
 }
 
-Value signal_job(const Value& job, int signal, ProcessTree& tree) {
+Value signal_job(const Value& job, int signal, const ProcessTree& tree) {
   const int64_t pid = job["pid"].as_int().value_or(0);
   if (pid <= 0 || pid > std::numeric_limits<pid_t>::max()) return "";
   const std::string_view jid = job["jid"].text();
-  if (!tree.signal(static_cast<pid_t>(pid), signal)) {
+  if (kill(static_cast<pid_t>(pid), signal) != 0) {
     return cat("Job ", jid, " was not running and job data has been cleaned up");
   }
+  for (const pid_t below : tree.below(static_cast<pid_t>(pid), {getpid()})) kill(below, signal);
   return cat("Signal ", signal, " sent to job ", jid, " at pid ", pid);
 }
 
@@ -87,6 +88,10 @@ std::optional<Value> find_running(const std::string& cachedir, std::string_view 
   if (jid.find_first_of(std::string_view("/\0", 2)) != std::string_view::npos) return std::nullopt;
   std::optional<Value> job = read_proc_file(cat(cachedir, "/proc/", jid));
   return job && (*job)["jid"].text() == jid ? job : std::nullopt;
+}
+
+std::vector<std::string> list_running(const std::string& cachedir) {
+  return names_in(cachedir + "/proc");
 }
 
 bool is_in_state_queue(const std::string& cachedir, std::string_view jid) {
@@ -131,8 +136,7 @@ Value control_jobs(const Job& job, const std::string& cachedir, const KnownJobs&
   const std::string_view first = job.arguments().empty() ? "" : job.arguments()[0].text();
   if (function == "saltutil.find_job") return find_job(first, cachedir, known);
   if (function.ends_with("_job")) {
-    ProcessTree tree;
-    return signal_job(find_job(first, cachedir, known), signal_of(job), tree);
+    return signal_job(find_job(first, cachedir, known), signal_of(job), ProcessTree());
   }
 
   Value::List jobs = all_running(cachedir, known);
@@ -141,7 +145,7 @@ Value control_jobs(const Job& job, const std::string& cachedir, const KnownJobs&
       return !match::glob_matches(first, running["fun"].text());
     });
   } else if (function.ends_with("_all_jobs")) {
-    ProcessTree tree;
+    const ProcessTree tree;
     for (Value& running : jobs) running = signal_job(running, signal_of(job), tree);
   }
   return jobs;

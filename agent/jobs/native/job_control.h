@@ -12,6 +12,8 @@
 
 namespace holdfast::jobs {
 
+// The jids of those that may be running.
+[[nodiscard]] std::vector<std::string> list_running(const std::string& cachedir);
 // The published load and `pid` of a job that is running.
 [[nodiscard]] std::optional<Value> find_running(const std::string& cachedir, std::string_view jid);
 

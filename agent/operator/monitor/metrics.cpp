@@ -55,6 +55,8 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"jobs_queued", "jobs", "queued", "Jobs that wait for process_count_max."},
     {"jobs_finished_total", "jobs", "finished", "Jobs that have finished."},
     {"jobs_lost_total", "jobs", "lost", "Jobs that ended without a result."},
+    {"jobs_timed_out_total", "jobs", "timed_out", "Jobs that were ended at their deadline."},
+    {"jobs_running_long", "jobs", "running_long", "Jobs that have run far longer than is usual."},
     {"spool_durable", "spool", "durable", "Whether the spool can write to disk."},
     {"spool_messages", "spool", "messages", "Results and events that wait for a master."},
     {"spool_bytes", "spool", "bytes", "Their size."},

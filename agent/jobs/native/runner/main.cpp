@@ -134,10 +134,11 @@ Capture capture_for(std::string_view function) {
 }
 
 // All of a result file but its last entry.
-void pack_head(Packer& packer, const PackedOrder& order) {
-  packer.pack_map(6).pack("version").pack(kResultVersion);
+void pack_head(Packer& packer, const PackedOrder& order, bool timed_out = false) {
+  packer.pack_map(timed_out ? 7 : 6).pack("version").pack(kResultVersion);
   packer.pack("job").pack(order.job).pack("attempt").pack(order.attempt);
   packer.pack("master").pack(order.master).pack("minion").pack(order.minion);
+  if (timed_out) packer.pack("reason").pack("timed_out");
 }
 
 bool wait_for_leave() {
@@ -152,7 +153,7 @@ msgpack::sbuffer pack_result(const PackedOrder& order, Capture capture,
   msgpack::sbuffer content;
   Packer packer(content);
   const bool failed = !outcome.error.empty();
-  pack_head(packer, order);
+  pack_head(packer, order, outcome.timed_out);
   packer.pack("load");
   pack_extended(packer, order.load, failed ? 4 : 3);
   const int retcode = failed ? 1 : outcome.retcode;
@@ -201,7 +202,12 @@ bool carry_out(const PackedOrder& order) {
   announce(order.proc_file, order.published);
   const msgpack::sbuffer result =
       pack_result(order, capture,
-                  run_in_shell(order.command, capture, static_cast<size_t>(order.output_limit)));
+                  run_in_shell({.command = order.command,
+                                .capture = capture,
+                                .output_limit = static_cast<size_t>(order.output_limit),
+                                .timeout_ms = order.timeout_ms,
+                                .pid_file = order.pid_file,
+                                .oom_kills = order.oom_kills}));
   const bool delivered = deliver(order.result_file, result);
   unlink(order.proc_file.c_str());
   return delivered;

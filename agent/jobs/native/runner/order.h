@@ -16,10 +16,11 @@
 namespace holdfast::jobs {
 
 inline constexpr char kRunnerName[] = "holdfast-salt-job";
-inline constexpr int kOrderVersion = 2;
+inline constexpr int kOrderVersion = 3;
 inline constexpr int kOrderFd = 3;
 inline constexpr int kHandoverFd = 4;
 inline constexpr char kLeave = '!';
+inline constexpr char kProgressName[] = "holdfast-progress";  // See progress.h.
 
 // Each program has its own type for a map.
 template <typename Map>
@@ -28,6 +29,9 @@ struct Order {
   std::string function;         // "cmd.run", "cmd.run_all" or "cmd.retcode".
   std::string command;          // For the shell.
   int64_t output_limit = 0;
+  int64_t timeout_ms = 0;   // From its leave. Zero is none.
+  std::string pid_file;     // Names the daemon, which a deadline spares.
+  int64_t oom_kills = 0;    // The kernel's count, just before.
   std::string proc_file;    // Where Salt looks for this job while it runs.
   Map published;            // What goes in that file, less `pid`.
   std::string result_file;  // Less its suffix.
@@ -36,8 +40,8 @@ struct Order {
   std::string master;
   std::string minion;
   Map load;  // The return, less `return`, `retcode` and `success`.
-  HOLDFAST_FIELDS(Order, version, function, command, output_limit, proc_file, published,
-                  result_file, job, attempt, master, minion, load)
+  HOLDFAST_FIELDS(Order, version, function, command, output_limit, timeout_ms, pid_file, oom_kills,
+                  proc_file, published, result_file, job, attempt, master, minion, load)
 };
 
 inline constexpr int kResultVersion = 1;

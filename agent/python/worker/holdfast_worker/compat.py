@@ -47,6 +47,7 @@ _DISCREET_LOG = "keeping jobs' arguments and results out of the log"
 _REREADING = "reading grains from the configuration again"
 _SCHEDULE = "schedules"
 _QUEUE = "queued state runs"
+_PROGRESS = "the progress of state runs, and their results at a deadline"
 _RESOURCES = "Salt Resources"
 _FROM_3008 = ((3008, 0),)
 _WITH_QUEUE = ((3006, 30), (3007, 17), (3008, 4))
@@ -89,6 +90,9 @@ NAMES = (
     Name("salt.utils.schedule:'_run_on_start'", _SCHEDULE),
     Name("salt.utils.schedule:'_seconds'", _SCHEDULE),
     Name("salt.utils.schedule:'_splay'", _SCHEDULE),
+    Name("salt.state:State.call", _PROGRESS),
+    Name("salt.state:State.reconcile_procs", _PROGRESS),
+    Name("salt.utils.timed_subprocess:TimedProc.run", "the output of commands at a deadline"),
     Name("salt.beacons:Beacon.disable_beacon", "beacons with run_once"),
     Name("salt.beacons:'_beacon_name'", "closing beacons"),
     Name("salt.utils.state:queue_base_dir", _QUEUE, _WITH_QUEUE),

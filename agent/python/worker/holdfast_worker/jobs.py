@@ -15,7 +15,7 @@ from typing import Any
 
 import salt.utils.process
 
-from holdfast_worker import compat, leave, state_queue, state_turn
+from holdfast_worker import compat, deadline, leave, state_queue, state_turn
 from holdfast_worker.minion import WorkerMinion
 from holdfast_worker.results import Origin
 
@@ -164,6 +164,10 @@ def _run_for_resources(
 
 
 def _run(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> None:
+    deadline.run(minion, deadline.published(minion, load), lambda: _call(minion, load, origin))
+
+
+def _call(minion: WorkerMinion, load: dict[str, Any], origin: Origin) -> None:
     key_file = os.path.join(minion.opts["pki_dir"], "minion.pem")
     had_key = os.path.exists(key_file)
     try:

@@ -9,7 +9,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-LINK_VERSION = 3
+LINK_VERSION = 4
 SOCKET_VERSION = 1
 
 Fetch = Literal["none", "fetched", "failed", "postponed"]
@@ -50,6 +50,7 @@ class Start(Message):
     request_socket: str
     idle_seconds: float
     native_functions: list[str]
+    timeouts: dict[str, float]
     group_name: str
     masters: list[str]
     first_group: bool

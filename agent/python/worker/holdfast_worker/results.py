@@ -7,6 +7,7 @@ import dataclasses
 import logging
 import os
 import uuid
+from collections.abc import Callable
 from typing import Any
 
 import salt.payload
@@ -35,11 +36,17 @@ class Results:
         self._daemon = daemon
         self.origin = Origin()
         self.reported = False
+        self.while_storing: Callable[[], contextlib.AbstractContextManager[None]] = (
+            contextlib.nullcontext
+        )
+        # Why a return stands in for the job's own: see docs/jobs.md.
+        self.reason: str | None = None
 
     def deliver(self, load: dict[str, Any]) -> None:
         # A resource's result shares its jid with the minion's, but is not what the ledger awaits.
         own = "resource_id" not in load
-        self._store({"job": self.origin.key if own else None, "load": load})
+        reason = {"reason": self.reason} if self.reason else {}
+        self._store({"job": self.origin.key if own else None, **reason, "load": load})
         self.reported = self.reported or own
 
     def fail(self, published: dict[str, Any], problem: str) -> None:
@@ -61,11 +68,12 @@ class Results:
         uid = uuid.uuid4().hex
         origin = {"master": self.origin.master, "attempt": self.origin.attempt}
         content = {"version": FORMAT_VERSION, **origin, "minion": self._minion_id, **fields}
-        try:
-            self._write(uid, salt.payload.dumps(content, use_bin_type=True))
-        except OSError as error:
-            log.warning("Cannot store a result in %s: %s", self._directory, error)
-            self._daemon.hand_over("result", UnstoredResult(uid, content))
+        with self.while_storing():
+            try:
+                self._write(uid, salt.payload.dumps(content, use_bin_type=True))
+            except OSError as error:
+                log.warning("Cannot store a result in %s: %s", self._directory, error)
+                self._daemon.hand_over("result", UnstoredResult(uid, content))
 
     def _write(self, uid: str, data: bytes) -> None:
         stem = os.path.join(self._directory, uid)

@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import salt.utils.event
+import salt.utils.jid
 import salt.utils.schedule
 
-from holdfast_worker import jobs, memory
+from holdfast_worker import deadline, jobs, memory
 from holdfast_worker.minion import WorkerMinion
 from holdfast_worker.results import Origin
 
@@ -47,7 +48,7 @@ class _Schedule(salt.utils.schedule.Schedule):  # type: ignore[misc]
             file.seek(0, os.SEEK_END)
             file.write(_OUR_MARK)
 
-    def handle_func(self, *args: Any, **kwargs: Any) -> None:
+    def handle_func(self, forked: bool, func: str, data: Any, jid: str | None = None) -> None:
         """Runs in the job's process. The result goes to a file: the bus ends with the daemon."""
         minion = self.minion
         jobs.detach(minion, Origin(), None)
@@ -59,7 +60,9 @@ class _Schedule(salt.utils.schedule.Schedule):  # type: ignore[misc]
             return fire_event(bus, data, tag, *rest, **options)
 
         salt.utils.event.SaltEvent.fire_event = divert
-        super().handle_func(*args, **kwargs)
+        jid = jid or salt.utils.jid.gen_jid(minion.opts)
+        body = functools.partial(super().handle_func, forked, func, data, jid)
+        deadline.run(minion, deadline.scheduled(minion, jid, func, data), body)
 
 
 class Timetable:

@@ -38,6 +38,8 @@ def options_of(metadata: object) -> JobOptions:
         repeat=fields.flag("repeat"),
         batch=fields.mapping("batch") if fields.has("batch") else None,
     )
+    # The minion keeps the deadline.
+    fields.number("timeout", 0, 0)
     fields.finish()
     return asked
 
