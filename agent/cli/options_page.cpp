@@ -27,13 +27,25 @@ Section table_of_options(std::string_view title, const config::Options& options)
   return section;
 }
 
-Section table_of_unsupported(std::string title, std::string introduction,
-                             std::span<const config::Unsupported> list) {
-  Section section{std::move(title), {std::move(introduction)}, {"Options", "Why"}};
-  for (const config::Unsupported& entry : list) {
+Section table_of_ignored() {
+  Section section{
+      "Salt options that are not acted on", {"Setting one gives a warning."}, {"Options", "Why"}};
+  for (const config::Unsupported& entry : config::ignored_options()) {
     section.rows.push_back({join(in_backticks(entry.keys), ", "), std::string(entry.reason)});
   }
   return section;
+}
+
+std::string strict_options() {
+  std::vector<std::string> keys;
+  for (const config::Area& area : config::areas()) {
+    for (const config::Option& option : area.options) {
+      const bool may_fail =
+          option.type != config::Type::kFlag && !config::is_own_option(option.key);
+      if (may_fail && config::is_strict(option.key)) keys.push_back(cat("`", option.key, "`"));
+    }
+  }
+  return join(keys, ", ");
 }
 
 Section files_section() {
@@ -46,7 +58,13 @@ Section files_section() {
            "missing. An option in a later one replaces that in an earlier one, but the files of "
            "`minion.d`, or of one `include`, merge their maps and lists, as in Salt.",
            "In `holdfast.toml`, Salt's options keep their names and come first. holdfast's own "
-           "sit in tables, and only there: `link.probe_timeout` is `probe_timeout` under `[link]`.",
+           "sit in tables, and only there: `link.probe_timeout` is `probe_timeout` under `[link]`. "
+           "`salt-call` does not read that file, so keep `master`, `id` and the directories in "
+           "Salt's.",
+           "One of Salt's options that is empty has its default, but an empty flag is off unless "
+           "it is a guard. A value that cannot be used earns a warning, and the default. It stops "
+           "the start only for holdfast's own options, and for these guards and essentials: " +
+               strict_options() + ".",
            "A time may have a fraction, or a unit of its own: `250ms`, `30s`, `5m`, `2h`, `14d`. A "
            "size may too: `64MiB`. An option that is not listed here goes to Salt's Python, with "
            "its usual meaning. `holdfast check` shows what is in effect.",
@@ -55,9 +73,7 @@ Section files_section() {
            "take 64 MiB of memory, which is about 300,000 of them, and one file may have 500,000 "
            "punctuation marks."},
       .example =
-          "id = \"web1\"\n"
-          "master = [\"salt1.example.com\", \"salt2.example.com\"]\n"
-          "master_type = \"failover\"\n\n"
+          "master_alive_interval = 2\n\n"
           "[link]\n"
           "probe_timeout = 0.5\n"};
 }
@@ -82,11 +98,7 @@ Page options_page() {
     if (!area.options.empty()) page.sections.push_back(table_of_options(area.title, area.options));
   }
   page.sections.push_back(groups_section());
-  page.sections.push_back(table_of_unsupported("Salt options that are not acted on",
-                                               "Setting one gives a warning.",
-                                               config::ignored_options()));
-  page.sections.push_back(table_of_unsupported(
-      "Salt options that are refused", "Setting one stops the start.", config::refused_options()));
+  page.sections.push_back(table_of_ignored());
   return page;
 }
 

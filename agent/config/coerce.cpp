@@ -39,9 +39,7 @@ class Coercion {
       : option_(option), node_(node), findings_(findings) {}
 
   Value result() {
-    if (node_.kind == Node::Kind::kNull) return {};
-    // Salt's manual shows unset options as Python does.
-    if (node_.text == "None" && is_one_of(option_.key, "ipv6 ssl log_level_logfile")) return {};
+    if (is_unset()) return {};
     if (node_.kind == Node::Kind::kText && node_.text.starts_with("sdb://")) {
       return refuse(kNoSdb);
     }
@@ -85,24 +83,50 @@ class Coercion {
     return node_.kind == Node::Kind::kBool && node_.integer == 0;
   }
 
+  // Templates leave all sorts of nothing behind, and to Salt they mean the same.
+  [[nodiscard]] bool is_unset() const {
+    if (is_own_option(option_.key)) return node_.kind == Node::Kind::kNull;
+    // Salt's manual shows unset options as Python does. Only a name can really be "None".
+    const bool none = node_.text == "None";
+    switch (option_.type) {
+      case Type::kFlag:
+        if (none) return option_.key == "ipv6";
+        // An empty flag is off, but that is no way to turn off a guard.
+        return node_.is_empty() && (option_.guard || option_.fallback != "True");
+      case Type::kText:
+      case Type::kPath:
+        if (none) return !option_.choices.empty() || option_.key == "source_interface_name";
+        if (node_.kind == Node::Kind::kText && is_one_of(option_.key, "log_file pki_dir"))
+          return false;
+        return !node_.truthy();
+      case Type::kTextList:
+        return node_.kind == Node::Kind::kNull;
+      case Type::kMap:
+      case Type::kAny:
+        // `ssl: {}` asks for TLS.
+        return node_.kind != Node::Kind::kMap && !is_false() && (none || !node_.truthy());
+      default:
+        return none || node_.is_empty() || (option_.guard && is_false());
+    }
+  }
+
   Value as_flag() {
     if (node_.kind == Node::Kind::kBool) return node_.integer != 0;
     const std::string word = to_lower(trim(node_.text));
     // -1 leaves it to the system, which sends none.
     if (option_.key == "tcp_keepalive" && word == "-1") return false;
-    const bool yes = is_one_of(word, "true yes y on 1");
-    if (!yes && !is_one_of(word, "false no n off 0")) return expected("True or False");
-
     // To Salt any text is true, but open_mode needs the very value True.
-    const bool to_salt = option_.key != "open_mode" && (yes || node_.kind == Node::Kind::kText);
-    if (to_salt != yes) {
-      const std::string cause =
-          cat("Salt takes ", quote(node_.text), " as written here for ", to_salt ? "True" : "False",
-              "; write True or False, without quotes");
-      if (option_.guard) return refuse(cause);
-      findings_.warn(node_.origin, option_.key, cause);
-    }
-    return yes;
+    const bool to_salt = option_.key != "open_mode" && node_.truthy();
+    const bool yes = is_one_of(word, "true yes y on 1");
+    const bool no = is_one_of(word, "false no n off 0") || node_.is_empty();
+    if (to_salt ? yes : no) return to_salt;
+    // Salt's reading of a guard is always the safer one.
+    const bool taken = option_.guard || yes == no ? to_salt : yes;
+    findings_.warn(node_.origin, option_.key,
+                   cat("Salt takes ", node_.describe(), " as written here for ",
+                       to_salt ? "True" : "False", taken == to_salt ? ", and so does holdfast" : "",
+                       "; write True or False, without quotes"));
+    return taken;
   }
 
   // "30", "30s", "1.5 GiB"
@@ -144,6 +168,11 @@ class Coercion {
     const double most =
         std::min(option_.max,
                  unit == 0s ? kLargestInteger : to_seconds(kLongestDuration) / to_seconds(unit));
+    if (*number < option_.min && option_.key == "keysize") {
+      findings_.warn(node_.origin, option_.key,
+                     cat("is too small; a new key has ", option_.min, " bits"));
+      return {};
+    }
     if (*number < option_.min) return expected(cat("at least ", option_.min));
     if (*number > most) return expected(cat("at most ", static_cast<std::int64_t>(most)));
     if (unit != 0s && *number > 0 && *number * to_seconds(unit) < 0.001) {
@@ -177,11 +206,14 @@ class Coercion {
   }
 
   Value as_texts() {
-    if (is_false() || (node_.is_scalar() && node_.text.empty())) return Value::list();
-    if (node_.kind == Node::Kind::kBool) return expected("a name or a list of names");
+    if (!node_.truthy()) return Value::list();
+    if (node_.kind == Node::Kind::kBool || (node_.kind == Node::Kind::kMap && option_.essential)) {
+      return expected("a name or a list of names");
+    }
     Value texts = Value::list();
-    for (const Node& item : node_.kind == Node::Kind::kList ? node_.items : std::vector{node_}) {
-      if (!item.is_scalar() || item.kind == Node::Kind::kNull || item.kind == Node::Kind::kBinary) {
+    for (const Node& item : node_.members()) {
+      if (item.kind == Node::Kind::kNull) continue;
+      if (!item.is_scalar() || item.kind == Node::Kind::kBinary) {
         findings_.error(item.origin, option_.key,
                         "expected a name or a list of names, not " + item.describe());
         return {};

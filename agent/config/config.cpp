@@ -125,9 +125,12 @@ Value Config::values() const {
   Value::Map entries;
   for (const auto& [key, setting] : settings_) {
     if (is_own_option(key) || key == "id") continue;
-    // Salt's modules and templates expect a single master as text.
-    const bool single = key == "master" && setting.value.items().size() == 1;
-    entries.emplace_back(key, single ? setting.value.items().front() : setting.value);
+    const Value::List& items = setting.value.items();
+    Value value = setting.value;
+    // Salt's modules and templates expect a single master as text, and its scheduler one pattern.
+    if (key == "master" && items.size() == 1) value = items.front();
+    if (key == "default_include") value = items.empty() ? Value("") : items.front();
+    entries.emplace_back(key, std::move(value));
   }
   entries.emplace_back("id", id());
   return entries;

@@ -36,6 +36,11 @@ void Findings::warn(const Origin& origin, std::string_view key, std::string_view
   add_finding(warnings_, origin, key, advice);
 }
 
+void Findings::tolerate(const Findings& other, std::string_view outcome) {
+  for (const std::string& error : other.errors_) warn({}, "", cat(error, "; ", outcome));
+  for (const std::string& warning : other.warnings_) warn({}, "", warning);
+}
+
 std::string quote(std::string_view text) { return cat("'", printable(text, kMaxQuotedBytes), "'"); }
 
 }  // namespace holdfast::config

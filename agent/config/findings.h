@@ -14,6 +14,8 @@ class Findings {
   // `key` may be empty where a fault belongs to a whole file.
   void error(const Origin& origin, std::string_view key, std::string_view cause);
   void warn(const Origin& origin, std::string_view key, std::string_view advice);
+  // Takes over all of `other` as warnings. Those that were errors end in `outcome`.
+  void tolerate(const Findings& other, std::string_view outcome);
 
   [[nodiscard]] const std::vector<std::string>& errors() const { return errors_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }

@@ -35,9 +35,12 @@ std::vector<Master> parse_masters(const Config& config, const std::vector<std::s
     const bool is_address = IpAddress::parse(parsed->host).has_value();
     if (!is_address && config.text("master_uri_format") == "ip_only") {
       findings.error(origin, key, quote(name) + " is no address, as `master_uri_format` demands");
-    } else if (name.starts_with('-')) {
+      continue;
+    }
+    if (name.starts_with('-')) {
       findings.error(origin, key,
                      "a list has one `- name` on each line, with a space after the dash");
+      continue;
     }
     const auto port = static_cast<std::uint16_t>(config.integer("master_port"));
     Master master{std::string(trim(name)), parsed->host, parsed->port.value_or(port)};
@@ -156,9 +159,15 @@ const Options& group_options() {
 
 std::vector<Group> groups_of_masters(const Config& config, const std::vector<std::string>& names,
                                      Findings& findings) {
+  Findings faults;
   std::vector<Master> masters =
-      parse_masters(config, names, config.origin("master"), "master", findings);
-  if (masters.empty()) return {};
+      parse_masters(config, names, config.origin("master"), "master", faults);
+  // As in Salt, one bad name does not keep the minion from the others.
+  if (masters.empty()) {
+    for (const std::string& error : faults.errors()) findings.error({}, "", error);
+    return {};
+  }
+  findings.tolerate(faults, "that name is left out");
   const std::string type = config.text("master_type");
   const Duration interval = failback_interval(config, 0s);
   if (type == "str") {

@@ -46,15 +46,19 @@ TEST_F(Groups, EverySpellingOfMasterIsRead) {
       {"master: [a, a]\nmaster_type: failover", "a 4506"},
       {"master: [a, b]\nmaster_type: distributed", "a 4506, b 4506"},
       {"master: [a, b]\nmaster_type: standard", "a 4506 | b 4506"},
+      {"master: [a, 'b:70000', ~]", "a 4506"},
+      {"master:\nmaster_type: disable", ""},
+      {"master: ''\nfile_client: local", ""},
       {"master: [a, b]\nmaster_type: disable", ""}};
   for (const auto& [text, expected] : cases)
     EXPECT_EQ(layout(yaml(text).groups()), expected) << text;
+  EXPECT_THAT(warnings("master: [a, 'b:70000']"), HasSubstr("that name is left out"));
   EXPECT_EQ(yaml("master: '[::1]:1'").groups().at(0).masters.at(0).name, "[::1]:1");
 }
 
 TEST_F(Groups, AnythingElseIsRefused) {
   for (const std::string value :
-       {"", "[]", "a:0", "a:70000", "a:b", "tcp://a", "“a”", "{a: 1}", "[[a]]", "- a", "'- a'",
+       {"", "[]", "a:0", "a:70000", "a:b", "tcp://a", "“a”", "{a: 1}", "[[a]]", "- a",
         "\n  -a\n  -b", "sdb://vault/master", "False", "True"}) {
     EXPECT_THAT(refusal("id: x\nmaster: " + value), StartsWith("minion:2: master: ")) << value;
   }

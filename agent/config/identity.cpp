@@ -86,7 +86,7 @@ std::string derive_id(const Config& config) {
   const Value domain = config.value("minion_id_remove_domain");
   if (domain == Value(true)) return id.substr(0, id.find('.'));
   const std::string suffix = to_lower(cat(".", domain.text()));
-  if (domain.truthy() && to_lower(id).ends_with(suffix)) id.resize(id.size() - suffix.size());
+  if (domain.is_string() && to_lower(id).ends_with(suffix)) id.resize(id.size() - suffix.size());
   return id;
 }
 
@@ -94,7 +94,13 @@ Identity read_id_file(const std::filesystem::path& path, Findings& findings) {
   if (!path_exists(path)) return {};
   const std::string text = read_text_file(path, findings).value_or("");
   const std::string_view id = trim(split(text, "\n").front());
-  return id == "localhost" ? Identity{} : Identity{std::string(id), {path, 1}};
+  if (id == "localhost") return {};
+  if (!id.empty() && starts_with_byte_order_mark(path)) {
+    findings.warn({path, 1}, "id",
+                  "starts with a byte-order mark, which Salt takes for a part of the id and "
+                  "holdfast does not; save the file without it");
+  }
+  return {std::string(id), {path, 1}};
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ TEST_F(Id, IsAlwaysTextAndTheSameAsSalts) {
                                                         {"1.10", "1.1"},
                                                         {"2.0", "2.0"},
                                                         {"no", "False"},
+                                                        {"0", "0"},
                                                         {"wëb", "wëb"}}) {
     EXPECT_EQ(yaml("id: " + written).values()["id"], Value(id));
   }
@@ -39,6 +40,7 @@ TEST_F(Id, ComesFromTheConfigThenSaltsFileThenTheConfigDirectory) {
   EXPECT_EQ(rooted("").id(), "beside");
   write("root/etc/salt/minion_id", "\xef\xbb\xbf cached \r\nsecond line\n");
   EXPECT_EQ(rooted("").id(), "cached");
+  EXPECT_THAT(rooted("").warnings(), testing::ElementsAre(testing::HasSubstr("byte-order mark")));
   EXPECT_EQ(rooted("id_function: site.name").id(), "cached");
   EXPECT_EQ(rooted("append_domain: example.com").id(), "cached.example.com");
   EXPECT_EQ(rooted("id: a.example.com\nappend_domain: example.com").id(), "a.example.com");

@@ -83,6 +83,11 @@ const Node* Node::find(std::string_view key) const {
   return nullptr;
 }
 
+std::vector<Node> Node::members() const {
+  if (is_scalar()) return {*this};
+  return kind == Kind::kMap ? keys : items;
+}
+
 std::string Node::identity() const {
   std::string content;
   if (kind == Kind::kBool || kind == Kind::kInteger) content = std::to_string(integer);

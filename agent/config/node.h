@@ -29,7 +29,16 @@ struct Node {
   static Node empty_map(Origin origin = {});
 
   [[nodiscard]] bool is_scalar() const { return kind != Kind::kList && kind != Kind::kMap; }
+  // Nothing, '', [] or {}.
+  [[nodiscard]] bool is_empty() const {
+    return kind == Kind::kNull || (text.empty() && items.empty());
+  }
+  // As Python has it.
+  [[nodiscard]] bool truthy() const { return to_value().truthy(); }
   [[nodiscard]] const Node* find(std::string_view key) const;
+
+  // What a loop in Python would go over: a list's items or a map's keys. A scalar is its only one.
+  [[nodiscard]] std::vector<Node> members() const;
 
   // Equal for two nodes exactly when their values are equal.
   [[nodiscard]] std::string identity() const;

@@ -44,4 +44,9 @@ bool is_own_option(std::string_view key) {
   return key.find('.') != std::string_view::npos && find_option(key) != nullptr;
 }
 
+bool is_strict(std::string_view key) {
+  const Option* option = find_option(key);
+  return option != nullptr && (option->guard || option->essential || is_own_option(key));
+}
+
 }  // namespace holdfast::config

@@ -38,6 +38,8 @@ struct Option {
   std::string_view choices{};
   // The option narrows what the minion trusts or may do: a doubtful spelling stops the start.
   bool guard = false;
+  // It says who the minion is or whom it obeys, so its default cannot stand in for a bad value.
+  bool essential = false;
 };
 
 using Options = std::vector<Option>;
@@ -72,5 +74,8 @@ bool is_own_table(std::string_view name);
 
 // Whether `key` is an option in such a table.
 bool is_own_option(std::string_view key);
+
+// Whether a value that cannot be used stops the start. Any other earns a warning, and the default.
+bool is_strict(std::string_view key);
 
 }  // namespace holdfast::config

@@ -78,7 +78,7 @@ std::vector<Effective> effective_options(const Config& config) {
   }
   for (const auto& [key, setting] : config.settings()) {
     if (find_option(key) != nullptr) continue;
-    const bool ignored = find_unsupported(ignored_options(), key, setting.value) != nullptr;
+    const bool ignored = find_ignored(key, setting.value) != nullptr;
     const bool secret = setting.value.truthy() && !ignored && names_a_secret(key);
     options.push_back({key, secret ? kHidden : without_secrets(setting.value), "", setting.origin,
                        ignored ? "nothing" : "salt"});

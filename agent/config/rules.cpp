@@ -56,7 +56,13 @@ void normalize_ssl(Setting& ssl, Findings& findings) {
     ssl.value = false;
     return;
   }
-  std::erase_if(*entries, [](const auto& entry) { return entry.second.is_nil(); });
+  std::erase_if(*entries, [&](const auto& entry) {
+    const bool outdated = entry.first.text() == "ssl_version" &&
+                          is_one_of(entry.second.text(), "PROTOCOL_TLSv1 PROTOCOL_TLSv1_1");
+    if (outdated)
+      findings.warn(ssl.origin, "ssl.ssl_version", "is not acted on: TLS is 1.2 or later");
+    return outdated || entry.second.is_nil() || entry.second == Value("");
+  });
   for (const auto& [key, value] : *entries)
     check_ssl_entry(key.text(), value, ssl.origin, findings);
   if (ssl.value.find("keyfile") != nullptr && ssl.value.find("certfile") == nullptr) {
@@ -96,7 +102,6 @@ class Rules {
            "tcp lets every local user read the event bus and, with Salt before 3008.6, run "
            "anything here; remove the line");
     }
-    if (config_.text("master_sign_key_name").empty()) error("master_sign_key_name", "is empty");
     check_finger_length();
     check_key_type();
   }
@@ -124,8 +129,7 @@ class Rules {
   }
 
   void check_paths() {
-    for (const std::string_view key :
-         {"pki_dir", "cachedir", "sock_dir", "pidfile", "paths.state_dir", "paths.run_dir"}) {
+    for (const std::string_view key : {"pki_dir", "paths.state_dir", "paths.run_dir"}) {
       if (config_.text(key).empty()) error(key, "is empty");
     }
     if (config_.paths().log_file.empty() && !config_.text("log_file").empty()) {
@@ -133,7 +137,7 @@ class Rules {
     }
     const Value domain = config_.value("minion_id_remove_domain");
     if (!domain.as_bool() && !domain.is_string()) {
-      error("minion_id_remove_domain", "expected True, False or a domain");
+      warn("minion_id_remove_domain", "expected True, False or a domain; it is ignored");
     }
   }
 
@@ -194,13 +198,19 @@ class Rules {
   }
 
   void check_finger_length() {
-    constexpr std::array<std::pair<std::string_view, std::size_t>, 6> kDigestBytes = {
+    constexpr std::array<std::pair<std::string_view, std::size_t>, 12> kDigestBytes = {
         {{"md5", 16},
          {"sha1", 20},
          {"sha224", 28},
          {"sha256", 32},
          {"sha384", 48},
-         {"sha512", 64}}};
+         {"sha512", 64},
+         {"sha3_224", 28},
+         {"sha3_256", 32},
+         {"sha3_384", 48},
+         {"sha3_512", 64},
+         {"blake2b", 64},
+         {"blake2s", 32}}};
     const std::size_t pairs = (config_.text("master_finger").size() + 1) / 3;
     for (const auto& [hash, bytes] : kDigestBytes) {
       if (hash != config_.text("hash_type") || pairs == 0 || pairs == bytes) continue;

@@ -34,16 +34,12 @@ constexpr auto kIgnored = std::to_array<Unsupported>({
     {"log_rotate_max_bytes log_rotate_backup_count", "logrotate rotates the log"},
     {"minion_memory_headroom minion_memory_max",
      "jobs are not held back for free memory; `process_count_max` limits how many run"},
-    {"discovery_insecure_auth", "holdfast does not look for masters by broadcast"},
-    {"auth_trb", "the daemon has no tracebacks to log"},
-    {"syndic_finger syndic_retries syndic_master", "holdfast is not a syndic"},
-});
-
-constexpr auto kRefused = std::to_array<Unsupported>({
     {"source_ret_port source_publish_port",
      "holdfast keeps several connections to a master, and they cannot share one source port"},
-    {"discovery", "holdfast does not look for masters by broadcast; name them in `master`"},
-    {"keys.cache_driver", "holdfast keeps keys only as files in `pki_dir`", "localfs_key"},
+    {"discovery discovery_insecure_auth",
+     "holdfast does not look for masters by broadcast; name them in `master`"},
+    {"auth_trb", "the daemon has no tracebacks to log"},
+    {"syndic_finger syndic_retries syndic_master", "holdfast is not a syndic"},
 });
 
 // Salt's Python acts on these, as it does on any key that is not listed anywhere. They are named
@@ -81,7 +77,7 @@ constexpr std::string_view kForPython =
     "thorium_top thoriumenv top_file top_file_merging_strategy tracing unique_jid "
     "update_restart_services update_url use_master_when_local use_os_truststore use_superseded "
     "username utils_dirs whitelist_state_modules event_publish_timeout ipc_write_token "
-    "resource_register_chunk_size resource_types";
+    "resource_register_chunk_size resource_types keys.cache_driver";
 constexpr std::string_view kFamiliesForPython =
     "azurefs_ git_pillar_ gitfs_ hgfs_ minionfs_ roots_ s3fs_ svnfs_ saltpip_ winrepo_";
 
@@ -110,7 +106,6 @@ const std::vector<std::string_view>& known_keys() {
       for (const Option& option : area.options) keys.push_back(option.key);
     }
     for (const Unsupported& entry : kIgnored) add(entry.keys);
-    for (const Unsupported& entry : kRefused) add(entry.keys);
     add(kForPython);
     return keys;
   }();
@@ -129,13 +124,10 @@ std::string folded(std::string_view key) {
 }  // namespace
 
 std::span<const Unsupported> ignored_options() { return kIgnored; }
-std::span<const Unsupported> refused_options() { return kRefused; }
 
-const Unsupported* find_unsupported(std::span<const Unsupported> list, std::string_view key,
-                                    const Value& value) {
-  for (const Unsupported& entry : list) {
-    if (!is_one_of(key, entry.keys)) continue;
-    return value.truthy() && value != Value(entry.harmless) ? &entry : nullptr;
+const Unsupported* find_ignored(std::string_view key, const Value& value) {
+  for (const Unsupported& entry : kIgnored) {
+    if (is_one_of(key, entry.keys)) return value.truthy() ? &entry : nullptr;
   }
   return nullptr;
 }

@@ -10,20 +10,15 @@
 namespace holdfast::config {
 
 struct Unsupported {
-  std::string_view keys;        // Separated by spaces.
-  std::string_view reason;      // A phrase, for a message and for the manual.
-  std::string_view harmless{};  // A text that asks for nothing, as do False, 0 and nothing at all.
+  std::string_view keys;    // Separated by spaces.
+  std::string_view reason;  // A phrase, for a message and for the manual.
 };
 
 // These earn a warning.
 std::span<const Unsupported> ignored_options();
 
-// These stop the start: to run without them would break a promise that the config makes.
-std::span<const Unsupported> refused_options();
-
 // The entry that holds `key`, if `value` asks for anything.
-const Unsupported* find_unsupported(std::span<const Unsupported> list, std::string_view key,
-                                    const Value& value);
+const Unsupported* find_ignored(std::string_view key, const Value& value);
 
 // Whether `key` is one of Salt's or of holdfast's. Any other is taken for a module's setting.
 bool is_known_option(std::string_view key);

@@ -26,7 +26,12 @@ Node id_as_salt_reads_it(Node id, Findings& findings) {
                   cat("is read as ", quote(text), ", as Salt reads it; put it in quotes to keep ",
                       quote(id.text)));
   }
-  if (id.kind == Node::Kind::kBool) id.kind = Node::Kind::kText;
+  if (id.kind != Node::Kind::kText && id.is_empty()) {
+    findings.warn(id.origin, "id",
+                  "is empty, which Salt takes for a name such as 'None'; remove the line");
+  } else if (id.is_scalar() && id.kind != Node::Kind::kBinary) {
+    id.kind = Node::Kind::kText;
+  }
   id.text = text;
   return id;
 }
@@ -52,6 +57,16 @@ std::string misspelt_table(const std::string& name, const Node& table) {
   return "";
 }
 
+// Whether Salt would never look for a master.
+bool is_masterless(const Node& options) {
+  const auto value = [&options](std::string_view key) {
+    const Node* node = options.find(key);
+    return node != nullptr ? node->to_value() : Value();
+  };
+  return value("master_type").text() == "disable" ||
+         (value("file_client").text() == "local" && !value("use_master_when_local").truthy());
+}
+
 class SettingsReader {
  public:
   explicit SettingsReader(Findings& findings) : findings_(findings) {}
@@ -68,9 +83,15 @@ class SettingsReader {
       findings_.error(options.items[kMaxKeys].origin, "", cat("more than ", kMaxKeys, " options"));
       return {};
     }
+    masterless_ = is_masterless(options);
     for (std::size_t i = 0; i < options.keys.size(); ++i) {
-      if (!is_own_option(options.keys[i].text)) read_option(options.keys[i].text, options.items[i]);
+      const std::string& key = options.keys[i].text;
+      if (is_own_option(key)) continue;
+      read_option(key, options.items[i]);
+      if (pasting_hint(key).empty()) last_option_ = key;
     }
+    if (no_master_) settings_["master_type"] = {"disable", *no_master_};
+    warn_of_what_salt_call_lacks(sources);
     return std::move(settings_);
   }
 
@@ -148,30 +169,61 @@ class SettingsReader {
 
   void read_option(const std::string& key, const Node& node) {
     const Option* option = find_option(key);
+    if (is_one_of(key, "tcp_pub_port tcp_pull_port")) {
+      Value port = checked({key, Type::kInteger, "", "", 1, 65535}, node);
+      if (!port.is_nil()) settings_[key] = {std::move(port), node.origin};
+      return;
+    }
     if (option == nullptr) {
       Value value = node.to_value();
       review_other(key, value, node);
       settings_[key] = {std::move(value), node.origin};
       return;
     }
-    Value value =
-        coerce(*option, key == "id" ? id_as_salt_reads_it(node, findings_) : node, findings_);
-    if (value.is_nil()) {
-      if (key == "master" && node.kind == Node::Kind::kNull) {
+    Value value = checked(*option, key == "id" ? id_as_salt_reads_it(node, findings_) : node);
+    if (!value.is_nil() &&
+        is_one_of(key, "master disable_modules whitelist_modules disable_returners")) {
+      value = split_names(value);
+    }
+    if (key == "master" && value.items().empty()) {
+      if (masterless_) {
+        no_master_ = node.origin;
+      } else if (!value.is_nil() || node.is_empty()) {
         findings_.error(node.origin, key, "is empty; name a master, or remove the line");
       }
       return;
     }
-    if (is_one_of(key, "master disable_modules whitelist_modules disable_returners")) {
-      value = split_names(value);
+    // To Salt such a list allows nothing, and an empty one everything.
+    if (key.find("whitelist") != std::string::npos && value == Value::list() && node.truthy()) {
+      findings_.error(node.origin, key, "holds only empty names");
     }
-    settings_[key] = {std::move(value), node.origin};
+    if (!value.is_nil()) settings_[key] = {std::move(value), node.origin};
+  }
+
+  Value checked(const Option& option, const Node& node) {
+    const bool unused = option.key == "master" && masterless_;
+    if (is_strict(option.key) && !unused) return coerce(option, node, findings_);
+    Findings faults;
+    Value value = coerce(option, node, faults);
+    findings_.tolerate(faults, option.fallback.empty() || unused
+                                   ? "it is ignored"
+                                   : cat("the default, ", option.fallback, ", is used"));
+    return value;
+  }
+
+  void warn_of_what_salt_call_lacks(const Sources& sources) {
+    const auto python = settings_.find("worker.python");
+    if (python != settings_.end() && python->second.value == Value(false)) return;
+    for (const std::string_view key : {"master", "id"}) {
+      const Node* own = sources.toml.find(key);
+      if (own == nullptr || sources.salt.find(key) != nullptr) continue;
+      findings_.warn(own->origin, key,
+                     "salt-call does not read this file; set it in minion.d instead");
+    }
   }
 
   void review_other(const std::string& key, const Value& value, const Node& node) {
-    if (const Unsupported* entry = find_unsupported(refused_options(), key, value)) {
-      findings_.error(node.origin, key, cat("is not supported: ", entry->reason));
-    } else if (const Unsupported* ignored = find_unsupported(ignored_options(), key, value)) {
+    if (const Unsupported* ignored = find_ignored(key, value)) {
       findings_.warn(node.origin, key, cat("is not acted on: ", ignored->reason));
     } else if (key == "multiprocessing" && !value.truthy()) {
       findings_.warn(node.origin, key, "is not acted on: every job has a process of its own");
@@ -183,8 +235,6 @@ class SettingsReader {
       } else {
         findings_.warn(node.origin, key, advice);
       }
-    } else if (is_one_of(key, "tcp_pub_port tcp_pull_port")) {
-      coerce({key, Type::kInteger, "", "", 1, 65535}, node, findings_);
     } else if (!is_known_option(key)) {
       review_unknown(key, node.origin);
     }
@@ -192,11 +242,16 @@ class SettingsReader {
 
   // Any key may be a module's setting, so only one that looks like a slip is worth a word.
   void review_unknown(const std::string& key, const Origin& origin) {
+    const std::string_view right = suggest_option(key);
     if (const std::string_view hint = pasting_hint(key); !hint.empty()) {
-      findings_.error(origin, key, hint);
+      // Salt has a key that nothing reads. It may have been meant as a part of the option above.
+      if (is_strict(right) || is_strict(last_option_)) {
+        findings_.error(origin, key, hint);
+      } else {
+        findings_.warn(origin, key, cat("is not read as an option: ", hint));
+      }
       return;
     }
-    const std::string_view right = suggest_option(key);
     if (right.empty()) return;
     const std::string advice = cat("is not an option; did you mean ", right, "?");
     const Option* option = find_option(right);
@@ -210,6 +265,9 @@ class SettingsReader {
 
   Findings& findings_;
   Config::Settings settings_;
+  bool masterless_ = false;
+  std::optional<Origin> no_master_;  // Of an empty `master` that a masterless minion has.
+  std::string last_option_;
 };
 
 }  // namespace

@@ -79,31 +79,68 @@ TEST_F(Settings, FlagsAndNumbersAreReadAsMeant) {
   EXPECT_FALSE(yaml("ipv6: None").is_set("ipv6"));
 }
 
-TEST_F(Settings, AValueOfTheWrongKindIsRefusedWithItsKey) {
-  for (const std::string line : {"master_alive_interval: soon",
-                                 "master_alive_interval: -1",
-                                 "master_alive_interval: 0,25",
-                                 "master_alive_interval: True",
-                                 "master_alive_interval: .nan",
-                                 "master_alive_interval: 1e300",
-                                 "master_alive_interval: 1e-9",
-                                 "master_port: 65536",
-                                 "master_port: 1.5",
-                                 "master_tries: -2",
-                                 "tcp_pub_port: [4514]",
-                                 "rejected_retry: maybe",
-                                 "umask: 089",
-                                 "grains: [a]",
-                                 "keysize: 512",
-                                 "transport: raet",
-                                 "user: [a]",
-                                 "source_address: eth0",
-                                 "pki_dir: ''",
-                                 "root_dir: sdb://a/b"}) {
-    EXPECT_THAT(refusal("id: a\n" + line),
-                StartsWith("minion:2: " + line.substr(0, line.find(':') + 1)));
+std::string key_of(const std::string& line) { return line.substr(0, line.find(':')); }
+
+TEST_F(Settings, AnUnusableValueGivesWayToTheDefaultWithAWarning) {
+  for (const std::string line :
+       {"master_alive_interval: soon", "master_alive_interval: -1", "master_alive_interval: 0,25",
+        "master_alive_interval: True", "master_alive_interval: .nan",
+        "master_alive_interval: 1e300", "master_alive_interval: 1e-9", "ping_interval: -1",
+        "retry_dns: -1", "auth_timeout: 0", "master_tries: -2", "tcp_pub_port: [4514]",
+        "grains: [a]", "keysize: 512", "log_level: loud", "cachedir: [a]", "recon_max: sdb://a/b",
+        "autosign_grains: True"}) {
+    EXPECT_THAT(warnings("id: a\n" + line), StartsWith(cat("minion:2: ", key_of(line), ": ")));
+    EXPECT_EQ(loaded().values(), Value::map({{"id", "a"}})) << line;
   }
-  EXPECT_EQ(split(refusal("keysize: 1\nmaster_port: 0"), "\n").size(), 2U);
+  EXPECT_EQ(warnings("auth_timeout: 0"),
+            "minion:1: auth_timeout: expected at least 0.001, not '0'; the default, 5, is used");
+}
+
+TEST_F(Settings, EveryKindOfNothingLeavesTheDefault) {
+  for (const std::string line :
+       {"grains: []", "grains: None", "acceptance_wait_time_max: None", "auth_tries: ''",
+        "master_port: {}", "cachedir: ''", "user: []", "sudo_user: 0", "master_finger: {}",
+        "ssl: ''", "umask: False", "source_interface_name: None",
+        "sign_pub_messages:", "include: 0"}) {
+    EXPECT_EQ(warnings(line), "") << line;
+    EXPECT_FALSE(loaded().values()[key_of(line)].truthy()) << line;
+  }
+  EXPECT_TRUE(yaml("sign_pub_messages: ''").flag("sign_pub_messages"));
+  EXPECT_FALSE(yaml("enable_legacy_startup_events:").flag("enable_legacy_startup_events"));
+}
+
+TEST_F(Settings, ADoubtfulFlagThatGuardsIsReadAsSaltReadsIt) {
+  for (const auto& [line, expected] :
+       std::vector<std::pair<std::string, bool>>{{"open_mode: 'True'", false},
+                                                 {"open_mode: 1", false},
+                                                 {"verify_master_pubkey_sign: 'False'", true},
+                                                 {"verify_master_pubkey_sign: None", true},
+                                                 {"minion_sign_messages: -1", true},
+                                                 {"job_ack_event: [a]", true}}) {
+    EXPECT_THAT(warnings(line), HasSubstr("and so does holdfast")) << line;
+    EXPECT_EQ(loaded().flag(key_of(line)), expected) << line;
+  }
+}
+
+TEST_F(Settings, NoDefaultStandsInForWhoTheMinionIsOrWhomItObeys) {
+  for (const std::string line :
+       {"master_port: 65536", "master_port: 1.5", "umask: 089", "keysize: big", "transport: raet",
+        "user: [a]", "source_address: eth0", "pki_dir: ''", "root_dir: sdb://a/b"}) {
+    EXPECT_THAT(refusal("id: a\n" + line), StartsWith(cat("minion:2: ", key_of(line), ": ")));
+  }
+  EXPECT_EQ(split(refusal("publish_port: x\nmaster_port: 0"), "\n").size(), 2U);
+}
+
+TEST_F(Settings, PythonGetsTheOnePatternThatSaltsSchedulerExpects) {
+  EXPECT_EQ(yaml("default_include: minion.d/*.conf").values()["default_include"],
+            Value("minion.d/*.conf"));
+}
+
+TEST_F(Settings, WhatSaltCallWouldLackGetsAWarning) {
+  EXPECT_THAT(warnings("master = 'a'", "holdfast.toml"), HasSubstr("salt-call does not read"));
+  EXPECT_EQ(warnings("master = 'a'\nworker.python = false", "holdfast.toml"), "");
+  write("minion.d/master.conf", "master: b");
+  EXPECT_EQ(warnings("master = 'a'", "holdfast.toml"), "");
 }
 
 TEST_F(Settings, OtherKeysPassThroughUntouched) {
@@ -127,13 +164,14 @@ TEST_F(Settings, WhatNarrowsIsHonoured) {
   EXPECT_EQ(yaml("master_finger: ''").text("master_finger"), "");
   EXPECT_EQ(yaml("disable_modules: cmd, service").values()["disable_modules"],
             Value::list({"cmd", "service"}));
+  EXPECT_EQ(yaml("disable_modules: [cmd, ~]").values()["disable_modules"], Value::list({"cmd"}));
+  EXPECT_EQ(yaml("disable_modules: {cmd: 1}").values()["disable_modules"], Value::list({"cmd"}));
   EXPECT_EQ(yaml("cmd_blacklist_glob: rm *").values()["cmd_blacklist_glob"], Value::list({"rm *"}));
   EXPECT_EQ(yaml("transport: tcp\nssl: {}").value("ssl"), Value(true));
   EXPECT_EQ(yaml("transport: tcp\nssl: {cert_reqs: CERT_REQUIRED, ciphers: }").value("ssl"),
             Value::map({{"cert_reqs", "CERT_REQUIRED"}}));
-  EXPECT_EQ(
-      warnings("ssl: False\nsource_ret_port: 0\ndiscovery: False\nkeys.cache_driver: localfs_key"),
-      "");
+  EXPECT_EQ(warnings("ssl: False\nsource_ret_port: 0\ndiscovery: False\nkeys.cache_driver: redis"),
+            "");
 }
 
 TEST_F(Settings, WhatNarrowsAndCannotBeHonouredStopsTheStart) {
@@ -142,18 +180,12 @@ TEST_F(Settings, WhatNarrowsAndCannotBeHonouredStopsTheStart) {
                                  "ssl: {verify_flags: [X]}\ntransport: tcp",
                                  "ssl: on please\ntransport: tcp",
                                  "ssl: {cert_reqs: required}\ntransport: tcp",
-                                 "ssl: {ssl_version: PROTOCOL_TLSv1}\ntransport: tcp",
-                                 "source_ret_port: 49017",
-                                 "source_publish_port: 49018",
                                  "master_finger: ab:cd",
                                  "master_finger: salt",
                                  "master_fingerprint: ab",
                                  "Master-Finger: ab",
                                  "disable_module: [cmd]",
-                                 "open_mode: 'True'",
-                                 "open_mode: 1",
                                  "open_mode: True\nverify_master_pubkey_sign: True",
-                                 "verify_master_pubkey_sign: 'False'",
                                  "fips_mode: True",
                                  "key_type: ed25519",
                                  "key_type: dsa",
@@ -161,8 +193,8 @@ TEST_F(Settings, WhatNarrowsAndCannotBeHonouredStopsTheStart) {
                                  "signing_algorithm: PSS-SHA1",
                                  "symmetric_algorithm: aes-256",
                                  "disable_modules: [sdb://a/b]",
-                                 "keys.cache_driver: redis",
-                                 "discovery: True"}) {
+                                 "whitelist_modules: [~]",
+                                 "cmd_whitelist_glob: [~]"}) {
     EXPECT_THAT(refusal(text), StartsWith("minion:1: " + text.substr(0, text.find(':'))));
   }
 }
@@ -176,6 +208,10 @@ TEST_F(Settings, LikelyMistakesGetAdvice) {
   EXPECT_THAT(warnings("recon_max: 10"), HasSubstr("is in milliseconds"));
   EXPECT_THAT(warnings("master_alive_interval: 30000"), HasSubstr("not milliseconds"));
   EXPECT_THAT(warnings("restart_on_error: True"), HasSubstr("is not acted on"));
+  EXPECT_THAT(warnings("source_ret_port: 49017"), HasSubstr("is not acted on"));
+  EXPECT_THAT(warnings("discovery: True"), HasSubstr("is not acted on"));
+  EXPECT_THAT(warnings("ssl: {ssl_version: PROTOCOL_TLSv1}\ntransport: tcp"),
+              HasSubstr("1.2 or later"));
   EXPECT_THAT(warnings("retry_dns_count: 3"), HasSubstr("is not acted on"));
   EXPECT_THAT(warnings("log_file: udp://logs:514"), HasSubstr("is not acted on"));
   EXPECT_EQ(warnings("ping_interval: 2\nrecon_max: 350000\nmaster_alive_interval: 600\nroles: [a]"),

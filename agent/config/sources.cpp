@@ -123,18 +123,14 @@ class SourceReader {
     const bool expendable = path.string().ends_with("_schedule.conf");
     Findings aside;
     Node options = read_options(path, parse_yaml, expendable ? aside : findings_);
-    for (const std::string& error : aside.errors()) {
-      findings_.warn({}, "", error + "; the file is skipped, as Salt skips it");
-    }
+    findings_.tolerate(aside, "the file is skipped, as Salt skips it");
     return options;
   }
 
   Node read_includes(const Node& patterns, std::string_view key) {
     Node combined = Node::empty_map();
-    for (const Node& pattern :
-         patterns.kind == Node::Kind::kList ? patterns.items : std::vector{patterns}) {
-      const bool switched_off = pattern.kind == Node::Kind::kBool && pattern.integer == 0;
-      if (switched_off || (pattern.is_scalar() && pattern.text.empty())) continue;
+    for (const Node& pattern : patterns.members()) {
+      if (!pattern.truthy()) continue;
       if (!pattern.is_scalar()) {
         findings_.error(pattern.origin, key, "expected a path, not " + pattern.describe());
         continue;

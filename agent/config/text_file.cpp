@@ -12,6 +12,8 @@ namespace {
 // Either parser takes a few hundred bytes for each before it hands over the first value.
 constexpr std::ptrdiff_t kMaxPunctuation = 500'000;
 
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 bool is_punctuation(char c) {
   return std::string_view("[]{},.:=?&*!'\"").find(c) != std::string_view::npos;
 }
@@ -69,7 +71,7 @@ std::optional<std::string> read_text_file(const std::filesystem::path& path, Fin
     return std::nullopt;
   }
   std::string_view content = *bytes;
-  while (content.starts_with("\xef\xbb\xbf")) content.remove_prefix(3);
+  while (content.starts_with(kByteOrderMark)) content.remove_prefix(kByteOrderMark.size());
   if (content.ends_with('\x1a')) content.remove_suffix(1);  // DOS's end-of-file mark.
 
   std::string text = with_unix_lines(content);
@@ -83,6 +85,10 @@ std::optional<std::string> read_text_file(const std::filesystem::path& path, Fin
     return std::nullopt;
   }
   return text;
+}
+
+bool starts_with_byte_order_mark(const std::filesystem::path& path) {
+  return read_file(path, kMaxFileBytes).value_or("").starts_with(kByteOrderMark);
 }
 
 std::string_view pasting_hint(std::string_view line) {

@@ -20,6 +20,8 @@ enum class Decoding { kNone, kByParser };
 std::optional<std::string> read_text_file(const std::filesystem::path& path, Findings& findings,
                                           Decoding decoding = Decoding::kNone);
 
+bool starts_with_byte_order_mark(const std::filesystem::path& path);
+
 // Why a line that was pasted from a web page or a chat does not parse, or nothing.
 std::string_view pasting_hint(std::string_view line);
 

@@ -108,7 +108,9 @@ TEST_F(Yaml, FaultsNameFileLineAndKey) {
 TEST_F(Yaml, WhatPastingLeavesBehindIsNamed) {
   EXPECT_EQ(refusal("a: 1\nid:\u00a0x\nmaster: m"),
             "minion:2: id: a no-break space stands for a plain one");
-  EXPECT_THAT(refusal("grains:\n\u00a0\u00a0role: web"), HasSubstr("no-break space"));
+  EXPECT_THAT(warnings("grains:\n\u00a0\u00a0role: web"), HasSubstr("no-break space"));
+  EXPECT_THAT(refusal("ssl:\n\u00a0\u00a0certfile: a"), HasSubstr("no-break space"));
+  EXPECT_THAT(refusal("\u00a0master: a"), HasSubstr("no-break space"));
   EXPECT_EQ(refusal("```yaml\nid: x\n```"), "minion:1: remove the ``` lines");
   EXPECT_EQ(refusal("// web\n{\"id\": \"x\"}"), "minion:1: a comment starts with #");
   EXPECT_THAT(refusal("id =\u00a0'x'", "holdfast.toml"),

@@ -54,6 +54,13 @@ link::SocketOptions socket_options(const config::Config& config) {
   return options;
 }
 
+// Of a digest that the config names as Python does.
+std::string openssl_name(std::string digest) {
+  std::ranges::replace(digest, '_', '-');
+  if (digest.starts_with("blake2")) digest += digest == "blake2b" ? "512" : "256";
+  return digest;
+}
+
 link::KeyOptions key_options(const config::Config& config) {
   // The config allows no other names, and has key_type agree with signing_algorithm.
   const auto encryption = wire::encryption_named(config.text("encryption_algorithm"));
@@ -65,7 +72,7 @@ link::KeyOptions key_options(const config::Config& config) {
           .key_bits = static_cast<unsigned>(config.integer("keysize")),
           .algorithms = {*encryption, *signing, *cipher},
           .fingerprint = config.text("master_finger"),
-          .fingerprint_hash = config.text("hash_type"),
+          .fingerprint_hash = openssl_name(config.text("hash_type")),
           .signer_name =
               config.flag("verify_master_pubkey_sign") ? config.text("master_sign_key_name") : "",
           .always_verify_signature = config.flag("always_verify_signature"),

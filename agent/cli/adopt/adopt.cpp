@@ -12,6 +12,7 @@
 
 #include "agent/cli/adopt/first_publish.h"
 #include "agent/cli/adopt/running_jobs.h"
+#include "agent/cli/adopt/same_id.h"
 #include "agent/cli/adopt/services.h"
 #include "agent/cli/doctor/doctor.h"
 #include "agent/config/config.h"
@@ -68,6 +69,7 @@ Result<> check_before_adopting(const Request& request, const Tell& tell) {
   if (!config) return pass_on(config);
   for (const std::string& warning : config->warnings()) tell("warning: " + warning);
   tell(cat("the config of ", config->id(), " is valid"));
+  if (auto same = check_same_id(*config); !same) return same;
   if (const std::string key = config->paths().pki_dir / "minion.pem"; !path_exists(key)) {
     return fail("there is no key to take over: ", key, " is missing, or only root can see it");
   }

@@ -2,23 +2,41 @@
 #include "base/alive_interval.h"
 
 namespace holdfast::config {
+namespace {
+
+Option master_port(std::string_view key, std::string_view fallback, std::string_view help) {
+  return {.key = key,
+          .type = Type::kInteger,
+          .fallback = fallback,
+          .help = help,
+          .min = 1,
+          .max = 65535,
+          .essential = true};
+}
+
+}  // namespace
 
 Options master_options() {
   static_assert(kAliveInterval == 5s, "the table has it as text");
   return {
-      {"master", Type::kTextList, "salt",
-       "A name or address, with an optional port (`host:4506`, `[::1]:4506`), or a list of them."},
+      {.key = "master",
+       .type = Type::kTextList,
+       .fallback = "salt",
+       .help = "A name or address, with an optional port (`host:4506`, `[::1]:4506`), or a list of "
+               "them.",
+       .essential = true},
       {.key = "master_type",
        .type = Type::kText,
        .fallback = "str",
        .help = "`str` connects to every master at once. `failover` uses one at a time, "
                "`distributed` starts with one chosen by the id, `func` asks the function that "
                "`master` names, and `disable` uses none.",
-       .choices = "str failover distributed func disable"},
-      {"master_port", Type::kInteger, "4506", "The request port of a master that names none.", 1,
-       65535},
-      {"publish_port", Type::kInteger, "4505",
-       "Any value but 4505 overrides the publish port that the master names at sign-in.", 1, 65535},
+       .choices = "str failover distributed func disable",
+       .essential = true},
+      master_port("master_port", "4506", "The request port of a master that names none."),
+      master_port(
+          "publish_port", "4505",
+          "Any value but 4505 overrides the publish port that the master names at sign-in."),
       {.key = "master_uri_format",
        .type = Type::kText,
        .fallback = "default",

@@ -6,9 +6,13 @@ Options process_options() {
   constexpr std::string_view kLevels =
       "quiet critical error warning info profile debug trace garbage all";
   return {
-      {"id", Type::kText, "",
-       "The minion's id. Unset, it is read from `<root_dir>/etc/salt/minion_id`, or else derived "
-       "from the host's name and written there."},
+      {.key = "id",
+       .type = Type::kText,
+       .fallback = "",
+       .help = "The minion's id. Unset, it is read from `<root_dir>/etc/salt/minion_id`, or else "
+               "derived "
+               "from the host's name and written there.",
+       .essential = true},
       {"append_domain", Type::kText, "", "A domain to add to an id that lacks it."},
       {"minion_id_caching", Type::kFlag, "True", "Read and write the `minion_id` file."},
       {"minion_id_lowercase", Type::kFlag, "False", "Put a derived id in lower case."},
@@ -28,9 +32,16 @@ Options process_options() {
       {"include", Type::kTextList, "", "More of Salt's files to read, as paths or globs."},
       {"default_include", Type::kTextList, "minion.d/*.conf",
        "Salt's files that are read before `include`."},
-      {"root_dir", Type::kText, "/", "A prefix for every path below."},
-      {"pki_dir", Type::kPath, "/etc/salt/pki/minion",
-       "The keys, shared with `salt-minion` and `salt-call`."},
+      {.key = "root_dir",
+       .type = Type::kText,
+       .fallback = "/",
+       .help = "A prefix for every path below.",
+       .essential = true},
+      {.key = "pki_dir",
+       .type = Type::kPath,
+       .fallback = "/etc/salt/pki/minion",
+       .help = "The keys, shared with `salt-minion` and `salt-call`.",
+       .essential = true},
       {"cachedir", Type::kPath, "/var/cache/salt/minion", "Salt's cache."},
       {"sock_dir", Type::kPath, "/var/run/salt/minion", "The sockets of Salt's local event bus."},
       {"pidfile", Type::kPath, "/var/run/salt-minion.pid",

@@ -20,7 +20,8 @@ Options trust_options() {
        .type = Type::kText,
        .fallback = "sha256",
        .help = "The digest of fingerprints and files.",
-       .choices = "md5 sha1 sha224 sha256 sha384 sha512"},
+       .choices = "md5 sha1 sha224 sha256 sha384 sha512 sha3_224 sha3_256 sha3_384 sha3_512 "
+                  "blake2b blake2s"},
       {.key = "encryption_algorithm",
        .type = Type::kText,
        .fallback = "OAEP-SHA1",
@@ -52,7 +53,8 @@ Options trust_options() {
       {"autosign_grains", Type::kTextList, "",
        "Grains sent at sign-in, for the master to accept the key by."},
   };
-  for (Option& option : options) option.guard = true;
+  // Without its grains a key only stays pending.
+  for (Option& option : options) option.guard = option.key != "autosign_grains";
   return options;
 }
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from netns_tests.harness import PUBLISH_PORT, REQUEST_PORT, key_pair
+from netns_tests.harness import PUBLISH_PORT, REQUEST_PORT, key_pair, salt_program
 
 from .support import report, wait_row
 
@@ -190,3 +190,11 @@ def test_adopt_refuses_a_broken_config_and_a_machine_without_a_key(minion):
     assert "does not run systemd" in refusal(master_port=REQUEST_PORT)
     (minion.pki_dir / "minion.pem").unlink()
     assert "no key to take over" in refusal()
+
+    del minion.config["id"]
+    (minion.config_dir / "minion_id").write_text(f"\ufeff{minion}\n")
+    assert "byte-order mark" in refusal()
+    (minion.config_dir / "minion_id").write_text(f"{minion}\n")
+    minion.toml["worker"] = {"python": str(salt_program("python"))}
+    assert "no key to take over" in refusal()
+    assert f"would change the id from 'None' to '{minion}'" in refusal(id=None)

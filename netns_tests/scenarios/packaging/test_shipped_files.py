@@ -31,9 +31,10 @@ def test_the_sample_config_sets_nothing_and_is_valid_once_uncommented(tmp_path):
 
     sample = (PACKAGING / "holdfast.toml").read_text()
     assert all(line.startswith("#") for line in sample.splitlines() if line)
+    (tmp_path / "minion").write_text("id: a\nmaster: [one, two]\n")
     with_masters = re.sub(r"^#(?=[\w\[])", "", sample, flags=re.M)
     assert len(check(with_masters)["groups"][0]["masters"]) == 2
-    with_groups = re.sub(r"^##|^master =.*", "", with_masters, flags=re.M)
+    with_groups = re.sub(r"^##", "", with_masters, flags=re.M)
     assert check(with_groups)["groups"][0]["name"] == "europe"
 
 
