@@ -132,6 +132,20 @@ const Unsupported* find_ignored(std::string_view key, const Value& value) {
   return nullptr;
 }
 
+const Option* find_workers_option(std::string_view key) {
+  static constexpr auto kForms = std::to_array<Option>({
+      {"grains_refresh_every", Type::kMinutes, "", "", std::numeric_limits<double>::lowest()},
+      {"loop_interval", Type::kSeconds, "", "", 0.001},
+      {"max_event_size", Type::kInteger, "", "", 1},
+      {"request_channel_tries", Type::kInteger, "", "", 1},
+      {"schedule", Type::kMap, "", ""},
+      {"tcp_pub_port", Type::kInteger, "", "", 1, 65535},
+      {"tcp_pull_port", Type::kInteger, "", "", 1, 65535},
+  });
+  const auto* found = std::ranges::find(kForms, key, &Option::key);
+  return found != kForms.end() ? found : nullptr;
+}
+
 bool is_known_option(std::string_view key) {
   return std::ranges::count(known_keys(), key) > 0 ||
          std::ranges::any_of(split(kFamiliesForPython, " "),

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/config/option.h"
 #include "base/value.h"
 
 namespace holdfast::config {
@@ -19,6 +20,9 @@ std::span<const Unsupported> ignored_options();
 
 // The entry that holds `key`, if `value` asks for anything.
 const Unsupported* find_ignored(std::string_view key, const Value& value);
+
+// The form of an option that has no row, but that our own Python computes with. Or null.
+const Option* find_workers_option(std::string_view key);
 
 // Whether `key` is one of Salt's or of holdfast's. Any other is taken for a module's setting.
 bool is_known_option(std::string_view key);

@@ -169,11 +169,7 @@ class SettingsReader {
 
   void read_option(const std::string& key, const Node& node) {
     const Option* option = find_option(key);
-    if (is_one_of(key, "tcp_pub_port tcp_pull_port")) {
-      Value port = checked({key, Type::kInteger, "", "", 1, 65535}, node);
-      if (!port.is_nil()) settings_[key] = {std::move(port), node.origin};
-      return;
-    }
+    if (option == nullptr && !node.text.starts_with("sdb://")) option = find_workers_option(key);
     if (option == nullptr) {
       Value value = node.to_value();
       review_other(key, value, node);

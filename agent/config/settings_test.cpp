@@ -82,13 +82,26 @@ TEST_F(Settings, FlagsAndNumbersAreReadAsMeant) {
 std::string key_of(const std::string& line) { return line.substr(0, line.find(':')); }
 
 TEST_F(Settings, AnUnusableValueGivesWayToTheDefaultWithAWarning) {
-  for (const std::string line :
-       {"master_alive_interval: soon", "master_alive_interval: -1", "master_alive_interval: 0,25",
-        "master_alive_interval: True", "master_alive_interval: .nan",
-        "master_alive_interval: 1e300", "master_alive_interval: 1e-9", "ping_interval: -1",
-        "retry_dns: -1", "auth_timeout: 0", "master_tries: -2", "tcp_pub_port: [4514]",
-        "grains: [a]", "keysize: 512", "log_level: loud", "cachedir: [a]", "recon_max: sdb://a/b",
-        "autosign_grains: True"}) {
+  for (const std::string line : {"master_alive_interval: soon",
+                                 "master_alive_interval: -1",
+                                 "master_alive_interval: 0,25",
+                                 "master_alive_interval: True",
+                                 "master_alive_interval: .nan",
+                                 "master_alive_interval: 1e300",
+                                 "master_alive_interval: 1e-9",
+                                 "ping_interval: -1",
+                                 "retry_dns: -1",
+                                 "auth_timeout: 0",
+                                 "master_tries: -2",
+                                 "tcp_pub_port: [4514]",
+                                 "grains: [a]",
+                                 "keysize: 512",
+                                 "log_level: loud",
+                                 "cachedir: [a]",
+                                 "loop_interval: 0",
+                                 "schedule: [a]",
+                                 "recon_max: sdb://a/b",
+                                 "autosign_grains: True"}) {
     EXPECT_THAT(warnings("id: a\n" + line), StartsWith(cat("minion:2: ", key_of(line), ": ")));
     EXPECT_EQ(loaded().values(), Value::map({{"id", "a"}})) << line;
   }
@@ -144,14 +157,14 @@ TEST_F(Settings, WhatSaltCallWouldLackGetsAWarning) {
 }
 
 TEST_F(Settings, OtherKeysPassThroughUntouched) {
-  EXPECT_EQ(warnings("schedule:\nmysql.host: db\nreturn: [a, b]\nengines: [x]\nvault: "
+  EXPECT_EQ(warnings("saltenv:\nmysql.host: db\nreturn: [a, b]\nengines: [x]\nvault: "
                      "sdb://a/b\ngitfs_base: x"),
             "");
   EXPECT_EQ(loaded().values(), Value::map({{"engines", Value::list({"x"})},
                                            {"gitfs_base", "x"},
                                            {"mysql.host", "db"},
                                            {"return", Value::list({"a", "b"})},
-                                           {"schedule", {}},
+                                           {"saltenv", {}},
                                            {"vault", "sdb://a/b"},
                                            {"id", "in-use"}}));
 }

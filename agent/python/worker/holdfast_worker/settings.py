@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import copy
 import logging
-import math
 import os
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import salt.config
@@ -67,36 +65,25 @@ def guard_rereading(start: Start) -> None:
     salt.config.load_config, salt.config.include_config = load, include
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, (int, float)) and math.isfinite(value)
-
-
-def _is_log_format(value: Any) -> bool:
-    try:
-        logging.Formatter(value)
-    except (TypeError, ValueError):
-        return False
-    return isinstance(value, str)
-
-
-# salt-minion gets by with other values of these. Here they would end the worker or a beacon.
-_USABLE: dict[str, Callable[[Any], bool]] = {
-    "grains_refresh_every": _is_number,
-    "log_datefmt_console": lambda value: isinstance(value, str),
-    "log_datefmt_logfile": lambda value: isinstance(value, str),
-    "log_fmt_console": _is_log_format,
-    "log_fmt_logfile": _is_log_format,
-    "log_granular_levels": lambda value: isinstance(value, dict),
-    "loop_interval": lambda value: _is_number(value) and value > 0,
-    "schedule": lambda value: isinstance(value, dict),
-}
+def _is_usable(key: str, value: Any) -> bool:
+    """The daemon has warned that it does not act on these, so no value of them may end a job."""
+    if key == "discovery":
+        return value is False
+    if key in ("log_fmt_console", "log_fmt_logfile") and isinstance(value, str):
+        try:
+            logging.Formatter(value)
+        except ValueError:
+            return False
+    if key == "log_granular_levels":
+        return isinstance(value, dict)
+    if key.startswith(("log_fmt_", "log_datefmt", "return_retry_")):
+        return isinstance(value, type(salt.config.DEFAULT_MINION_OPTS.get(key, value)))
+    return True
 
 
 def _usable_options(start: Start) -> dict[str, Any]:
-    options = copy.deepcopy(start.options)
-    for key, is_usable in _USABLE.items():
-        if key in options and not is_usable(options[key]) and options.pop(key):
-            log.warning("The value of %s cannot be used, so its default is", key)
+    given = copy.deepcopy(start.options)
+    options = {key: value for key, value in given.items() if _is_usable(key, value)}
     # To Salt, whatever is not the name of another kind of run asks for a highstate.
     if options.get("startup_states") and not isinstance(options["startup_states"], str):
         options["startup_states"] = "highstate"
