@@ -36,7 +36,7 @@ Section table_of_ignored() {
   return section;
 }
 
-std::string strict_options() {
+std::string bad_values_paragraph() {
   std::vector<std::string> keys;
   for (const config::Area& area : config::areas()) {
     for (const config::Option& option : area.options) {
@@ -45,7 +45,10 @@ std::string strict_options() {
       if (may_fail && config::is_strict(option.key)) keys.push_back(cat("`", option.key, "`"));
     }
   }
-  return join(keys, ", ");
+  return "One of Salt's options that is empty has its default, but an empty flag is off unless "
+         "it is a guard. A value that cannot be used earns a warning, and the default. It stops "
+         "the start only for holdfast's own options, and for these guards and essentials: " +
+         join(keys, ", ") + ".";
 }
 
 Section files_section() {
@@ -61,10 +64,7 @@ Section files_section() {
            "sit in tables, and only there: `link.probe_timeout` is `probe_timeout` under `[link]`. "
            "`salt-call` does not read that file, so keep `master`, `id` and the directories in "
            "Salt's.",
-           "One of Salt's options that is empty has its default, but an empty flag is off unless "
-           "it is a guard. A value that cannot be used earns a warning, and the default. It stops "
-           "the start only for holdfast's own options, and for these guards and essentials: " +
-               strict_options() + ".",
+           bad_values_paragraph(),
            "A time may have a fraction, or a unit of its own: `250ms`, `30s`, `5m`, `2h`, `14d`. A "
            "size may too: `64MiB`. An option that is not listed here goes to Salt's Python, with "
            "its usual meaning. `holdfast check` shows what is in effect.",

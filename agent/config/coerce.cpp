@@ -40,7 +40,8 @@ class Coercion {
 
   Value result() {
     if (is_unset()) return {};
-    if (node_.kind == Node::Kind::kText && node_.text.starts_with("sdb://")) {
+    if (node_.kind == Node::Kind::kText && node_.text.starts_with("sdb://") &&
+        option_.key != "master") {
       return refuse(kNoSdb);
     }
     switch (option_.type) {

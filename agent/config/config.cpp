@@ -137,8 +137,11 @@ Value Config::values() const {
 }
 
 std::optional<std::string> Config::master_function() const {
-  if (text("master_type") != "func") return std::nullopt;
-  return texts("master").front();
+  const std::vector<std::string> names = texts("master");
+  const bool from_sdb = names.size() == 1 && names.front().starts_with("sdb://");
+  const std::string type = text("master_type");
+  if (type != "func" && (!from_sdb || type == "disable")) return std::nullopt;
+  return names.front();
 }
 
 Result<std::vector<Group>> Config::groups_from(const Value& answer) const {

@@ -119,11 +119,11 @@ class Config {
   [[nodiscard]] const Origin& id_origin() const { return id_.origin; }
   [[nodiscard]] const Paths& paths() const { return paths_; }
 
-  // Empty for `master_type: disable`, and for `func`.
+  // Empty for `master_type: disable`, and with a master_function().
   [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
 
-  // With `master_type: func`, the `module.function` that Salt's Python must call. groups_from
-  // turns its answer, a name or a list of them, into groups.
+  // The `module.function` of `master_type: func`, or the `sdb://` address in `master`, that Salt's
+  // Python must ask. groups_from turns its answer, a name or a list of them, into groups.
   [[nodiscard]] std::optional<std::string> master_function() const;
   [[nodiscard]] Result<std::vector<Group>> groups_from(const Value& answer) const;
 

@@ -197,6 +197,7 @@ std::vector<Group> read_groups(const Config& config, const Node& toml, Findings&
   }
   if (type == "disable") return {};
   const std::vector<std::string> names = config.texts("master");
+  if (type != "func" && config.master_function()) return {};
   if (type != "func") return groups_of_masters(config, names, findings);
   if (names.size() != 1 || std::ranges::count(names.front(), '.') != 1) {
     findings.error(config.origin(config.is_set("master") ? "master" : "master_type"), "master",

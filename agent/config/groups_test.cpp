@@ -57,9 +57,8 @@ TEST_F(Groups, EverySpellingOfMasterIsRead) {
 }
 
 TEST_F(Groups, AnythingElseIsRefused) {
-  for (const std::string value :
-       {"", "[]", "a:0", "a:70000", "a:b", "tcp://a", "“a”", "{a: 1}", "[[a]]", "- a",
-        "\n  -a\n  -b", "sdb://vault/master", "False", "True"}) {
+  for (const std::string value : {"", "[]", "a:0", "a:70000", "a:b", "tcp://a", "“a”", "{a: 1}",
+                                  "[[a]]", "- a", "\n  -a\n  -b", "False", "True"}) {
     EXPECT_THAT(refusal("id: x\nmaster: " + value), StartsWith("minion:2: master: ")) << value;
   }
   EXPECT_THAT(refusal("master:\n  - a: 4506"), StartsWith("minion:2: master: "));
@@ -102,6 +101,8 @@ TEST_F(Groups, AFunctionNamesThemLater) {
   EXPECT_EQ(layout(config.groups_from(Value::list({"a", "b:2"})).value()), "a 1, b 2");
   EXPECT_FALSE(config.groups_from(Value()));
   EXPECT_FALSE(config.groups_from("not a name"));
+  EXPECT_EQ(yaml("master: sdb://vault/master").master_function(), "sdb://vault/master");
+  EXPECT_EQ(layout(loaded().groups_from(Value::list({"a", "b"})).value()), "a 4506 | b 4506");
   EXPECT_THAT(refusal("master_type: func"), HasSubstr("module.function"));
 }
 

@@ -23,7 +23,7 @@ Options master_options() {
        .type = Type::kTextList,
        .fallback = "salt",
        .help = "A name or address, with an optional port (`host:4506`, `[::1]:4506`), or a list of "
-               "them.",
+               "them, or an `sdb://` address that gives either.",
        .essential = true},
       {.key = "master_type",
        .type = Type::kText,

@@ -60,7 +60,7 @@ WOULD_WEAKEN = {
     # "All", or "yes"?
     **{key: ["True"] for key in LISTS_THAT_GUARD},
     # Releases before 3008.7 do not check these.
-    **{key: TRUTHY for key in ALGORITHMS},
+    **dict.fromkeys(ALGORITHMS, TRUTHY),
 }
 # All other options are tried together.
 ALONE = [*SALT_FAILS, *WOULD_WEAKEN, "root_dir", "open_mode", "include", "default_include"]
@@ -138,7 +138,7 @@ LIST_OPTIONS = "import salt.config as c; print(*c.DEFAULT_MINION_OPTS)"
 
 @pytest.mark.parametrize(
     "value",
-    [pytest.param(v, marks=() if v in ("null", "-1") else pytest.mark.long) for v in VALUES],
+    [pytest.param(v, marks=() if v == "null" else pytest.mark.long) for v in VALUES],
 )
 def test_python_runs_with_every_option_at_an_odd_value(lab, value):
     master = lab.master()
@@ -187,6 +187,17 @@ def test_both_minions_run_on_values_from_the_field(lab, kind, keys):
     master.wait_start(minion)
     assert master.call(minion, "schedule.add", "tick", function="test.ping", hours=1)["result"]
     assert "tick" in (minion.config_dir / "minion.d/_schedule.conf").read_text()
+
+
+@pytest.mark.long
+def test_sdb_can_name_the_master(lab):
+    master = lab.master()
+    config = {"master": "sdb://variables/THE_MASTER", "variables": {"driver": "env"}}
+    minion = lab.minion(release=DEFAULT_RELEASE, config=config, start=False)
+    minion.env["THE_MASTER"] = master.address
+    minion.start()
+    master.wait_start(minion)
+    assert master.call(minion, "config.get", "master") == master.address
 
 
 def test_the_manuals_way_to_name_a_master_works_for_salt_call_too(lab):

@@ -59,7 +59,7 @@ def host_name_bytes(size):
 
 
 def days(count):
-    return {"minion": f"{HEAD}retry_dns: {count}d\n"}
+    return {"holdfast.toml": f"worker.idle_time = '{count}d'\n"}
 
 
 def message_mebibytes(count):
