@@ -64,7 +64,6 @@ Section files_section() {
            "sit in tables, and only there: `link.probe_timeout` is `probe_timeout` under `[link]`. "
            "`salt-call` does not read that file, so keep `master`, `id` and the directories in "
            "Salt's.",
-           bad_values_paragraph(),
            "A time may have a fraction, or a unit of its own: `250ms`, `30s`, `5m`, `2h`, `14d`. A "
            "size may too: `64MiB`. An option that is not listed here goes to Salt's Python, with "
            "its usual meaning. `holdfast check` shows what is in effect.",
@@ -94,6 +93,7 @@ Section groups_section() {
 Page options_page() {
   Page page{
       "Options", "holdfast.toml", 5, "configuration of the holdfast minion", {files_section()}};
+  page.sections.push_back({"Bad values", {bad_values_paragraph()}});
   for (const config::Area& area : config::areas()) {
     if (!area.options.empty()) page.sections.push_back(table_of_options(area.title, area.options));
   }
