@@ -112,6 +112,7 @@ Value describe_launch(const RunOptions& run) {
   std::error_code no_directory;
   return Value::map(
       {{"background", run.background},
+       {"oom_score", read_file("/proc/self/oom_score_adj", 16).value_or("0")},
        {"command", Value::bytes(read_file("/proc/self/cmdline", kLongestCommandLine).value_or(""))},
        {"directory", Value::bytes(std::filesystem::current_path(no_directory))}});
 }
@@ -276,6 +277,7 @@ Error refuse_to_start(const Error& error) {
 }  // namespace
 
 Error run_daemon(const RunOptions& options) {
+  Value launch = describe_launch(options);
   prepare_process();
   std::optional<Background> background;
   // A container ends with its first process, so that one cannot go to the background.
@@ -314,7 +316,6 @@ Error run_daemon(const RunOptions& options) {
     return refuse_to_start(owned.error());
   }
 
-  Value launch = describe_launch(options);
   if (background) {
     // So that no file system is kept busy. A relative root_dir still needs the working directory.
     if (config->text("root_dir").starts_with('/') && chdir("/") != 0)

@@ -75,6 +75,7 @@ struct Report {
   Return result;
   JobReason reason = JobReason::kFinished;  // Of a result: another if the job was cut short.
   std::string problem;
+  Value for_log;  // What a native command's runner has seen and the result does not tell.
 };
 
 struct Action {

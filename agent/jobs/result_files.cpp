@@ -57,7 +57,8 @@ Report report_from(std::string uid, Value content) {
   Report report{.file = std::move(uid),
                 .key = Key::parse(content["job"].text()),
                 .attempt = std::string(content["attempt"].text()),
-                .master = std::string(content["master"].text())};
+                .master = std::string(content["master"].text()),
+                .for_log = content["log"]};
   const std::string_view state = content["state"].text();
   if (state == "parked") report.kind = Report::Kind::kParked;
   if (state == "unbegun") report.kind = Report::Kind::kUnbegun;

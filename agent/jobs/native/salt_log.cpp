@@ -85,13 +85,19 @@ void log_start(const Action& action, minion::Groups& groups, const io::Mailbox& 
 }
 
 // At level debug Salt also logs the output of a command that succeeds. The daemon never does.
-void log_command_result(const Job& job, const Value& result) {
+void log_command_result(const Job& job, const Report& report) {
+  for (const Value& stream : report.for_log["undecodable"].items()) {
+    log::error("Failed to decode ", stream.text(), " from command ", program_of(job),
+               ", non-decodable characters have been replaced");
+  }
+  const Value& result = report.result.load;
   const int64_t retcode = result["retcode"].as_int().value_or(0);
   if (retcode == 0) return;
   const std::string failure =
       cat("Command '", program_of(job), "' failed with return code: ", retcode);
   const Value& answer = result["return"];
-  const std::string_view out = excerpt(answer.is_map() ? answer["stdout"] : answer);
+  const Value& streams = answer.is_map() ? answer : report.for_log;
+  const std::string_view out = excerpt(answer.is_string() ? answer : streams["stdout"]);
   const std::string_view err = excerpt(answer["stderr"]);
   log::error(failure);
   if (!out.empty()) log::error("stdout: ", out);
@@ -115,7 +121,7 @@ void log_result(const Action& action) {
   } else if (problem.starts_with(kRefusal)) {
     log::error("Problem executing ", problem.substr(kRefusal.size()));
   } else if (takes(action, Route::kCommand) && !job.arguments().empty()) {
-    log_command_result(job, result);
+    log_command_result(job, action.report);
   }
   if (const Value* metadata = job.load().find("metadata"); metadata && !metadata->is_map()) {
     log::warning("The metadata parameter must be a dictionary. Ignoring.");

@@ -37,8 +37,6 @@ SALTS_WORDS = (
 SALTS_WORDS += "|(stdout|stderr|retcode|output): "
 # holdfast keeps results out of its log.
 NOT_ALIKE_IN_LOGS = "execution finished, return_data"
-# What the runner of a native command does not pass on.
-NOT_ALIKE_IN_LOGS += "|Failed to decode stdout|stdout: noise"
 
 
 @dataclass

@@ -59,6 +59,7 @@ def test_restart_starts_a_daemon_in_the_background_again(shared_lab, master):
     minion.host.run("env", "-C", minion.root, *command)
     master.wait_start(minion)
     first = minion.status()["pid"]
+    score = master.call(minion, "cmd.run", "cat /proc/self/oom_score_adj")
     # For the second daemon.
     witness = minion.root / "ran"
     script = f"touch {witness}; cd {minion.root}; {shlex.join(command)}"
@@ -70,6 +71,7 @@ def test_restart_starts_a_daemon_in_the_background_again(shared_lab, master):
     second = minion.status()["pid"]
     assert Path(f"/proc/{second}/cmdline").read_text().split("\0")[:-1] == command
     assert master.call(minion, "grains.get", "pid") == second != first
+    assert master.call(minion, "cmd.run", "cat /proc/self/oom_score_adj") == score
     assert not witness.exists()
 
     report = master.call(minion, "minion.restart")

@@ -134,11 +134,13 @@ Capture capture_for(std::string_view function) {
 }
 
 // All of a result file but its last entry.
-void pack_head(Packer& packer, const PackedOrder& order, bool timed_out = false) {
-  packer.pack_map(timed_out ? 7 : 6).pack("version").pack(kResultVersion);
+void pack_head(Packer& packer, const PackedOrder& order, const ShellOutcome& outcome = {}) {
+  packer.pack_map(outcome.timed_out ? 8 : 7).pack("version").pack(kResultVersion);
   packer.pack("job").pack(order.job).pack("attempt").pack(order.attempt);
   packer.pack("master").pack(order.master).pack("minion").pack(order.minion);
-  if (timed_out) packer.pack("reason").pack("timed_out");
+  if (outcome.timed_out) packer.pack("reason").pack("timed_out");
+  packer.pack("log").pack_map(2).pack("undecodable").pack(outcome.undecodable);
+  packer.pack("stdout").pack(outcome.retcode != 0 ? outcome.excerpt : "");
 }
 
 bool wait_for_leave() {
@@ -153,7 +155,7 @@ msgpack::sbuffer pack_result(const PackedOrder& order, Capture capture,
   msgpack::sbuffer content;
   Packer packer(content);
   const bool failed = !outcome.error.empty();
-  pack_head(packer, order, outcome.timed_out);
+  pack_head(packer, order, outcome);
   packer.pack("load");
   pack_extended(packer, order.load, failed ? 4 : 3);
   const int retcode = failed ? 1 : outcome.retcode;

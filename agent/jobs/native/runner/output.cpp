@@ -20,7 +20,7 @@ size_t invalid_length(std::string_view text) {
 }
 
 std::string replace_invalid(std::string bytes) {
-  if (utf8::is_valid(bytes.begin(), bytes.end())) return bytes;
+  if (is_decodable(bytes)) return bytes;
   std::string mended;
   for (std::string_view rest = bytes;; rest.remove_prefix(invalid_length(rest))) {
     const std::string_view valid(rest.begin(), utf8::find_invalid(rest.begin(), rest.end()));
@@ -38,6 +38,10 @@ constexpr auto kWhiteSpace = std::to_array<std::string_view>(
      "\u2028", "\u2029", "\u202F", "\u205F", "\u3000"});
 
 }  // namespace
+
+bool is_decodable(const std::string& output) {
+  return utf8::is_valid(output.begin(), output.end());
+}
 
 std::string as_salt_text(std::string output) {
   std::string text = replace_invalid(std::move(output));

@@ -35,6 +35,8 @@ using std::chrono::milliseconds;
 // The worker's keeper.py has the same.
 constexpr std::chrono::seconds kGrace(5);
 constexpr milliseconds kLookInterval(50);
+// A line of the daemon's log holds no more.
+constexpr size_t kExcerptBytes = 8192;
 
 bool enter_home() {
   const char* home = std::getenv("HOME");
@@ -122,7 +124,11 @@ class Follower {
     if (count <= 0) return;
     const auto size = static_cast<size_t>(count);
     show_progress(size);
-    if (order_.capture == Capture::kNothing) return;
+    if (order_.capture == Capture::kNothing) {
+      outcome_.excerpt.append(buffer.data(),
+                              std::min(size, kExcerptBytes - outcome_.excerpt.size()));
+      return;
+    }
     whole_ = outcome_.out.size() + outcome_.err.size() + size <= order_.output_limit;
     if (whole_) return static_cast<void>(output.append(buffer.data(), size));
     // This is what stops the command: its next write brings SIGPIPE.
@@ -233,6 +239,12 @@ ShellOutcome run_in_shell(const ShellOrder& order) {
                                              : Clock::time_point::max());
   const size_t left = outcome.timed_out ? follower.end_all() : 0;
   if (follower.is_whole()) {
+    // An excerpt may end within a character.
+    const bool bad_excerpt =
+        outcome.excerpt.size() < kExcerptBytes && !is_decodable(outcome.excerpt);
+    if (bad_excerpt || !is_decodable(outcome.out)) outcome.undecodable.emplace_back("stdout");
+    if (!is_decodable(outcome.err)) outcome.undecodable.emplace_back("stderr");
+    outcome.excerpt = as_salt_text(std::move(outcome.excerpt));
     outcome.out = as_salt_text(std::move(outcome.out));
     outcome.err = as_salt_text(std::move(outcome.err));
   }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace holdfast::jobs {
 
@@ -25,6 +26,9 @@ struct ShellOutcome {
   int retcode = 0;  // The exit status, or minus the signal.
   std::string out;
   std::string err;
+  // For the log: the start of output that is not captured, and the streams that were not UTF-8.
+  std::string excerpt;
+  std::vector<std::string> undecodable;
 };
 
 // Runs `$SHELL -c command` in the home directory, as Salt's cmd module does, and waits for it and

@@ -131,11 +131,18 @@ def systemd_unit(run_dir: str) -> str | None:
     return None
 
 
-def background_launch(run_dir: str) -> tuple[list[str], str] | None:
-    """The command and the directory that the daemon was started with, if that was with -d."""
-    launch = control.call(run_dir, "launch")
-    if not launch["background"]:
-        return None
-    directory = os.fsdecode(launch["directory"])
-    command = os.fsdecode(launch["command"]).split("\0")[:-1]
-    return command, directory if os.path.isdir(directory) else "/"
+class Launch:
+    """How the daemon was started."""
+
+    def __init__(self, run_dir: str) -> None:
+        told = control.call(run_dir, "launch")
+        self.background: bool = told["background"]
+        self.command = os.fsdecode(told["command"]).split("\0")[:-1]
+        directory = os.fsdecode(told["directory"])
+        self.directory = directory if os.path.isdir(directory) else "/"
+        self._oom_score: str = told["oom_score"]
+
+    def prepare_successor(self) -> None:
+        """A job's score is raised, and each restart would add to the daemon's."""
+        with contextlib.suppress(OSError):
+            Path("/proc/self/oom_score_adj").write_text(self._oom_score)

@@ -71,17 +71,18 @@ def restart(
     del win_service
     report = {"killed": None, "restart": {}, "service_restart": {}, "retcode": exitcodes.EX_OK}
     run_dir = __opts__["holdfast_run_dir"]
-    if command := __salt__["config.get"]("minion_restart_command"):
-        return report | _replace("Using configuration minion_restart_command:", command, None)
     try:
-        launch = daemon_process.background_launch(run_dir)
+        launch = daemon_process.Launch(run_dir)
     except control.ControlError as error:
         raise CommandExecutionError(str(error)) from error
+    launch.prepare_successor()
+    if command := __salt__["config.get"]("minion_restart_command"):
+        return report | _replace("Using configuration minion_restart_command:", command, None)
     under_systemd = systemd and salt.utils.systemd.booted()
     if under_systemd and (unit := daemon_process.systemd_unit(run_dir)):
         return report | _restart_unit(unit, retry_delay if schedule_retry else None)
-    if launch:
-        return report | _replace("Restart using process argv:", *launch)
+    if launch.background:
+        return report | _replace("Restart using process argv:", launch.command, launch.directory)
     if under_systemd:
         raise CommandExecutionError(
             "holdfast is not a systemd service here, so nothing may start it again. "
