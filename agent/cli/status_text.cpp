@@ -98,6 +98,10 @@ void describe_workers(const Value::List& workers, std::vector<Row>& rows) {
     std::string line = workers.size() > 1 ? cat(worker["group"].text(), ": ") : "";
     line += worker["state"].text();
     if (worker["salt_version"].truthy()) line += cat(", Salt ", worker["salt_version"].text());
+    if (const double waited = worker["waiting_seconds"].as_double().value_or(0); waited >= 1) {
+      line += cat(", waiting ", age_in_words(from_seconds(waited)), " for ",
+                  worker["waiting_for"].text());
+    }
     const bool broken = worker["problem"].truthy() && worker["state"].text() != "disabled";
     const Value& trouble = worker[broken ? "problem" : "warning"];
     if (trouble.truthy()) line += cat(": ", trouble.text());

@@ -7,10 +7,10 @@ holdfast_part(python_sockets
 holdfast_part(python
   SOURCES added_engines.cpp engines.cpp
           event_routes.cpp group_worker.cpp installation.cpp master_function.cpp python_process.cpp
-          server.cpp types.cpp workers.cpp
+          schedule_alarm.cpp server.cpp types.cpp watchdog.cpp workers.cpp
   USES api base io minion msgpack python_sockets
   TESTS added_engines_test.cpp event_routes_test.cpp installation_test.cpp engines_test.cpp
-        server_test.cpp
+        server_test.cpp watchdog_test.cpp
 )
 
 add_subdirectory(worker)

@@ -64,9 +64,21 @@ Engines::Engines(io::Loop& loop, Options options, Python python)
   follow_definitions();
 }
 
+// The host is watched only while it owes an answer: killing it ends every engine.
+template <typename Order>
+void Engines::order(Order message) {
+  // One that is leaving reads no more, and first waits for its children to stop.
+  if (unanswered_orders_++ == 0) host_->watch(options_.stop_timeout);
+  host_->send(std::move(message));
+}
+
+void Engines::receive(protocol::Alive /*answer*/) {
+  if (unanswered_orders_ > 0 && --unanswered_orders_ == 0) host_->unwatch();
+}
+
 void Engines::set_stop_timeout(Duration timeout) {
   options_.stop_timeout = timeout;
-  if (host_) host_->send(protocol::StopTimeout{to_seconds(timeout)});
+  if (host_) order(protocol::StopTimeout{to_seconds(timeout)});
 }
 
 void Engines::take_snapshot(const protocol::Snapshot& snapshot) {
@@ -130,7 +142,7 @@ void Engines::reconcile() {
     } else if ((child.outdated || !child.wanted) && child.state != State::kStopping) {
       log::info("stopping ", key.first, " ", printable(key.second));
       child.enter(State::kStopping);
-      host_->send(protocol::StopChild{key.first, key.second});
+      order(protocol::StopChild{key.first, key.second});
     }
   }
   retry_.start_at(next_retry);
@@ -144,17 +156,20 @@ void Engines::start(const Key& key, Child& child) {
   Result<protocol::Start> first_message = python_.start_message();
   if (!first_message) return ended(key, child, "cannot start: " + first_message.error().message);
   if (!host_) {
-    auto host =
-        python_.start_host({.on_message = PythonProcess::reading<protocol::ChildNews>(
-                                [this](const protocol::ChildNews& news) { receive(news); }),
-                            .on_exit = [this](const std::string& how) { host_ended(how); }});
+    auto host = python_.start_host(
+        {.on_message =
+             PythonProcess::reading<protocol::FromHost>([this](const protocol::FromHost& message) {
+               std::visit([this](const auto& one) { this->receive(one); }, message);
+             }),
+         .on_exit = [this](const std::string& how) { host_ended(how); }});
     if (!host) return ended(key, child, "cannot start: " + host.error().message);
     host_ = std::move(*host);
+    unanswered_orders_ = 0;
     set_stop_timeout(options_.stop_timeout);
   }
   log::info("starting ", key.first, " ", printable(key.second));
-  host_->send(protocol::StartChild{key.first, key.second, child.definition.options,
-                                   std::move(*first_message)});
+  order(protocol::StartChild{key.first, key.second, child.definition.options,
+                             std::move(*first_message)});
 }
 
 void Engines::receive(const protocol::ChildNews& news) {
@@ -198,6 +213,9 @@ void Engines::ended(const Key& key, Child& child, const std::string& how) {
 }
 
 void Engines::host_ended(const std::string& how) {
+  if (host_->verdict() != Watchdog::Verdict::kWell) {
+    log::error("the parent of engines and beacons ", how);
+  }
   host_.reset();
   for (auto& [key, child] : children_) {
     if (!child.has_process()) continue;

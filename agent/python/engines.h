@@ -86,6 +86,9 @@ class Engines {
   void follow_definitions();
   void reconcile();
   void start(const Key& key, Child& child);
+  template <typename Order>
+  void order(Order message);
+  void receive(protocol::Alive /*answer*/);
   void receive(const protocol::ChildNews& news);
   void ended(const Key& key, Child& child, const std::string& how);
   void host_ended(const std::string& how);
@@ -101,6 +104,7 @@ class Engines {
   bool may_start_ = false;
   std::map<Key, Child> children_;
   std::unique_ptr<PythonProcess> host_;
+  size_t unanswered_orders_ = 0;
   Random random_;
   io::Timer pillar_wait_;
   io::Timer retry_;

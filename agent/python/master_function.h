@@ -32,7 +32,6 @@ class MasterFunction {
   Backoff backoff_;
   Random random_;
   io::Timer next_call_;
-  io::Timer time_limit_;
 };
 
 }  // namespace holdfast::python

@@ -56,10 +56,19 @@ struct Start {
   bool has_pillar = false;      // A server has fetched one since the daemon started.
   Value snapshot;               // The last `memory` of each; nil at first.
   Value timetable;
-  bool reload = false;  // The configuration has changed since that snapshot.
+  bool reload = false;   // The configuration has changed since that snapshot.
+  double wanted_at = 0;  // When the daemon began to wait for a server, in seconds since the boot.
   HOLDFAST_FIELDS(Start, version, config_dir, minion_id, options, own_grains, log_level, state_dir,
                   results_dir, request_socket, idle_seconds, native_functions, timeouts, group_name,
-                  masters, first_group, master, pillar, has_pillar, snapshot, timetable, reload)
+                  masters, first_group, master, pillar, has_pillar, snapshot, timetable, reload,
+                  wanted_at)
+};
+
+// From every process, each second in which it waits for something other than work.
+struct Busy {
+  std::string what;       // "the grain disks.disks"
+  bool progress = false;  // It is not at the same step as a second ago.
+  HOLDFAST_FIELDS(Busy, what, progress)
 };
 
 // ---- To the server. Each Numbered request is answered by a Done.
@@ -166,9 +175,10 @@ struct Snapshot {
 struct Timetable {
   Value memory;
   std::optional<double> due;  // Unix seconds.
-  HOLDFAST_FIELDS(Timetable, memory, due)
+  bool has_jobs = false;      // A change of the clock could make one due.
+  HOLDFAST_FIELDS(Timetable, memory, due, has_jobs)
 };
-// When it is ready for requests, then every second.
+// When it is ready for requests, then every second. From the host of engines, for each order.
 struct Alive {
   HOLDFAST_FIELDS(Alive)
 };
@@ -237,6 +247,7 @@ struct ChildNews {
   std::string how;  // When ended.
   HOLDFAST_FIELDS(ChildNews, kind, name, step, pid, how)
 };
+using FromHost = std::variant<ChildNews, Alive>;
 
 // ---- On jobs.sock. A connection carries one Ask. An Outcome follows, and if that has no error,
 // one more frame with the reply.

@@ -9,6 +9,7 @@
 #include "agent/python/codec.h"
 #include "agent/python/frames.h"
 #include "agent/python/installation.h"
+#include "agent/python/watchdog.h"
 #include "base/io/process.h"
 #include "base/io/stream.h"
 
@@ -27,10 +28,10 @@ class PythonProcess {
 
   [[nodiscard]] static Result<std::unique_ptr<PythonProcess>> start(
       io::Loop& loop, const Installation& installation, const std::string& role,
-      protocol::Start first_message, Callbacks callbacks);
+      protocol::Start first_message, Watchdog::Limits limits, Callbacks callbacks);
 
   // For start().
-  PythonProcess(io::Loop& loop, UniqueFd socket, Callbacks callbacks);
+  PythonProcess(io::Loop& loop, UniqueFd socket, Watchdog::Limits limits, Callbacks callbacks);
   PythonProcess(const PythonProcess&) = delete;
   PythonProcess& operator=(const PythonProcess&) = delete;
 
@@ -48,7 +49,17 @@ class PythonProcess {
   [[nodiscard]] bool was_killed() const { return was_killed_; }
   void signal(int number) const;
 
+  // While it is watched, one that is silent or stuck is killed. `grace` is added to both limits.
+  void watch(Duration grace = {});
+  void unwatch() { check_timer_.stop(); }
+  [[nodiscard]] Watchdog::Verdict verdict() const { return verdict_; }
+  [[nodiscard]] const std::optional<Wait>& wait() const { return wait_; }
+  // "; it was waiting for the grain disks.disks", or nothing.
+  [[nodiscard]] std::string last_wait() const;
+
  private:
+  void take(const protocol::Busy& busy);
+  void check();
   void send_encoded(const Value& message);
   void read(std::string_view bytes);
   void break_off(const Error& error);
@@ -60,6 +71,13 @@ class PythonProcess {
   io::Stream stream_;
   FrameSplitter frames_;
   io::Timer exit_report_;
+  Watchdog::Limits limits_;
+  Watchdog watchdog_;
+  io::Timer check_timer_;
+  Watchdog::Verdict verdict_ = Watchdog::Verdict::kWell;
+  std::optional<Wait> wait_;
+  bool wait_is_logged_ = false;
+  bool has_spoken_ = false;
   std::string how_;
   bool exited_ = false;
   bool was_killed_ = false;

@@ -1,7 +1,6 @@
 #include "agent/python/server.h"
 
 #include <algorithm>
-#include <csignal>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -9,10 +8,7 @@
 namespace holdfast::python {
 namespace {
 
-// A job with a set time must find the scheduler running, also on a slow machine.
-constexpr Duration kWakeAhead = 15s;
-// The schedule follows the wall clock, which can step, and runs on while the machine sleeps.
-constexpr Duration kWallClockCheck = 10s;
+constexpr int kMaxStepFactor = 16;
 // A failure after this long is not part of a crash loop.
 constexpr Duration kHealthyRun = 10min;
 constexpr BackoffOptions kRestartBackoff{.first = 2s, .cap = 10min, .jitter = 0.5};
@@ -27,8 +23,7 @@ Server::Server(io::Loop& loop, const Options& options, Callbacks callbacks)
       random_(static_cast<uint64_t>(wall_now().time_since_epoch().count())),
       mailbox_(loop),
       start_timer_(loop, [this] { start(); }),
-      wake_timer_(loop, [this] { plan_wake(); }),
-      watchdog_(loop, [this] { watch_expired(); }),
+      alarm_(loop, [this] { wake(); }),
       refusal_timer_(loop, [this] {
         for (const OnDone& on_done : std::exchange(refused_, {})) {
           on_done(fail(kMaxOpenRequests, " requests already wait for the Python worker"));
@@ -55,6 +50,7 @@ void Server::wake() {
 void Server::reload() {
   ++reloads_;
   backoff_.reset();
+  step_factor_ = 1;
   if (process_) process_->send(protocol::Numbered{.request = protocol::Retire()});
 }
 
@@ -65,30 +61,41 @@ Result<std::unique_ptr<PythonProcess>> Server::start_python(const std::string& r
   Result<protocol::Start> message = first_message();
   if (!message) return pass_on(message);
   return PythonProcess::start(loop_, *installation_, role, std::move(*message),
+                              {.silence = options_.hang_timeout, .step = step_limit()},
                               std::move(callbacks));
 }
+
+Duration Server::step_limit() const { return options_.start_timeout * step_factor_; }
 
 Result<protocol::Start> Server::first_message() {
   protocol::Start message = start_message(options_);
   message.snapshot = snapshot_;
   message.timetable = timetable_;
   message.reload = reloads_in_snapshot_ != reloads_;
+  message.wanted_at = to_seconds(wanted_at_.value_or(time_since_boot()));
   if (const auto prepared = callbacks_.prepare(message); !prepared) return pass_on(prepared);
   return message;
 }
 
 void Server::start() {
-  wake_timer_.stop();
+  alarm_.stop();
   if (process_ || std::exchange(looking_, true)) return;
+  if (!wanted_at_) wanted_at_ = time_since_boot();
   const auto found = std::make_shared<Result<Installation>>();
+  const auto clock = std::make_shared<ClockSetting>();
   const Options where{
       .enabled = options_.enabled, .python = options_.python, .script = options_.script};
-  mailbox_.run_off_loop([found, where] { *found = find_installation(where); },
-                        [this, found, reloads = reloads_] {
-                          looking_ = false;
-                          installation_ = std::move(*found);
-                          reloads == reloads_ ? launch() : start();
-                        });
+  mailbox_.run_off_loop(
+      [found, clock, where] {
+        *found = find_installation(where);
+        *clock = ClockSetting::read();
+      },
+      [this, found, clock, reloads = reloads_] {
+        looking_ = false;
+        clock_at_start_ = *clock;
+        installation_ = std::move(*found);
+        reloads == reloads_ ? launch() : start();
+      });
 }
 
 void Server::launch() {
@@ -108,27 +115,23 @@ void Server::launch() {
   auto process = start_python(
       "server", {.on_message = PythonProcess::reading<protocol::FromServer>(
                      [this](protocol::FromServer message) { receive(std::move(message)); }),
-                 .on_exit = [this](const std::string& how) {
-                   failed("the Python worker " + how, process_->was_killed());
-                 }});
+                 .on_exit = [this](const std::string& how) { ended(how); }});
   if (!process) return failed(process.error().message);
   process_ = std::move(*process);
   started_at_ = mono_now();
   reloads_at_start_ = reloads_;
   status_.state = WorkerState::kStarting;
-  watchdog_.start(options_.start_timeout);
+  process_->watch();
 }
 
 void Server::receive(protocol::FromServer message) {
-  if (!std::holds_alternative<protocol::Salt>(message)) {
-    if (!is_ready()) {
-      status_.state = WorkerState::kRunning;
-      status_.problem.clear();
-      for (const auto& [id, request] : requests_) process_->send(request.message);
-      // The worker does not leave before it has heard from us.
-      if (requests_.empty()) process_->send(protocol::Numbered{.request = protocol::Wake()});
-    }
-    watchdog_.start(options_.hang_timeout);
+  if (!is_ready() && !std::holds_alternative<protocol::Salt>(message)) {
+    status_.state = WorkerState::kRunning;
+    status_.problem.clear();
+    wanted_at_.reset();
+    for (const auto& [id, request] : requests_) process_->send(request.message);
+    // The worker does not leave before it has heard from us.
+    if (requests_.empty()) process_->send(protocol::Numbered{.request = protocol::Wake()});
   }
   std::visit([this](auto& one) { this->take(std::move(one)); }, message);
 }
@@ -151,6 +154,7 @@ void Server::take(protocol::Snapshot snapshot) {
 
 void Server::take(protocol::Timetable timetable) {
   timetable_ = std::move(timetable.memory);
+  has_scheduled_jobs_ = timetable.has_jobs;
   status_.next_scheduled.reset();
   if (timetable.due) status_.next_scheduled = WallTime(from_seconds(*timetable.due));
 }
@@ -162,31 +166,29 @@ void Server::take(const protocol::Done& done) {
 }
 
 void Server::take(protocol::Leaving leaving) {
-  let_go();
+  process_.reset();
   backoff_.reset();
   status_.state = WorkerState::kIdle;
-  requests_.empty() && !leaving.outdated ? plan_wake() : wake();
-}
-
-void Server::let_go() {
-  process_.reset();
-  watchdog_.stop();
+  if (!requests_.empty() || leaving.outdated) return wake();
+  if (has_scheduled_jobs_) alarm_.set(status_.next_scheduled, clock_at_start_);
 }
 
 void Server::abandon(const Error& error) {
-  let_go();
+  process_.reset();
   for (const auto& [id, request] : std::exchange(requests_, {})) {
     request.on_done(tl::unexpected(error));
   }
 }
 
-void Server::watch_expired() {
-  process_->signal(SIGKILL);
-  failed(status_.state == WorkerState::kStarting
-             ? cat("the Python worker did not start within ", seconds_text(options_.start_timeout))
-             : cat("the Python worker hung for ", seconds_text(options_.hang_timeout),
-                   " and was killed"),
-         is_ready());
+void Server::ended(const std::string& how) {
+  if (process_->verdict() != Watchdog::Verdict::kStuck) {
+    const bool silent = process_->verdict() == Watchdog::Verdict::kSilent;
+    return failed("the Python worker " + how, silent || process_->was_killed());
+  }
+  const std::string unstarted =
+      cat("did not start within ", seconds_text(step_limit()), process_->last_wait());
+  step_factor_ = std::min(2 * step_factor_, kMaxStepFactor);
+  failed("the Python worker " + (is_ready() ? how : unstarted), is_ready());
 }
 
 void Server::failed(const std::string& reason, bool may_pass) {
@@ -200,15 +202,12 @@ void Server::failed(const std::string& reason, bool may_pass) {
   abandon({reason, may_pass ? EAGAIN : 0});
 }
 
-void Server::plan_wake() {
-  if (!status_.next_scheduled) return;
-  const Duration left = *status_.next_scheduled - kWakeAhead - wall_now();
-  left <= 0s ? wake() : wake_timer_.start(std::min(left, kWallClockCheck));
-}
-
 WorkerStatus Server::status() const {
   WorkerStatus status = status_;
-  if (process_) status.pid = process_->pid();
+  if (process_) {
+    status.pid = process_->pid();
+    status.wait = process_->wait();
+  }
   return status;
 }
 

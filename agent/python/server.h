@@ -2,7 +2,7 @@
 //
 //   idle --a request, or the schedule is soon due--> starting --it speaks--> running
 //   running --it says "leaving"--> idle, or starting if requests are left, which are sent again
-//   starting, running --it dies, or is silent too long--> failed: every open request fails,
+//   starting, running --it dies, or is silent or stuck--> failed: every open request fails,
 //       with EAGAIN if it was killed or hung
 //   failed --a request, or the back-off--> starting
 #pragma once
@@ -13,6 +13,7 @@
 #include <string>
 
 #include "agent/python/python_process.h"
+#include "agent/python/schedule_alarm.h"
 #include "agent/python/types.h"
 #include "base/backoff.h"
 #include "base/io/mailbox.h"
@@ -67,10 +68,9 @@ class Server {
   void take(protocol::Alive /*alive*/) {}
   void take(const protocol::Done& done);
   void take(protocol::Leaving leaving);
-  void let_go();
-  void watch_expired();
+  void ended(const std::string& how);
   void failed(const std::string& reason, bool may_pass = false);
-  void plan_wake();
+  [[nodiscard]] Duration step_limit() const;
 
   io::Loop& loop_;
   const Options& options_;
@@ -89,14 +89,19 @@ class Server {
   uint64_t reloads_at_start_ = 0;
   uint64_t reloads_in_snapshot_ = 0;
 
+  bool has_scheduled_jobs_ = false;
+  ClockSetting clock_at_start_;
+  std::optional<Duration> wanted_at_;  // Since the boot. None once a server is ready.
+  // Doubled for each server that was stuck, since it may only have been slower still.
+  int step_factor_ = 1;
+
   WorkerStatus status_;
   MonoTime started_at_;
   Backoff backoff_;
   Random random_;
   io::Mailbox mailbox_;
   io::Timer start_timer_;
-  io::Timer wake_timer_;
-  io::Timer watchdog_;
+  ScheduleAlarm alarm_;
   io::Timer refusal_timer_;
 };
 

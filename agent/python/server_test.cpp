@@ -88,6 +88,30 @@ TEST_F(ServerTest, OneThatNeverStartsOrFallsSilentIsKilled) {
   EXPECT_EQ(outcome_of_a_job(), "the Python worker hung for 0.05 s and was killed");
 }
 
+TEST_F(ServerTest, OneThatIsAtASlowStepIsWaitedForAndSaysForWhat) {
+  write_script(cat(saying({encode(protocol::Busy{"the grain slow.slow"})}), "until [ -e ",
+                   directory / "go", " ]; do sleep 0.01; done\n",
+                   saying({encode(protocol::Alive())}), kUntilClosed));
+  server.wake();
+  ASSERT_TRUE(loop.run_until([this] { return server.status().wait.has_value(); }, 30s));
+  EXPECT_EQ(to_value({server.status()}).items()[0]["waiting_for"].text(), "the grain slow.slow");
+  EXPECT_EQ(server.status().state, WorkerState::kStarting);
+  ASSERT_TRUE(replace_file(directory / "go", "", 0644));
+  ASSERT_TRUE(
+      loop.run_until([this] { return server.status().state == WorkerState::kRunning; }, 30s));
+  EXPECT_FALSE(server.status().wait);
+}
+
+TEST_F(ServerTest, EachThatIsStuckLeavesTheNextMoreTimeUntilAReload) {
+  options.start_timeout = 10ms;
+  write_script(kUntilClosed);
+  for (const char* limit : {"0.01", "0.02", "0.04", "0.08", "0.16", "0.16"}) {
+    EXPECT_EQ(outcome_of_a_job(), cat("the Python worker did not start within ", limit, " s"));
+  }
+  server.reload();
+  EXPECT_EQ(outcome_of_a_job(), "the Python worker did not start within 0.01 s");
+}
+
 TEST_F(ServerTest, AJobThatMeetsALeavingServerGoesToTheNext) {
   const std::string leave = saying({encode(protocol::Leaving())});
   const std::string serve = saying({encode(protocol::Done{.id = 1, .pid = 42})});

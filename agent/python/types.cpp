@@ -1,5 +1,7 @@
 #include "agent/python/types.h"
 
+#include "base/clock.h"
+
 namespace holdfast::python {
 
 std::string_view name_of(WorkerState state) {
@@ -32,6 +34,9 @@ Value to_value(const std::vector<WorkerStatus>& workers) {
         {"python", text_or_nil(worker.python)},
         {"salt_version", text_or_nil(worker.salt_version)},
         {"pid", worker.pid ? Value(*worker.pid) : Value()},
+        {"waiting_for", worker.wait ? Value(worker.wait->what) : Value()},
+        {"waiting_seconds",
+         worker.wait ? Value(to_seconds(mono_now() - worker.wait->since)) : Value()},
         {"next_scheduled",
          worker.next_scheduled ? Value(to_unix_seconds(*worker.next_scheduled)) : Value()},
         {"starts", worker.starts},

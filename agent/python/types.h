@@ -33,7 +33,7 @@ struct Options {
   Value timeouts = Value::map();              // As in jobs::Options.
 
   Duration idle_time = 60s;
-  Duration start_timeout = 120s;
+  Duration start_timeout = 600s;
   Duration hang_timeout = 120s;
   // Python reads the `grains` file by itself. This tells a reload that it has changed.
   Value grains_file;
@@ -71,6 +71,11 @@ enum class WorkerState { kDisabled, kMissing, kIdle, kStarting, kRunning, kFaile
 // "idle"
 [[nodiscard]] std::string_view name_of(WorkerState state);
 
+struct Wait {
+  std::string what;  // "the grain disks.disks"
+  MonoTime since;
+};
+
 struct WorkerStatus {
   std::string group;
   WorkerState state = WorkerState::kIdle;
@@ -79,6 +84,7 @@ struct WorkerStatus {
   std::string salt_version;
   std::string warning;
   std::optional<pid_t> pid;
+  std::optional<Wait> wait;
   std::optional<WallTime> next_scheduled;
   uint64_t starts = 0;
   uint64_t failures = 0;

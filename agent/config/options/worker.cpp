@@ -9,11 +9,12 @@ Options worker_options() {
        "the `salt-call` on `PATH`, else the onedir package's."},
       {"worker.idle_time", Type::kSeconds, "60",
        "How long Python stays resident after it was last given a job."},
-      {"worker.start_timeout", Type::kSeconds, "120",
-       "How long Python may take to start and collect grains before it is killed.", 1},
+      {"worker.start_timeout", Type::kSeconds, "600",
+       "How long one step of a start or a refresh, such as one grain, may take before Python is "
+       "killed. The next Python gets twice as long.",
+       1},
       {"worker.hang_timeout", Type::kSeconds, "120",
-       "How long the running worker may be silent before it is killed. Jobs have no time limit.",
-       2},
+       "How long Python may show no sign of life before it is killed. It does not limit jobs.", 2},
       {"worker.stop_timeout", Type::kSeconds, "10",
        "How long an engine or beacon has to stop before it is killed.", 0, 86400},
   };

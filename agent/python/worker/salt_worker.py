@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import logging
 import os
@@ -12,6 +13,7 @@ import signal
 import struct
 import sys
 import traceback
+from collections.abc import Iterator
 from types import FrameType
 
 LINK_FD = 3
@@ -34,22 +36,32 @@ def _log_stack(number: int, frame: FrameType | None) -> None:
     )
 
 
+@contextlib.contextmanager
+def _no_bytecode() -> Iterator[None]:
+    """Caches written beside our modules would be left behind when the package is removed."""
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    yield
+    sys.dont_write_bytecode = before
+
+
 def _run() -> None:
     # Handlers, because the commands that jobs run would inherit an ignored signal.
     signal.signal(signal.SIGHUP, lambda _number, _frame: None)
     for number in (signal.SIGUSR1, signal.SIGUSR2):
         signal.signal(number, _log_stack)
     try:
+        importlib.import_module("msgpack")
+        with _no_bytecode():
+            pulse = importlib.import_module("holdfast_worker.pulse").Pulse(LINK_FD)
+        pulse.start()
         importlib.import_module("salt.minion")
     except Exception as error:
         _give_up(f"{sys.executable} cannot import Salt: {error}")
     try:
-        # Caches written beside our modules would be left behind when the package is removed.
-        writes_no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-        main = importlib.import_module("holdfast_worker.main")
-        serve = main.load_role(sys.argv[1])
-        sys.dont_write_bytecode = writes_no_bytecode
-        main.run(serve, LINK_FD)
+        with _no_bytecode():
+            main = importlib.import_module("holdfast_worker.main")
+            serve = main.load_role(sys.argv[1])
+        main.run(serve, LINK_FD, pulse)
     except (Exception, SystemExit) as error:
         traceback.print_exc()
         _give_up(f"{type(error).__name__}: {error}")

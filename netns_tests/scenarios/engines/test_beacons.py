@@ -1,6 +1,11 @@
 """One set of beacons, each in a process of its own, whatever the masters do."""
 
+import itertools
+
+import pytest
+
 from netns_tests.harness import wait_until
+from netns_tests.harness.process import freeze_all
 from netns_tests.scenarios.engines.support import refresh_pillar, rows, running, synced_minion
 
 QUICK = {"loop_interval": 0.5}
@@ -48,6 +53,30 @@ def test_beacons_come_from_config_pillar_and_functions(shared_lab, master, relea
     running(minion, kind="beacons")
     assert len(master.events.matching(tag(minion, "once"))) == 1
     assert not master.events.matching(tag(minion, "off"))
+
+
+def test_a_beacon_keeps_its_interval_under_a_pillar_that_keeps_changing(shared_lab, master):
+    minion = synced_minion(shared_lab, master, config={"beacons": {"t": ticker(interval=6)}})
+    colours = itertools.count()
+
+    def fired_between_changes():
+        before = running(minion, "t", kind="beacons")
+        refresh_pillar(master, minion, {"colour": next(colours)})
+        wait_until(lambda: running(minion, "t", kind="beacons") != before, "its restart")
+        return master.events.matching(tag(minion, "t"))
+
+    wait_until(fired_between_changes, "the beacon to fire")
+
+
+@pytest.mark.long
+def test_a_parent_that_is_stopped_is_replaced_when_it_is_needed(shared_lab, master):
+    toml = {"worker": {"hang_timeout": 5, "stop_timeout": 1}}
+    minion = synced_minion(shared_lab, master, config={"beacons": {"t": ticker()}}, toml=toml)
+    pid = running(minion, "t", kind="beacons")["t"]
+    freeze_all([int(minion.host.run("ps", "-o", "ppid=", str(pid)).stdout)])
+    refresh_pillar(master, minion, {"colour": "blue"})
+    master.events.wait(tag(minion, "t"), where=lambda data: data["colour"] == "blue")
+    minion.log.wait("the parent of engines and beacons hung for 6 s")
 
 
 def test_each_hot_master_gets_every_event_also_of_the_time_it_was_away(shared_lab, master):

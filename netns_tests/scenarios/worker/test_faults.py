@@ -98,7 +98,7 @@ def test_a_worker_stuck_in_a_grain_is_killed_and_salt_returns_once_it_is_mended(
     minion.start()
     master.wait_start(minion)
     assert master.call(minion, "cmd.run", "echo native") == "native"
-    assert "did not start within 3 s" in master.call(minion, "test.version")
+    assert "did not start within" in master.call(minion, "test.version")
 
     grain.unlink()
     del minion.toml["worker"]["start_timeout"]

@@ -6,6 +6,7 @@ import copy
 import logging
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 import salt.beacons
@@ -17,8 +18,30 @@ from holdfast_worker.wanted import settings_of
 log = logging.getLogger(__name__)
 
 
+class Rhythm:
+    """A beacon's `interval`. It outlasts the process, which each change of pillar replaces."""
+
+    def __init__(self, last_beat: float | None, on_beat: Callable[[float], None]) -> None:
+        self._last_beat = last_beat
+        self._on_beat = on_beat
+
+    def is_due(self, now: float, interval: float, turn: float) -> bool:
+        """Asked at each turn. As in Salt, the first only begins the interval."""
+        last = self._last_beat
+        # A turn comes a little early or late.
+        if last is not None and now - last < interval - turn / 10:
+            return False
+        self._last_beat = now
+        self._on_beat(now)
+        return last is not None
+
+
 class _Evaluator(salt.beacons.Beacon):  # type: ignore[misc]
     spent = False
+    rhythm: Rhythm
+
+    def _process_interval(self, _name: str, interval: float) -> bool:
+        return self.rhythm.is_due(time.monotonic(), interval, float(self.opts["loop_interval"]))
 
     def disable_beacon(self, _name: str) -> bool:
         """Salt calls this after a `run_once` beacon has run. The server keeps the real list."""
@@ -27,11 +50,12 @@ class _Evaluator(salt.beacons.Beacon):  # type: ignore[misc]
 
 
 class Beacon:
-    def __init__(self, minion: Any, name: str, options: Any) -> None:
+    def __init__(self, minion: Any, name: str, options: Any, rhythm: Rhythm) -> None:
         self._opts = minion.opts
         self._name = name
         self._options = options
         self._evaluator = _Evaluator(minion.opts, minion.functions)
+        self._evaluator.rhythm = rhythm
         self._stopped = threading.Event()
         self.module = str(settings_of(options).get("beacon_module", name))
 
@@ -54,7 +78,6 @@ class Beacon:
             if self._evaluator.spent:
                 self._fire({"func": "disable_beacon", "name": self._name}, "manage_beacons")
                 self._stopped.wait()
-            # Salt counts these turns to measure a beacon's own interval.
             due = max(due + interval, time.monotonic())
         self._close()
 

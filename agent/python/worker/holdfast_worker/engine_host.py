@@ -17,7 +17,7 @@ import time
 
 from holdfast_worker import compat, engine_process
 from holdfast_worker.link import DaemonGoneError, Link
-from holdfast_worker.protocol import ChildNews, Start, StartChild, StopChild, StopTimeout
+from holdfast_worker.protocol import Alive, ChildNews, Start, StartChild, StopChild, StopTimeout
 
 # Salt syncs code without telling the minion, so the files are looked at.
 _CODE_CHECK_SECONDS = 2.0
@@ -64,6 +64,8 @@ class _Host:
         self._installation = compat.installation_stamp()
         self._children: dict[Key, _Child] = {}
         self._code: dict[Key, tuple[list[str], str]] = {}
+        # When each beacon's interval began, for the process that takes its place.
+        self._beats: dict[Key, float] = {}
         self._next_code_check = 0.0
         self._stop_timeout = 0.0
         self._leaving = False
@@ -95,9 +97,10 @@ class _Host:
             if child.listening:
                 poll.register(child.line, select.POLLIN)
             deadline = min(deadline, child.kill_at or deadline)
-        return {fd for fd, _events in poll.poll(max(deadline - time.monotonic(), 0) * 1000)}
+        with self._link.pulse.resting():
+            return {fd for fd, _events in poll.poll(max(deadline - time.monotonic(), 0) * 1000)}
 
-    def _tell(self, news: ChildNews) -> None:
+    def _tell(self, news: ChildNews | Alive) -> None:
         try:
             self._link.send(news)
         except DaemonGoneError:
@@ -119,6 +122,7 @@ class _Host:
             self._leave()
         elif isinstance(request, StartChild):
             self._start(request)
+        self._tell(Alive())
 
     def _start(self, order: StartChild) -> None:
         key = (order.kind, order.name)
@@ -133,7 +137,7 @@ class _Host:
         if pid == 0:
             ours.close()
             self._shed()
-            engine_process.live(order, host_pid, theirs)
+            engine_process.live(order, host_pid, theirs, self._beats.get(key))
         theirs.close()
         ours.setblocking(False)
         self._children[key] = _Child(pid, ours)
@@ -186,6 +190,8 @@ class _Host:
                 child.listening = False
             elif report["type"] == "code":
                 self._code[key] = (report["paths"], report["stamp"])
+            elif report["type"] == "beat":
+                self._beats[key] = report["time"]
             elif report["type"] == "ready":
                 self._tell(ChildNews(*key, "ready"))
             else:

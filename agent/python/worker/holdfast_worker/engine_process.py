@@ -17,7 +17,7 @@ import sys
 import threading
 from typing import Any, NoReturn
 
-from holdfast_worker.beacon import Beacon
+from holdfast_worker.beacon import Beacon, Rhythm
 from holdfast_worker.engine import Engine
 from holdfast_worker.minion import build
 from holdfast_worker.protocol import StartChild
@@ -108,11 +108,16 @@ class _Stopper(threading.Thread):
         self.plugin.stop()
 
 
-def _run(order: StartChild, line: socket.socket, stopper: _Stopper) -> None:
+def _run(order: StartChild, line: socket.socket, stopper: _Stopper, beat: float | None) -> None:
     _await_predecessor(order)
     minion = build(order.start)
     _take_name(order)
-    plugin = (Engine if order.kind == "engine" else Beacon)(minion, order.name, order.options)
+    plugin: Engine | Beacon
+    if order.kind == "engine":
+        plugin = Engine(minion, order.name, order.options)
+    else:
+        rhythm = Rhythm(beat, lambda time: _report(line, "beat", time=time))
+        plugin = Beacon(minion, order.name, order.options, rhythm)
     # Watched before it is loaded, so that one that cannot be loaded starts once it is mended.
     synced = os.path.join(minion.opts["extension_modules"], f"{order.kind}s", plugin.module)
     paths = [f"{synced}.py", synced]
@@ -125,7 +130,7 @@ def _run(order: StartChild, line: socket.socket, stopper: _Stopper) -> None:
     plugin.run()
 
 
-def live(order: StartChild, host_pid: int, line: socket.socket) -> NoReturn:
+def live(order: StartChild, host_pid: int, line: socket.socket, beat: float | None) -> NoReturn:
     status = 1
     stopper = _Stopper(line)
     try:
@@ -133,7 +138,7 @@ def live(order: StartChild, host_pid: int, line: socket.socket) -> NoReturn:
         _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         if os.getppid() == host_pid:
             stopper.start()
-            _run(order, line, stopper)
+            _run(order, line, stopper, beat)
             _report(line, "failed", why="returned")
             status = 0
     except SystemExit as request:

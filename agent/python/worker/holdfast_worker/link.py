@@ -11,6 +11,7 @@ from typing import Any
 import salt.payload
 
 from holdfast_worker import framing, protocol
+from holdfast_worker.pulse import Pulse
 
 
 class DaemonGoneError(Exception):
@@ -20,7 +21,8 @@ class DaemonGoneError(Exception):
 class Link:
     """Closed in every forked child, so that the daemon sees its end when this process ends."""
 
-    def __init__(self, fd: int) -> None:
+    def __init__(self, fd: int, pulse: Pulse) -> None:
+        self.pulse = pulse
         self._socket = socket.socket(fileno=fd)
         self._socket.set_inheritable(False)
         self._socket.setblocking(True)
@@ -30,8 +32,10 @@ class Link:
         return self._socket.fileno()
 
     def send(self, message: protocol.Message) -> None:
+        frame = framing.pack(message)
         try:
-            self._socket.sendall(framing.pack(message))
+            with self.pulse.sending:
+                self._socket.sendall(frame)
         except OSError as error:
             raise DaemonGoneError from error
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from holdfast_worker.link import DaemonGoneError, Link
 from holdfast_worker.protocol import Start
+from holdfast_worker.pulse import Pulse
 
 # Each module has a function serve(link, start).
 ROLES = {
@@ -23,10 +24,10 @@ def load_role(role: str) -> Callable[[Link, Start], None]:
     return serve
 
 
-def run(serve: Callable[[Link, Start], None], link_fd: int) -> None:
+def run(serve: Callable[[Link, Start], None], link_fd: int, pulse: Pulse) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     multiprocessing.set_start_method("fork", force=True)
-    link = Link(link_fd)
+    link = Link(link_fd, pulse)
     try:
         serve(link, link.receive_start())
     except DaemonGoneError:

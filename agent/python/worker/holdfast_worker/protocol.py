@@ -60,6 +60,7 @@ class Start(Message):
     snapshot: bytes | None
     timetable: bytes | None
     reload: bool
+    wanted_at: float
 
     @property
     def group(self) -> str:
@@ -172,11 +173,18 @@ class Snapshot(Message):
 class Timetable(Message):
     memory: bytes
     due: float | None
+    has_jobs: bool
 
 
 @dataclass
 class Alive(Message):
     pass
+
+
+@dataclass
+class Busy(Message):
+    what: str
+    progress: bool
 
 
 @dataclass

@@ -89,7 +89,8 @@ class Server:
         poll.register(self._link.fileno(), 0 if self._awaits_first_pillar() else select.POLLIN)
         if self._pillar_request:
             poll.register(self._pillar_request, select.POLLIN)
-        ready = dict(poll.poll(max(self._next_tick - time.monotonic(), 0) * 1000))
+        with self._link.pulse.resting():
+            ready = dict(poll.poll(max(self._next_tick - time.monotonic(), 0) * 1000))
         if self._pillar_request and self._pillar_request.fileno() in ready:
             self._receive_pillar(self._pillar_request)
         elif self._link.fileno() in ready:
@@ -242,27 +243,30 @@ class Server:
         self._report_timetable()
 
     def _report_timetable(self) -> None:
-        state = protocol.Timetable(self.timetable.pack(), self.timetable.next_due())
+        state = self.timetable.report()
         if state != self._reported_timetable:
             self._reported_timetable = state
             self._link.send(state)
 
     def _tick(self) -> None:
-        # A fixed rate: a job that is due at a set time has only one second in which to start.
         now = time.monotonic()
         self._next_tick += _TICK_SECONDS * (1 + (now - self._next_tick) // _TICK_SECONDS)
-        self._link.send(protocol.Alive())
+        waiting = protocol.Busy("pillar from the master", progress=True)
+        self._link.send(waiting if self._pillar_request else protocol.Alive())
         children = {child.pid for child in multiprocessing.active_children()}
         if self._salt_has_changed():
             self._leaving = True
         elif not self._awaits_first_pillar() and now >= self._master_expected_until:
-            self.timetable.tick()
+            runs = self.timetable.tick()
+            # First, or the successor of a server that dies here would start them again.
             self._report_timetable()
+            for run in runs:
+                self.timetable.start(run)
             # Until a resumed job has written its proc file, nothing else shows that it runs.
             if self._resumed_pid not in children:
                 self._resume_parked_job()
             self._leaving = self._is_idle()
-            self._grains_are_new = False
+            self._grains_are_new &= self._request_id == _NO_REQUEST
 
     def _resume_parked_job(self) -> None:
         parked = state_queue.next_parked(self.minion)
@@ -277,7 +281,7 @@ class Server:
             return False
         if select.select([self._link], [], [], 0)[0] or state_queue.waiting(self.minion):
             return False
-        due = self.timetable.next_due()
+        due = self._reported_timetable.due if self._reported_timetable else None
         rest = max(self.minion.start.idle_seconds, _SHORTEST_REST_SECONDS)
         return due is None or due - time.time() > rest
 

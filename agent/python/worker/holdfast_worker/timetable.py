@@ -1,4 +1,4 @@
-"""Salt's scheduler, made to survive the server's exits and to say when it is next needed."""
+"""The minion's schedule: keeps it across the server's exits, and starts what the planner says."""
 
 from __future__ import annotations
 
@@ -7,16 +7,17 @@ import datetime
 import functools
 import logging
 import os
-from collections.abc import Iterator
 from typing import Any
 
 import salt.utils.event
 import salt.utils.jid
 import salt.utils.schedule
 
-from holdfast_worker import deadline, jobs, memory
+from holdfast_worker import deadline, jobs, memory, protocol
 from holdfast_worker.minion import WorkerMinion
+from holdfast_worker.planner import Clock, Planner, Run
 from holdfast_worker.results import Origin
+from holdfast_worker.schedule_rules import SETTINGS, Job
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +26,10 @@ _MINE = "__mine_interval"
 _OUR_MARK = "# Written by holdfast.\n"
 # salt-minion leaves these in _schedule.conf. The daemon watches the masters itself.
 _MASTER_CHECKS = ("__master_alive", "__master_failback")
-_SETTINGS = ("enabled", "skip_function", "skip_during_range", "splay")
 # What the scheduler writes into a job, besides its keys that start with an underscore.
-_ADDED_KEYS = ("name", "run", "splay", "jid_include", "maxrunning", "enabled", "skip_during_range")
-# A time this recently past has yet to be replaced by the next.
-_SETTLING = datetime.timedelta(seconds=3)
+_ADDED_KEYS = (*SETTINGS, "name", "run", "jid_include", "maxrunning", "func", "run_explicit")
+# A request that comes this soon may have waited for the server's start, or for a job that did.
+_FIRST_REQUESTS_SECONDS = 30
 
 
 class _Schedule(salt.utils.schedule.Schedule):  # type: ignore[misc]
@@ -70,6 +70,10 @@ class Timetable:
         self._minion = minion
         self._active = minion.start.first_group
         saved = memory.loads(minion.start.timetable) if minion.start.timetable else {}
+        self._planner = Planner(saved.get("planner"))
+        # The uptime from which a job counts that the next tick finds new or changed.
+        self._since = minion.start.wanted_at
+        self._ready_at = Clock.read().uptime
         if saved and minion.from_snapshot:
             minion.opts["schedule"] = saved["config"]
         else:
@@ -128,6 +132,8 @@ class Timetable:
 
     def manage(self, tag: str, data: dict[str, Any]) -> None:
         """Serve a schedule.* function."""
+        if Clock.read().uptime - self._ready_at < _FIRST_REQUESTS_SECONDS:
+            self._since = self._minion.start.wanted_at
         self._minion.schedule = self._current_schedule()
         self._minion.manage_schedule(tag, data)
 
@@ -136,15 +142,39 @@ class Timetable:
         if _MINE in self._minion.opts["schedule"]:
             self._minion.opts["schedule"][_MINE]["_run_on_start"] = True
 
-    def tick(self) -> None:
-        if not self._active or not self._jobs():
-            return
-        schedule = self._current_schedule()
+    def tick(self) -> list[Run]:
+        """Moves the schedule on, and gives the jobs to start()."""
+        clock, scheduled = Clock.read(), self._jobs()
+        runs = self._planner.advance(
+            memory.plain(scheduled), self._surroundings(), clock, self._since, self._check
+        )
+        for name, job in self._planner.jobs().items():
+            # The schedule.* functions read these.
+            given = memory.plain(scheduled[name])
+            for key in given.keys() - job.keys():
+                del scheduled[name][key]
+            for key, value in job.items():
+                if key not in given or given[key] != value:
+                    scheduled[name][key] = memory.plain(value)
+        # The jobs in the first pillar were as much due from the start as those in the config.
+        if self._minion.has_pillar:
+            self._since = clock.uptime
+        return runs
+
+    def _check(self, function: Any, job: Job, now: datetime.datetime) -> Job:
+        checked: Job = self._schedule._check_max_running(function, job, self._minion.opts, now)
+        return checked
+
+    def start(self, run: Run) -> None:
+        jid = salt.utils.jid.gen_jid(self._minion.opts)
+        late = f" (runtime missed by {run.seconds_late} seconds)" if run.seconds_late else ""
+        salt.utils.schedule.log.info("Running scheduled job: %s%s with jid %s", run.name, late, jid)
         try:
-            schedule.eval()
+            schedule = self._current_schedule()
+            schedule.cleanup_subprocesses()
+            schedule._run_job(run.function, self._jobs()[run.name], jid=jid)
         except Exception:
-            log.exception("Cannot evaluate the schedule")
-        schedule.cleanup_subprocesses()
+            log.exception("The scheduled job %s cannot be started, and is given up", run.name)
 
     def _parts(self) -> dict[str, Any]:
         opts = self._minion.opts
@@ -158,47 +188,32 @@ class Timetable:
                 merged.update(part)
         return merged
 
-    def _jobs(self) -> list[dict[str, Any]]:
-        merged = self._merged()
-        if not self._minion.merged_option("mine_functions", {}):
-            merged.pop(_MINE, None)
-        return [
-            job for name, job in merged.items() if name not in _SETTINGS and isinstance(job, dict)
-        ]
+    def _jobs(self) -> dict[Any, Job]:
+        merged = self._merged() if self._active else {}
+        if _MINE in merged and not self._minion.merged_option("mine_functions", {}):
+            del merged[_MINE]
+        return {
+            name: job
+            for name, job in merged.items()
+            if name not in SETTINGS and isinstance(job, dict)
+        }
 
-    def pack(self) -> bytes:
-        return memory.dumps({**self._parts(), "given": self._given})
+    def _surroundings(self) -> dict[str, Any]:
+        def only(keys: tuple[str, ...], source: Any) -> Any:
+            return memory.plain({key: source[key] for key in keys if key in source})
 
-    def next_due(self) -> float | None:
-        """When the scheduler must next be running, in Unix time. Ask after a tick."""
-        if not self._active or not self._merged().get("enabled", True):
-            return None
-        now = datetime.datetime.now()
-        enabled = (job for job in self._jobs() if job.get("enabled", True))
-        times = [time.timestamp() for job in enabled for time in due_times(job, now)]
-        return min(times, default=None)
+        opts = self._minion.opts
+        whens = {source: only(("whens",), opts[source]) for source in ("pillar", "grains")}
+        return {"settings": only(SETTINGS, self._merged()), **whens}
 
-
-def due_times(job: dict[str, Any], now: datetime.datetime) -> Iterator[datetime.datetime]:
-    """The moments at which a job, as the scheduler last left it, needs the scheduler."""
-    if job.get("_error"):
-        return
-    upcoming = job.get("_splay") or job.get("_next_fire_time")
-    repeats = "_seconds" in job or "cron" in job
-    if upcoming and (repeats or upcoming.timestamp() > (now - _SETTLING).timestamp()):
-        yield upcoming
-    elif "cron" in job and "_last_run" in job:
-        yield now
-    if "when" in job:
-        # A time of day means nothing more today, and something again tomorrow.
-        yield datetime.datetime.combine(now.date() + datetime.timedelta(days=1), datetime.time())
-    for entry in job.get("run_explicit", ()):
-        with contextlib.suppress(KeyError, TypeError, ValueError):
-            explicit = entry
-            if not isinstance(entry, datetime.datetime):
-                explicit = datetime.datetime.strptime(entry["time"], entry["time_fmt"])
-            if explicit > now:
-                yield explicit
+    def report(self) -> protocol.Timetable:
+        saved = {**self._parts(), "given": self._given, "planner": self._planner.save()}
+        scheduled = self._jobs()
+        due = self._planner.next_due()
+        if memory.plain(scheduled) != self._planner.jobs():
+            # Only a tick can tell.
+            due = Clock.read().unix // 1
+        return protocol.Timetable(memory.dumps(saved), due, has_jobs=bool(scheduled))
 
 
 def keep_timing(old: Any, new: Any) -> None:
@@ -217,3 +232,5 @@ def keep_timing(old: Any, new: Any) -> None:
         }
         if written == job:
             job.update(timing)
+            if job.get("run_after_skip_range") and "run_explicit" in before:
+                job["run_explicit"] = before["run_explicit"]
