@@ -33,8 +33,17 @@ void expect_type(std::string_view key, std::initializer_list<Type> types) {
 Result<Config> Config::load(const std::filesystem::path& directory, std::string_view id_in_use,
                             const Settings& overrides) {
   Findings findings;
-  const std::filesystem::path config_dir = tidy_path(directory);
-  Sources sources = read_sources(config_dir, findings);
+  return make(read_sources(tidy_path(directory), findings), id_in_use, overrides, findings);
+}
+
+Result<Config> Config::restore(const Snapshot& snapshot, const Settings& overrides) {
+  Findings findings;
+  return make(read_sources(snapshot, findings), snapshot.id, overrides, findings);
+}
+
+Result<Config> Config::make(Sources sources, std::string_view id_in_use, const Settings& overrides,
+                            Findings& findings) {
+  const std::filesystem::path config_dir = sources.snapshot.directory;
   // With a file left out, the rest would only be judged wrongly.
   if (!findings.errors().empty()) return fail(join(findings.errors(), "\n"));
 
@@ -42,9 +51,11 @@ Result<Config> Config::load(const std::filesystem::path& directory, std::string_
   for (const auto& [key, setting] : overrides) config.settings_[key] = setting;
   normalize_trust(config.settings_, findings);
   config.groups_ = read_groups(config, sources.toml, findings);
-  config.id_ = find_identity(config, config_dir, id_in_use, findings);
+  config.restored_ = sources.restored;
+  config.id_ = sources.restored ? Identity{std::string(id_in_use), config.origin("id")}
+                                : find_identity(config, config_dir, id_in_use, findings);
   config.paths_ = resolve_paths(config, config_dir, config.id());
-  config.paths_.main_file = main_file(config_dir);
+  config.paths_.main_file = sources.snapshot.main_file;
   for (const auto& [key, setting] : overrides) {
     const std::string_view text = setting.value.text();
     if (key == "pidfile") config.paths_.pidfile = text;
@@ -62,6 +73,8 @@ Result<Config> Config::load(const std::filesystem::path& directory, std::string_
   }
   config.warnings_ = findings.warnings();
   config.files_ = std::move(sources.files);
+  config.snapshot_ = std::move(sources.snapshot);
+  config.snapshot_.id = config.id();
   return config;
 }
 

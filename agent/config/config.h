@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "agent/config/snapshot.h"
 #include "base/result.h"
 #include "base/time.h"
 #include "base/value.h"
@@ -78,6 +79,9 @@ struct Identity {
   std::string derived;  // Before append_domain; empty unless derived from the host's name.
 };
 
+class Findings;
+struct Sources;
+
 class Config {
  public:
   using Settings = std::map<std::string, Setting, std::less<>>;
@@ -89,6 +93,11 @@ class Config {
   [[nodiscard]] static Result<Config> load(const std::filesystem::path& directory,
                                            std::string_view id_in_use = {},
                                            const Settings& overrides = {});
+
+  // The config that `snapshot` was taken of, with its id, whatever the files say now. Only the
+  // schedule in `_schedule.conf`, which jobs write, is read again.
+  [[nodiscard]] static Result<Config> restore(const Snapshot& snapshot,
+                                              const Settings& overrides = {});
 
   // The paths alone, from as much as can be read, so that a client finds the daemon even while
   // the config is broken.
@@ -133,6 +142,10 @@ class Config {
   // The files read, in order.
   [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
 
+  [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
+  // Whether this came from a snapshot, so that the files may say something else.
+  [[nodiscard]] bool restored() const { return restored_; }
+
   // Writes a derived id to Salt's minion_id file, so that a new host name does not change it.
   // Does nothing for an id that was not derived, or with `minion_id_caching: False`.
   [[nodiscard]] Result<void> remember_id() const;
@@ -140,12 +153,17 @@ class Config {
  private:
   explicit Config(Settings settings) : settings_(std::move(settings)) {}
 
+  [[nodiscard]] static Result<Config> make(Sources sources, std::string_view id_in_use,
+                                           const Settings& overrides, Findings& findings);
+
   Settings settings_;
   Identity id_;
   Paths paths_;
   std::vector<Group> groups_;
   std::vector<std::string> warnings_;
   std::vector<std::string> files_;
+  Snapshot snapshot_;
+  bool restored_ = false;
 };
 
 // Another of Salt's files that hold a map, such as `grains`. A missing one is an empty map.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 #include <span>
 #include <system_error>
 #include <utility>
@@ -66,17 +67,23 @@ std::string lines_that_locate(std::string_view text) {
   return kept;
 }
 
+// Salt writes this one file itself.
+bool is_schedule_file(const std::string& path) { return path.ends_with("_schedule.conf"); }
+
 using Parser = std::optional<Node> (*)(const std::string& text, const std::string& file,
                                        Findings& findings);
 
 class SourceReader {
  public:
-  explicit SourceReader(Findings& findings) : findings_(findings) {}
+  // With `restoring` it reads what the snapshot holds, and else it fills it from the disk.
+  SourceReader(Snapshot snapshot, bool restoring, Findings& findings)
+      : snapshot_(std::move(snapshot)), restoring_(restoring), findings_(findings) {}
 
-  Sources read(const fs::path& directory) {
+  Sources read() {
     Sources sources;
-    const fs::path main = main_file(directory);
-    if (may_exist(main)) sources.salt = read_yaml(main);
+    const fs::path directory = snapshot_.directory;
+    const fs::path main = snapshot_.main_file;
+    if (exists(main)) sources.salt = read_yaml(main);
 
     // Only the main file can choose these two.
     const Node* chosen = sources.salt.find("default_include");
@@ -88,16 +95,57 @@ class SourceReader {
     replace_keys(sources.salt, read_includes(includes, "include"));
 
     const fs::path own = directory / "holdfast.toml";
-    if (may_exist(own)) sources.toml = read_options(own, parse_toml, findings_);
+    if (exists(own)) sources.toml = read_options(own, parse_toml, findings_);
     sources.files = std::move(files_);
+    sources.snapshot = std::move(snapshot_);
+    sources.restored = restoring_;
     return sources;
   }
 
  private:
+  [[nodiscard]] bool exists(const fs::path& path) const {
+    return restoring_ ? snapshot_.files.contains(path) : may_exist(path);
+  }
+
+  std::string text_of(const fs::path& path, Decoding decoding, Findings& findings) {
+    if (restoring_) return exists(path) ? snapshot_.files[path] : "";
+    return snapshot_.files[path] = read_text_file(path, findings, decoding).value_or("");
+  }
+
+  std::optional<std::vector<std::string>> matches_of(const std::string& pattern) {
+    const std::string name = cat(reading_.back().string(), ": ", pattern);
+    auto found = expand(pattern, reading_.back());
+    if (!restoring_) {
+      if (found && !found->empty()) snapshot_.matches[name] = *found;
+      return found;
+    }
+    std::set<std::string> paths;
+    if (const auto kept = snapshot_.matches.find(name); kept != snapshot_.matches.end()) {
+      paths.insert(kept->second.begin(), kept->second.end());
+    }
+    for (const std::string& path : found.value_or(std::vector<std::string>())) {
+      if (is_schedule_file(path)) paths.insert(path);
+    }
+    return std::vector(paths.begin(), paths.end());
+  }
+
+  // Jobs go on changing the schedule, and what they add must outlast a restart.
+  static void take_present_schedule(const fs::path& path, Node& options) {
+    Findings ignored;
+    const auto text = read_text_file(path, ignored, Decoding::kByParser);
+    const std::optional<Node> present = text ? parse_yaml(*text, path, ignored) : std::nullopt;
+    if (const Node* schedule = present ? present->find("schedule") : nullptr) {
+      Node only = Node::empty_map();
+      only.keys.push_back(plain_scalar("schedule"));
+      only.items.push_back(*schedule);
+      replace_keys(options, std::move(only));
+    }
+  }
+
   Node read_options(const fs::path& path, Parser parse, Findings& findings) {
     files_.push_back(path);
     const Decoding decoding = parse == parse_yaml ? Decoding::kByParser : Decoding::kNone;
-    const std::string text = read_text_file(path, findings, decoding).value_or("");
+    const std::string text = text_of(path, decoding, findings);
     total_bytes_ += text.size();
     std::optional<Node> options = parse(text, path, findings);
     Findings already_reported;
@@ -119,11 +167,11 @@ class SourceReader {
   }
 
   Node read_yaml(const fs::path& path) {
-    // Salt writes this one file itself, and carries on without it when it is broken.
-    const bool expendable = path.string().ends_with("_schedule.conf");
+    const bool expendable = is_schedule_file(path);
     Findings aside;
     Node options = read_options(path, parse_yaml, expendable ? aside : findings_);
     findings_.tolerate(aside, "the file is skipped, as Salt skips it");
+    if (expendable && restoring_) take_present_schedule(path, options);
     return options;
   }
 
@@ -135,7 +183,7 @@ class SourceReader {
         findings_.error(pattern.origin, key, "expected a path, not " + pattern.describe());
         continue;
       }
-      const auto matches = expand(pattern.text, reading_.back());
+      const auto matches = matches_of(pattern.text);
       if (!matches) {
         findings_.error(pattern.origin.file.empty() ? Origin{reading_.back()} : pattern.origin, key,
                         "cannot list the directory of " + quote(pattern.text));
@@ -167,8 +215,9 @@ class SourceReader {
     if (too_large_) return false;
     std::string cause;
     std::error_code error;
-    if (std::ranges::any_of(
-            reading_, [&](const fs::path& open) { return fs::equivalent(open, path, error); })) {
+    if (!restoring_ && std::ranges::any_of(reading_, [&](const fs::path& open) {
+          return fs::equivalent(open, path, error);
+        })) {
       cause = path.string() + " includes itself";
     } else if (reading_.size() > kMaxIncludeDepth) {
       cause = "includes nest deeper than " + std::to_string(kMaxIncludeDepth);
@@ -179,6 +228,8 @@ class SourceReader {
     return false;
   }
 
+  Snapshot snapshot_;
+  bool restoring_;
   Findings& findings_;
   std::vector<fs::path> reading_;  // The chain of files that led here.
   std::vector<std::string> files_;
@@ -203,6 +254,10 @@ fs::path main_file(const fs::path& directory) {
   return stands_in ? named : directory / "minion";
 }
 
+Sources read_sources(const Snapshot& snapshot, Findings& findings) {
+  return SourceReader(snapshot, true, findings).read();
+}
+
 Sources read_sources(const fs::path& directory, Findings& findings) {
   if (const fs::path named = file_named_by_variable();
       !named.empty() && named != main_file(directory)) {
@@ -210,7 +265,9 @@ Sources read_sources(const fs::path& directory, Findings& findings) {
                   cat(quote(named.string()), " is not read, as in Salt: ",
                       directory == kDefaultDirectory ? "it is no file" : "a directory was named"));
   }
-  Sources sources = SourceReader(findings).read(directory);
+  Sources sources =
+      SourceReader({.directory = directory, .main_file = main_file(directory)}, false, findings)
+          .read();
   if (!sources.files.empty()) return sources;
   std::error_code error;
   if (fs::is_directory(directory, error) || directory == kDefaultDirectory) {

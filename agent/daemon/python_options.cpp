@@ -23,6 +23,7 @@ python::Options python_options(const config::Config& config, std::string log_lev
       .log_level = std::move(log_level),
       .salt_options = std::move(salt_options),
       .own_grains = config.origin("grains").file.ends_with(".toml"),
+      .ignore_files = config.restored(),
       .native_functions = jobs::native_function_names(),
       .timeouts = config.value("jobs.timeout"),
       .idle_time = config.duration("worker.idle_time"),

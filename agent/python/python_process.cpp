@@ -154,6 +154,7 @@ protocol::Start start_message(const Options& options) {
           .minion_id = options.minion_id,
           .options = options.salt_options,
           .own_grains = options.own_grains,
+          .ignore_files = options.ignore_files,
           .log_level = options.log_level,
           .state_dir = options.state_dir,
           .results_dir = options.results_dir,

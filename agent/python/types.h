@@ -25,9 +25,10 @@ struct Options {
   std::string results_dir;
   std::string request_socket;
   std::string minion_id;
-  std::string log_level;    // Empty: as Salt's options say.
-  Value salt_options;       // A map of those that the configuration sets.
-  bool own_grains = false;  // The grains among them are from holdfast.toml.
+  std::string log_level;      // Empty: as Salt's options say.
+  Value salt_options;         // A map of those that the configuration sets.
+  bool own_grains = false;    // The grains among them are from holdfast.toml.
+  bool ignore_files = false;  // The config's files are not what is in force.
 
   std::vector<std::string> native_functions;  // Python says of each whether it may stay so.
   Value timeouts = Value::map();              // As in jobs::Options.

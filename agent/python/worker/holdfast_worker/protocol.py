@@ -44,6 +44,7 @@ class Start(Message):
     minion_id: str
     options: dict[str, Any]
     own_grains: bool
+    ignore_files: bool
     log_level: str
     state_dir: str
     results_dir: str

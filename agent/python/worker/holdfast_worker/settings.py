@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import functools
 import logging
 import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import salt.config
@@ -42,24 +45,34 @@ def _host_of(name: str) -> str:
 
 
 def guard_rereading(start: Start) -> None:
-    """Salt reads its files again for the grains in them. holdfast.toml must still win then, and a
-    file that Salt cannot read must not end the process.
+    """Salt reads its files again, for the grains in them and in some jobs. It gets the options in
+    force for files that the daemon has set aside or that Salt cannot read, and holdfast.toml's
+    grains still win.
     """
     load_config, include_config = salt.config.load_config, salt.config.include_config
-    grains = {"grains": start.options.get("grains") or {}}
+
+    def is_ours(path: Any) -> bool:
+        return bool(path) and os.path.abspath(path) == _config_file(start)
+
+    def read_or_keep(read_files: Callable[[], Any]) -> Any:
+        if not start.ignore_files:
+            with contextlib.suppress(Exception, SystemExit):
+                return read_files()
+        return copy.deepcopy(start.options)
 
     def load(path: str, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return load_config(path, *args, **kwargs)
-        except (Exception, SystemExit):
-            if path != _config_file(start):
-                raise
-            return copy.deepcopy(grains)
+        read_file = functools.partial(load_config, path, *args, **kwargs)
+        return read_or_keep(read_file) if is_ours(path) else read_file()
 
     def include(patterns: Any, orig_path: str, *args: Any, **kwargs: Any) -> Any:
-        included = include_config(patterns, orig_path, *args, **kwargs)
-        if start.own_grains and orig_path == _config_file(start):
-            included.update(copy.deepcopy(grains))
+        if not is_ours(orig_path):
+            return include_config(patterns, orig_path, *args, **kwargs)
+        # Left to itself, Salt would skip a broken file and lose what was in it.
+        included = read_or_keep(
+            lambda: include_config(patterns, orig_path, verbose=False, exit_on_config_errors=True)
+        )
+        if start.own_grains:
+            included["grains"] = copy.deepcopy(start.options.get("grains") or {})
         return included
 
     salt.config.load_config, salt.config.include_config = load, include
