@@ -68,4 +68,4 @@ groups:
         expr: holdfast_config_ok == 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.minion }} refused its new config: mend it before the next restart"
+          summary: "{{ $labels.minion }} refused its config, and runs on the last good one: see holdfast status"

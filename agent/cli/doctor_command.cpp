@@ -6,7 +6,7 @@
 #include "agent/cli/doctor/doctor.h"
 #include "agent/cli/output.h"
 #include "agent/cli/status_text.h"
-#include "agent/config/config.h"
+#include "agent/config/last_good.h"
 #include "agent/daemon/python_options.h"
 #include "agent/operator/control/control.h"
 #include "agent/python/installation.h"
@@ -77,6 +77,10 @@ std::string format_verdict(const Value& report) {
                 '\n', paint("remedy:", Colour::kBold), ' ', paint(master["remedy"].text()), '\n');
   }
   if (!text.empty()) return text;
+  if (!report["ok"].truthy() && report["masters"].truthy()) {
+    return cat(paint("cause: ", Colour::kRed),
+               " the config is refused; every master of the last good one works\n");
+  }
   if (report["masters"].items().empty()) {
     return "No master to examine: none is configured, or only a running daemon knows them.\n";
   }
@@ -90,10 +94,16 @@ int run_doctor(const Arguments& arguments) {
   if (!seconds || *seconds < 1 || *seconds > 3600) {
     return report_failure(arguments, "--timeout takes whole seconds, 1 to 3600", kExitUsage);
   }
-  const auto config = config::Config::load(arguments.config_dir);
-  if (!config) return report_failure(arguments, config.error().message);
+  const auto starting = config::starting_config(arguments.config_dir);
+  if (!starting) return report_failure(arguments, starting.error().message);
+  const config::Config* config = &starting->config;
   const Result<Value> status = ask_daemon(arguments, "status", {}, std::chrono::seconds(*seconds));
-  const std::vector<Row> machine = describe_machine(*config, status);
+  std::vector<Row> machine = describe_machine(*config, status);
+  if (config->restored() &&
+      (!status || (*status)["config"]["problem"].text() != starting->refusal)) {
+    describe_refusal(starting->refusal, "the files are refused; the last good config is examined",
+                     machine);
+  }
   if (!arguments.json) {
     print(
         cat(paint("minion " + config->id(), Colour::kBold), '\n', format_table({}, machine), '\n'));
@@ -101,7 +111,7 @@ int run_doctor(const Arguments& arguments) {
 
   const Value daemon = status.value_or(Value());
   Value masters = Value::list();
-  bool ok = true;
+  bool ok = !config->restored();
   for (const auto& master : doctor::examine(*config, daemon, std::chrono::seconds(*seconds))) {
     masters.push(doctor::to_value(master));
     ok = ok && !master.verdict;

@@ -4,6 +4,7 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/output.h"
 #include "agent/config/identity.h"
+#include "agent/config/last_good.h"
 #include "agent/daemon/identity_claim.h"
 #include "agent/daemon/state_owner.h"
 #include "agent/jobs/native/job_control.h"
@@ -19,6 +20,8 @@ Result<std::vector<std::string>> files_of_this_minion(const config::Config& conf
   std::vector<std::string> files{paths.pki_dir / "minion.pem", paths.pki_dir / "minion.pub",
                                  config::id_file(config), paths.config_dir / "minion_id",
                                  paths.state_dir / "addresses"};
+  for (const std::string_view name : config::kLastGoodFiles)
+    files.push_back(paths.state_dir / name);
   // Salt's own records of jobs, and its caches of grains, files and rendered states.
   for (const char* name :
        {"proc", "queues", "state_queue", "job_queue", "minion_jobs", "grains.cache.p", "files",

@@ -131,6 +131,14 @@ std::string seconds_in_words(const Value& seconds) {
   return known ? age_in_words(from_seconds(*known)) : "-";
 }
 
+void describe_refusal(std::string_view errors, std::string_view outcome, std::vector<Row>& rows) {
+  constexpr std::size_t kErrorsShown = 5;
+  const std::vector<std::string_view> lines = split(errors, "\n");
+  for (std::size_t i = 0; i < std::min(lines.size(), kErrorsShown); ++i) {
+    rows.push_back({"config", {cat(i == 0 ? outcome : "also", ": ", lines[i]), Colour::kRed}});
+  }
+}
+
 std::vector<Row> describe_parts(const Value& status) {
   std::vector<Row> rows;
   describe_jobs(status["jobs"], rows);
@@ -145,8 +153,11 @@ std::vector<Row> describe_parts(const Value& status) {
           Colour::kYellow}});
   }
   if (const Value& problem = status["config"]["problem"]; problem.truthy()) {
-    const std::string_view first = split(problem.text(), "\n").front();
-    rows.push_back({"config", {cat("the last reload was refused: ", first), Colour::kRed}});
+    describe_refusal(problem.text(),
+                     status["config"]["refused_at"].text() == "start"
+                         ? "the files were refused at the start; the last good config is in force"
+                         : "the last reload was refused",
+                     rows);
   }
   return rows;
 }

@@ -17,4 +17,7 @@ std::vector<Row> describe_parts(const Value& status);
 
 std::string format_status(const Value& status);
 
+// The first few of a config's errors, which are one to a line.
+void describe_refusal(std::string_view errors, std::string_view outcome, std::vector<Row>& rows);
+
 }  // namespace holdfast::cli

@@ -7,6 +7,7 @@
 #include "agent/config/coerce.h"
 #include "agent/config/groups.h"
 #include "agent/config/identity.h"
+#include "agent/config/last_good.h"
 #include "agent/config/paths.h"
 #include "agent/config/rules.h"
 #include "agent/config/settings.h"
@@ -79,11 +80,14 @@ Result<Config> Config::make(Sources sources, std::string_view id_in_use, const S
 }
 
 Paths Config::locate(const std::filesystem::path& directory) {
+  if (const Result<Config> config = load(directory, "unknown")) return config->paths();
   Findings ignored;
   const std::filesystem::path config_dir = tidy_path(directory);
-  const Config config(read_settings(read_sources(config_dir, ignored), ignored));
-  return resolve_paths(config, config_dir,
-                       find_identity(config, config_dir, "unknown", ignored).value);
+  const Config readable(read_settings(read_sources(config_dir, ignored), ignored));
+  const Paths paths = resolve_paths(readable, config_dir,
+                                    find_identity(readable, config_dir, "unknown", ignored).value);
+  const Result<Config> last_good = find_last_good(paths);
+  return last_good ? last_good->paths() : paths;
 }
 
 Value Config::value(std::string_view key) const {

@@ -99,8 +99,8 @@ class Config {
   [[nodiscard]] static Result<Config> restore(const Snapshot& snapshot,
                                               const Settings& overrides = {});
 
-  // The paths alone, from as much as can be read, so that a client finds the daemon even while
-  // the config is broken.
+  // The paths alone, so that a client finds the daemon even while the files are refused: those of
+  // the last good config then, or else from as much as can be read.
   [[nodiscard]] static Paths locate(const std::filesystem::path& directory);
 
   // The getters give the default of an unset option. A key that has no row, or a row of another

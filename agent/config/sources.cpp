@@ -54,13 +54,15 @@ std::optional<std::vector<std::string>> expand(const std::string& pattern, const
   return matches;
 }
 
-// What a broken file still says about where the daemon is. Without it, `holdfast reload` would
-// take the default place, and might find another minion's daemon there.
+// What a broken file still says about who and where the minion is. Without it, `holdfast reload`
+// would take the default place, and might find another minion's daemon there.
 std::string lines_that_locate(std::string_view text) {
   std::string kept;
   for (const std::string_view line : split(text, "\n")) {
     const std::string_view word = trim(line.substr(0, line.find_first_of(":=#")));
-    if (is_one_of(word, "root_dir [paths] run_dir state_dir paths.run_dir paths.state_dir")) {
+    const bool outermost = word.data() == line.data();
+    if ((outermost && is_one_of(word, "id log_file")) ||
+        is_one_of(word, "root_dir [paths] run_dir state_dir paths.run_dir paths.state_dir")) {
       kept += cat(trim(line), "\n");
     }
   }

@@ -11,7 +11,9 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "agent/config/last_good.h"
 #include "agent/daemon/detach.h"
+#include "agent/daemon/failed_start.h"
 #include "agent/daemon/identity_claim.h"
 #include "agent/daemon/job_layer.h"
 #include "agent/daemon/link_options.h"
@@ -24,6 +26,7 @@
 #include "agent/python/master_function.h"
 #include "agent/spool/storage.h"
 #include "base/clock.h"
+#include "base/io/background_writer.h"
 #include "base/io/mailbox.h"
 #include "base/io/process.h"
 #include "base/io/system_watch.h"
@@ -117,18 +120,34 @@ Value describe_launch(const RunOptions& run) {
        {"directory", Value::bytes(std::filesystem::current_path(no_directory))}});
 }
 
+// Null if there is none.
+using LastGood = std::shared_ptr<const config::LastGoodStore>;
+constexpr std::string_view kNoLastGood =
+    "no copy of the config is kept for a start that refuses it";
+
+LastGood open_last_good(const config::Paths& paths) {
+  auto store = config::LastGoodStore::open(paths);
+  if (store) return std::make_shared<config::LastGoodStore>(std::move(*store));
+  log::warning(kNoLastGood, ": ", store.error().message);
+  return nullptr;
+}
+
 class Daemon {
  public:
-  Daemon(RunOptions run, config::Config config, IdentityClaim claim, Value launch)
+  Daemon(RunOptions run, config::Starting starting, IdentityClaim claim, LastGood last_good,
+         Value launch)
       : run_(std::move(run)),
-        config_(std::move(config)),
+        config_(std::move(starting.config)),
         claim_(std::move(claim)),
+        last_good_(std::move(last_good)),
         groups_(config_.groups()),
         link_(loop_, options_of_link(),
               {.on_give_up = [this](const std::string& why) { give_up(why); },
                .autosign_grains = [this] { return autosign_grains(); }}),
         jobs_(loop_, config_, link_, run_.log_level.value_or("")),
-        tools_(loop_, config_, link_, [this] { return reload(); }),
+        tools_(
+            loop_, config_, link_, [this] { return reload(); },
+            [this](const std::string& tag, Value data) { jobs_.send_event(tag, std::move(data)); }),
         system_(loop_, [this](io::SystemChange change) { system_changed(change); }) {
     tools_.add_status([this] { return jobs_.status(); });
     for (const std::string_view command : JobLayer::kCommands) {
@@ -139,12 +158,16 @@ class Daemon {
     }
     tools_.add_command("launch", [launch = std::move(launch)](
                                      const Value&, control::ControlReply reply) { reply(launch); });
+    if (!starting.refusal.empty()) tools_.report_refused_start(starting.refusal);
+    keep_config();
     ask_master_function();
     tools_.start();
   }
 
   int run() {
     loop_.run();
+    loop_.run_until([this] { return last_good_writer_.idle(); },
+                    stopped_at_ + kLongestWaitForDisk - mono_now());
     jobs_.wait_for_disk(stopped_at_ + kLongestWaitForDisk - mono_now());
     claim_.withdraw();
     log::flush();
@@ -186,13 +209,24 @@ class Daemon {
     auto next = config::Config::load(run_.config_dir, config_.id(), run_.overrides);
     if (!next) return pass_on(next);
     if (auto allowed = check_reloadable(config_, *next); !allowed) return pass_on(allowed);
-    config_ = std::move(*next);
+    put_in_force(std::move(*next));
+    return config_.warnings();
+  }
+
+  void put_in_force(config::Config next) {
+    config_ = std::move(next);
+    keep_config();
     configure_log(config_, run_);
     // A master function's last answer holds until its next.
     if (!config_.master_function()) groups_ = config_.groups();
     apply_config();
     ask_master_function();
-    return config_.warnings();
+  }
+
+  void keep_config() {
+    if (!last_good_) return;
+    last_good_writer_.submit(
+        [store = last_good_, bytes = config_.snapshot().encode()] { return store->keep(bytes); });
   }
 
   void apply_config() {
@@ -230,6 +264,7 @@ class Daemon {
   RunOptions run_;
   config::Config config_;
   IdentityClaim claim_;
+  LastGood last_good_;
   std::vector<config::Group> groups_;
   std::optional<int> exit_code_;
   MonoTime stopped_at_ = mono_now();
@@ -237,6 +272,7 @@ class Daemon {
 
   io::Loop loop_;
   io::Mailbox mailbox_{loop_};
+  io::BackgroundWriter last_good_writer_{loop_, std::string(kNoLastGood)};
   io::Signal terminated_{loop_, SIGTERM, [this] { stop(EXIT_SUCCESS); }};
   io::Signal interrupted_{loop_, SIGINT, [this] { stop(EXIT_SUCCESS); }};
   io::Signal continued_{loop_, SIGCONT, [this] { link_.check_now(); }};
@@ -274,6 +310,32 @@ Error refuse_to_start(const Error& error) {
   return error;
 }
 
+// With no config to go by, the cause goes to the log file and the history that the files suggest.
+Error refuse_files(const Error& error, const RunOptions& options) {
+  config::Paths paths = config::Config::locate(options.config_dir);
+  if (const auto named = options.overrides.find("log_file"); named != options.overrides.end()) {
+    paths.log_file = named->second.value.text().starts_with('/') ? named->second.value.text() : "";
+  }
+  if (!path_exists(paths.config_dir)) return refuse_to_start(error);
+  std::ignore = log::configure({.file = paths.log_file});
+  refuse_to_start(error);
+  if (!path_exists(paths.state_dir)) return error;
+  if (const auto claim = IdentityClaim::take(paths)) record_failed_start(paths, error.message);
+  return error;
+}
+
+void log_start(const config::Starting& starting) {
+  log::info("holdfast ", version(), " is starting as minion ", starting.config.id());
+  if (!starting.refusal.empty()) {
+    for (const std::string_view line : split(starting.refusal, "\n"))
+      log::at(log::Level::kCritical, line);
+    log::at(log::Level::kCritical,
+            "the config is refused; the last good one stays in force. Mend the files, and run "
+            "`holdfast reload`");
+  }
+  for (const std::string& warning : starting.config.warnings()) log::warning(warning);
+}
+
 }  // namespace
 
 Error run_daemon(const RunOptions& options) {
@@ -288,8 +350,9 @@ Error run_daemon(const RunOptions& options) {
     if (!entered) return refuse_to_start(entered.error());
     background = std::move(*entered);
   }
-  auto config = config::Config::load(options.config_dir, {}, options.overrides);
-  if (!config) return refuse_to_start(config.error());
+  auto starting = config::starting_config(options.config_dir, options.overrides);
+  if (!starting) return refuse_files(starting.error(), options);
+  const config::Config* config = &starting->config;
   auto claim = IdentityClaim::take(config->paths());
   if (!claim) return refuse_to_start(claim.error());
   configure_log(*config, options);
@@ -301,19 +364,19 @@ Error run_daemon(const RunOptions& options) {
         "come again");
   }
   claim->announce();
-  log::info("holdfast ", version(), " is starting as minion ", config->id());
-  for (const std::string& warning : config->warnings()) log::warning(warning);
+  log_start(*starting);
   if (const auto remembered = config->remember_id(); !remembered)
     log::warning(remembered.error().message);
-  if (const auto switched = run_as_configured(*config); !switched) {
-    claim->withdraw();
-    return refuse_to_start(switched.error());
-  }
+  LastGood last_good = open_last_good(config->paths());
+  Result<> settled = run_as_configured(*config);
   // Again, since a change of user sets it to fs.suid_dumpable.
   forbid_core_dumps();
-  if (const auto owned = take_over_state(config->paths().state_dir, config->id()); !owned) {
+  if (settled) settled = take_over_state(config->paths().state_dir, config->id());
+  if (!settled) {
     claim->withdraw();
-    return refuse_to_start(owned.error());
+    refuse_to_start(settled.error());
+    record_failed_start(config->paths(), settled.error().message);
+    return settled.error();
   }
 
   if (background) {
@@ -323,7 +386,8 @@ Error run_daemon(const RunOptions& options) {
     log::flush();
     Background::close_standard_streams();
   }
-  Daemon daemon(options, std::move(*config), std::move(*claim), std::move(launch));
+  Daemon daemon(options, std::move(*starting), std::move(*claim), std::move(last_good),
+                std::move(launch));
   hold_operators_signals(false);
   if (background) background->report_up();
   // Not by return: a thread may be stuck in a name look-up or on a disk, and nothing is left to do.

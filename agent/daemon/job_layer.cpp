@@ -138,6 +138,10 @@ Value JobLayer::status() const {
 
 Value JobLayer::grains() const { return parts_ ? parts_->groups.grains() : Value(); }
 
+void JobLayer::send_event(const std::string& tag, Value data) {
+  if (parts_) parts_->spool.send_event({.tag = tag, .data = std::move(data)});
+}
+
 void JobLayer::control(std::string_view command, const Value& arguments,
                        std::function<void(Result<Value>)> reply) {
   if (!parts_) return reply(fail("the daemon is stopping"));

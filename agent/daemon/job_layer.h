@@ -40,6 +40,8 @@ class JobLayer {
   [[nodiscard]] Value status() const;
   // The first group's latest grains; until Salt has collected any, those that the daemon knows.
   [[nodiscard]] Value grains() const;
+  // Through the spool, to every group.
+  void send_event(const std::string& tag, Value data);
   // Serves the control requests in kCommands.
   void control(std::string_view command, const Value& arguments,
                std::function<void(Result<Value>)> reply);

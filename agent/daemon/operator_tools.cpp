@@ -44,9 +44,11 @@ monitor::MetricsOptions metrics_options(const config::Config& config) {
 
 class OperatorTools::Parts {
  public:
-  Parts(io::Loop& loop, const config::Config& config, api::Masters& masters, Reload reload)
+  Parts(io::Loop& loop, const config::Config& config, api::Masters& masters, Reload reload,
+        SendEvent send_event)
       : masters_(masters),
         reload_(std::move(reload)),
+        send_event_(std::move(send_event)),
         id_(config.id()),
         socket_path_(control::control_socket_path(config.paths().run_dir)),
         control_(loop),
@@ -84,6 +86,16 @@ class OperatorTools::Parts {
 
   control::ControlServer& control() { return control_; }
   void add_status(std::function<Value()> sections) { sections_.push_back(std::move(sections)); }
+
+  void report_refusal(const std::string& errors, std::string at) {
+    refusal_ = errors;
+    refused_at_ = std::move(at);
+    const std::vector<std::string_view> lines = split(errors, "\n");
+    send_event_(cat("holdfast/minion/", id_, "/config_refused"),
+                Value::map({{"id", id_},
+                            {"at", refused_at_},
+                            {"errors", Value::List(lines.begin(), lines.end())}}));
+  }
 
   void start() {
     listen();
@@ -128,7 +140,11 @@ class OperatorTools::Parts {
     if (stopping_) return;
     const std::vector<api::MasterStatus> masters = masters_.status();
     recorder_.observe(masters);
-    notifier_.set_status(monitor::status_line(masters));
+    const std::string_view fault = split(refusal_, "\n").front();
+    notifier_.set_status(
+        cat(monitor::status_line(masters),
+            fault.empty() ? "" : "; on the last good config, as the files are refused: ",
+            printable(fault, 500)));
     if (monitor::every_group_is_connected(masters) && !masters.empty()) return;
     look_.start(look_pause_);
     look_pause_ = std::min(2 * look_pause_, kSlowestLook);
@@ -147,17 +163,19 @@ class OperatorTools::Parts {
       row.set("clock_offset_seconds", offset ? monitor::rounded_seconds(*offset) : Value());
     }
     const Value refusal = refusal_.empty() ? Value() : refusal_;
-    Value status =
-        Value::map({{"id", id_},
-                    {"version", version()},
-                    {"pid", getpid()},
-                    {"uptime_seconds", monitor::rounded_seconds(mono_now() - started_)},
-                    {"connected", std::ranges::any_of(masters, monitor::is_connected)},
-                    {"dropping_publishes", std::ranges::any_of(masters, monitor::is_dropping)},
-                    {"masters", rows},
-                    {"config", Value::map({{"ok", refusal.is_nil()}, {"problem", refusal}})},
-                    {"log", Value::map({{"dropped_lines", log::dropped_lines()}})},
-                    {"hooks", hooks_.status()}});
+    Value status = Value::map(
+        {{"id", id_},
+         {"version", version()},
+         {"pid", getpid()},
+         {"uptime_seconds", monitor::rounded_seconds(mono_now() - started_)},
+         {"connected", std::ranges::any_of(masters, monitor::is_connected)},
+         {"dropping_publishes", std::ranges::any_of(masters, monitor::is_dropping)},
+         {"masters", rows},
+         {"config", Value::map({{"ok", refusal.is_nil()},
+                                {"problem", refusal},
+                                {"refused_at", refusal.is_nil() ? Value() : refused_at_}})},
+         {"log", Value::map({{"dropped_lines", log::dropped_lines()}})},
+         {"hooks", hooks_.status()}});
     for (const auto& sections : sections_) {
       const Value more = sections();
       for (const auto& [name, section] : more.entries()) status.set(name.text(), section);
@@ -182,9 +200,10 @@ class OperatorTools::Parts {
     monitor::Notifier::reloading();
     const auto warnings = reload_();
     monitor::Notifier::ready();
-    metrics_.refresh();
-    refusal_ = warnings ? "" : warnings.error().message;
+    look_soon();
+    refusal_.clear();
     if (!warnings) {
+      report_refusal(warnings.error().message, "reload");
       for (const std::string_view line : split(refusal_, "\n")) log::error(line);
       log::error("the new config is refused; the old one stays");
       return fail(refusal_, "\nthe new config is refused; the old one stays");
@@ -224,6 +243,7 @@ class OperatorTools::Parts {
 
   api::Masters& masters_;
   Reload reload_;
+  SendEvent send_event_;
   std::string id_;
   std::string socket_path_;
   MonoTime started_ = mono_now();
@@ -231,6 +251,7 @@ class OperatorTools::Parts {
   std::map<std::string, uint64_t, std::less<>> disconnects_;
   std::map<std::string, monitor::MasterClock, std::less<>> clocks_;
   std::string refusal_;
+  std::string refused_at_;  // "start" or "reload"
   Duration look_pause_ = kFirstLook;
   bool listen_failed_ = false;
   bool stopping_ = false;
@@ -255,8 +276,9 @@ class OperatorTools::Parts {
 };
 
 OperatorTools::OperatorTools(io::Loop& loop, const config::Config& config, api::Masters& masters,
-                             Reload reload)
-    : parts_(std::make_unique<Parts>(loop, config, masters, std::move(reload))) {}
+                             Reload reload, SendEvent send_event)
+    : parts_(std::make_unique<Parts>(loop, config, masters, std::move(reload),
+                                     std::move(send_event))) {}
 
 OperatorTools::~OperatorTools() = default;
 
@@ -266,6 +288,10 @@ void OperatorTools::add_command(std::string name, control::ControlHandler handle
 
 void OperatorTools::add_status(std::function<Value()> sections) {
   parts_->add_status(std::move(sections));
+}
+
+void OperatorTools::report_refused_start(const std::string& errors) {
+  parts_->report_refusal(errors, "start");
 }
 
 void OperatorTools::start() { parts_->start(); }

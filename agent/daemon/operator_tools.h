@@ -22,8 +22,12 @@ class OperatorTools {
   // Returns its warnings. Both those and a refusal are logged here.
   using Reload = std::function<Result<std::vector<std::string>>()>;
 
+  // Tells the masters of a refusal, by an event with this tag and data.
+  using SendEvent = std::function<void(const std::string& tag, Value data)>;
+
   // Build this under the daemon's lock, and before any master connects.
-  OperatorTools(io::Loop& loop, const config::Config& config, api::Masters& masters, Reload reload);
+  OperatorTools(io::Loop& loop, const config::Config& config, api::Masters& masters, Reload reload,
+                SendEvent send_event);
   OperatorTools(const OperatorTools&) = delete;
   OperatorTools& operator=(const OperatorTools&) = delete;
   ~OperatorTools();
@@ -32,6 +36,9 @@ class OperatorTools {
   // `sections` gives a map, whose entries join the status. Metrics are drawn from the status by the
   // table in monitor/metrics.cpp.
   void add_status(std::function<Value()> sections);
+
+  // For a start on the last good config. It shows until a reload is accepted.
+  void report_refused_start(const std::string& errors);
 
   // Opens the control socket and tells systemd that we are ready. If the socket cannot be had (a
   // full disk), that is logged and tried again: the connection matters more.

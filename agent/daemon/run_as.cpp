@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
+#include "agent/config/last_good.h"
 #include "base/file.h"
 #include "base/log_queue.h"
 #include "base/trusted_path.h"
@@ -30,6 +32,7 @@ Result<> hand_over(const std::filesystem::path& path, const passwd& user) {
     chmod(top.c_str(), 0700);
     for (std::filesystem::recursive_directory_iterator entry(top, error), end;
          !error && entry != end; entry.increment(error)) {
+      if (std::ranges::count(config::kLastGoodFiles, entry->path().filename()) > 0) continue;
       if (lchown(entry->path().c_str(), user.pw_uid, user.pw_gid) != 0) {
         return fail_errno("cannot give ", path.string(), entry->path().string().substr(top.size()),
                           " to ", user.pw_name);

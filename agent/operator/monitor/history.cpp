@@ -14,9 +14,24 @@ namespace {
 constexpr int kHistoryVersion = 1;
 constexpr size_t kMaxHistoryBytes = size_t{4} << 20U;
 constexpr size_t kMaxDetailBytes = 300;
+constexpr double kLongestLoopSeconds = 300;
+constexpr std::string_view kCrashLoop = "crash_loop";
 
 double unix_time(WallTime time) { return rounded_seconds(time.time_since_epoch()); }
 int64_t day_number(WallTime time) { return time.time_since_epoch() / 24h; }
+
+Value outage_of_no_master(double began, Value seconds, std::string_view reason,
+                          std::string_view detail) {
+  return Value::map({{"began", began},
+                     {"seconds", std::move(seconds)},
+                     {"group", Value()},
+                     {"master", Value()},
+                     {"address", Value()},
+                     {"reason", reason},
+                     {"detail", detail},
+                     {"ended_by", Value()},
+                     {"ongoing", false}});
+}
 
 }  // namespace
 
@@ -29,6 +44,13 @@ Result<History> History::restore(std::string_view bytes) {
   History history;
   history.stored_at_ = (*stored)["stored_at"].as_double();
   history.running_ = (*stored)["running"].truthy();
+  history.started_at_ = (*stored)["started_at"].as_double().value_or(0);
+  history.after_trouble_ = (*stored)["after_trouble"].truthy();
+  history.start_failed_ = (*stored)["start_failed"].truthy();
+  history.looping_ = (*stored)["looping"].truthy();
+  for (const auto& [group, master] : (*stored)["last_masters"].entries()) {
+    history.last_masters_[std::string(group.text())] = master.text();
+  }
   for (Value outage : (*stored)["outages"].items()) {
     if (!outage.is_map()) continue;
     outage.set("ongoing", false);
@@ -57,8 +79,15 @@ std::string History::store(Moment now) {
     }
     all_days.set(master, std::move(list));
   }
-  Value stored = Value::map(
-      {{"version", kHistoryVersion}, {"stored_at", unix_time(now.wall)}, {"running", running_}});
+  Value stored =
+      Value::map({{"version", kHistoryVersion},
+                  {"stored_at", unix_time(now.wall)},
+                  {"running", running_},
+                  {"started_at", started_at_},
+                  {"after_trouble", after_trouble_},
+                  {"start_failed", start_failed_},
+                  {"looping", looping_},
+                  {"last_masters", Value::Map(last_masters_.begin(), last_masters_.end())}});
   stored.set("days", std::move(all_days));
   stored.set("outages", outages_until(now));
   return wire::pack(stored);
@@ -66,19 +95,49 @@ std::string History::store(Moment now) {
 
 void History::begin_run(Moment now) {
   const bool crashed = std::exchange(running_, true);
+  const bool failed = std::exchange(start_failed_, false);
+  const bool again = std::exchange(after_trouble_, crashed || failed) && crashed;
+  const double since_last_start =
+      unix_time(now.wall) - std::exchange(started_at_, unix_time(now.wall));
   if (!stored_at_) return;
   const double seconds = std::round((unix_time(now.wall) - *stored_at_) * 1000) / 1000;
-  append(Value::map({{"began", *stored_at_},
-                     {"seconds", crashed || seconds < 0 ? Value() : seconds},
-                     {"group", Value()},
-                     {"master", Value()},
-                     {"address", Value()},
-                     {"reason", crashed ? "crash" : name_of(Reason::kShutdown)},
-                     {"detail", crashed ? "holdfast or the machine ended without notice, at some "
-                                          "time after this"
-                                        : "holdfast was not running"},
-                     {"ended_by", Value()},
-                     {"ongoing", false}}));
+  if ((failed || again) && seconds >= 0 && since_last_start < kLongestLoopSeconds) {
+    return count_crash_loop(*stored_at_, seconds,
+                            failed ? "" : "holdfast kept ending without notice", now.wall);
+  }
+  looping_ = false;
+  append(outage_of_no_master(
+      *stored_at_, crashed || seconds < 0 ? Value() : seconds,
+      crashed ? "crash" : name_of(Reason::kShutdown),
+      crashed ? "holdfast or the machine ended without notice, at some time after this"
+              : "holdfast was not running"));
+}
+
+void History::fail_to_start(std::string_view cause, Moment now) {
+  begin_run(now);
+  running_ = false;
+  start_failed_ = true;
+  count_crash_loop(started_at_, 0,
+                   cat("holdfast could not start: ", printable(cause, kMaxDetailBytes)), now.wall);
+}
+
+// One entry for the whole loop, which would else push all others out.
+void History::count_crash_loop(double began, double seconds, const std::string& detail,
+                               WallTime now) {
+  const auto last = std::find_if(outages_.rbegin(), outages_.rend(), [](const Value& outage) {
+    return outage["reason"].text() == kCrashLoop;
+  });
+  const bool is_new = !std::exchange(looping_, true) || last == outages_.rend();
+  if (is_new) append(outage_of_no_master(began, 0, kCrashLoop, ""));
+  Value& loop = is_new ? outages_.back() : *last;
+  loop.set("seconds",
+           std::round((loop["seconds"].as_double().value_or(0) + seconds) * 1000) / 1000);
+  if (!detail.empty()) loop.set("detail", detail);
+  for (const auto& [group, master] : last_masters_) {
+    Day& day = today(master, now);
+    day.outage_seconds += seconds;
+    day.outages += is_new ? 1 : 0;
+  }
 }
 
 void History::end_run(Moment now) {
@@ -92,6 +151,7 @@ void History::connected(const api::ConnectEvent& event, Moment now) {
   count_time(now);
   close(event.group, event.master, now);
   connections_[event.master] = {event.group, now.mono};
+  last_masters_[event.group] = event.master;
 }
 
 void History::disconnected(const api::DisconnectEvent& event, Moment now) {
@@ -120,8 +180,12 @@ bool History::observe(const std::vector<api::MasterStatus>& masters, Moment now)
   for (const auto& [group, outage] : decltype(open_)(open_)) {
     if (std::ranges::count(masters, group, &api::MasterStatus::group) == 0) close(group, {}, now);
   }
+  std::erase_if(last_masters_, [&masters](const auto& entry) {
+    return std::ranges::count(masters, entry.second, &api::MasterStatus::name) == 0;
+  });
   bool added = false;
   for (const api::MasterStatus& master : masters) {
+    last_masters_.try_emplace(master.group, master.name);
     if (!running_ || has_connection(master.group)) continue;
     const OpenOutage fresh{
         .began = now, .counted_until = now.mono, .before_first_connection = true};

@@ -3,6 +3,9 @@
 // An outage is a time in which a group had no master. It is charged to the master that was lost,
 // until any master of the group connects. Lengths come from the monotonic clock; the wall clock
 // only labels them, and picks the day to which they are added.
+//
+// A crash loop is an outage too, of every group: the time between starts that follow each other
+// closely, after a start that failed or after a second crash. Only the wall clock spans those.
 #pragma once
 
 #include <cstdint>
@@ -33,8 +36,10 @@ class History {
   [[nodiscard]] static Result<History> restore(std::string_view bytes);
   [[nodiscard]] std::string store(Moment now);
 
-  // Adds the time since the last run as an outage that is charged to no master.
+  // Adds the time since the last run as an outage. Only a crash loop is charged to masters.
   void begin_run(Moment now);
+  // In place of a whole run.
+  void fail_to_start(std::string_view cause, Moment now);
   void end_run(Moment now);
   void connected(const api::ConnectEvent& event, Moment now);
   void disconnected(const api::DisconnectEvent& event, Moment now);
@@ -67,6 +72,7 @@ class History {
   };
 
   Day& today(const std::string& master, WallTime now);
+  void count_crash_loop(double began, double seconds, const std::string& detail, WallTime now);
   void count_time(Moment now);
   void close(const std::string& group, const Value& ended_by, Moment now);
   void append(Value outage);
@@ -81,6 +87,11 @@ class History {
   std::map<std::string, OpenOutage> open_;         // by group
   std::optional<double> stored_at_;
   bool running_ = false;
+  std::map<std::string, std::string> last_masters_;  // by group: whom a crash loop is charged to
+  double started_at_ = 0;                            // of the last start, failed or not
+  bool after_trouble_ = false;                       // that start followed a crash or a failed one
+  bool start_failed_ = false;
+  bool looping_ = false;  // the newest crash loop on record has not ended
 };
 
 // Where the daemon keeps it.

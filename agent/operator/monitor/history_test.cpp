@@ -111,6 +111,34 @@ TEST_F(Outages, OutlastAStopAndACrashWhichAreChargedToNoMaster) {
   EXPECT_THAT(totals(), ElementsAre("a 30 10 0.75"));
 }
 
+TEST_F(Outages, ACrashLoopIsOneAndIsChargedToTheMaster) {
+  connect("a");
+  pass(50s);
+  for (int i = 0; i < 11; ++i) restart(5s);
+  EXPECT_THAT(outages(), ElementsAre("- crash - -", "- crash_loop 50 -"));
+  EXPECT_THAT(rows("masters", {"name", "availability", "outages"}), ElementsAre("a 0.5 1"));
+  pass(1h);
+  restart(5s);
+  restart(7s);
+  EXPECT_THAT(outages(),
+              ElementsAre("- crash - -", "- crash_loop 50 -", "- crash - -", "- crash_loop 7 -"));
+}
+
+TEST_F(Outages, StartsThatFailAreACrashLoopUntilNobodyTriesAnyMore) {
+  connect("a");
+  pass(30s);
+  history_.end_run(now_);
+  for (int i = 0; i < 3; ++i) {
+    history_ = History::restore(history_.store(now_)).value();
+    pass(5s);
+    history_.fail_to_start("minion:1: wrong", now_);
+  }
+  restart(1h);
+  EXPECT_THAT(outages(), ElementsAre("- shutdown 5 -", "- crash_loop 10 -", "- shutdown 3600 -"));
+  EXPECT_EQ(rows("outages", {"detail"}).at(1), "holdfast could not start: minion:1: wrong");
+  EXPECT_THAT(totals(), ElementsAre("a 30 10 0.75"));
+}
+
 TEST_F(Outages, KeepTheirLengthWhenTheClockIsStepped) {
   connect("a");
   lose("a", Reason::kClosed);

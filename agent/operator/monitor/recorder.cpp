@@ -40,7 +40,8 @@ Recorder::Recorder(io::Loop& loop, api::Masters& masters, std::string path)
     log::warning(loaded.error().message, ": the history of outages starts anew");
   }
   history_.begin_run(moment_now());
-  news_.prompt();
+  // At once, so that a crash right after the start is not taken for a stop.
+  save();
 }
 
 void Recorder::observe(const std::vector<api::MasterStatus>& masters) {

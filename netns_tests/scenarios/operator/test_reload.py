@@ -75,6 +75,8 @@ def test_a_broken_file_is_refused_and_the_old_config_stays(minion, master, secon
     assert f"{minion.config_dir}/minion:" in answer["error"]
     assert "master_port" in answer["error"]
     assert "the last reload was refused" in minion.holdfast("status").stdout
+    event = master.events.wait(f"holdfast/minion/{minion}/config_refused").data["data"]
+    assert (event["at"], "master_port" in event["errors"][0]) == ("reload", True)
 
     mark = minion.log.mark()
     minion.process.signal(signal.SIGHUP)
@@ -85,7 +87,7 @@ def test_a_broken_file_is_refused_and_the_old_config_stays(minion, master, secon
     status, answer = reload(minion, master=master.address, master_port=4506, id="another")
     assert (status, "needs a restart" in answer["error"]) == (1, True)
     assert reload(minion, id=minion.id, master_alive_check=30)[1]["warnings"]
-    assert minion.status()["config"] == {"ok": True, "problem": None}
+    assert minion.status()["config"] == {"ok": True, "problem": None, "refused_at": None}
 
 
 def test_level_hooks_metrics_and_intervals_change_in_place(shared_lab, master):
