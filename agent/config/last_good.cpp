@@ -106,8 +106,11 @@ Result<Starting> starting_config(const std::filesystem::path& directory,
 
   Result<Config> last_good = find_last_good(Config::locate(directory), overrides);
   const Result<> usable = last_good ? check_identity(*last_good) : pass_on(last_good);
-  if (usable) return Starting{std::move(*last_good), refusal};
-  if (usable.error().code == ENOENT) return fail(refusal);
+  if (usable && check_against_machine(*last_good).errors().empty())
+    return Starting{std::move(*last_good), refusal};
+  // Its user may exist by the time that the start needs it, and else the start says so.
+  if (config) return Starting{std::move(*config), ""};
+  if (usable || usable.error().code == ENOENT) return fail(refusal);
   return fail(refusal, "\nthe last good config cannot stand in: ", usable.error().message);
 }
 
