@@ -30,6 +30,7 @@ MAY_USE = {
     "agent/python": STORES | {"agent/minion"},
     "agent/jobs": JOBS,
     "agent/operator": STORES,
+    "agent/trial": STORES | {"agent/python"},
     "agent/daemon": DAEMON,
     "agent/cli": DAEMON | {"agent/daemon"},
 }

@@ -1,12 +1,15 @@
 #!/bin/bash
-# Show that each simulation finds planted bugs, then run a million seeds. [[jobs] --seed N]
+# Show that each simulation finds planted bugs, then run many seeds. [[jobs|trials] --seed N]
 source scripts/setup.sh
 
 need_packages "${BUILD_PACKAGES[@]}"
-build release holdfast-simulate holdfast-simulate-jobs
-if [[ ${1:-} == jobs ]]; then exec build/release/holdfast-simulate-jobs "${@:2}"; fi
+build release holdfast-simulate holdfast-simulate-jobs holdfast-simulate-trials
+if [[ ${1:-} =~ ^(jobs|trials)$ ]]; then exec "build/release/holdfast-simulate-$1" "${@:2}"; fi
 if (($#)); then exec build/release/holdfast-simulate "$@"; fi
 python3 failover/simulator/planted_bugs.py build/release
 build/release/holdfast-simulate --seeds 1000000
 python3 agent/jobs/simulator/planted_job_bugs.py build/release
 build/release/holdfast-simulate-jobs --seeds 1000000
+python3 agent/trial/simulator/planted_trial_bugs.py build/release
+# Each seed is some hundreds of runs: two for each of its steps.
+build/release/holdfast-simulate-trials --seeds 10000
