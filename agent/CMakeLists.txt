@@ -1,4 +1,4 @@
-foreach(part IN ITEMS api wire link config masters minion spool python jobs operator trial daemon cli)
+foreach(part IN ITEMS api wire link doctor config masters minion spool python jobs operator trial daemon cli)
   add_subdirectory(${part})
 endforeach()
 

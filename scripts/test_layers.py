@@ -12,7 +12,13 @@ SERVICE = {"agent/api", "agent/wire", "base", "base/io"}
 LINK = SERVICE | {"resolver", "failover"}
 STORES = SERVICE | {"agent/masters"}
 JOBS = STORES | {"agent/minion", "agent/spool", "agent/python", "agent/jobs/match"}
-DAEMON = LINK | JOBS | {"agent/link", "agent/jobs", "agent/config", "agent/operator"}
+TRIAL = STORES | {"agent/python", "agent/jobs", "agent/operator"}
+DAEMON = (
+    LINK
+    | JOBS
+    | TRIAL
+    | {"agent/link", "agent/doctor", "agent/jobs", "agent/config", "agent/trial"}
+)
 MAY_USE = {
     "base": set(),
     "base/io": PURE,
@@ -24,13 +30,14 @@ MAY_USE = {
     "agent/jobs/match": PURE,
     "agent/wire": PURE,
     "agent/link": LINK,
+    "agent/doctor": LINK | {"agent/link"},
     "agent/masters": SERVICE,
     "agent/minion": STORES,
     "agent/spool": STORES,
     "agent/python": STORES | {"agent/minion"},
     "agent/jobs": JOBS,
     "agent/operator": STORES,
-    "agent/trial": STORES | {"agent/python"},
+    "agent/trial": TRIAL,
     "agent/daemon": DAEMON,
     "agent/cli": DAEMON | {"agent/daemon"},
 }

@@ -1,4 +1,3 @@
-add_subdirectory(doctor)
 add_subdirectory(adopt)
 
 holdfast_part(cli_frame
@@ -17,6 +16,7 @@ holdfast_part(cli
     engines_command.cpp
     event_command.cpp
     generate_command.cpp
+    guard_command.cpp
     history_command.cpp
     jobs_command.cpp
     jobs_text.cpp
@@ -27,4 +27,4 @@ holdfast_part(cli
     spool_command.cpp
     status_command.cpp
     status_text.cpp
-  USES adopt cli_frame control daemon doctor jobs monitor spool)
+  USES adopt cli_frame control daemon doctor guard jobs monitor spool)

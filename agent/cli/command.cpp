@@ -36,6 +36,9 @@ CLI::Option* add_parameter(CLI::App& app, const Parameter& parameter) {
   if (parameter.kind == Kind::kValue) {
     return app.add_option(flag, parameter.help)->type_name(parameter.placeholder)->take_last();
   }
+  if (parameter.kind == Kind::kValues) {
+    return app.add_option(flag, parameter.help)->type_name(parameter.placeholder)->take_all();
+  }
   CLI::Option* option = app.add_option(parameter.name, parameter.help);
   if (parameter.kind == Kind::kRequired) option->required();
   if (parameter.kind == Kind::kRest) option->expected(0, -1)->allow_extra_args()->take_all();
@@ -75,6 +78,23 @@ std::vector<std::string> words_to_parse(const std::vector<Command>& commands,
   }
   std::ranges::reverse(words);
   return words;
+}
+
+// CLI11 would read a word in brackets, such as a shell's test, as a list.
+void take_command(const std::vector<Command>& commands, std::vector<std::string>& words,
+                  Arguments& arguments) {
+  const auto dashes = std::ranges::find(words, "--");
+  for (const Command& command : commands) {
+    const auto taker =
+        std::ranges::find(command.parameters, Parameter::Kind::kCommand, &Parameter::kind);
+    if (taker == command.parameters.end() || dashes == words.end() ||
+        std::find(words.begin(), dashes, command.name) == dashes) {
+      continue;
+    }
+    arguments.given[taker->name].assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+    return;
+  }
 }
 
 std::string chosen_directory(const Arguments& arguments) {
@@ -146,14 +166,16 @@ int dispatch(const std::vector<Command>& commands, int argc, const char* const* 
     app->footer(footer_of(command));
     Bound& entry = bound.emplace_back(Bound{&command, app});
     for (const Parameter& parameter : command.parameters) {
+      if (parameter.kind == Parameter::Kind::kCommand) continue;
       entry.options[parameter.name] = add_parameter(*app, parameter);
     }
     add_common_options(*app, arguments);
   }
 
+  std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  take_command(commands, words, arguments);
   try {
-    program.parse(words_to_parse(commands, {argv + std::min(argc, 1), argv + argc},
-                                 arguments.as_salt_minion));
+    program.parse(words_to_parse(commands, std::move(words), arguments.as_salt_minion));
   } catch (const CLI::Success& help_or_version) {
     return program.exit(help_or_version);
   } catch (const CLI::ParseError& error) {

@@ -20,9 +20,11 @@ struct Parameter {
   enum class Kind {
     kSwitch,    // --watch
     kValue,     // --master NAME
+    kValues,    // --file PATH, any number of times
     kRequired,  // JID
     kOptional,  // [DATA]
     kRest,      // [OPTION...]; a word that is wholly in brackets, [a,b], counts as its items
+    kCommand,   // -- COMMAND...; all that follows the two dashes, untouched
   };
 
   Kind kind;

@@ -27,6 +27,12 @@ class Dispatch : public testing::Test {
          "holdfast box put a",
          {{7, "it was put"}},
          record(7)},
+        {"wrap",
+         "Wraps",
+         {{Kind::kValues, "file", "", "PATH"}, {Kind::kCommand, "command", ""}},
+         "holdfast wrap -- true",
+         {},
+         record(6)},
         {"look", "Looks", {}, "holdfast look", {}, record(8)},
         {"look closer", "Looks closer", {}, "holdfast look closer", {}, record(9)}};
     words.insert(words.begin(), "holdfast");
@@ -42,6 +48,16 @@ class Dispatch : public testing::Test {
   std::string out;
   std::string err;
 };
+
+TEST_F(Dispatch, LeavesACommandAfterTheDashesAsItIs) {
+  ASSERT_EQ(
+      run({"wrap", "--file", "a", "--file", "[b,c]", "--", "sh", "-c", "[ x ]", "--", "--json"}), 6)
+      << err;
+  EXPECT_THAT(seen.texts("file"), testing::ElementsAre("a", "[b,c]"));
+  EXPECT_THAT(seen.texts("command"), testing::ElementsAre("sh", "-c", "[ x ]", "--", "--json"));
+  EXPECT_FALSE(seen.json);
+  EXPECT_EQ(run({"wrap", "--file", "a", "b", "--", "true"}), kExitUsage);
+}
 
 TEST_F(Dispatch, HandsOverEachKindOfArgumentAsTyped) {
   ASSERT_EQ(run({"box", "put", "-f", "--to", "x", "n", "[1, 2]", "a=[b,c]", "d", "--json"}), 7)

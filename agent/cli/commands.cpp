@@ -14,6 +14,7 @@ std::vector<Command> commands() {
   all.push_back(event_command());
   all.push_back(engines_command());
   all.push_back(doctor_command());
+  for (const Command& command : guard_commands()) all.push_back(command);
   all.push_back(adopt_command());
   all.push_back(reset_command());
   all.push_back(generate_command());

@@ -17,6 +17,7 @@ std::vector<Command> spool_commands();
 Command event_command();
 Command engines_command();
 Command doctor_command();
+std::vector<Command> guard_commands();
 Command adopt_command();
 Command reset_command();
 Command generate_command();

@@ -4,9 +4,7 @@
 namespace holdfast::cli {
 namespace {
 
-bool is_flag(const Parameter& parameter) {
-  return parameter.kind == Parameter::Kind::kSwitch || parameter.kind == Parameter::Kind::kValue;
-}
+bool is_flag(const Parameter& parameter) { return parameter.kind <= Parameter::Kind::kValues; }
 
 std::vector<std::string> spellings_of(const Parameter& flag) {
   if (flag.letter == 0) return {"--" + flag.name};
@@ -16,7 +14,8 @@ std::vector<std::string> spellings_of(const Parameter& flag) {
 std::vector<std::string> row_for(const Parameter& parameter) {
   std::string usage = parameter.name;
   if (is_flag(parameter)) usage = join(spellings_of(parameter), ", ");
-  if (parameter.kind == Parameter::Kind::kValue) usage += " " + parameter.placeholder;
+  if (!parameter.placeholder.empty()) usage += " " + parameter.placeholder;
+  if (parameter.kind == Parameter::Kind::kCommand) usage = cat("-- ", usage, "...");
   if (parameter.kind == Parameter::Kind::kOptional) usage = cat("[", usage, "]");
   if (parameter.kind == Parameter::Kind::kRest) usage = cat("[", usage, "...]");
   return {cat("`", usage, "`"), parameter.help};

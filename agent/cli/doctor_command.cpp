@@ -3,11 +3,12 @@
 
 #include "agent/cli/commands.h"
 #include "agent/cli/daemon_client.h"
-#include "agent/cli/doctor/doctor.h"
 #include "agent/cli/output.h"
 #include "agent/cli/status_text.h"
 #include "agent/config/last_good.h"
+#include "agent/daemon/link_options.h"
 #include "agent/daemon/python_options.h"
+#include "agent/doctor/doctor.h"
 #include "agent/operator/control/control.h"
 #include "agent/python/installation.h"
 
@@ -88,6 +89,13 @@ std::string format_verdict(const Value& report) {
              report["warnings"].truthy() ? ", but see the warnings about this machine\n" : "\n");
 }
 
+std::vector<config::Group> groups_in_use(const config::Config& config, const Value& daemon_status) {
+  if (!config.master_function()) return config.groups();
+  Value names = Value::list();
+  for (const Value& master : daemon_status["masters"].items()) names.push(master["name"]);
+  return config.groups_from(names).value_or(std::vector<config::Group>());
+}
+
 int run_doctor(const Arguments& arguments) {
   const auto seconds =
       parse_integer(arguments.text("timeout").value_or(cat(doctor::kDefaultPatience / 1s)));
@@ -112,7 +120,8 @@ int run_doctor(const Arguments& arguments) {
   const Value daemon = status.value_or(Value());
   Value masters = Value::list();
   bool ok = !config->restored();
-  for (const auto& master : doctor::examine(*config, daemon, std::chrono::seconds(*seconds))) {
+  const link::Options options = link_options(*config, groups_in_use(*config, daemon));
+  for (const auto& master : doctor::examine(options, daemon, std::chrono::seconds(*seconds))) {
     masters.push(doctor::to_value(master));
     ok = ok && !master.verdict;
   }

@@ -124,6 +124,17 @@ void describe_engines(const Value& status, const char* kind, std::vector<Row>& r
   if (!well.empty()) rows.push_back({cat(kind, 's'), join(well, ", ")});
 }
 
+// The open ones, and the last to end unless it was simply kept.
+void describe_trials(const Value::List& trials, std::vector<Row>& rows) {
+  for (const Value& trial : trials) {
+    const bool open = trial["open"].truthy();
+    if (!open && (&trial != &trials.back() || trial["state"].text() == "kept")) continue;
+    rows.push_back({"trial",
+                    {cat(trial["name"].text(), ": ", trial["comment"].text()),
+                     trial["state"].text() == "cut_off" ? Colour::kRed : Colour::kYellow}});
+  }
+}
+
 }  // namespace
 
 std::string seconds_in_words(const Value& seconds) {
@@ -144,6 +155,7 @@ std::vector<Row> describe_parts(const Value& status) {
   describe_jobs(status["jobs"], rows);
   describe_spool(status["spool"], rows);
   describe_workers(status["workers"].items(), rows);
+  describe_trials(status["trials"].items(), rows);
   describe_engines(status, "engine", rows);
   describe_engines(status, "beacon", rows);
   if (const Value& hooks = status["hooks"]; hooks["failures"].truthy()) {

@@ -14,4 +14,4 @@ holdfast_part(config_options
   SOURCES
     options/hooks.cpp options/jobs.cpp options/link.cpp options/masters.cpp options/metrics.cpp
     options/network.cpp options/process.cpp options/salt_jobs.cpp options/spool.cpp
-    options/trust.cpp options/worker.cpp)
+    options/trial.cpp options/trust.cpp options/worker.cpp)

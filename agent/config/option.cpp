@@ -16,6 +16,7 @@ const std::vector<Area>& areas() {
       {"Jobs", jobs_options()},
       {"Spool", spool_options()},
       {"Python worker", worker_options()},
+      {"Changes on trial", trial_options()},
       {"Hooks", hooks_options()},
       {"Metrics", metrics_options()},
   };

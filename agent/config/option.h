@@ -55,6 +55,7 @@ Options link_options();
 Options jobs_options();
 Options spool_options();
 Options worker_options();
+Options trial_options();
 Options hooks_options();
 Options metrics_options();
 

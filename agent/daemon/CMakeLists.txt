@@ -14,5 +14,5 @@ holdfast_part(link_options
   USES config link)
 
 holdfast_part(daemon
-  SOURCES daemon.cpp detach.cpp failed_start.cpp identity_claim.cpp run_as.cpp
-  USES job_layer link_options operator_tools)
+  SOURCES daemon.cpp detach.cpp failed_start.cpp identity_claim.cpp run_as.cpp trial_layer.cpp
+  USES doctor guard job_layer link_options operator_tools)

@@ -22,6 +22,7 @@
 #include "agent/daemon/run_as.h"
 #include "agent/daemon/spool_options.h"
 #include "agent/daemon/state_owner.h"
+#include "agent/daemon/trial_layer.h"
 #include "agent/link/link.h"
 #include "agent/python/master_function.h"
 #include "agent/spool/storage.h"
@@ -148,6 +149,9 @@ class Daemon {
         tools_(
             loop_, config_, link_, [this] { return reload(); },
             [this](const std::string& tag, Value data) { jobs_.send_event(tag, std::move(data)); }),
+        trials_(loop_, config_, tools_, jobs_, link_,
+                {.link_options = [this] { return options_of_link(); },
+                 .autosign_grains = [this] { return autosign_grains(); }}),
         system_(loop_, [this](io::SystemChange change) { system_changed(change); }) {
     tools_.add_status([this] { return jobs_.status(); });
     for (const std::string_view command : JobLayer::kCommands) {
@@ -279,6 +283,7 @@ class Daemon {
   link::Link link_;
   JobLayer jobs_;
   OperatorTools tools_;
+  TrialLayer trials_;
   io::SystemWatch system_;
   std::optional<python::MasterFunction> master_function_;
 };

@@ -57,6 +57,7 @@ class Path {
   void apply_timing();
 
   [[nodiscard]] Stage stage() const { return stage_; }
+  [[nodiscard]] bool subscribed() const { return subscribed_; }
   [[nodiscard]] bool overdue() const { return overdue_; }
   [[nodiscard]] bool suspect() const { return suspect_; }
   [[nodiscard]] const Fault& fault() const { return fault_; }

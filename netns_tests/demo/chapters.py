@@ -1,7 +1,10 @@
 """The story. Each chapter starts and ends with the minion connected."""
 
+import textwrap
+
 from netns_tests.harness import wait_until
 from netns_tests.scenarios.saltext.support import delivery_states, wait_for_engine
+from netns_tests.scenarios.trial.support import OPEN, RULES, wait_walled, wall
 
 from .stage import MASTER_NAME, Stage
 
@@ -14,6 +17,19 @@ build:
   file.managed:
     - source: salt://motd
     - require: [build]
+"""
+FIREWALL = """
+guard:
+  holdfast.guarded:
+    - files: [/etc/nftables.conf]
+    - undo: nft -f /etc/nftables.conf
+    - timeout: 5
+/etc/nftables.conf:
+  file.managed:
+    - source: salt://nftables.conf
+nft -f /etc/nftables.conf:
+  cmd.run:
+    - onchanges: [/etc/nftables.conf]
 """
 
 
@@ -73,4 +89,26 @@ def job_waits_for_its_minion(stage: Stage) -> None:
     stage.say(f"the job has run under the same jid, and returned {answer!r}")
 
 
-CHAPTERS = [first_ping, move, state_survives_a_move, job_waits_for_its_minion]
+def firewall_undoes_itself(stage: Stage) -> None:
+    master, minion = stage.master, stage.minion
+    minion.host.write(RULES, OPEN)
+    master.write_files({"firewall.sls": FIREWALL, "nftables.conf": wall("oifname eth0")})
+    stage.heading("A state firewalls the minion off, under a guard")
+    stage.quote(FIREWALL.strip())
+    jid = master.publish(minion, "state.apply", "firewall")
+    wait_walled(master, minion)
+    stage.say("the new rules are in force, and nothing gets out")
+    states = master.wait_return(jid, minion)["return"].values()
+    (failed,) = (state for state in states if not state["result"])
+    stage.say("the old rules are back, with nobody's help, and the job has returned a failure:")
+    stage.quote(textwrap.fill(failed["comment"], 88))
+    stage.say("test.ping is answered again", at=master.wait_ping(minion).time)
+
+
+CHAPTERS = [
+    first_ping,
+    move,
+    state_survives_a_move,
+    job_waits_for_its_minion,
+    firewall_undoes_itself,
+]

@@ -14,9 +14,10 @@
 #include "agent/cli/adopt/running_jobs.h"
 #include "agent/cli/adopt/same_id.h"
 #include "agent/cli/adopt/services.h"
-#include "agent/cli/doctor/doctor.h"
 #include "agent/config/config.h"
+#include "agent/daemon/link_options.h"
 #include "agent/daemon/python_options.h"
+#include "agent/doctor/doctor.h"
 #include "agent/operator/control/control.h"
 #include "agent/python/installation.h"
 #include "base/clock.h"
@@ -54,7 +55,7 @@ Result<> check_unit(const char* unit) {
 Result<> check_masters(const config::Config& config, const Tell& tell) {
   // Only Salt's Python can name these. The round trip is their test.
   if (config.master_function()) return {};
-  const auto masters = doctor::examine(config, {});
+  const auto masters = doctor::examine(link_options(config, config.groups()), {});
   for (const doctor::MasterReport& master : masters) {
     tell(master.verdict ? cat("master ", master.name, ": ", master.verdict->detail, ". ",
                               master.verdict->remedy)

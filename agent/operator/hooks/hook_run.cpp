@@ -16,12 +16,13 @@ constexpr Duration kHookLastWords = 50ms;
 }  // namespace
 
 HookRun::HookRun(io::Loop& loop, std::string path, std::vector<std::string> environment,
-                 Duration limit, std::function<void(const Result<>&)> on_end)
+                 Duration limit, std::function<void(const Result<>&)> on_end,
+                 std::vector<std::string> arguments)
     : path_(std::move(path)),
       limit_(limit),
       on_end_(std::move(on_end)),
       deadline_(loop, [this] { handle_deadline(); }) {
-  const auto started = spawn(loop, std::move(environment));
+  const auto started = spawn(loop, std::move(environment), std::move(arguments));
   if (!started) {
     failure_ = started.error().message;
     phase_ = Phase::kExited;
@@ -33,12 +34,14 @@ HookRun::~HookRun() {
   if (process_) process_->signal_group(SIGKILL);
 }
 
-Result<> HookRun::spawn(io::Loop& loop, std::vector<std::string> environment) {
+Result<> HookRun::spawn(io::Loop& loop, std::vector<std::string> environment,
+                        std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), path_);
   auto pipe = io::make_pipe();
   if (!pipe) return pass_on(pipe);
   auto process = io::Process::spawn(loop,
                                     {.program = path_,
-                                     .arguments = {path_},
+                                     .arguments = std::move(arguments),
                                      .environment = std::move(environment),
                                      .directory = "/",
                                      .descriptors = {-1, pipe->second.get(), pipe->second.get()},

@@ -20,7 +20,7 @@ class HookRun {
  public:
   // `on_end` comes once, never from inside this call.
   HookRun(io::Loop& loop, std::string path, std::vector<std::string> environment, Duration limit,
-          std::function<void(const Result<>&)> on_end);
+          std::function<void(const Result<>&)> on_end, std::vector<std::string> arguments = {});
   HookRun(const HookRun&) = delete;
   HookRun& operator=(const HookRun&) = delete;
   // Kills a hook that is still running.
@@ -32,7 +32,8 @@ class HookRun {
  private:
   enum class Phase { kRunning, kTerminated, kKilled, kExited, kEnded };
 
-  Result<> spawn(io::Loop& loop, std::vector<std::string> environment);
+  Result<> spawn(io::Loop& loop, std::vector<std::string> environment,
+                 std::vector<std::string> arguments);
   void read(std::string_view bytes);
   void end_line();
   void close_output();

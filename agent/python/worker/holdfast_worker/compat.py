@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import importlib.util
 import inspect
 import os
 from typing import Any, NamedTuple
@@ -48,6 +49,7 @@ _REREADING = "reading grains from the configuration again"
 _SCHEDULE = "schedules"
 _QUEUE = "queued state runs"
 _PROGRESS = "the progress of state runs, and their results at a deadline"
+_GUARDS = "holdfast.guarded"
 _RESOURCES = "Salt Resources"
 _FROM_3008 = ((3008, 0),)
 _WITH_QUEUE = ((3006, 30), (3007, 17), (3008, 4))
@@ -105,6 +107,9 @@ NAMES = (
     Name("salt.utils.state:state_queue_dir", _QUEUE, _WITH_QUEUE),
     Name("salt.utils.state:queue_lock_path", _QUEUE, _WITH_QUEUE),
     Name("salt.utils.atomicfile:atomic_rename", _QUEUE),
+    Name("salt.state:'def call('", _GUARDS),
+    Name("salt.state:'def call_chunks('", _GUARDS),
+    Name("salt.state:'self.call_listen('", _GUARDS),
     Name("salt.utils.minion:running", "state runs that wait for their turn"),
     Name("salt.minion:Minion._handle_payload", _RESOURCES, _FROM_3008),
     Name("salt.minion:Minion._handle_decoded_payload", _RESOURCES, _FROM_3008),
@@ -117,7 +122,11 @@ _BY_PATH = {name.path: name for name in NAMES}
 
 @functools.cache
 def _source_of(module: str) -> str:
-    with open(inspect.getfile(importlib.import_module(module)), encoding="utf-8") as file:
+    """Without importing it: the state system is large, and many a worker never needs it."""
+    spec = importlib.util.find_spec(module)
+    if not spec or not spec.origin:
+        raise ImportError(module)
+    with open(spec.origin, encoding="utf-8") as file:
         return file.read()
 
 
@@ -235,6 +244,10 @@ def pin_state_queue(opts: Any, group: str) -> str | None:
     base = salt.utils.state.queue_base_dir({"cachedir": opts["cachedir"], "master": group})
     salt.utils.state.queue_base_dir = lambda _opts: base
     return str(salt.utils.state.state_queue_dir(opts))
+
+
+def can_guard_state_runs() -> bool:
+    return all(find(name.path) for name in NAMES if name.feature == _GUARDS)
 
 
 def has_resource_types(opts: Any) -> bool:

@@ -19,13 +19,20 @@ class ControlError(Exception):
     """The daemon has refused, or cannot be reached."""
 
 
-def call(run_dir: str, command: str, arguments: Any = None) -> Any:
-    path = os.path.join(run_dir, "control.sock")
+def call(
+    run_dir: str,
+    command: str,
+    arguments: Any = None,
+    *,
+    name: str = "control.sock",
+    seconds: float | None = _ANSWER_SECONDS,
+) -> Any:
+    path = os.path.join(run_dir, name)
     request = {"version": _CONTROL_VERSION, "command": command, "arguments": arguments}
     unpacker = msgpack.Unpacker(raw=False, strict_map_key=False)
     try:
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(_ANSWER_SECONDS)
+            connection.settimeout(seconds)
             channel.connect(connection, path)
             connection.sendall(salt.payload.dumps(request, use_bin_type=True))
             while part := connection.recv(1 << 16):

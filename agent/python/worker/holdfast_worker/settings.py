@@ -22,6 +22,7 @@ from holdfast_worker.protocol import Master, Start
 log = logging.getLogger(__name__)
 
 _OWN_MODULES = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "modules")
+_OWN_STATES = os.path.join(os.path.dirname(_OWN_MODULES), "states")
 
 
 # Salt's minion logs each job's whole load and result under these, whatever secrets they hold.
@@ -120,6 +121,7 @@ def read(start: Start) -> Any:
     opts["multiprocessing"] = True
     opts["run_schedule_jobs_in_background"] = True
     opts["module_dirs"] = [*opts["module_dirs"], _OWN_MODULES]
+    opts["states_dirs"] = [*opts["states_dirs"], _OWN_STATES]
     opts["holdfast_run_dir"] = os.path.dirname(start.request_socket)
     opts["schedule"] = dict(opts.get("schedule") or {})
     # The daemon has placed these already, and root_dir does not apply to those of a command line.

@@ -1,27 +1,36 @@
-#include "agent/cli/doctor/doctor.h"
+#include "agent/doctor/doctor.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <csignal>
 #include <future>
 #include <tuple>
 
-#include "agent/cli/doctor/visit.h"
-#include "agent/daemon/link_options.h"
+#include "agent/doctor/visit.h"
 #include "agent/link/proxy.h"
+#include "base/clock.h"
 
 namespace holdfast::doctor {
 namespace {
 
 constexpr size_t kMostAddressesVisited = 8;
+constexpr size_t kMostMastersNamed = 4;
+constexpr size_t kLongestFinding = 500;
+constexpr Duration kOtherFamily = 1s;
 constexpr double kToleratedSkewSeconds = 60;
 
 std::vector<IpAddress> look_up(const resolver::Options& options, const std::string& host,
-                               MasterReport& report) {
+                               const Errand& errand, MasterReport& report) {
   io::Loop loop;
   resolver::Name name(loop, host, options, [] {});
   name.set_healthy(true);
-  loop.run_until([&] { return !name.looking(); }, 2 * options.policy.round_limit);
+  // Some networks never answer for one of the families, and the daemon does without it.
+  const auto done = [&] { return !name.looking(); };
+  const auto has_address = [&] { return done() || !name.addresses().empty(); };
+  if (errand.hurried()) loop.run_until(has_address, errand.at_most(2 * options.policy.round_limit));
+  loop.run_until(done,
+                 errand.at_most(errand.hurried() ? kOtherFamily : 2 * options.policy.round_limit));
 
   std::vector<IpAddress> addresses = name.addresses();
   // Those of an earlier run that DNS no longer lists would only confuse.
@@ -39,6 +48,9 @@ std::vector<IpAddress> look_up(const resolver::Options& options, const std::stri
     report.steps.push_back(
         {"name", "", Outcome::kFailed,
          addresses.empty() ? problem.text : cat(problem.text, "; trying ", found)});
+  } else if (addresses.empty()) {
+    report.verdict = verdict_for({Reason::kDnsUnreachable, cat("no answer in time for ", host)});
+    report.steps.push_back({"name", "", Outcome::kFailed, report.verdict->detail});
   } else {
     report.steps.push_back({"name", "", Outcome::kOk, found});
   }
@@ -96,11 +108,11 @@ void note_publishes(const Value& daemon_status, MasterReport& report) {
 }
 
 MasterReport examine_master(const link::Options& options, const std::string& group,
-                            const link::MasterSpec& master) {
+                            const link::MasterSpec& master, const Errand& errand) {
   MasterReport report{.name = master.name, .group = group};
   std::vector<std::future<Findings>> running;
   const std::vector<IpAddress> addresses =
-      look_up(options.resolver, options.sockets.first_hop(master.host), report);
+      look_up(options.resolver, options.sockets.first_hop(master.host), errand, report);
   if (const std::optional<link::ProxyOptions>& proxy = options.sockets.proxy) {
     report.steps.back().text.insert(0, cat("of the proxy ", proxy->name(), ": "));
     if (report.verdict) {
@@ -110,7 +122,7 @@ MasterReport examine_master(const link::Options& options, const std::string& gro
   }
   running.reserve(addresses.size());
   for (const IpAddress& address : addresses) {
-    running.push_back(std::async([&, address] { return visit(options, master, address); }));
+    running.push_back(std::async([&, address] { return visit(options, master, address, errand); }));
   }
   std::vector<Findings> visits;
   visits.reserve(running.size());
@@ -119,19 +131,8 @@ MasterReport examine_master(const link::Options& options, const std::string& gro
   return report;
 }
 
-std::vector<config::Group> groups_in_use(const config::Config& config, const Value& daemon_status) {
-  if (!config.master_function()) return config.groups();
-  Value names = Value::list();
-  for (const Value& master : daemon_status["masters"].items()) names.push(master["name"]);
-  return config.groups_from(names).value_or(std::vector<config::Group>());
-}
-
-}  // namespace
-
-std::vector<MasterReport> examine(const config::Config& config, const Value& daemon_status,
-                                  Duration patience) {
-  std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  link::Options options = link_options(config, groups_in_use(config, daemon_status));
+std::vector<MasterReport> examine_all(link::Options options, Duration patience,
+                                      const Errand& errand) {
   options.keys.read_only = true;
   options.resolver.read_only = true;
   options.resolver.policy.probe_interval = 1h;
@@ -142,16 +143,45 @@ std::vector<MasterReport> examine(const config::Config& config, const Value& dae
   std::vector<std::future<MasterReport>> running;
   for (const link::GroupSpec& group : options.groups) {
     for (const link::MasterSpec& master : group.masters) {
-      running.push_back(std::async([&] { return examine_master(options, group.name, master); }));
+      running.push_back(
+          std::async([&] { return examine_master(options, group.name, master, errand); }));
     }
   }
   std::vector<MasterReport> reports;
-  for (auto& one : running) {
-    reports.push_back(one.get());
-    note_publishes(daemon_status, reports.back());
-    compare_clocks(daemon_status, reports.back());
+  reports.reserve(running.size());
+  for (auto& one : running) reports.push_back(one.get());
+  return reports;
+}
+
+}  // namespace
+
+std::vector<MasterReport> examine(link::Options options, const Value& daemon_status,
+                                  Duration patience) {
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  std::vector<MasterReport> reports = examine_all(std::move(options), patience, {});
+  for (MasterReport& report : reports) {
+    note_publishes(daemon_status, report);
+    compare_clocks(daemon_status, report);
   }
   return reports;
+}
+
+void find_any_master(link::Options options, Duration limit, Value autosign_grains,
+                     const std::function<void(Result<std::string>)>& tell) {
+  options.resolver.directory.clear();
+  std::atomic<bool> told = false;
+  const Errand errand{.until = mono_now() + limit,
+                      .autosign_grains = std::move(autosign_grains),
+                      .on_working = [&](const std::string& master_pem) {
+                        if (!told.exchange(true)) tell(master_pem);
+                      }};
+  std::vector<std::string> findings;
+  for (const MasterReport& report : examine_all(std::move(options), limit, errand)) {
+    if (!report.verdict || findings.size() == kMostMastersNamed) continue;
+    findings.push_back(cat(report.name, ": ", printable(report.verdict->detail, kLongestFinding),
+                           " (", report.verdict->cause, ')'));
+  }
+  if (!told) tell(fail(findings.empty() ? "no master is configured" : join(findings, "; ")));
 }
 
 }  // namespace holdfast::doctor

@@ -1,4 +1,4 @@
-#include "agent/cli/doctor/report.h"
+#include "agent/doctor/report.h"
 
 #include "base/text.h"
 

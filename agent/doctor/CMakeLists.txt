@@ -1,4 +1,4 @@
 holdfast_part(doctor
   SOURCES doctor.cpp report.cpp visit.cpp
-  USES config link link_options
+  USES link
 )

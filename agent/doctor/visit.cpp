@@ -1,4 +1,4 @@
-#include "agent/cli/doctor/visit.h"
+#include "agent/doctor/visit.h"
 
 #include <array>
 
@@ -28,10 +28,13 @@ bool is_answer_to_sign_in(Reason reason) {
 }
 
 struct Attempt {
-  Attempt(const link::Options& options, const link::MasterSpec& master, const IpAddress& address)
-      : context(loop, options, 0),
+  Attempt(const link::Options& options, const link::MasterSpec& master, const IpAddress& address,
+          const Errand& of)
+      : errand(of),
+        context(loop, options, 0),
         path(context, master.name, {.host = master.host, .port = master.port}, serials,
              {.on_change = [](link::Path&) {}, .on_job = [](const Value&) {}}) {
+    context.autosign_grains = [this] { return errand.autosign_grains; };
     path.follow(resolver::Name(loop, address.to_string(), {}, [] {}));
   }
 
@@ -43,17 +46,26 @@ struct Attempt {
   // Every step of the link has a time limit of its own; this one only backs them up.
   bool wait(const std::function<bool()>& done) {
     const link::Timing& timing = context.timing;
-    return loop.run_until(done,
-                          3 * (timing.connect_timeout() + timing.sign_in_timeout.value_or(0s)));
+    return loop.run_until(
+        done, errand.at_most(3 * (timing.connect_timeout() + timing.sign_in_timeout.value_or(0s))));
   }
 
   bool reach(Stage stage) {
-    if (!wait([&] { return path.stage() >= stage; })) {
-      path.close({Reason::kSilent, "the master did not answer in time"});
-    }
+    if (!wait([&] { return path.stage() >= stage; })) path.close(lateness());
     return path.stage() != Stage::kFailed;
   }
 
+  [[nodiscard]] Fault lateness() const {
+    if (const auto address = path.address(); address && path.stage() == Stage::kDialing) {
+      return {Reason::kConnectTimeout, cat("no answer in time from ", address->to_string())};
+    }
+    if (const auto port = path.publish_port(); port && !path.subscribed()) {
+      return {Reason::kPublishUnreachable, cat("no answer in time on the publish port, ", *port)};
+    }
+    return {Reason::kSilent, "the master did not answer in time"};
+  }
+
+  const Errand& errand;
   io::Loop loop;
   link::Context context;
   wire::SerialWindow serials;
@@ -62,21 +74,26 @@ struct Attempt {
 
 class Visit {
  public:
-  Visit(const link::Options& options, const link::MasterSpec& master, const IpAddress& address)
-      : options_(options), master_(master), address_(address), attempt_(options, master, address) {}
+  Visit(const link::Options& options, const link::MasterSpec& master, const IpAddress& address,
+        const Errand& errand)
+      : options_(options),
+        master_(master),
+        address_(address),
+        attempt_(options, master, address, errand) {}
 
   Findings run() && {
     const bool up = attempt_.dial() && attempt_.sign_in();
     if (!up) findings_.verdict = verdict_for(attempt_.path.fault());
     const Reason reason = up ? Reason::kStartup : attempt_.path.fault().reason;
     if (const wire::Credentials* credentials = attempt_.path.credentials()) {
+      if (up && attempt_.errand.on_working) attempt_.errand.on_working(credentials->master_pem);
       note_handshake();
       note("key", Outcome::kOk, "accepted");
       note("master_key", Outcome::kOk, describe_master_key(*credentials));
       after_sign_in(up, reason);
     } else {
       before_sign_in(reason);
-      knock_at_publish_port();
+      if (!attempt_.errand.hurried()) knock_at_publish_port();
     }
     return std::move(findings_);
   }
@@ -126,7 +143,7 @@ class Visit {
     link::Options other = options_;
     other.sockets.transport.reset();
     if (reason == Reason::kTlsFailed) other.sockets.tls.reset();
-    Attempt second(other, master_, address_);
+    Attempt second(other, master_, address_, attempt_.errand);
     const wire::Transport theirs = second.dial() ? second.path.transport().value_or(*ours) : *ours;
     if (theirs == *ours) return;
     if (theirs == wire::Transport::kTcp && !second.sign_in() &&
@@ -166,7 +183,8 @@ class Visit {
       return note_failure("publish_port");
     }
     if (!up) {
-      const bool skewed = reason == Reason::kRequestsRefused && find_clock_skew();
+      const bool skewed =
+          reason == Reason::kRequestsRefused && !attempt_.errand.hurried() && find_clock_skew();
       return note_failure(skewed ? "clock" : "request");
     }
     note("publish_port", Outcome::kOk,
@@ -227,8 +245,8 @@ class Visit {
 }  // namespace
 
 Findings visit(const link::Options& options, const link::MasterSpec& master,
-               const IpAddress& address) {
-  return Visit(options, master, address).run();
+               const IpAddress& address, const Errand& errand) {
+  return Visit(options, master, address, errand).run();
 }
 
 }  // namespace holdfast::doctor
