@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/doctor/doctor.h"
+#include "agent/link/next_key.h"
 
 namespace holdfast {
 namespace {
@@ -33,6 +34,7 @@ TrialLayer::TrialLayer(io::Loop& loop, const config::Config& config, OperatorToo
   }
   tools.add_command("trial.prove", std::bind_front(&TrialLayer::prove_for_client, this));
   tools.add_command("trial.report", std::bind_front(&TrialLayer::report, this));
+  tools.add_command("trust", std::bind_front(&TrialLayer::trust, this));
   tools.add_status([this] { return status(); });
 }
 
@@ -63,6 +65,16 @@ void TrialLayer::prove_for_client(const Value& arguments, control::ControlReply 
           link_.check_now();
           reply(Value::map());
         });
+}
+
+void TrialLayer::trust(const Value& arguments, control::ControlReply reply) {
+  const auto named = std::make_shared<Result<>>();
+  mailbox_.run_off_loop(
+      [named, keys = callbacks_.link_options().keys,
+       finger = std::string(arguments["finger"].text())] {
+        *named = link::name_next_key(keys, finger);
+      },
+      [named, reply = std::move(reply)] { reply(named->map([] { return Value(); })); });
 }
 
 void TrialLayer::report(Value trial, control::ControlReply reply) {

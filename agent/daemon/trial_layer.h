@@ -25,6 +25,7 @@ class TrialLayer {
  private:
   void prove(link::Options options, Duration limit, std::function<void(Result<std::string>)> done);
   void prove_for_client(const Value& arguments, control::ControlReply reply);
+  void trust(const Value& arguments, control::ControlReply reply);
   void report(Value trial, control::ControlReply reply);
   [[nodiscard]] Value status() const;
 

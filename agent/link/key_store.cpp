@@ -1,5 +1,6 @@
 #include "agent/link/key_store.h"
 
+#include "agent/link/next_key.h"
 #include "agent/wire/crypto.h"
 #include "agent/wire/support.h"
 #include "base/file.h"
@@ -11,7 +12,6 @@ namespace {
 constexpr size_t kLargestKeyFile = 65536;
 constexpr std::string_view kPrivateFile = "minion.pem";
 constexpr std::string_view kPublicFile = "minion.pub";
-constexpr std::string_view kPinFile = "minion_master.pub";
 
 tl::unexpected<Error> unreadable_key(const std::string& path, const Error& error,
                                      std::string_view remedy) {
@@ -52,8 +52,8 @@ KeyStore::Files KeyStore::read_files(const KeyOptions& options) {
   const auto read = [&options](std::string_view name) {
     return read_file(cat(options.pki_dir, '/', name), kLargestKeyFile);
   };
-  return {read(kPrivateFile), read(kPublicFile), read(kPinFile),
-          read(options.signer_name + ".pub")};
+  return {read(kPrivateFile), read(kPublicFile), read(kPinFile), read(options.signer_name + ".pub"),
+          read(kNextKeyFile)};
 }
 
 std::string KeyStore::path_of(std::string_view name) const {
@@ -143,9 +143,10 @@ Result<wire::Trust> KeyStore::load_trust() const {
     if (!pinned) return pass_on(pinned);
     trust.pinned = std::move(*pinned);
   }
+  trust_next_key(files_.next_key.value_or(""), trust);
   // master_finger outranks the pin: setting a new one is how an operator replaces the key.
   if (trust.pinned && !trust.fingerprint.empty() &&
-      !wire::has_fingerprint(trust.pinned->pem(), trust)) {
+      !wire::has_fingerprint(trust.pinned->pem(), trust.fingerprint, trust.fingerprint_hash)) {
     trust.pinned.reset();
   }
   if (!options_.signer_name.empty()) {
@@ -162,8 +163,8 @@ Result<wire::Trust> KeyStore::load_trust() const {
 void KeyStore::pin(const wire::Credentials& credentials, const wire::Trust& trust) {
   const bool pinned = trust.pinned == credentials.master_key;
   if (options_.read_only || (pinned && !unwritten_pin_)) return;
-  // open_mode believes any key, but only a signature lets one replace another.
-  if (trust.pinned && !pinned && !trust.signer) return;
+  // open_mode believes any key, but only a signature or our own word lets one replace another.
+  if (trust.pinned && !pinned && !trust.signer && !trust.is_next(credentials.master_pem)) return;
   unwritten_pin_ = credentials.master_key;
   const auto written = std::make_shared<Result<>>();
   mailbox_.run_off_loop(

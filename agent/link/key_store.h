@@ -37,6 +37,7 @@ class KeyStore {
     Result<std::string> public_key;
     Result<std::string> pin;
     Result<std::string> signer;
+    Result<std::string> next_key;
   };
 
   [[nodiscard]] static Files read_files(const KeyOptions& options);

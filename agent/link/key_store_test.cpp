@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "agent/link/next_key.h"
 #include "base/file.h"
 #include "base/testing.h"
 
@@ -49,6 +50,39 @@ TEST_F(KeyStoreTest, APinThatIsNotOfMasterFingerNoLongerBinds) {
   };
   EXPECT_TRUE(binds_with_finger_of(pinned));
   EXPECT_FALSE(binds_with_finger_of(new_key()));
+}
+
+TEST_F(KeyStoreTest, ANextKeyIsBelievedUntilAnOperatorSaysOtherwise) {
+  std::array<std::string, 4> pem;
+  for (std::string& one : pem)
+    one = wire::PrivateKey::generate(0, wire::KeyType::kEd25519)->public_key().pem();
+  const auto finger = [&](size_t n) { return wire::fingerprint(pem.at(n), "sha256"); };
+  const auto pin = [&](size_t n) {
+    ASSERT_TRUE(replace_file(directory / kPinFile, pem.at(n), 0600));
+  };
+  KeyOptions options{.pki_dir = directory.path(), .fingerprint = finger(0)};
+  const auto believed = [&] {
+    const wire::Trust trust = KeyStore(loop, options).load_trust().value();
+    return std::pair(trust.fingerprint, trust.next_fingerprint);
+  };
+  const std::string none;
+
+  EXPECT_FALSE(name_next_key(options, finger(1))) << "nothing is pinned";
+  pin(0);
+  EXPECT_FALSE(name_next_key(options, finger(1).substr(3)));
+  EXPECT_FALSE(name_next_key(options, finger(1) + "\n"));
+  ASSERT_TRUE(name_next_key(options, finger(1)));
+  EXPECT_EQ(believed(), std::pair(finger(0), finger(1)));
+  pin(1);
+  EXPECT_EQ(believed(), std::pair(finger(1), none));
+  ASSERT_TRUE(name_next_key(options, finger(2)));
+  EXPECT_EQ(believed(), std::pair(finger(1), finger(2)));
+
+  pin(3);
+  EXPECT_EQ(believed(), std::pair(finger(0), none));
+  pin(1);
+  options.fingerprint = finger(3);
+  EXPECT_EQ(believed(), std::pair(finger(3), none));
 }
 
 TEST_F(KeyStoreTest, DamagedFilesAreReportedAndLeftAlone) {

@@ -42,7 +42,9 @@ std::optional<std::string> distrust(const PublicKey& key, const Value& load, con
                                     Signing signing) {
   const std::string_view pem = load["pub_key"].text();
   const auto seen = [&] { return fingerprints_in_words(pem, trust.fingerprint_hash); };
-  if (!trust.fingerprint.empty() && !has_fingerprint(pem, trust)) {
+  const bool next = trust.is_next(pem);
+  if (!next && !trust.fingerprint.empty() &&
+      !has_fingerprint(pem, trust.fingerprint, trust.fingerprint_hash)) {
     return cat("the master's key has the fingerprint ", seen(),
                ", which is not master_finger. Compare with `salt-key -F master` on the master, and "
                "correct master_finger if the key was really replaced");
@@ -60,7 +62,7 @@ std::optional<std::string> distrust(const PublicKey& key, const Value& load, con
                ", is not signed by the signing key that this minion has. Copy the master's "
                "master_sign.pub to pki_dir; otherwise this is not your master");
   }
-  if (pinned || !trust.pinned || trust.open_mode) return std::nullopt;
+  if (pinned || next || !trust.pinned || trust.open_mode) return std::nullopt;
   return cat("the master's key has changed, to ", seen(), ". ", how_to_trust_a_new_key(trust));
 }
 
@@ -98,12 +100,16 @@ std::string fingerprints_in_words(std::string_view pem, std::string_view hash) {
              with_colons(to_hex(digest(hash, lines_of_pem(pem, true)).value_or(""))), ")");
 }
 
-bool has_fingerprint(std::string_view pem, const Trust& trust) {
-  std::string wanted = to_lower(trim(trust.fingerprint));
+bool Trust::is_next(std::string_view pem) const {
+  return !next_fingerprint.empty() && has_fingerprint(pem, next_fingerprint, fingerprint_hash);
+}
+
+bool has_fingerprint(std::string_view pem, std::string_view fingerprint, std::string_view hash) {
+  std::string wanted = to_lower(trim(fingerprint));
   std::erase(wanted, ':');
   const auto matches = [&](bool with_markers) {
-    const auto hash = digest(trust.fingerprint_hash, lines_of_pem(pem, with_markers));
-    return hash && to_hex(*hash) == wanted;
+    const auto sum = digest(hash, lines_of_pem(pem, with_markers));
+    return sum && to_hex(*sum) == wanted;
   };
   return matches(false) || matches(true);
 }

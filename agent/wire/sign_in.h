@@ -36,6 +36,10 @@ struct Trust {
   std::string fingerprint;  // master_finger
   std::string fingerprint_hash = "sha256";
   bool open_mode = false;
+  // A key that has this one is believed too, and may replace the pinned one.
+  std::string next_fingerprint;
+
+  [[nodiscard]] bool is_next(std::string_view pem) const;
 };
 
 struct Credentials {
@@ -53,8 +57,9 @@ struct Credentials {
 // person to compare.
 [[nodiscard]] std::string fingerprints_in_words(std::string_view pem, std::string_view hash);
 
-// Whether the key has the `fingerprint` of `trust`, in either form.
-[[nodiscard]] bool has_fingerprint(std::string_view pem, const Trust& trust);
+// Whether the key has that fingerprint, in either form.
+[[nodiscard]] bool has_fingerprint(std::string_view pem, std::string_view fingerprint,
+                                   std::string_view hash);
 
 class SignIn {
  public:
