@@ -38,7 +38,8 @@ MAY_USE = {
     "agent/jobs": JOBS,
     "agent/operator": STORES,
     "agent/trial": TRIAL,
-    "agent/daemon": DAEMON,
+    "agent/trial/connection": TRIAL | {"agent/trial", "agent/config", "agent/link"},
+    "agent/daemon": DAEMON | {"agent/trial/connection"},
     "agent/cli": DAEMON | {"agent/daemon"},
 }
 # main() belongs to the command line, wherever its file is.

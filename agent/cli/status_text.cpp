@@ -124,6 +124,16 @@ void describe_engines(const Value& status, const char* kind, std::vector<Row>& r
   if (!well.empty()) rows.push_back({cat(kind, 's'), join(well, ", ")});
 }
 
+void describe_held_settings(const Value& settings, std::vector<Row>& rows) {
+  if (!settings["trial"].truthy() || settings["state"].text() == "in_force") return;
+  const bool undone = settings["state"].text() == "undone";
+  rows.push_back({"trial",
+                  {cat(settings["trial"]["name"].text(), ": ", settings["trial"]["comment"].text()),
+                   undone ? Colour::kRed : Colour::kYellow}});
+  rows.push_back({"", cat("The old settings are in force",
+                          undone ? ", and the new are tried now and then" : "")});
+}
+
 // The open ones, and the last to end unless it was simply kept.
 void describe_trials(const Value::List& trials, std::vector<Row>& rows) {
   for (const Value& trial : trials) {
@@ -155,6 +165,7 @@ std::vector<Row> describe_parts(const Value& status) {
   describe_jobs(status["jobs"], rows);
   describe_spool(status["spool"], rows);
   describe_workers(status["workers"].items(), rows);
+  describe_held_settings(status["connection_settings"], rows);
   describe_trials(status["trials"].items(), rows);
   describe_engines(status, "engine", rows);
   describe_engines(status, "beacon", rows);

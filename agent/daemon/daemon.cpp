@@ -142,17 +142,23 @@ class Daemon {
         claim_(std::move(claim)),
         last_good_(std::move(last_good)),
         groups_(config_.groups()),
+        trials_(loop_, config_,
+                {.link_options = [this] { return options_of_link(); },
+                 .autosign_grains = [this] { return autosign_grains(); },
+                 .apply_config =
+                     [this] {
+                       if (!exit_code_) apply_config();
+                     }}),
         link_(loop_, options_of_link(),
               {.on_give_up = [this](const std::string& why) { give_up(why); },
-               .autosign_grains = [this] { return autosign_grains(); }}),
+               .autosign_grains = [this] { return autosign_grains(); },
+               .on_new_key = [this] { trials_.connection().key_retired(); }}),
         jobs_(loop_, config_, link_, run_.log_level.value_or("")),
         tools_(
             loop_, config_, link_, [this] { return reload(); },
             [this](const std::string& tag, Value data) { jobs_.send_event(tag, std::move(data)); }),
-        trials_(loop_, config_, tools_, jobs_, link_,
-                {.link_options = [this] { return options_of_link(); },
-                 .autosign_grains = [this] { return autosign_grains(); }}),
         system_(loop_, [this](io::SystemChange change) { system_changed(change); }) {
+    trials_.join(link_, jobs_, tools_);
     tools_.add_status([this] { return jobs_.status(); });
     for (const std::string_view command : JobLayer::kCommands) {
       tools_.add_command(std::string(command),
@@ -175,12 +181,14 @@ class Daemon {
     jobs_.wait_for_disk(stopped_at_ + kLongestWaitForDisk - mono_now());
     claim_.withdraw();
     log::flush();
+    trials_.connection().job_times().flush();
     return exit_code_.value_or(EXIT_FAILURE);
   }
 
  private:
   [[nodiscard]] link::Options options_of_link() const {
     link::Options options = link_options(config_, groups_);
+    trials_.connection().hold_back(options);
     // Nothing would start it again.
     if (run_.background) options.timing.give_up_after.reset();
     return options;
@@ -223,6 +231,7 @@ class Daemon {
     configure_log(config_, run_);
     // A master function's last answer holds until its next.
     if (!config_.master_function()) groups_ = config_.groups();
+    trials_.connection().config_changed();
     apply_config();
     ask_master_function();
   }
@@ -280,10 +289,10 @@ class Daemon {
   io::Signal terminated_{loop_, SIGTERM, [this] { stop(EXIT_SUCCESS); }};
   io::Signal interrupted_{loop_, SIGINT, [this] { stop(EXIT_SUCCESS); }};
   io::Signal continued_{loop_, SIGCONT, [this] { link_.check_now(); }};
+  TrialLayer trials_;
   link::Link link_;
   JobLayer jobs_;
   OperatorTools tools_;
-  TrialLayer trials_;
   io::SystemWatch system_;
   std::optional<python::MasterFunction> master_function_;
 };

@@ -112,6 +112,10 @@ void JobLayer::reconfigure(const config::Config& config) {
   parts_->dispatcher.reconfigure(job_options(config));
 }
 
+void JobLayer::on_at_work(std::function<void(bool)> callback) {
+  parts_->dispatcher.executor().at_work().on_change(std::move(callback));
+}
+
 void JobLayer::stop() {
   if (!parts_) return;
   parts_->dispatcher.executor().stop();

@@ -30,6 +30,8 @@ class JobLayer {
 
   // Call after the masters have been reconfigured.
   void reconfigure(const config::Config& config);
+  // Tells when masters' jobs begin to be at work, and when the last has ended.
+  void on_at_work(std::function<void(bool any)> callback);
   // Lets go of everything, and waits for no disk. Running jobs are left alone.
   void stop();
   // After stop(): for the spool's last commit. Without it, the next start is as after a crash.

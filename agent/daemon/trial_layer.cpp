@@ -1,7 +1,9 @@
 #include "agent/daemon/trial_layer.h"
 
 #include <algorithm>
+#include <set>
 
+#include "agent/daemon/link_options.h"
 #include "agent/doctor/doctor.h"
 #include "agent/link/next_key.h"
 
@@ -14,14 +16,41 @@ constexpr double kLongestProofSeconds = 60;
 
 }  // namespace
 
-TrialLayer::TrialLayer(io::Loop& loop, const config::Config& config, OperatorTools& tools,
-                       JobLayer& jobs, link::Link& link, Callbacks callbacks)
+TrialLayer::TrialLayer(io::Loop& loop, const config::Config& config, Callbacks callbacks)
     : config_(config),
-      jobs_(jobs),
-      link_(link),
       callbacks_(std::move(callbacks)),
       guards_(loop, {config.paths().state_dir, config.paths().run_dir}),
-      mailbox_(loop) {
+      connection_(loop, config, connection_callbacks()),
+      mailbox_(loop) {}
+
+trial::ConnectionTrial::Callbacks TrialLayer::connection_callbacks() {
+  return {.options_of =
+              [](const config::Config& config) { return link_options(config, config.groups()); },
+          .prove =
+              [this](link::Options options, Duration limit, auto done) {
+                prove(std::move(options), limit, [done](const Result<std::string>& found) {
+                  done({found.has_value(), found ? "" : found.error().message});
+                });
+              },
+          .owes_others = std::bind_front(&TrialLayer::owes_others, this),
+          .report =
+              [this](const trial::Trial& trial, auto done) {
+                report(to_value(trial), [this, done](const Result<Value>& stored) {
+                  mailbox_.post([done, sent = stored.has_value()] { done(sent); });
+                });
+              },
+          .on_released = callbacks_.apply_config};
+}
+
+void TrialLayer::join(link::Link& link, JobLayer& jobs, OperatorTools& tools) {
+  link_ = &link;
+  jobs_ = &jobs;
+  link.on_connect([this](const api::ConnectEvent&) { connection_.connected(); }).detach();
+  jobs.on_at_work([this](bool any) { connection_.job_times().set_at_work(any); });
+  tools.add_command("trial.skip", [this](const Value&, const control::ControlReply& reply) {
+    connection_.release();
+    reply(Value());
+  });
   for (const bool needed : {true, false}) {
     tools.add_command(
         needed ? "trial.watch" : "trial.changed",
@@ -62,7 +91,7 @@ void TrialLayer::prove_for_client(const Value& arguments, control::ControlReply 
         [this, reply = std::move(reply)](const Result<std::string>& found) {
           if (!found) return reply(pass_on(found));
           // After an undo, the link may be waiting out a back-off.
-          link_.check_now();
+          link_->check_now();
           reply(Value::map());
         });
 }
@@ -80,17 +109,49 @@ void TrialLayer::trust(const Value& arguments, control::ControlReply reply) {
 void TrialLayer::report(Value trial, control::ControlReply reply) {
   const Value uid = trial["trial"];
   trial.set("id", config_.id());
-  jobs_.control("spool.event",
-                Value::map({{"tag", cat("holdfast/minion/", config_.id(), "/trial")},
-                            {"data", std::move(trial)},
-                            {"uid", uid}}),
-                std::move(reply));
+  jobs_->control("spool.event",
+                 Value::map({{"tag", cat("holdfast/minion/", config_.id(), "/trial")},
+                             {"data", std::move(trial)},
+                             {"uid", uid}}),
+                 std::move(reply));
+}
+
+void TrialLayer::owes_others(const std::vector<link::GroupSpec>& staying,
+                             std::function<void(bool)> tell) {
+  std::set<std::string, std::less<>> leaving;
+  for (const api::MasterStatus& master : link_->status()) {
+    using enum api::MasterState;
+    const bool hopeless = master.state == kWaiting || master.state == kStandby ||
+                          (master.state == kConnecting && master.failed_attempts > 0);
+    if (!hopeless) leaving.insert(master.name);
+  }
+  for (const link::GroupSpec& group : staying) {
+    for (const link::MasterSpec& master : group.masters) leaving.erase(master.name);
+  }
+  const auto names_one = [leaving](const Value& rows) {
+    return std::ranges::any_of(rows.items(), [&leaving](const Value& row) {
+      return leaving.contains(row["master"].text()) || leaving.contains(row["group"].text());
+    });
+  };
+  // The spool first: after a start, its answer comes behind the jobs that it has recovered.
+  jobs_->control(
+      "spool.list", {}, [this, names_one, tell = std::move(tell)](const Result<Value>& spool) {
+        const bool unsent = !spool || names_one((*spool)["messages"]) || (*spool)["more"].truthy();
+        jobs_->control("jobs.list", {}, [this, names_one, tell, unsent](const Result<Value>& jobs) {
+          mailbox_.post(
+              [tell, owes = unsent || !jobs || names_one((*jobs)["jobs"])] { tell(owes); });
+        });
+      });
 }
 
 Value TrialLayer::status() const {
   Value trials = Value::list();
   for (const trial::Trial& one : guards_.trials()) trials.push(to_value(one));
-  return Value::map({{"trials", std::move(trials)}});
+  const std::optional<trial::Trial> last = connection_.last_trial();
+  return Value::map(
+      {{"trials", std::move(trials)},
+       {"connection_settings", Value::map({{"state", connection_.state()},
+                                           {"trial", last ? to_value(*last) : Value()}})}});
 }
 
 }  // namespace holdfast

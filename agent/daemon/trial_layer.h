@@ -3,10 +3,12 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "agent/daemon/job_layer.h"
 #include "agent/daemon/operator_tools.h"
 #include "agent/link/link.h"
+#include "agent/trial/connection/connection_trial.h"
 #include "agent/trial/guard/supervisor.h"
 
 namespace holdfast {
@@ -16,25 +18,35 @@ class TrialLayer {
   struct Callbacks {
     std::function<link::Options()> link_options;  // Those in force.
     std::function<Value()> autosign_grains;
+    // A job's settings are no longer held back.
+    std::function<void()> apply_config;
   };
 
-  // All that it is given must outlive it. `config` is read as it changes.
-  TrialLayer(io::Loop& loop, const config::Config& config, OperatorTools& tools, JobLayer& jobs,
-             link::Link& link, Callbacks callbacks);
+  // Build it before the link, whose options connection() has a say in. `config` is read as it
+  // changes.
+  TrialLayer(io::Loop& loop, const config::Config& config, Callbacks callbacks);
+  // Before the loop runs.
+  void join(link::Link& link, JobLayer& jobs, OperatorTools& tools);
+
+  [[nodiscard]] trial::ConnectionTrial& connection() { return connection_; }
+  [[nodiscard]] const trial::ConnectionTrial& connection() const { return connection_; }
 
  private:
+  [[nodiscard]] trial::ConnectionTrial::Callbacks connection_callbacks();
   void prove(link::Options options, Duration limit, std::function<void(Result<std::string>)> done);
   void prove_for_client(const Value& arguments, control::ControlReply reply);
   void trust(const Value& arguments, control::ControlReply reply);
   void report(Value trial, control::ControlReply reply);
+  void owes_others(const std::vector<link::GroupSpec>& staying, std::function<void(bool)> tell);
   [[nodiscard]] Value status() const;
 
   const config::Config& config_;
-  JobLayer& jobs_;
-  link::Link& link_;
   Callbacks callbacks_;
+  link::Link* link_ = nullptr;
+  JobLayer* jobs_ = nullptr;
   size_t proofs_ = 0;
   guard::Supervisor guards_;
+  trial::ConnectionTrial connection_;
   io::Mailbox mailbox_;
 };
 

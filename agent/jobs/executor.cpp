@@ -115,6 +115,7 @@ void Executor::drain() {
 void Executor::carry_out(Action action) {
   using Do = Action::Kind;
   if (action.sync) services_.spool.sync();
+  at_work_.note(action);
   log_as_salt_does(action, services_.groups, mailbox_);
   switch (action.kind) {
     case Do::kWait:

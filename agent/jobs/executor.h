@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 
+#include "agent/jobs/at_work.h"
 #include "agent/jobs/lifecycle.h"
 #include "agent/jobs/native/command.h"
 #include "agent/jobs/processes.h"
@@ -68,6 +69,7 @@ class Executor {
   [[nodiscard]] Value list() const;
   // Calls back when list() is up to date with the jobs that no master published.
   void look_around(std::function<void()> then) { running_.look(std::move(then)); }
+  [[nodiscard]] AtWork& at_work() { return at_work_; }
 
  private:
   // The process of one attempt.
@@ -125,6 +127,7 @@ class Executor {
   uint64_t finished_ = 0;
   uint64_t lost_ = 0;
   uint64_t timed_out_ = 0;
+  AtWork at_work_;
   OomWatch oom_;
   RunningJobs running_;
   ResultFiles files_;

@@ -10,8 +10,6 @@ namespace holdfast::link {
 namespace {
 
 constexpr size_t kLargestKeyFile = 65536;
-constexpr std::string_view kPrivateFile = "minion.pem";
-constexpr std::string_view kPublicFile = "minion.pub";
 
 tl::unexpected<Error> unreadable_key(const std::string& path, const Error& error,
                                      std::string_view remedy) {
@@ -50,14 +48,10 @@ KeyStore::KeyStore(io::Loop& loop, KeyOptions options)
 
 KeyStore::Files KeyStore::read_files(const KeyOptions& options) {
   const auto read = [&options](std::string_view name) {
-    return read_file(cat(options.pki_dir, '/', name), kLargestKeyFile);
+    return read_file(options.path_of(name), kLargestKeyFile);
   };
   return {read(kPrivateFile), read(kPublicFile), read(kPinFile), read(options.signer_name + ".pub"),
           read(kNextKeyFile)};
-}
-
-std::string KeyStore::path_of(std::string_view name) const {
-  return cat(options_.pki_dir, '/', name);
 }
 
 api::Handle KeyStore::load_identity(std::function<void(const IdentityResult&)> done) {
@@ -70,8 +64,8 @@ void KeyStore::read_again(bool make_key) {
   reading_ = true;
   const auto files = std::make_shared<Files>();
   mailbox_.run_off_loop(
-      [files, make_key, options = options_, private_path = path_of(kPrivateFile),
-       public_path = path_of(kPublicFile)] {
+      [files, make_key, options = options_, private_path = options_.path_of(kPrivateFile),
+       public_path = options_.path_of(kPublicFile)] {
         const Result<> made = make_key ? make_key_pair(private_path, public_path, options.key_bits,
                                                        options.algorithms.signing.key_type)
                                        : Result<>();
@@ -100,7 +94,7 @@ KeyStore::IdentityResult KeyStore::read_identity() {
     if (const auto usable = wire::check_support(options_.algorithms); !usable)
       return pass_on(usable);
   }
-  const std::string path = path_of(kPrivateFile);
+  const std::string path = options_.path_of(kPrivateFile);
   const Result<std::string>& pem = files_.private_key;
   if (!pem) return pass_on(pem);
   std::string pem_digest = wire::sha256(*pem);
@@ -116,7 +110,7 @@ KeyStore::IdentityResult KeyStore::read_identity() {
   if (wire::PublicKey::from_pem(public_pem) != key->public_key()) {
     public_pem = key->public_key().pem();
     if (!options_.read_only) {
-      mailbox_.run_off_loop([public_path = path_of(kPublicFile), public_pem] {
+      mailbox_.run_off_loop([public_path = options_.path_of(kPublicFile), public_pem] {
         const auto written = replace_file(public_path, public_pem, 0644);
         if (!written) log::warning(written.error().message);
       });
@@ -133,7 +127,7 @@ KeyStore::IdentityResult KeyStore::read_identity() {
 
 Result<wire::Trust> KeyStore::load_trust() const {
   wire::Trust trust{.pinned = unwritten_pin_,
-                    .pinned_path = path_of(kPinFile),
+                    .pinned_path = options_.path_of(kPinFile),
                     .always_verify_signature = options_.always_verify_signature,
                     .fingerprint = options_.fingerprint,
                     .fingerprint_hash = options_.fingerprint_hash,
@@ -150,7 +144,7 @@ Result<wire::Trust> KeyStore::load_trust() const {
     trust.pinned.reset();
   }
   if (!options_.signer_name.empty()) {
-    const std::string path = path_of(options_.signer_name + ".pub");
+    const std::string path = options_.path_of(options_.signer_name + ".pub");
     auto signer = public_key_in(path, files_.signer);
     if (!signer) return pass_on(signer);
     if (!*signer)

@@ -44,7 +44,6 @@ class KeyStore {
   void read_again(bool make_key);
   void finish_loading(const IdentityResult& result);
   [[nodiscard]] IdentityResult read_identity();
-  [[nodiscard]] std::string path_of(std::string_view name) const;
 
   KeyOptions options_;
   io::Mailbox mailbox_;

@@ -175,6 +175,7 @@ Result<std::string> Link::sign(std::string_view message) {
 
 void Link::sign_in_again() {
   replies_.post([this] {
+    if (callbacks_.on_new_key) callbacks_.on_new_key();
     for (const auto& [name, master] : masters_) {
       master->drop({Reason::kReconfigured, "the minion's key has changed"});
     }

@@ -22,6 +22,8 @@ class Link final : public api::Masters {
     std::function<void(const std::string& why)> on_give_up;
     // Optional: the grains to send with a sign-in.
     std::function<Value()> autosign_grains;
+    // Optional: sign_in_again() has been called.
+    std::function<void()> on_new_key{};
   };
 
   // The first event comes on a later turn of the loop.

@@ -22,11 +22,11 @@ Result<> name_next_key(const KeyOptions& options, std::string_view fingerprint) 
   if (Result<> valid = check_fingerprint(fingerprint, options.fingerprint_hash); !valid)
     return valid;
   const auto pinned =
-      read_file(cat(options.pki_dir, '/', kPinFile), 65536).and_then([](const std::string& pem) {
+      read_file(options.path_of(kPinFile), 65536).and_then([](const std::string& pem) {
         return wire::PublicKey::from_pem(pem);
       });
   if (!pinned) return fail("no master's key is pinned: ", pinned.error().message);
-  return replace_file(cat(options.pki_dir, '/', kNextKeyFile),
+  return replace_file(options.path_of(kNextKeyFile),
                       cat("version 1\nnext ", fingerprint, "\npinned ",
                           wire::fingerprint(pinned->pem(), options.fingerprint_hash),
                           "\nmaster_finger ", options.fingerprint, '\n'),

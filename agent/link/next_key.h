@@ -7,7 +7,6 @@
 
 namespace holdfast::link {
 
-inline constexpr std::string_view kPinFile = "minion_master.pub";
 inline constexpr std::string_view kNextKeyFile = "minion_master.next";
 
 // Writes that file, for the key that is pinned now. It blocks.

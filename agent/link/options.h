@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -64,6 +65,10 @@ struct SocketOptions {
   bool operator==(const SocketOptions&) const = default;
 };
 
+inline constexpr std::string_view kPrivateFile = "minion.pem";
+inline constexpr std::string_view kPublicFile = "minion.pub";
+inline constexpr std::string_view kPinFile = "minion_master.pub";
+
 struct KeyOptions {
   std::string minion_id;
   std::string pki_dir;
@@ -79,7 +84,13 @@ struct KeyOptions {
   bool sign_returns = false;
   // For diagnosis: make no key and pin none.
   bool read_only = false;
+  // By name, the paths of files that stand in for those in pki_dir.
+  std::map<std::string, std::string, std::less<>> elsewhere{};
 
+  [[nodiscard]] std::string path_of(std::string_view name) const {
+    const auto other = elsewhere.find(name);
+    return other != elsewhere.end() ? other->second : cat(pki_dir, '/', name);
+  }
   bool operator==(const KeyOptions&) const = default;
 };
 

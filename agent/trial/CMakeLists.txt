@@ -7,5 +7,6 @@ holdfast_part(trial
   USES io msgpack trials
   TESTS store_test.cpp trials_test.cpp)
 
+add_subdirectory(connection)
 add_subdirectory(guard)
 add_subdirectory(simulator)

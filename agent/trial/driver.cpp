@@ -96,8 +96,11 @@ void Driver::carry_out(Action action) {
                         trials_.handle_undone(id, trouble, mono_now());
                       });
     case Action::Kind::kReport:
-      return off_loop(std::bind_front(callbacks_.report, action.trial), [this, id](bool sent) {
+      ++busy_;
+      return callbacks_.report(action.trial, [this, id](bool sent) {
+        --busy_;
         if (sent) trials_.handle_reported(id);
+        drain();
       });
   }
 }

@@ -17,14 +17,14 @@ void log_changes(const std::vector<Trial>& before, const std::vector<Trial>& now
 
 class Driver {
  public:
-  // See Action. The first three run on threads of their own, so they may block, and must own all
+  // See Action. The first two run on threads of their own, so they may block, and must own all
   // that they touch.
   struct Callbacks {
     std::function<Result<bool>(const Trial&)> prepare;
     std::function<std::string(const Trial&)> undo;  // Gives what went wrong, if anything did.
-    // If it fails, the next watcher tries again.
-    std::function<bool(const Trial&)> report;
-    // `done` comes on a later turn of the loop, by the limit, and not once the driver is gone.
+    // Each `done` comes on a later turn of the loop, and not once the driver is gone. What is not
+    // sent, the next watcher reports.
+    std::function<void(const Trial&, std::function<void(bool sent)> done)> report;
     std::function<void(Duration limit, std::function<void(const Proof&)> done)> prove;
     std::function<void(const Trial&)> stop;
     std::function<void()> on_published;

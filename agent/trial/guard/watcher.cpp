@@ -173,10 +173,7 @@ class Watcher {
         driver_(loop_, places.store(), std::move(stored),
                 {.prepare = std::bind_front(prepare, places),
                  .undo = std::bind_front(undo, places),
-                 .report =
-                     [places](const Trial& trial) {
-                       return ask_daemon(places, "trial.report", to_value(trial), 10s).has_value();
-                     },
+                 .report = std::bind_front(&Watcher::report, this),
                  .prove = std::bind_front(&Watcher::start_proof, this),
                  .stop = std::bind_front(stop, places),
                  .on_published = [this] { published(); }}) {
@@ -257,6 +254,15 @@ class Watcher {
           proof->going_down = is_going_down(scheduled);
         },
         [proof, done = std::move(done)] { done(*proof); });
+  }
+
+  void report(const Trial& trial, std::function<void(bool)> done) {
+    const auto sent = std::make_shared<bool>();
+    mailbox_.run_off_loop(
+        [sent, places = places_, data = to_value(trial)] {
+          *sent = ask_daemon(places, "trial.report", data, 10s).has_value();
+        },
+        [sent, done = std::move(done)] { done(*sent); });
   }
 
   void look() {

@@ -1,0 +1,154 @@
+#include "agent/trial/connection/accepted.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "agent/config/option.h"
+#include "agent/config/snapshot.h"
+#include "agent/wire/crypto.h"
+#include "agent/wire/msgpack.h"
+#include "base/file.h"
+
+namespace holdfast::trial {
+namespace {
+
+// A bundle of authorities is the largest.
+constexpr size_t kLargestCopy = size_t{4} << 20U;
+constexpr std::string_view kAbsent = "absent";
+
+config::Config::Settings connection_settings(const config::Config& config) {
+  config::Config::Settings settings;
+  const auto take = [&](std::string_view key) {
+    settings[std::string(key)] = {config.value(key), config.origin(key)};
+  };
+  for (const std::string_view key :
+       {"master", "master_port", "publish_port", "transport", "pki_dir", "source_address",
+        "source_interface_name", "link.proxy"}) {
+    take(key);
+  }
+  for (const config::Option& option : config::trust_options()) take(option.key);
+  return settings;
+}
+
+// Calls visit(name, path) for each file that a connection reads; `path` may be changed.
+template <typename Visit>
+void each_key_file(link::Options& options, const Visit& visit) {
+  link::KeyOptions& keys = options.keys;
+  std::vector<std::string> names{std::string(link::kPrivateFile), std::string(link::kPublicFile),
+                                 std::string(link::kPinFile)};
+  if (!keys.signer_name.empty()) names.push_back(keys.signer_name + ".pub");
+  for (const std::string& name : names) {
+    std::string path = keys.path_of(name);
+    visit(name, path);
+    if (path != keys.path_of(name)) keys.elsewhere[name] = path;
+  }
+  if (std::optional<link::TlsOptions>& tls = options.sockets.tls) {
+    if (!tls->certificate_file.empty()) visit("certfile", tls->certificate_file);
+    if (!tls->key_file.empty()) visit("keyfile", tls->key_file);
+    if (!tls->authorities.empty()) visit("ca_certs", tls->authorities);
+  }
+}
+
+std::string digest_of(const Result<std::string>& content) {
+  return content ? to_hex(wire::sha256(*content)) : std::string(kAbsent);
+}
+
+std::string snapshot_file(const std::string& directory) { return directory + "/config"; }
+
+std::string copy_in(const std::string& directory, const std::string& name) {
+  return cat(directory, "/key-", name.substr(name.rfind('/') + 1));
+}
+
+}  // namespace
+
+Accepted::Accepted(std::string directory, const config::Config& config, link::Options options)
+    : directory_(std::move(directory)),
+      settings_(connection_settings(config)),
+      options_(std::move(options)) {}
+
+std::optional<Accepted> Accepted::load(const std::string& directory, const std::string& id,
+                                       const LinkOptionsOf& options_of) {
+  const auto snapshot = config::Snapshot::load(snapshot_file(directory));
+  if (!snapshot || snapshot->id != id) return std::nullopt;
+  const auto config = config::Config::restore(*snapshot);
+  if (!config) return std::nullopt;
+  return Accepted(directory, *config, options_of(*config));
+}
+
+Result<> Accepted::save(const config::Snapshot& snapshot) const {
+  const auto before = config::Snapshot::load(snapshot_file(directory_));
+  if (!before && before.error().code == ENOTSUP) return pass_on(before);
+  Result<> saved = make_directories(directory_, 0700);
+  link::Options options = options_;
+  each_key_file(options, [&](const std::string& name, const std::string& path) {
+    const Result<std::string> content = read_file(path, kLargestCopy);
+    if (!content) unlink(copy_in(directory_, name).c_str());
+    if (!saved || !content ||
+        digest_of(content) == digest_of(read_file(copy_in(directory_, name), kLargestCopy)))
+      return;
+    saved = replace_file(copy_in(directory_, name), *content, 0600);
+  });
+  return !saved || (before && *before == snapshot) ? saved
+                                                   : snapshot.save(snapshot_file(directory_));
+}
+
+Result<> Accepted::forget_own_key(const std::string& directory) {
+  unlink(copy_in(directory, std::string(link::kPrivateFile)).c_str());
+  return sync_directory(directory);
+}
+
+JobsEdits Accepted::edits_of_jobs(const config::Config& now, const JobTimes& times,
+                                  const JobsEdits& known) const {
+  // Without masters that the config names, there is nothing to prove or to go back to.
+  if (options_.groups.empty() || now.groups().empty()) return {};
+  const auto was = [&known](const std::string& name, std::string_view digest) {
+    return known.contains(name) && known.at(name) == digest;
+  };
+  JobsEdits edits;
+
+  Value changed = Value::map();
+  bool all_by_jobs = true;
+  for (const auto& [key, setting] : connection_settings(now)) {
+    const config::Setting& before = settings_.at(key);
+    if (setting.value == before.value) continue;
+    changed.set(key, setting.value);
+    // Of the file that sets it and the one that did, the later to change is taken to be the cause.
+    all_by_jobs = all_by_jobs && times.changed_by_a_job({setting.origin.file, before.origin.file});
+  }
+  const std::string digest = digest_of(wire::pack(changed));
+  const std::string config(kConfigEdit);
+  if (changed.truthy() && (all_by_jobs || was(config, digest))) edits[config] = digest;
+  // A person's new settings come with whatever keys there are.
+  if (changed.truthy() && edits.empty()) return {};
+
+  link::Options options = options_;
+  each_key_file(options, [&](const std::string& name, const std::string& path) {
+    const std::string old = digest_of(read_file(copy_in(directory_, name), kLargestCopy));
+    const std::string present = digest_of(read_file(path, kLargestCopy));
+    if (old == kAbsent || old == present || name == link::kPublicFile) return;
+    // To remove the minion's key and nothing else is to retire it.
+    const bool is_own = name == link::kPrivateFile;
+    if (is_own && present == kAbsent && !changed.truthy()) return;
+    // We make a new one for the trial.
+    if (is_own && was(name, kAbsent))
+      edits[name] = kAbsent;
+    else if (was(name, present) || times.changed_by_a_job({path}))
+      edits[name] = present;
+  });
+  return edits;
+}
+
+void Accepted::hold_back(const JobsEdits& edits, link::Options& options) const {
+  if (edits.contains(std::string(kConfigEdit))) {
+    options.groups = options_.groups;
+    options.sockets = options_.sockets;
+    options.keys = options_.keys;
+  }
+  each_key_file(options, [&](const std::string& name, std::string& path) {
+    if (edits.contains(name == link::kPublicFile ? std::string(link::kPrivateFile) : name))
+      path = copy_in(directory_, name);
+  });
+}
+
+}  // namespace holdfast::trial

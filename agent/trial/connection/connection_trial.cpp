@@ -1,0 +1,211 @@
+#include "agent/trial/connection/connection_trial.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "agent/config/snapshot.h"
+#include "agent/masters/message.h"
+#include "agent/python/codec.h"
+#include "agent/trial/store.h"
+#include "agent/wire/msgpack.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+
+namespace holdfast::trial {
+namespace {
+
+constexpr int kEditsVersion = 1;
+constexpr Duration kLookForDebts = 100ms;
+constexpr Duration kLongestRetryPause = 5min;
+constexpr Duration kRetryLimit = 30s;
+
+std::string name_for(const JobsEdits& edits, const config::Config& config) {
+  std::vector<std::string> parts;
+  for (const auto& [name, digest] : edits) {
+    parts.push_back(name != kConfigEdit ? name
+                                        : "the settings for " + join(config.texts("master"), ", "));
+  }
+  return printable("a job's change of " + join(parts, " and "));
+}
+
+}  // namespace
+
+ConnectionTrial::ConnectionTrial(io::Loop& loop, const config::Config& config, Callbacks callbacks)
+    : loop_(loop),
+      config_(config),
+      callbacks_(std::move(callbacks)),
+      directory_(config.paths().state_dir / "connection"),
+      job_times_(loop, directory_ + "/jobs"),
+      accepted_(Accepted::load(directory_, config.id(), callbacks_.options_of)),
+      random_(std::hash<std::string>()(masters::new_uid())),
+      retry_(loop, [this] { try_again(); }),
+      look_(loop, [this] { leave_when_paid(); }),
+      accepted_writer_(loop, "after a restart, a job's change of the config could not be undone"),
+      edits_writer_(loop, "a trial of the config may not outlast a restart") {
+  Result<std::vector<Trial>> stored = open_trials(directory_);
+  if (!stored && stored.error().code == ENOTSUP) {
+    log::error("Jobs' changes of the config are not put on trial: ", stored.error().message);
+    return;
+  }
+  logged_ = stored.value_or(std::vector<Trial>());
+  driver_.emplace(loop, directory_, logged_,
+                  Driver::Callbacks{// The job came from a master, which therefore answered.
+                                    .prepare = [](const Trial&) { return true; },
+                                    .undo = [](const Trial&) { return std::string(); },
+                                    .report = callbacks_.report,
+                                    .prove = std::bind_front(&ConnectionTrial::prove, this),
+                                    .stop = [](const Trial&) {},
+                                    .on_published = [this] { advance(); }});
+  Value edits =
+      wire::unpack(read_file(directory_ + "/edits", 65536).value_or("")).value_or(Value());
+  if (edits["version"].as_int() == kEditsVersion) {
+    edits_ = python::decode<JobsEdits>(edits.take("edits")).value_or(JobsEdits());
+    trial_id_ = edits["trial"].text();
+  }
+  config_changed();
+}
+
+void ConnectionTrial::config_changed() {
+  if (!driver_) return;
+  JobsEdits edits = accepted_ ? accepted_->edits_of_jobs(config_, job_times_, edits_) : JobsEdits();
+  if (edits.empty()) return accept();
+  const bool same = std::exchange(edits_, std::move(edits)) == edits_;
+  // The proofs only read, so a key that the job has removed is made here.
+  making_key_.reset();
+  making_key_ =
+      key_maker_.emplace(loop_, callbacks_.options_of(config_).keys).load_identity([](const auto&) {
+      });
+  if (!same) return begin_anew();
+  // A reload is also how an operator says that the new master is ready.
+  if (state() == "undone") retry_.start(0s);
+  advance();
+}
+
+void ConnectionTrial::accept() {
+  if (!std::exchange(edits_, {}).empty()) begin_anew();
+  making_key_.reset();
+  key_maker_.reset();
+  accepted_.emplace(directory_, config_, callbacks_.options_of(config_));
+  accepted_writer_.submit(
+      [accepted = *accepted_, snapshot = config_.snapshot()] { return accepted.save(snapshot); });
+  advance();
+}
+
+void ConnectionTrial::begin_anew() {
+  trial_id_ = edits_.empty() ? "" : masters::new_uid();
+  leave_by_.reset();
+  retry_.stop();
+  look_.stop();
+  edits_writer_.submit([file = directory_ + "/edits", edits = edits_, id = trial_id_] {
+    return replace_file(
+        file,
+        wire::pack(Value::map(
+            {{"version", kEditsVersion}, {"trial", id}, {"edits", python::encode(edits)}})),
+        0600);
+  });
+  advance();
+}
+
+void ConnectionTrial::release() {
+  if (edits_.empty()) return;
+  log::info("The new settings for connecting are in force");
+  accept();
+  callbacks_.on_released();
+}
+
+void ConnectionTrial::connected() {
+  // The key files have worked, and the master's may only just have been pinned.
+  if (driver_ && edits_.empty()) accept();
+}
+
+void ConnectionTrial::key_retired() {
+  const bool held = edits_.contains(std::string(link::kPrivateFile));
+  // As a part of a move, the old key is the way back to the old master.
+  if (!driver_ || (held && edits_.contains(std::string(kConfigEdit)))) return;
+  if (held) release();
+  accepted_writer_.submit([directory = directory_] { return Accepted::forget_own_key(directory); });
+}
+
+void ConnectionTrial::hold_back(link::Options& options) const {
+  if (accepted_ && !edits_.empty()) accepted_->hold_back(edits_, options);
+}
+
+const Trial* ConnectionTrial::present() const {
+  return driver_ ? driver_->find(trial_id_) : nullptr;
+}
+
+void ConnectionTrial::advance() {
+  if (!driver_) return;
+  const std::vector<Trial>& published = driver_->trials().published();
+  log_changes(std::exchange(logged_, published), published);
+  bool others_open = false;
+  for (const Trial& other : published) {
+    if (other.id == trial_id_ || other.over()) continue;
+    others_open = true;
+    driver_->withdraw(other.id, "the config has changed again");
+  }
+  const Trial* trial = present();
+  if (edits_.empty() || others_open) return;
+  if (trial == nullptr) {
+    std::ignore = driver_->begin({.id = trial_id_,
+                                  .name = name_for(edits_, config_),
+                                  .timeout = config_.duration("trial.timeout")});
+  } else if (trial->state == State::kChanging) {
+    driver_->changed(trial_id_);
+  } else if (trial->state == State::kKept && !leave_by_) {
+    leave_by_ = mono_now() + trial->timeout;
+    calm_looks_ = 0;
+    look_.start(0s);
+  } else if (trial->over() && !leave_by_ && !retry_.running()) {
+    // A disk that takes no trial is no reason to wait.
+    const Duration pause =
+        std::min(trial->timeout, trial->state == State::kWithdrawn ? 1s : kLongestRetryPause);
+    retry_.start(random_.between(pause / 2, pause));
+  }
+}
+
+void ConnectionTrial::prove(Duration limit, std::function<void(const Proof&)> done) {
+  link::Options options = callbacks_.options_of(config_);
+  const std::vector<Trial>& published = driver_->trials().published();
+  if (std::ranges::count(published, State::kChecking, &Trial::state) > 0) hold_back(options);
+  callbacks_.prove(std::move(options), limit, std::move(done));
+}
+
+// Quietly: only a success is worth a new trial, and an event.
+void ConnectionTrial::try_again() {
+  callbacks_.prove(callbacks_.options_of(config_), kRetryLimit,
+                   [this, id = trial_id_](const Proof& proof) {
+                     const Trial* trial = present();
+                     if (id != trial_id_ || trial == nullptr) return;
+                     if (!proof.answered) return advance();
+                     trial->state == State::kWithdrawn ? release() : begin_anew();
+                   });
+}
+
+// Twice, because a job that has just ended is for a moment neither running nor in the outbox.
+void ConnectionTrial::leave_when_paid() {
+  if (leave_by_ && mono_now() >= *leave_by_) return release();
+  look_.start(kLookForDebts);
+  if (std::exchange(waiting_, true)) return;
+  callbacks_.owes_others(callbacks_.options_of(config_).groups, [this](bool owes) {
+    waiting_ = false;
+    calm_looks_ = owes ? 0 : calm_looks_ + 1;
+    if (leave_by_ && calm_looks_ >= 2) release();
+  });
+}
+
+std::string_view ConnectionTrial::state() const {
+  if (edits_.empty()) return "in_force";
+  const Trial* trial = present();
+  if (trial == nullptr || trial->on_trial()) return "on_trial";
+  return trial->state == State::kKept ? "proved" : "undone";
+}
+
+std::optional<Trial> ConnectionTrial::last_trial() const {
+  const Trial* trial = edits_.empty() && !logged_.empty() ? &logged_.back() : present();
+  return trial != nullptr ? std::optional(*trial) : std::nullopt;
+}
+
+}  // namespace holdfast::trial

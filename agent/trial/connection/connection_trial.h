@@ -1,0 +1,93 @@
+// A master's job has changed how the daemon connects. The link keeps the settings that were
+// accepted while the new ones are tried beside it, so to undo them is to leave things as they are.
+//
+//   in force --(a job's edit)--> on trial --> proved --(results are delivered)--> in force
+//                                  |   ^
+//                                  v   | now and then
+//                                 undone
+//
+// A person's edit puts whatever the files say in force at once.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/link/key_store.h"
+#include "agent/trial/connection/accepted.h"
+#include "agent/trial/driver.h"
+#include "base/backoff.h"
+
+namespace holdfast::trial {
+
+class ConnectionTrial {
+ public:
+  // Only `options_of` is called before the loop runs.
+  struct Callbacks {
+    LinkOptionsOf options_of;
+    // Tries a new connection with these options; see Driver::Callbacks.
+    std::function<void(link::Options, Duration limit, std::function<void(const Proof&)>)> prove;
+    // Says, on a later turn, whether a master that is not among these still awaits a result.
+    std::function<void(const std::vector<link::GroupSpec>& staying, std::function<void(bool)>)>
+        owes_others;
+    std::function<void(const Trial&, std::function<void(bool sent)>)> report;
+    // hold_back() no longer does.
+    std::function<void()> on_released;
+  };
+
+  // `config` is read as it changes, and must outlive this. Reads its files, which blocks.
+  ConnectionTrial(io::Loop& loop, const config::Config& config, Callbacks callbacks);
+
+  // After each change of the config, before the link is told of it. It reads the key files.
+  void config_changed();
+  // Turns the options of the config into those to connect by.
+  void hold_back(link::Options& options) const;
+  // Puts the settings of the files in force, with no trial.
+  void release();
+
+  void connected();
+  // On purpose, by saltutil.regen_keys: there is no way back to the old key.
+  void key_retired();
+  [[nodiscard]] JobTimes& job_times() { return job_times_; }
+
+  // "in_force", "on_trial", "proved" or "undone".
+  [[nodiscard]] std::string_view state() const;
+  // The one of the settings that are held back, or else the last.
+  [[nodiscard]] std::optional<Trial> last_trial() const;
+
+ private:
+  void accept();
+  void begin_anew();
+  void store_edits();
+  void advance();
+  void prove(Duration limit, std::function<void(const Proof&)> done);
+  void try_again();
+  void leave_when_paid();
+  [[nodiscard]] const Trial* present() const;
+
+  io::Loop& loop_;
+  const config::Config& config_;
+  Callbacks callbacks_;
+  std::string directory_;
+  JobTimes job_times_;
+  std::optional<Accepted> accepted_;
+  JobsEdits edits_;  // Empty while the settings of the files are in force.
+  std::string trial_id_;
+  std::optional<Driver> driver_;
+  std::vector<Trial> logged_;
+
+  std::optional<MonoTime> leave_by_;
+  bool waiting_ = false;
+  int calm_looks_ = 0;
+  std::optional<link::KeyStore> key_maker_;
+  api::Handle making_key_;
+
+  Random random_;
+  io::Timer retry_;
+  io::Timer look_;
+  io::BackgroundWriter accepted_writer_;
+  io::BackgroundWriter edits_writer_;
+};
+
+}  // namespace holdfast::trial

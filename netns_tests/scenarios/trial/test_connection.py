@@ -1,0 +1,142 @@
+"""A job's change of how the minion connects is on trial. A person's is not."""
+
+import pytest
+
+from netns_tests.harness import holdfast_binary, key_pair, wait_until
+
+from .support import trial_event
+
+
+@pytest.fixture(scope="module")
+def old(module_lab):
+    return module_lab.master("old")
+
+
+@pytest.fixture(scope="module")
+def new(module_lab):
+    return module_lab.master("new")
+
+
+@pytest.fixture
+def minion(shared_lab, old, new):
+    made = shared_lab.minion(config={"master": old.address}, toml={"trial": {"timeout": 3}})
+    (made.config_dir / "minion.d").mkdir()
+    old.wait_start(made)
+    return made
+
+
+def set_option(minion, line):
+    return f"echo '{line}' > {minion.config_dir}/minion.d/job.conf"
+
+
+def reload(minion):
+    return f"{holdfast_binary()} reload -c {minion.config_dir}"
+
+
+def settings(minion):
+    return minion.status().get("connection_settings", {}).get("state")
+
+
+def masters(minion):
+    return [row["name"] for row in minion.status()["masters"]]
+
+
+def wait_settings(minion, state):
+    wait_until(lambda: settings(minion) == state, f"the settings to be {state}")
+
+
+def test_a_master_that_has_not_accepted_the_key_is_left_until_it_has(minion, old, new):
+    new.remove_key(minion)
+    script = f"{set_option(minion, f'master: {new.address}')}; {reload(minion)}"
+    assert "on trial" in old.call(minion, "cmd.run", script)
+    new.wait_key(minion, "pending")
+    assert "(key_pending)" in trial_event(old, minion, "undone")["finding"]
+    assert "The old settings are in force" in minion.holdfast("status").stdout
+
+    # Neither a restart nor a person's edit of something else puts the job's change in force.
+    with (minion.config_dir / "minion.d/job.conf").open("a") as file:
+        file.write("log_level: info\n")
+    minion.restart()
+    old.wait_ping(minion)
+    assert (settings(minion), masters(minion)) == ("undone", [old.address])
+    assert new.address in (minion.config_dir / "minion.d/job.conf").read_text()
+
+    new.accept_key(minion)
+    new.wait_ping(minion)
+    assert (settings(minion), masters(minion)) == ("in_force", [new.address])
+
+
+def test_a_persons_edit_is_never_undone(shared_lab, minion, old):
+    assert old.call(minion, "cmd.run", "echo a job just before") == "a job just before"
+    nowhere = shared_lab.unused_address()
+    minion.host.run("sh", "-c", f"{set_option(minion, f'master: {nowhere}')}; {reload(minion)}")
+    assert (settings(minion), masters(minion)) == ("in_force", [nowhere])
+    minion.restart()
+    wait_settings(minion, "in_force")
+    assert masters(minion) == [nowhere]
+
+
+@pytest.mark.long
+def test_the_result_reaches_the_old_master_before_it_is_left(minion, old, new):
+    minion.toml["trial"]["timeout"] = 100
+    minion.write_config()
+    go = minion.root / "go"
+    wait = f"until [ -e {go} ]; do sleep 0.1; done; echo done"
+    script = f"{set_option(minion, f'master: {new.address}')}; {reload(minion)} >/dev/null; {wait}"
+    jid = old.publish(minion, "cmd.run", script)
+    wait_settings(minion, "proved")
+    minion.restart()
+    wait_settings(minion, "proved")
+    go.touch()
+    assert old.wait_return(jid, minion)["return"] == "done"
+    new.wait_ping(minion)
+    assert masters(minion) == [new.address]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("echo 'master_port: 4507' > minion.d/job.conf", "refused"),
+        ("echo 'transport: tcp' > minion.d/job.conf", "wrong_transport"),
+        (
+            f"echo 'master_finger: {':'.join(['ab'] * 32)}' > minion.d/job.conf",
+            "master_key_mismatch",
+        ),
+        ("cp other.pub pki/minion/minion_master.pub", "master_key_mismatch"),
+        ("echo damaged > pki/minion/minion.pem", "key_file_error"),
+        ("rm pki/minion/*; echo 'master_port: 4507' > minion.d/job.conf", "refused"),
+    ],
+    ids=["port", "transport", "fingerprint", "pinned key", "own key", "all keys"],
+)
+def test_a_bad_change_is_undone_at_a_later_restart(minion, old, change, cause):
+    (minion.config_dir / "other.pub").write_text(key_pair("next").public)
+    assert old.job(minion, "cmd.run", f"cd {minion.config_dir}; {change}")["retcode"] == 0
+    old.call(minion, "cmd.run", "true")
+    minion.restart()
+    assert f"({cause})" in trial_event(old, minion, "undone")["finding"]
+    assert old.ping(minion)
+
+
+@pytest.mark.long
+def test_a_job_that_kills_the_daemon_after_its_edit_still_returns(shared_lab, minion, old):
+    nowhere = shared_lab.unused_address()
+    edit = set_option(minion, f"master: {nowhere}")
+    stored = f"until [ -e {minion.state_dir}/connection/jobs ]; do sleep 0.05; done"
+    jid = old.publish(minion, "cmd.run", f"{edit}; {stored}; kill -9 {minion.pid}; echo killed")
+    minion.process.wait()
+    minion.start()
+    assert old.wait_return(jid, minion)["return"] == "killed"
+    wait_settings(minion, "undone")
+
+    minion.holdfast("reload", "--no-trial")
+    assert (settings(minion), masters(minion)) == ("in_force", [nowhere])
+
+
+@pytest.mark.long
+def test_a_second_job_mends_what_the_first_broke(minion, old):
+    old.call(minion, "cmd.run", f"{set_option(minion, 'master_port: 4507')}; {reload(minion)}")
+    wait_settings(minion, "undone")
+    old.call(minion, "cmd.run", f"{set_option(minion, '')}; {reload(minion)}")
+    assert settings(minion) == "in_force"
+    assert minion.status()["masters"][0]["sign_ins"] == 1
