@@ -14,6 +14,29 @@ namespace {
 constexpr size_t kMostProofsAtOnce = 32;
 constexpr double kLongestProofSeconds = 60;
 
+Result<Duration> limit_in(const Value& arguments) {
+  const double seconds = arguments["seconds"].as_double().value_or(0);
+  if (seconds > 0 && seconds <= kLongestProofSeconds) return from_seconds(seconds);
+  return fail("seconds: out of range");
+}
+
+// As the config would be once holdfast.move has written Salt's files.
+Result<link::Options> options_after_move(const config::Config& config, const Value& master,
+                                         std::string_view finger) {
+  for (const char* key : {"master", "master_type", "master_finger"}) {
+    if (const config::Origin origin = config.origin(key); origin.file.ends_with(".toml")) {
+      return fail(origin.describe(), " sets ", key, ", and outranks Salt's files: change it there");
+    }
+  }
+  const auto groups = config.groups_from(master);
+  if (!groups) return pass_on(groups);
+  link::Options options = link_options(config, *groups);
+  options.keys.fingerprint = finger;
+  return link::check_fingerprint(finger, options.keys.fingerprint_hash).map([&] {
+    return options;
+  });
+}
+
 }  // namespace
 
 TrialLayer::TrialLayer(io::Loop& loop, const config::Config& config, Callbacks callbacks)
@@ -63,6 +86,7 @@ void TrialLayer::join(link::Link& link, JobLayer& jobs, OperatorTools& tools) {
   }
   tools.add_command("trial.prove", std::bind_front(&TrialLayer::prove_for_client, this));
   tools.add_command("trial.report", std::bind_front(&TrialLayer::report, this));
+  tools.add_command("trial.visit", std::bind_front(&TrialLayer::visit, this));
   tools.add_command("trust", std::bind_front(&TrialLayer::trust, this));
   tools.add_status([this] { return status(); });
 }
@@ -84,15 +108,28 @@ void TrialLayer::prove(link::Options options, Duration limit,
 }
 
 void TrialLayer::prove_for_client(const Value& arguments, control::ControlReply reply) {
-  const double seconds = arguments["seconds"].as_double().value_or(0);
-  if (!(seconds > 0 && seconds <= kLongestProofSeconds))
-    return reply(fail("seconds: out of range"));
-  prove(callbacks_.link_options(), from_seconds(seconds),
+  const Result<Duration> limit = limit_in(arguments);
+  if (!limit) return reply(pass_on(limit));
+  prove(callbacks_.link_options(), *limit,
         [this, reply = std::move(reply)](const Result<std::string>& found) {
           if (!found) return reply(pass_on(found));
           // After an undo, the link may be waiting out a back-off.
           link_->check_now();
           reply(Value::map());
+        });
+}
+
+// A master that does not work is an answer; only a request that never could is an error.
+void TrialLayer::visit(const Value& arguments, control::ControlReply reply) {
+  const Result<Duration> limit = limit_in(arguments);
+  if (!limit) return reply(pass_on(limit));
+  auto options = options_after_move(config_, arguments["master"], arguments["finger"].text());
+  if (!options) return reply(pass_on(options));
+  const double timeout = to_seconds(config_.duration("trial.timeout"));
+  prove(std::move(*options), *limit,
+        [timeout, reply = std::move(reply)](const Result<std::string>& found) {
+          reply(found ? Value::map({{"master_key", *found}})
+                      : Value::map({{"finding", found.error().message}, {"timeout", timeout}}));
         });
 }
 

@@ -35,6 +35,7 @@ class TrialLayer {
   [[nodiscard]] trial::ConnectionTrial::Callbacks connection_callbacks();
   void prove(link::Options options, Duration limit, std::function<void(Result<std::string>)> done);
   void prove_for_client(const Value& arguments, control::ControlReply reply);
+  void visit(const Value& arguments, control::ControlReply reply);
   void trust(const Value& arguments, control::ControlReply reply);
   void report(Value trial, control::ControlReply reply);
   void owes_others(const std::vector<link::GroupSpec>& staying, std::function<void(bool)> tell);

@@ -1,10 +1,11 @@
-"""A master's key is rotated, and no minion is lost."""
+"""A minion moves to another master, or its master's key is rotated, and it is never lost."""
 
 import hashlib
 
 import pytest
 
 from netns_tests.harness import DEFAULT_RELEASE, key_pair, wait_until
+from netns_tests.scenarios.releases import CURRENT
 
 
 def finger(name):
@@ -15,6 +16,49 @@ def finger(name):
 
 def pinned(minion):
     return (minion.pki_dir / "minion_master.pub").read_text().strip()
+
+
+def files_of(minion):
+    return {path: path.is_file() and path.read_bytes() for path in minion.config_dir.rglob("*")}
+
+
+@pytest.mark.parametrize("release", CURRENT)
+def test_a_move_changes_nothing_until_the_new_master_has_answered(lab, release):
+    old, new = lab.master("old"), lab.master("new", key="next")
+    minion = lab.minion(masters=[old], release=release)
+    old.wait_start(minion)
+    old.call(minion, "grains.get", "id")
+    before = files_of(minion)
+
+    def refusal(*master, **options):
+        result = old.job(minion, "holdfast.move", *master, **{"finger": finger("next"), **options})
+        assert (result["retcode"], result["return"]["result"]) == (1, False)
+        assert files_of(minion) == before
+        return result["return"]["comment"]
+
+    assert "name one master" in refusal()
+    assert "finger takes" in refusal(new.address, finger=None)
+    assert "timeout takes" in refusal(new.address, timeout="soon")
+    assert "(key_pending)" in refusal(new.address, timeout=2)
+    new.accept_key(minion)
+    assert "(master_key_mismatch)" in refusal(new.address, finger=finger("master"))
+    later = minion.config_dir / "minion.d/zzz.conf"
+    later.parent.mkdir(exist_ok=True)
+    later.write_text(f"master: {old.address}\n")
+    before = files_of(minion)
+    assert "a later file sets master" in refusal(new.address)
+    later.unlink()
+
+    new.remove_key(minion)
+    jid = old.publish(minion, "holdfast.move", new.address, kwarg={"finger": finger("next")})
+    new.wait_key(minion, "pending")
+    new.accept_key(minion)
+    assert old.wait_return(jid, minion)["return"]["result"] is True
+    new.wait_ping(minion)
+    assert [row["name"] for row in minion.status()["masters"]] == [new.address]
+    wait_until(lambda: pinned(minion) == key_pair("next").public.strip(), "the new pin")
+    new.set_pillar({"from": "the new master"})
+    assert "the new master" in minion.salt_call("pillar.get", "from").stdout
 
 
 @pytest.mark.long

@@ -28,6 +28,14 @@ def _run(action: Callable[..., str], *arguments: Any) -> dict[str, Any]:
         return {"result": False, "comment": f"Nothing has changed: {error}"}
 
 
+def move(master: Any = None, finger: Any = None, timeout: Any = None) -> dict[str, Any]:
+    """Sign in to another master, whose key has that fingerprint, and only then move to it.
+
+    CLI Example: ``salt '*' holdfast.move salt2.example finger=5f:2c:... timeout=300``
+    """
+    return _run(masters.move, master, finger, timeout)
+
+
 def trust(finger: Any = None) -> dict[str, Any]:
     """Name the masters' next key. The first master to show it replaces the present one.
 
