@@ -54,6 +54,12 @@ std::string digest_of(const Result<std::string>& content) {
   return content ? to_hex(wire::sha256(*content)) : std::string(kAbsent);
 }
 
+std::map<std::string, std::string> digests_of_files(const config::Config& config) {
+  std::map<std::string, std::string> digests;
+  for (const auto& [path, text] : config.snapshot().files) digests[path] = wire::sha256(text);
+  return digests;
+}
+
 std::string snapshot_file(const std::string& directory) { return directory + "/config"; }
 
 std::string copy_in(const std::string& directory, const std::string& name) {
@@ -65,6 +71,7 @@ std::string copy_in(const std::string& directory, const std::string& name) {
 Accepted::Accepted(std::string directory, const config::Config& config, link::Options options)
     : directory_(std::move(directory)),
       settings_(connection_settings(config)),
+      file_digests_(digests_of_files(config)),
       options_(std::move(options)) {}
 
 std::optional<Accepted> Accepted::load(const std::string& directory, const std::string& id,
@@ -107,14 +114,18 @@ JobsEdits Accepted::edits_of_jobs(const config::Config& now, const JobTimes& tim
   };
   JobsEdits edits;
 
+  auto old_files = file_digests_;
+  auto new_files = digests_of_files(now);
   Value changed = Value::map();
   bool all_by_jobs = true;
   for (const auto& [key, setting] : connection_settings(now)) {
     const config::Setting& before = settings_.at(key);
     if (setting.value == before.value) continue;
     changed.set(key, setting.value);
-    // Of the file that sets it and the one that did, the later to change is taken to be the cause.
-    all_by_jobs = all_by_jobs && times.changed_by_a_job({setting.origin.file, before.origin.file});
+    // The cause is in the file that sets it or in the one that did, whichever was edited later.
+    std::vector<std::string> causes{setting.origin.file, before.origin.file};
+    std::erase_if(causes, [&](const auto& file) { return old_files[file] == new_files[file]; });
+    all_by_jobs = all_by_jobs && times.changed_by_a_job(causes);
   }
   const std::string digest = digest_of(wire::pack(changed));
   const std::string config(kConfigEdit);

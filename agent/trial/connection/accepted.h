@@ -41,6 +41,7 @@ class Accepted {
  private:
   std::string directory_;
   config::Config::Settings settings_;  // Those that bear on connecting, set or not.
+  std::map<std::string, std::string> file_digests_;
   link::Options options_;
 };
 

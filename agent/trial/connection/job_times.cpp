@@ -94,9 +94,7 @@ void JobTimes::flush() {
 
 bool JobTimes::changed_by_a_job(const std::vector<std::string>& paths) const {
   WallTime changed;
-  for (const std::string& path : paths) {
-    if (!path.empty()) changed = std::max(changed, last_change_of(path));
-  }
+  for (const std::string& path : paths) changed = std::max(changed, last_change_of(path));
   return std::ranges::any_of(spans_, [changed](const auto& span) {
     return span.first <= changed && changed <= span.second;
   });
