@@ -10,4 +10,9 @@ target_include_directories(base SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 set_source_files_properties(version.cpp PROPERTIES
   COMPILE_DEFINITIONS HOLDFAST_VERSION="${PROJECT_VERSION}")
 
+holdfast_part(json
+  SOURCES json.cpp
+  USES base nlohmann_json::nlohmann_json
+  TESTS json_test.cpp)
+
 add_subdirectory(io)

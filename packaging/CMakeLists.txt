@@ -1,6 +1,8 @@
 # The program finds the runner and the worker from its own place, so these three are fixed.
 install(TARGETS holdfast DESTINATION bin)
-install(TARGETS holdfast-salt-job DESTINATION libexec/holdfast)
+install(TARGETS holdfast-salt-job holdfast-upgrade-watcher DESTINATION libexec/holdfast)
+install(PROGRAMS scripts/rescue scripts/stand-in scripts/switch scripts/upgrade
+        DESTINATION libexec/holdfast)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/agent/python/worker/ DESTINATION share/holdfast/worker
         FILES_MATCHING PATTERN "*.py"
         REGEX "/worker/(.*/)?(tests|__pycache__|\\.[^/]*|conftest\\.py|test_[^/]*|[^/]*_test\\.py)$" EXCLUDE
@@ -21,9 +23,19 @@ holdfast_install_generated(holdfast.bash RENAME holdfast
 
 # Written at install time, because `cmake --install --prefix` may choose another prefix.
 set(HOLDFAST_UNIT_DIR lib/systemd/system CACHE STRING "Where the systemd unit is installed")
-install(CODE "configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/holdfast.service.in\"
-                             \"${CMAKE_CURRENT_BINARY_DIR}/holdfast.service\" @ONLY)")
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/holdfast.service DESTINATION ${HOLDFAST_UNIT_DIR})
+function(holdfast_install_configured file directory)
+  install(CODE "configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/${file}.in\"
+                               \"${CMAKE_CURRENT_BINARY_DIR}/${file}\" @ONLY)")
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${file} DESTINATION ${directory})
+endfunction()
+holdfast_install_configured(holdfast.service ${HOLDFAST_UNIT_DIR})
+holdfast_install_configured(holdfast-recovery.conf ${HOLDFAST_UNIT_DIR}/holdfast.service.d)
+holdfast_install_configured(holdfast-upgrade.service ${HOLDFAST_UNIT_DIR})
+# For a boot at which the new version's unit cannot be loaded, and so asks for nothing.
+set(boot_link ${CMAKE_CURRENT_BINARY_DIR}/wants/holdfast-upgrade.service)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/wants)
+file(CREATE_LINK ../holdfast-upgrade.service ${boot_link} SYMBOLIC)
+install(FILES ${boot_link} DESTINATION ${HOLDFAST_UNIT_DIR}/multi-user.target.wants)
 
 # Only the packages put these two in /etc: a plain install would overwrite an operator's edits.
 install(FILES holdfast.toml holdfast.logrotate DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)

@@ -50,7 +50,7 @@ unpack_source() {
 
 build_deb() {
   cd "$work/$name"
-  cp -r packaging/debian debian
+  cp -rL packaging/debian debian
   fill_in debian/control debian/changelog
   DEB_BUILD_PROFILES=nocheck dpkg-buildpackage --no-sign
   cp ../holdfast*_"$version"_*.deb "$output"

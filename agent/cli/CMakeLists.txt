@@ -2,8 +2,8 @@ add_subdirectory(adopt)
 
 holdfast_part(cli_frame
   SOURCES commands_page.cpp options_page.cpp output.cpp reference.cpp
-  APART command.cpp json.cpp
-  USES base config CLI11::CLI11 nlohmann_json::nlohmann_json
+  APART command.cpp
+  USES base config json CLI11::CLI11
   TESTS command_test.cpp output_test.cpp)
 
 holdfast_part(cli

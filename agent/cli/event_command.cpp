@@ -11,6 +11,7 @@
 #include "agent/operator/control/control.h"
 #include "agent/spool/offline_events.h"
 #include "base/file.h"
+#include "base/json.h"
 
 namespace holdfast::cli {
 namespace {

@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/json.h"
+
 namespace holdfast::cli {
 namespace {
 

@@ -42,12 +42,6 @@ std::string age_in_words(Duration age);
 // "512 B", "1.5 KiB", "256 MiB".
 std::string size_in_words(std::uint64_t bytes);
 
-// Invalid UTF-8 is replaced, and map keys that are not text become text.
-std::string format_json(const Value& value, bool one_line = false);
-
-// Reads JSON that the user typed.
-[[nodiscard]] Result<Value> parse_json(std::string_view text);
-
 // These write to standard output and flush it.
 void print(std::string_view text);
 void print_json(const Value& value, bool one_line = false);

@@ -1,12 +1,12 @@
 #include <cstdlib>
 
-#include "agent/cli/adopt/services.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/output.h"
 #include "agent/cli/saltfile.h"
 #include "agent/daemon/daemon.h"
 #include "agent/daemon/python_options.h"
 #include "agent/python/installation.h"
+#include "base/io/run_program.h"
 #include "base/log.h"
 #include "base/version.h"
 
@@ -20,7 +20,7 @@ std::string salt_versions(const Arguments& arguments) {
   if (!found) return found.error().message;
   // The working directory must not be searched for modules.
   const auto report =
-      adopt::run_program({found->python, "-c",
+      io::run_program({found->python, "-c",
                           "import sys; sys.path = [p for p in sys.path if p]; import salt.version; "
                           "print(*salt.version.versions_report(), sep='\\n')"});
   return cat("Salt's Python is ", found->python, "\n\n", report ? *report : report.error().message);

@@ -134,11 +134,12 @@ void describe_held_settings(const Value& settings, std::vector<Row>& rows) {
                           undone ? ", and the new are tried now and then" : "")});
 }
 
-// The open ones, and the last to end unless it was simply kept.
+// The open ones; and the last to end and the last upgrade, unless they were simply kept.
 void describe_trials(const Value::List& trials, std::vector<Row>& rows) {
   for (const Value& trial : trials) {
     const bool open = trial["open"].truthy();
-    if (!open && (&trial != &trials.back() || trial["state"].text() == "kept")) continue;
+    const bool last = &trial == &trials.back() || trial["trial"].text().starts_with("upgrade-");
+    if (!open && (!last || trial["state"].text() == "kept")) continue;
     rows.push_back({"trial",
                     {cat(trial["name"].text(), ": ", trial["comment"].text()),
                      trial["state"].text() == "cut_off" ? Colour::kRed : Colour::kYellow}});

@@ -15,4 +15,4 @@ holdfast_part(link_options
 
 holdfast_part(daemon
   SOURCES daemon.cpp detach.cpp failed_start.cpp identity_claim.cpp run_as.cpp trial_layer.cpp
-  USES connection_trial doctor guard job_layer link_options operator_tools)
+  USES connection_trial doctor guard job_layer link_options operator_tools upgrade)

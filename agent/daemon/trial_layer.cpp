@@ -44,6 +44,7 @@ TrialLayer::TrialLayer(io::Loop& loop, const config::Config& config, Callbacks c
       callbacks_(std::move(callbacks)),
       guards_(loop, {config.paths().state_dir, config.paths().run_dir}),
       connection_(loop, config, connection_callbacks()),
+      upgrade_(loop, config.paths().state_dir + "-upgrade"),
       mailbox_(loop) {}
 
 trial::ConnectionTrial::Callbacks TrialLayer::connection_callbacks() {
@@ -183,10 +184,12 @@ void TrialLayer::owes_others(const std::vector<link::GroupSpec>& staying,
 
 Value TrialLayer::status() const {
   Value trials = Value::list();
+  if (upgrade_.trial().truthy()) trials.push(upgrade_.trial());
   for (const trial::Trial& one : guards_.trials()) trials.push(to_value(one));
   const std::optional<trial::Trial> last = connection_.last_trial();
   return Value::map(
       {{"trials", std::move(trials)},
+       {"trial_timeout_seconds", to_seconds(config_.duration("trial.timeout"))},
        {"connection_settings", Value::map({{"state", connection_.state()},
                                            {"trial", last ? to_value(*last) : Value()}})}});
 }

@@ -10,6 +10,7 @@
 #include "agent/link/link.h"
 #include "agent/trial/connection/connection_trial.h"
 #include "agent/trial/guard/supervisor.h"
+#include "agent/trial/upgrade/last_upgrade.h"
 
 namespace holdfast {
 
@@ -48,6 +49,7 @@ class TrialLayer {
   size_t proofs_ = 0;
   guard::Supervisor guards_;
   trial::ConnectionTrial connection_;
+  upgrade::LastUpgrade upgrade_;
   io::Mailbox mailbox_;
 };
 

@@ -1,3 +1,3 @@
-foreach(part IN ITEMS control hooks monitor)
+foreach(part IN ITEMS control hooks monitor units)
   add_subdirectory(${part})
 endforeach()

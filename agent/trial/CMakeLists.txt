@@ -10,3 +10,4 @@ holdfast_part(trial
 add_subdirectory(connection)
 add_subdirectory(guard)
 add_subdirectory(simulator)
+add_subdirectory(upgrade)

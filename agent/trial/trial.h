@@ -67,6 +67,9 @@ struct Proof {
   bool answered = false;
   std::string finding;      // If not, the doctor's.
   bool going_down = false;  // The machine is, so the answer says nothing of how it will come up.
+  // With no answer, an owner that knows more may say:
+  bool excused = false;    // the change is not to blame, or not yet, so the trial goes on;
+  bool condemned = false;  // or it is, for the reason in `finding`, and waiting will not help.
 };
 
 // Where it stands, in a sentence or two.

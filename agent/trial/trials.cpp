@@ -24,6 +24,13 @@ void add_trouble(Trial& trial, std::string_view more) {
   trial.trouble += cat(trial.trouble.empty() || more.empty() ? "" : "; ", more);
 }
 
+// In steps, since each new deadline is a write to the disk.
+void excuse(Trial& trial, MonoTime now) {
+  trial.restarts = 0;
+  const MonoTime latest = now + trial.timeout;
+  if (latest - trial.deadline >= trial.timeout / kProofsInATimeout) trial.deadline = latest;
+}
+
 }  // namespace
 
 Trials::Trials(std::vector<Trial> stored, std::string boot, MonoTime now)
@@ -191,6 +198,11 @@ void Trials::handle_proof(uint64_t number, const Proof& proof, MonoTime now) {
     if (proof.answered) {
       trial->deadline = now + trial->timeout;
       trial->restarts = 0;
+    } else if (proof.excused) {
+      excuse(*trial, now);
+    } else if (proof.condemned) {
+      trial->finding.clear();
+      return undo_from(*trial, proof.finding);
     }
     const bool made = trial->state == State::kProving;
     trial->awaits_boot = made && proof.going_down && trial->answered_before;

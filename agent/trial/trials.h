@@ -9,6 +9,7 @@
 // Timers:
 //   the deadline   `timeout` after the last answer. Proofs go on while the change is being made, so
 //                  a long change is not undone for being long, and one that hangs is no excuse.
+//                  A proof that is excused keeps three quarters of the timeout ahead.
 //   the next proof at once after a change or an undo; soon after a failure; else every quarter of
 //                  the timeout
 //   the next store only while the disk fails

@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
+
 namespace holdfast::trial {
 namespace {
 
@@ -43,6 +45,25 @@ TEST(Trials, AnAnswerOnTheWayDownKeepsNothing) {
   bench.trials = Trials(bench.trials.published(), "next boot", bench.now);
   bench.answer({.answered = true});
   EXPECT_EQ(bench.trials.published().at(0).state, State::kKept);
+}
+
+TEST(Trials, AnExcuseOutlastsTheTimeoutAndSparesTheDisk) {
+  Bench bench;
+  bench.make("a");
+  std::set<MonoTime> deadlines;
+  for (const MonoTime until = bench.now + 100s; bench.now < until; bench.now += 250ms) {
+    bench.answer({.excused = true});
+    ASSERT_EQ(bench.trials.published().at(0).state, State::kProving);
+    deadlines.insert(bench.trials.published().at(0).deadline);
+  }
+  EXPECT_LE(deadlines.size(), 41U);
+}
+
+TEST(Trials, WhatIsCondemnedIsUndoneAtOnce) {
+  Bench bench;
+  bench.make("a");
+  bench.answer({.finding = "it crashed", .condemned = true});
+  EXPECT_EQ(describe(bench.trials.published().at(0)), "Being undone: it crashed");
 }
 
 TEST(Trials, RefusesWhatIsPastItsLimits) {

@@ -33,6 +33,7 @@ BuildRequires:  pkgconfig(sqlite3)
 BuildRequires:  cmake(GTest)
 BuildRequires:  cmake(rapidcheck)
 %endif
+Requires(pre):  coreutils
 Requires(preun): findutils
 Suggests:       logrotate
 Suggests:       salt
@@ -74,15 +75,20 @@ echo '# /var/log/salt/minion is rotated by the rule of the salt package.' \
 ctest --test-dir build --output-on-failure
 %endif
 
+%pre -f packaging/scripts/keep-previous
+
 %post
 if [ "$1" -eq 1 ] && command -v systemctl >/dev/null; then
     systemctl --no-reload preset %{name}.service || :
 fi
 
 %preun
-# Give salt-minion back, or the machine would be left with no minion.
-if [ "$1" -eq 0 ] && [ -e %{_sysconfdir}/systemd/system/%{name}.service.d/adopted.conf ]; then
-    %{name} adopt --revert || :
+if [ "$1" -eq 0 ]; then
+    %{_prefix}/libexec/%{name}/upgrade forget || :
+    # Give salt-minion back, or the machine would be left with no minion.
+    if %{_prefix}/libexec/%{name}/switch is-adopted; then
+        %{name} adopt --revert || %{_prefix}/libexec/%{name}/switch to-salt || :
+    fi
 fi
 if [ "$1" -eq 0 ] && command -v systemctl >/dev/null; then
     systemctl --no-reload disable %{name}.service || :
@@ -94,6 +100,9 @@ fi
 find %{_datadir}/%{name} -depth -path '*/__pycache__*' -delete || :
 
 %postun
+if [ "$1" -eq 0 ] && [ -d %{_prefix}/lib/%{name} ]; then
+    find %{_prefix}/lib/%{name} -depth -delete || :
+fi
 if [ -d /run/systemd/system ]; then
     systemctl daemon-reload || :
     if [ "$1" -ge 1 ]; then
@@ -111,6 +120,9 @@ fi
 %{_mandir}/man5/%{name}.toml.5*
 %{_mandir}/man8/%{name}.8*
 %{_unitdir}/%{name}.service
+%{_unitdir}/%{name}.service.d
+%{_unitdir}/%{name}-upgrade.service
+%{_unitdir}/multi-user.target.wants/%{name}-upgrade.service
 %config(noreplace) %{_sysconfdir}/salt/%{name}.toml
 %config(noreplace) %{_sysconfdir}/logrotate.d/%{name}
 

@@ -14,17 +14,23 @@
 #include "agent/cli/adopt/running_jobs.h"
 #include "agent/cli/adopt/same_id.h"
 #include "agent/cli/adopt/services.h"
+#include "agent/cli/adopt/unit_settings.h"
 #include "agent/config/config.h"
 #include "agent/daemon/link_options.h"
 #include "agent/daemon/python_options.h"
 #include "agent/doctor/doctor.h"
 #include "agent/operator/control/control.h"
+#include "agent/operator/units/units.h"
 #include "agent/python/installation.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/io/run_program.h"
 
 namespace holdfast::adopt {
 namespace {
+
+using units::kOurUnit;
+using units::kSaltUnit;
 
 constexpr Duration kJobsLimit = 30min;
 // A job's file goes before its return is sent.
@@ -47,7 +53,7 @@ Result<> check_systemd() {
 }
 
 Result<> check_unit(const char* unit) {
-  const std::string state = unit_property(unit, "LoadState");
+  const std::string state = units::property(unit, "LoadState");
   if (state != "loaded") return fail(unit, " is ", state.empty() ? "unknown to systemd" : state);
   return {};
 }
@@ -63,6 +69,15 @@ Result<> check_masters(const config::Config& config, const Tell& tell) {
   }
   if (std::ranges::any_of(masters, &doctor::MasterReport::usable)) return {};
   return fail("no master can be used now, so the switch could not be confirmed");
+}
+
+Result<> check_salts_settings(const Request& request, const Tell& tell) {
+  if (stand_in_is_installed()) return {};
+  // systemd lists a drop-in only once it has read it.
+  if (!request.dry_run) std::ignore = io::run_program({"systemctl", "daemon-reload"});
+  return read_salts_settings().map([&tell](const CarriedSettings& settings) {
+    for (const std::string& note : settings.notes) tell(note);
+  });
 }
 
 Result<> check_before_adopting(const Request& request, const Tell& tell) {
@@ -82,6 +97,7 @@ Result<> check_before_adopting(const Request& request, const Tell& tell) {
   Result<> checked = check_systemd();
   if (checked) checked = check_unit(kOurUnit);
   if (checked) checked = check_unit(kSaltUnit);
+  if (checked) checked = check_salts_settings(request, tell);
   return checked ? check_masters(*config, tell) : checked;
 }
 
@@ -105,7 +121,7 @@ Outcome hand_over(const Request& request) {
                                    "-c",
                                    std::filesystem::absolute(request.config_dir)};
   if (request.revert) command.emplace_back("--revert");
-  if (const auto started = run_program(command); !started) {
+  if (const auto started = io::run_program(command); !started) {
     return {Ending::kRefused, started.error().message};
   }
   return {Ending::kHandedOver,
@@ -170,14 +186,18 @@ std::optional<Result<>> first_publish(const config::Paths& paths) {
 
 // The first job may be days away, and if it is dropped no later one can put things right.
 Result<std::string> start_watch(const Request& request) {
-  std::ignore = run_program({"systemctl", "stop", kWatchUnit});
-  return run_program({"systemd-run", cat("--unit=", kWatchUnit), "--collect", "--service-type=exec",
+  std::ignore = io::run_program({"systemctl", "stop", kWatchUnit});
+  return io::run_program({"systemd-run", cat("--unit=", kWatchUnit), "--collect", "--service-type=exec",
                       "--description=Go back to salt-minion if holdfast drops its first job",
                       program_directory() + "/holdfast", "adopt", "--watch", "-c",
                       std::filesystem::absolute(request.config_dir)});
 }
 
 Outcome adopt(const Request& request, const config::Paths& paths, const Tell& tell) {
+  if (!stand_in_is_installed()) {
+    const Result<> carried = read_salts_settings().and_then(install_settings);
+    if (!carried) return {Ending::kRefused, carried.error().message + "\nnothing was changed"};
+  }
   tell("stopping and disabling salt-minion, and starting holdfast");
   const auto master =
       switch_to_holdfast().and_then([&] { return confirm(paths, request.timeout); });
@@ -227,7 +247,7 @@ Outcome revert(const Tell& tell) {
 
 bool is_so_already(const Request& request) {
   const bool adopted = stand_in_is_installed();
-  const auto runs = [](const char* unit) { return unit_property(unit, "ActiveState") == "active"; };
+  const auto runs = [](const char* unit) { return units::property(unit, "ActiveState") == "active"; };
   return request.revert ? !adopted && runs(kSaltUnit) : adopted && runs(kOurUnit);
 }
 
@@ -245,6 +265,10 @@ Outcome run(const Request& request, const Tell& tell) {
   };
   if (request.watch) return watch(config::Config::locate(request.config_dir), tell);
   const std::string wanted = request.revert ? "salt-minion" : "holdfast";
+  // An earlier version may have written it, which left no copy of the script that removes it.
+  if (check_systemd() && !request.dry_run) {
+    if (const Result<> fresh = refresh_stand_in(); !fresh) tell("warning: " + fresh.error().message);
+  }
   if (check_systemd() && is_so_already(request)) {
     return {Ending::kUnchanged, wanted + " is the minion already"};
   }

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "agent/cli/adopt/services.h"
 #include "agent/jobs/native/job_control.h"
+#include "agent/operator/units/units.h"
 #include "base/file.h"
 #include "base/process_stat.h"
 
@@ -42,7 +42,7 @@ std::vector<std::string> running_jobs(const std::string& cachedir) {
 
 bool inside_a_job(const std::string& cachedir) {
   const std::string cgroups = read_file("/proc/self/cgroup", kMaxProcText).value_or("");
-  for (const char* unit : {kSaltUnit, kOurUnit}) {
+  for (const char* unit : {units::kSaltUnit, units::kOurUnit}) {
     if (cgroups.find(cat('/', unit)) != std::string::npos) return true;
   }
   const std::set<int64_t> above = ancestors();

@@ -1,9 +1,9 @@
 #include "agent/cli/adopt/same_id.h"
 
-#include "agent/cli/adopt/services.h"
 #include "agent/config/text_file.h"
 #include "agent/daemon/python_options.h"
 #include "agent/python/installation.h"
+#include "base/io/run_program.h"
 
 namespace holdfast::adopt {
 namespace {
@@ -22,7 +22,7 @@ std::optional<std::string> salts_id(const config::Config& config) {
   const auto found = python::find_installation(options);
   if (!found) return std::nullopt;
   const std::string output =
-      run_program({found->python, "-X", "utf8", "-c", kAskForId, config.paths().main_file})
+      io::run_program({found->python, "-X", "utf8", "-c", kAskForId, config.paths().main_file})
           .value_or("");
   const std::size_t mark = output.rfind(kIdMark);
   if (mark == std::string::npos) return std::nullopt;

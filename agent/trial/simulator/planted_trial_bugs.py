@@ -52,6 +52,11 @@ BUGS = [
         "      trial->restarts",
     ),
     (
+        "a master that is merely down undoes an upgrade",
+        "excuse(*trial, now);",
+        "",
+    ),
+    (
         "an undo that was cut short is taken as done",
         "last.undo_tries >= kMostUndoTries",
         "last.undo_tries >= 1",

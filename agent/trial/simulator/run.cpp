@@ -1,5 +1,6 @@
 // A machine with one file, which every change overwrites, and one firewall rule for each change,
-// which only that change's undo removes. The real Trials watch it.
+// which only that change's undo removes. The real Trials watch it. A change that is alone may be an
+// upgrade, whose watcher can tell a master that is away from a fault of the change.
 #include "agent/trial/simulator/run.h"
 
 #include <algorithm>
@@ -62,6 +63,8 @@ class Machine {
       span->from = now_ + random_.between(0s, 10s) - 3s;
       span->until = span->from + random_.between(1s, 50s);
     }
+    upgrade_ = changes_.size() == 1 && random_.chance(0.5);
+    crashes_ = upgrade_ && random_.chance(0.5);
     start_watcher();
   }
 
@@ -200,8 +203,10 @@ class Machine {
         std::ranges::none_of(changes_, [](const Change& any) { return any.cuts_off || any.fails; });
     promise(!undone || !blameless || master_away_.from != kNever || restarts_ > kMostRestarts,
             "a harmless change is kept, however long it takes");
+    promise(!undone || !blameless || !upgrade_ || restarts_ > kMostRestarts,
+            "a master that is merely down undoes no upgrade");
     const bool alone = changes_.size() == 1 && master_away_.from == kNever && calm();
-    promise(!undone || !alone || one.fails || trial.finding == "walled",
+    promise(!undone || !alone || one.fails || (crashes_ ? trial.cause : trial.finding) == "walled",
             "the finding is from before the undo");
     promise(trial.state != State::kCutOff || !alone, "an undo that helps is known to");
   }
@@ -240,21 +245,23 @@ class Machine {
 
   void prepare(Change& one) {
     one.saved = file_;
-    const bool answered = reachable();
+    const bool answered = reachable() || upgrade_;
     const auto is_to_be_undone = [](const Change& other) {
       return !other.rule || (other.could_be_reached && !other.told);
     };
     one.could_be_reached =
-        !master_away_.has(now_) && std::ranges::all_of(changes_, is_to_be_undone);
+        upgrade_ || (!master_away_.has(now_) && std::ranges::all_of(changes_, is_to_be_undone));
     at(random_.between(0s, answered ? 100ms : 4s), true,
        [this, &one, answered] { trials_->handle_prepared(one.id, answered, now_); });
   }
 
   // Its connections are made at its start, and pass any rule that comes later.
   void prove(uint64_t number, Duration limit) {
-    const Proof proof{reachable(), walled() ? "walled" : "away"};
+    Proof proof{reachable(), walled() ? "walled" : "away"};
+    proof.condemned = crashes_ && walled();
+    proof.excused = upgrade_ && master_away_.has(now_) && !proof.condemned;
     note("proof ", number, proof.answered ? " will be answered" : " will fail");
-    at(proof.answered ? random_.between(0s, 900ms) : std::min(limit, random_.between(0s, 7s)), true,
+    at(proof.answered || upgrade_ ? random_.between(0s, 900ms) : std::min(limit, random_.between(0s, 7s)), true,
        [this, number, proof] { trials_->handle_proof(number, proof, now_); });
   }
 
@@ -269,7 +276,7 @@ class Machine {
     }
     at(random_.between(0s, kLongestUndo), true, [this, &one] {
       promise(!one.rule || !calm() || now_ <= one.cut_at + one.timeout + 5s + others_time() ||
-                  !one.could_be_reached,
+                  !one.could_be_reached || (upgrade_ && master_away_.from != kNever),
               "a machine is back within its timeout and 5 s");
       file_ = one.saved;
       one.rule = false;
@@ -312,6 +319,8 @@ class Machine {
 
   std::vector<Change> changes_;
   std::vector<Change*> order_;  // As they were begun.
+  bool upgrade_ = false;
+  bool crashes_ = false;  // If the upgrade cuts off, that is how.
   Span master_away_;
   Span disk_full_;
   int file_ = 0;

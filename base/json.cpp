@@ -1,10 +1,9 @@
-// The JSON half of output.h.
+#include "base/json.h"
+
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
-#include "agent/cli/output.h"
-
-namespace holdfast::cli {
+namespace holdfast {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -132,4 +131,4 @@ Result<Value> parse_json(std::string_view text) {
   return reader.take_result();
 }
 
-}  // namespace holdfast::cli
+}  // namespace holdfast

@@ -1,0 +1,3 @@
+holdfast_part(units
+  SOURCES units.cpp
+  USES io)
