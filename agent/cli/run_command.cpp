@@ -21,8 +21,8 @@ std::string salt_versions(const Arguments& arguments) {
   // The working directory must not be searched for modules.
   const auto report =
       io::run_program({found->python, "-c",
-                          "import sys; sys.path = [p for p in sys.path if p]; import salt.version; "
-                          "print(*salt.version.versions_report(), sep='\\n')"});
+                       "import sys; sys.path = [p for p in sys.path if p]; import salt.version; "
+                       "print(*salt.version.versions_report(), sep='\\n')"});
   return cat("Salt's Python is ", found->python, "\n\n", report ? *report : report.error().message);
 }
 

@@ -44,7 +44,7 @@ TrialLayer::TrialLayer(io::Loop& loop, const config::Config& config, Callbacks c
       callbacks_(std::move(callbacks)),
       guards_(loop, {config.paths().state_dir, config.paths().run_dir}),
       connection_(loop, config, connection_callbacks()),
-      upgrade_(loop, config.paths().state_dir + "-upgrade"),
+      upgrade_(loop, config.paths().state_dir.string() + "-upgrade"),
       mailbox_(loop) {}
 
 trial::ConnectionTrial::Callbacks TrialLayer::connection_callbacks() {

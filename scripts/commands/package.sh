@@ -45,11 +45,28 @@ need_newest_libraries() {
   fi
 }
 
+# Upgrades are tested from the packages of the first release, as its own scripts build them.
+need_released_packages() {
+  local kind directory=$CACHE/released-packages
+  [[ ! -f $directory/.built ]] || return 0
+  step "Building the packages of 7a0932d into $directory"
+  rm -rf "$directory"
+  git clone --quiet --no-checkout . "$directory/source"
+  git -C "$directory/source" checkout --quiet 7a0932d
+  for kind in deb rpm; do
+    "$directory/source/packaging/build.sh" "$kind" "$directory/work" "$directory" \
+      &>"build/package/released-$kind.log"
+  done
+  rm -rf "$directory/source" "$directory/work"
+  touch "$directory/.built"
+}
+
 test_packages() {
   build_packages deb rpm wheel
   need_packages "${LAB_PACKAGES[@]}" clang debootstrap lintian rpmlint systemd-container
   need_salt "${SALT_RELEASES[0]}"
   need_clean_root
+  need_released_packages
   need_newest_libraries
   step "Testing the packages"
   run_in_lab pytest -p no:cacheprovider --timeout 3600 packaging/tests "$@"

@@ -187,10 +187,11 @@ std::optional<Result<>> first_publish(const config::Paths& paths) {
 // The first job may be days away, and if it is dropped no later one can put things right.
 Result<std::string> start_watch(const Request& request) {
   std::ignore = io::run_program({"systemctl", "stop", kWatchUnit});
-  return io::run_program({"systemd-run", cat("--unit=", kWatchUnit), "--collect", "--service-type=exec",
-                      "--description=Go back to salt-minion if holdfast drops its first job",
-                      program_directory() + "/holdfast", "adopt", "--watch", "-c",
-                      std::filesystem::absolute(request.config_dir)});
+  return io::run_program({"systemd-run", cat("--unit=", kWatchUnit), "--collect",
+                          "--service-type=exec",
+                          "--description=Go back to salt-minion if holdfast drops its first job",
+                          program_directory() + "/holdfast", "adopt", "--watch", "-c",
+                          std::filesystem::absolute(request.config_dir)});
 }
 
 Outcome adopt(const Request& request, const config::Paths& paths, const Tell& tell) {
@@ -247,7 +248,9 @@ Outcome revert(const Tell& tell) {
 
 bool is_so_already(const Request& request) {
   const bool adopted = stand_in_is_installed();
-  const auto runs = [](const char* unit) { return units::property(unit, "ActiveState") == "active"; };
+  const auto runs = [](const char* unit) {
+    return units::property(unit, "ActiveState") == "active";
+  };
   return request.revert ? !adopted && runs(kSaltUnit) : adopted && runs(kOurUnit);
 }
 
@@ -267,7 +270,8 @@ Outcome run(const Request& request, const Tell& tell) {
   const std::string wanted = request.revert ? "salt-minion" : "holdfast";
   // An earlier version may have written it, which left no copy of the script that removes it.
   if (check_systemd() && !request.dry_run) {
-    if (const Result<> fresh = refresh_stand_in(); !fresh) tell("warning: " + fresh.error().message);
+    if (const Result<> fresh = refresh_stand_in(); !fresh)
+      tell("warning: " + fresh.error().message);
   }
   if (check_systemd() && is_so_already(request)) {
     return {Ending::kUnchanged, wanted + " is the minion already"};

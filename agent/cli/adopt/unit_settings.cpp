@@ -155,7 +155,8 @@ Result<CarriedSettings> carry_over(const std::vector<UnitFile>& files) {
         "RuntimeDirectory=holdfast\nRuntimeDirectoryPreserve=yes\n";
   }
   if (!carried.drop_in.empty()) {
-    carried.drop_in.insert(0, "# Copied by `holdfast adopt`; `holdfast adopt --revert` removes it.\n");
+    carried.drop_in.insert(0,
+                           "# Copied by `holdfast adopt`; `holdfast adopt --revert` removes it.\n");
   }
   return carried;
 }

@@ -12,7 +12,9 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-Result<CarriedSettings> carry(std::string text) { return carry_over({{"a.conf", std::move(text)}}); }
+Result<CarriedSettings> carry(std::string text) {
+  return carry_over({{"a.conf", std::move(text)}});
+}
 
 TEST(UnitSettings, AreCarriedInOrderWithoutThoseThatHoldfastOwns) {
   const CarriedSettings carried =

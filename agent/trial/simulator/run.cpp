@@ -261,8 +261,9 @@ class Machine {
     proof.condemned = crashes_ && walled();
     proof.excused = upgrade_ && master_away_.has(now_) && !proof.condemned;
     note("proof ", number, proof.answered ? " will be answered" : " will fail");
-    at(proof.answered || upgrade_ ? random_.between(0s, 900ms) : std::min(limit, random_.between(0s, 7s)), true,
-       [this, number, proof] { trials_->handle_proof(number, proof, now_); });
+    at(proof.answered || upgrade_ ? random_.between(0s, 900ms)
+                                  : std::min(limit, random_.between(0s, 7s)),
+       true, [this, number, proof] { trials_->handle_proof(number, proof, now_); });
   }
 
   void undo(Change& one) {

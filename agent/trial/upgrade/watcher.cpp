@@ -89,19 +89,19 @@ class Watcher {
       : arguments_(arguments),
         timeout_(timeout_of(before)),
         judge_(before, timeout_),
-        driver_(loop_, arguments.directory, std::move(stored),
-                {.prepare = [](const Trial&) { return true; },
-                 .undo =
-                     [command = arguments.undo](const Trial&) {
-                       const Result<std::string> undone = io::run_program(command);
-                       return undone ? "" : printable(undone.error().message, 500);
-                     },
-                 // The script reports, also when there is no watcher.
-                 .report = [this](const Trial&,
-                                  auto done) { mailbox_.post([done] { done(true); }); },
-                 .prove = std::bind_front(&Watcher::prove, this),
-                 .stop = [](const Trial&) {},
-                 .on_published = [this] { show(); }}) {}
+        driver_(
+            loop_, arguments.directory, std::move(stored),
+            {.prepare = [](const Trial&) { return true; },
+             .undo =
+                 [command = arguments.undo](const Trial&) {
+                   const Result<std::string> undone = io::run_program(command);
+                   return undone ? "" : printable(undone.error().message, 500);
+                 },
+             // The script reports, also when there is no watcher.
+             .report = [this](const Trial&, auto done) { mailbox_.post([done] { done(true); }); },
+             .prove = std::bind_front(&Watcher::prove, this),
+             .stop = [](const Trial&) {},
+             .on_published = [this] { show(); }}) {}
 
   Exit run() {
     if (driver_.trials().published().empty()) {
