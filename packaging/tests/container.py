@@ -1,11 +1,13 @@
 """A clean Debian that boots its own systemd, on the network of a lab's host."""
 
+import json
 import os
 import signal
 import subprocess
 from pathlib import Path
 
 from netns_tests.harness import DEADLINE, REPOSITORY, Host, Process, salt_program, wait_until
+from netns_tests.harness.installed import cache_directory
 
 ID = "packaged"
 DIST = REPOSITORY / "dist"
@@ -18,7 +20,7 @@ directory=$1 image=$2 cgroups=$3
 shift 3
 for cgroup in $cgroups; do echo $$ > "$cgroup/cgroup.procs"; done
 mount -t tmpfs tmpfs /run
-mkdir "$directory/merged" "$directory/upper" "$directory/work"
+mkdir -p "$directory/merged" "$directory/upper" "$directory/work"
 mount -t overlay overlay "$directory/merged" \
   -o "lowerdir=$image,upperdir=$directory/upper,workdir=$directory/work"
 exec systemd-nspawn --quiet --boot --directory "$directory/merged" --register=no --keep-unit \
@@ -38,10 +40,15 @@ def cgroup_hierarchies():
 
 
 class Container:
-    """It sees dist/ as /dist, and Salt's environment where the host has it."""
+    """It sees dist/ as /dist, the first release's packages in /released, and Salt's environment
+    where the host has it."""
 
     def __init__(self, host: Host):
         self.host = host
+        self._start()
+
+    def _start(self):
+        host = self.host
         name = f"holdfast-{host.directory.parents[1].name}-{host.pid}"
         self._cgroups = [hierarchy / name for hierarchy in cgroup_hierarchies()]
         for cgroup in self._cgroups:
@@ -51,6 +58,7 @@ class Container:
             *("nsenter", "-t", host.pid, "--net", "unshare", "--mount", "sh", "-ec", BOOT, "-"),
             *(host.directory, os.environ["HOLDFAST_CLEAN_ROOT"], " ".join(map(str, self._cgroups))),
             *(f"--bind-ro={DIST}:/dist", f"--bind-ro={salt}"),
+            f"--bind-ro={cache_directory()}/released-packages:/released",
         ]
         self._nspawn = Process(list(map(str, command)), host.log("nspawn"), ENVIRONMENT)
 
@@ -58,7 +66,7 @@ class Container:
         self._init = wait_until(self._find_init, "the container's systemd")
         wait_until(lambda: self.path("/run/systemd/private").exists(), "systemd's socket")
         self.run("systemctl is-system-running --wait", check=False)
-        follow = self._enter("journalctl --follow --lines=all --unit holdfast")
+        follow = self._enter("journalctl --follow --lines=all --unit 'holdfast*' --unit 'salt-*'")
         self.journal = Process(follow, self.host.log("journal"), ENVIRONMENT).log
 
     def _find_init(self):
@@ -92,6 +100,16 @@ class Container:
     def unit(self, name):
         """A property of holdfast.service."""
         return self.run(f"systemctl show holdfast --value --property {name}").stdout.strip()
+
+    def status(self):
+        """Empty if holdfast does not answer."""
+        done = self.run("timeout 10 holdfast status --json", check=False)
+        return json.loads(done.stdout) if '"masters"' in done.stdout else {}
+
+    def power_cut(self):
+        self.close()
+        self._start()
+        self.wait_booted()
 
     def close(self):
         if self._nspawn.running:

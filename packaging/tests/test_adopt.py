@@ -1,51 +1,21 @@
 """`holdfast adopt` under a real systemd, on a machine where the real salt-minion runs."""
 
-import json
-
-from netns_tests.harness import holds_for, salt_program, wait_until
+from netns_tests.harness import salt_program, wait_until
 
 from .container import ID
+from .steps import (
+    HELLO,
+    KEY,
+    LOCAL_UNIT,
+    PACKAGED_UNIT,
+    SALT_RUNS,
+    adopt,
+    answering,
+    services,
+    start_with_salt,
+)
 
-PACKAGED_UNIT = "/lib/systemd/system/salt-minion.service"
-LOCAL_UNIT = "/etc/systemd/system/salt-minion.service"
-KEY = "/etc/salt/pki/minion/minion.pem"
-HELLO = f"holdfast/minion/{ID}/hello"
-SALT_RUNS = {"salt-minion": ["active", "enabled"], "holdfast": ["inactive", "disabled"]}
-
-
-def start_with_salt(machine, master, unit=PACKAGED_UNIT):
-    settings = {"id": ID, "master": master.address, "acceptance_wait_time": 1}
-    settings.update(enable_fqdns_grains=False, enable_gpu_grains=False)
-    machine.path("/etc/salt").mkdir()
-    machine.path("/etc/salt/minion").write_text(json.dumps(settings))
-    machine.run(f"ln -s {salt_program('salt-call')} /usr/bin/salt-call")
-    machine.path(unit).write_text(
-        f"[Service]\nExecStart={salt_program('salt-minion')}\nKillMode=mixed\n"
-        "[Install]\nWantedBy=multi-user.target\n"
-    )
-    machine.run("systemctl enable --now salt-minion && dpkg --install /dist/holdfast_*.deb")
-    master.wait_key(ID, "pending")
-    master.accept_key(ID)
-    master.wait_start(ID)
-
-
-def services(machine):
-    ask = "systemctl is-active {0} || true; systemctl is-enabled {0}"
-    return {name: machine.run(ask.format(name), check=False).stdout.split() for name in SALT_RUNS}
-
-
-def adopt(machine, flags=""):
-    done = machine.run(f"holdfast adopt --json {flags}", check=False)
-    answer = json.loads(done.stdout)
-    return done.returncode, answer["result"], answer["message"]
-
-
-def answering(master):
-    """The service whose job answers."""
-    master.wait_ping(ID)
-    cgroups = master.call(ID, "cmd.run", "cat /proc/self/cgroup")
-    (name,) = [name for name in SALT_RUNS if f"/{name}.service" in cgroups]
-    return name
+DROP_INS = "/etc/systemd/system/salt-minion.service.d"
 
 
 def wait_for_the_switch(machine, outcome):
@@ -99,12 +69,8 @@ def test_from_a_shell_until_the_package_is_removed(machine, master):
     assert machine.run("systemd-analyze verify salt-minion.service holdfast.service").stderr == ""
     master.events.wait(HELLO)
 
-    # What Salt's own package does when it is removed must not cut the machine off.
-    pid = machine.unit("MainPID")
-    machine.run("systemctl stop salt-minion && systemctl disable salt-minion")
-    holds_for(lambda: machine.unit("MainPID") == pid, "holdfast runs on", 2)
-    assert len(master.events.matching(HELLO)) == 1, "the stand-in restarted it unasked"
-    machine.run("systemctl stop holdfast && systemctl start multi-user.target")
+    machine.run("systemctl disable salt-minion")
+    machine.power_cut()
     assert answering(master) == "holdfast"
 
     machine.run("dpkg --remove holdfast")
@@ -145,3 +111,51 @@ def test_it_goes_back_when_the_first_job_is_dropped(machine, master):
     wait_until(lambda: "salt-minion is back" in machine.run(watch).stdout, "the way back")
     assert services(machine) == SALT_RUNS
     assert answering(master) == "salt-minion"
+
+
+def test_drop_ins_are_carried_over_or_named(machine, master):
+    start_with_salt(machine, master)
+    machine.run(f"mkdir {DROP_INS}")
+    wrapper = machine.path(f"{DROP_INS}/wrapper.conf")
+    wrapper.write_text("[Service]\nExecStop=/bin/echo secret\n")
+    status, result, message = adopt(machine)
+    assert (status, result) == (1, "refused")
+    assert message.startswith(f"{DROP_INS}/wrapper.conf:2: ExecStop=")
+    assert services(machine)["salt-minion"] == SALT_RUNS["salt-minion"]
+
+    wrapper.unlink()
+    machine.path(f"{DROP_INS}/local.conf").write_text(
+        "[Service]\nType=simple\nRestart=always\nEnvironment=PROXY=secret\n"
+        f"ExecStart=\nExecStart={salt_program('salt-minion')}\n"
+        "ExecStartPre=/bin/sh -c 'echo ran >> /run/pre'\n"
+    )
+    machine.run(f"chmod 600 {DROP_INS}/local.conf")
+    said = machine.run("holdfast adopt").stdout
+    assert "local.conf: carried over: Environment, ExecStartPre" in said
+    assert "secret" not in said
+    assert answering(master) == "holdfast"
+    assert master.call(ID, "cmd.run", "printenv PROXY") == "secret"
+    assert machine.run("pgrep -f '[b]in/salt-minion' || cat /run/pre").stdout == "ran\n"
+    assert services(machine)["salt-minion"] == ["active", "static"]
+    carried = machine.path("/etc/systemd/system/holdfast.service.d/00-from-salt-minion.conf")
+    assert carried.stat().st_mode & 0o077 == 0
+
+    assert adopt(machine, "--revert")[:2] == (0, "reverted")
+    assert answering(master) == "salt-minion"
+    assert not carried.parent.exists()
+    assert [file.name for file in machine.path(DROP_INS).iterdir()] == ["local.conf"]
+
+
+def test_the_user_of_a_drop_in_is_kept(machine, master):
+    start_with_salt(machine, master)
+    machine.run(
+        "useradd --system salt; systemctl stop salt-minion; echo 'user: salt' > /tmp/user.conf\n"
+        "install -D /tmp/user.conf /etc/salt/minion.d/user.conf\n"
+        "chown -R salt /etc/salt /var/cache/salt /var/log/salt /run/salt\n"
+        f"mkdir {DROP_INS}; printf '[Service]\\nUser=salt\\n' > {DROP_INS}/user.conf\n"
+        f"chmod o+x {' '.join(map(str, salt_program('python').parents[2:]))}"
+    )
+    assert adopt(machine)[:2] == (0, "adopted")
+    assert master.call(ID, "cmd.run", "id -un") == "salt"
+    assert machine.status()["spool"]["durable"]
+    assert services(machine)["salt-minion"][0] == "active"

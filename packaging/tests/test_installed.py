@@ -1,46 +1,19 @@
 """Both packages in a clean root, under a real systemd, with a real master."""
 
-import json
-
-from netns_tests.harness import holds_for, salt_program, wait_until
+from netns_tests.harness import holds_for, wait_until
 
 from .container import ID, VERSION
-
-CONFIG = "/etc/salt/holdfast.toml"
-KEY = "/etc/salt/pki/minion/minion.pem"
-
-INSTALL_DEB = "dpkg --install /dist/holdfast_*.deb"
-# rpm's database is empty on Debian. test_the_rpm_names_every_library checks what --nodeps skips.
-RPM_FILE = f"/dist/holdfast-{VERSION}-1.$(uname -m).rpm"
-INSTALL_RPM = f"rpm --install --nodeps {RPM_FILE} && systemctl start holdfast"
-
-MAKE_NEWER_DEB = """
-dpkg-deb --raw-extract /dist/holdfast_*.deb /tmp/newer
-sed -i 's/^Version: .*/&+1/' /tmp/newer/DEBIAN/control
-echo '# a newer sample' >> /tmp/newer/etc/salt/holdfast.toml
-dpkg-deb -Znone --build /tmp/newer /tmp/newer.deb
-"""
-
-
-def configure(machine, master):
-    machine.path("/etc/salt").mkdir(exist_ok=True)
-    settings = {"id": ID, "master": master.address, "acceptance_wait_time": 1, "log_level": "info"}
-    machine.path("/etc/salt/minion").write_text(json.dumps(settings))
-
-
-def join(machine, master, install):
-    configure(machine, master)
-    machine.run(install)
-    assert machine.unit("ActiveState") == "active", "it must be ready before it is accepted"
-    master.wait_key(ID, "pending")
-    master.accept_key(ID)
-    master.wait_ping(ID)
-
-
-def use_salt(machine):
-    with machine.path(CONFIG).open("a") as config:
-        config.write(f'[worker]\npython = "{salt_program("python")}"\n')
-    machine.run("systemctl restart holdfast")
+from .steps import (
+    CONFIG,
+    INSTALL_DEB,
+    INSTALL_RPM,
+    KEY,
+    RPM_FILE,
+    configure,
+    join,
+    make_newer_deb,
+    use_salt,
+)
 
 
 def test_the_life_of_the_deb(machine, master):
@@ -52,8 +25,8 @@ def test_the_life_of_the_deb(machine, master):
     assert master.call(ID, "test.arg", 1)["args"] == [1]
 
     before = machine.unit("MainPID")
-    machine.run(MAKE_NEWER_DEB)
-    upgrade = master.job(ID, "cmd.run", "dpkg --force-confold -i /tmp/newer.deb && echo upgraded")
+    install = make_newer_deb(machine, "echo '# a newer sample' >> etc/salt/holdfast.toml")
+    upgrade = master.job(ID, "cmd.run", f"{install} && echo upgraded")
     assert upgrade["return"].endswith("upgraded")
     assert machine.run("dpkg-query -Wf '${Version}' holdfast").stdout == f"{VERSION}+1"
     assert machine.unit("MainPID") not in (before, "0")
@@ -63,7 +36,9 @@ def test_the_life_of_the_deb(machine, master):
     machine.run("dpkg --remove holdfast")
     assert machine.unit("ActiveState") == "inactive"
     assert not machine.path("/usr/share/holdfast").exists()
-    assert machine.path("/var/lib/holdfast").exists()
+    assert machine.run("ls -d /usr/lib/holdfast* /var/lib/holdfast* || true").stdout.split() == [
+        "/var/lib/holdfast"
+    ]
     machine.run("dpkg --purge holdfast")
     assert not machine.path("/var/lib/holdfast").exists()
     assert not machine.path(CONFIG).exists()

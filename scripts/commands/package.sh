@@ -34,6 +34,7 @@ need_clean_root() {
   fi
   as_root chroot "$HOLDFAST_CLEAN_ROOT" env DEBIAN_FRONTEND=noninteractive apt-get -qq satisfy \
     --no-install-recommends "$(dpkg-deb --field dist/holdfast_*.deb Depends)" \
+    "$(dpkg-deb --field "$CACHE"/released-packages/holdfast_*.deb Depends)" \
     "logrotate, man-db, procps, python3, rpm" &>build/package/clean-root.log
 }
 
@@ -65,8 +66,8 @@ test_packages() {
   build_packages deb rpm wheel
   need_packages "${LAB_PACKAGES[@]}" clang debootstrap lintian rpmlint systemd-container
   need_salt "${SALT_RELEASES[0]}"
-  need_clean_root
   need_released_packages
+  need_clean_root
   need_newest_libraries
   step "Testing the packages"
   run_in_lab pytest -p no:cacheprovider --timeout 3600 packaging/tests "$@"
