@@ -10,8 +10,8 @@ from .steps import HELLO, adopt, answering, start_with_salt
 # What the scripts of Salt's own packages do.
 PACKAGE = """
 mkdir -p /tmp/salt/DEBIAN; cd /tmp/salt/DEBIAN
-printf 'Package: salt-minion\\nVersion: 1\\nArchitecture: all\\nMaintainer: m\\nDescription: d\\n' \\
-  > control
+printf 'Package: salt-minion\\nVersion: 1\\nArchitecture: all\\nMaintainer: m\\n' > control
+echo 'Description: d' >> control
 printf '#!/bin/sh\\nsystemctl stop salt-minion\\n' | tee preinst > prerm
 printf '#!/bin/sh\\nsystemctl start salt-minion\\n' > postinst
 chmod +x pre* post*; dpkg-deb --build /tmp/salt /tmp/salt.deb
