@@ -233,7 +233,8 @@ void fuzz_target(std::string_view input) {
                   {"tgt", input.substr(std::min(space + 1, input.size()))}}));
   static const Value kFacts = sample_facts();
   const match::Answer blind = match::is_targeted(load, {.id = "web01"});
-  const match::Answer informed = match::is_targeted(load, {"web01", &kFacts, &kFacts});
+  const match::Answer informed =
+      match::is_targeted(load, {.id = "web01", .grains = &kFacts, .pillar = &kFacts});
   HOLDFAST_CHECK(blind == match::Answer::kUnknown || informed == match::Answer::kUnknown ||
                  blind == informed);
 }
