@@ -66,7 +66,7 @@ class Container:
         self._init = wait_until(self._find_init, "the container's systemd")
         wait_until(lambda: self.path("/run/systemd/private").exists(), "systemd's socket")
         self.run("systemctl is-system-running --wait", check=False)
-        follow = self._enter("journalctl --follow --lines=all --unit 'holdfast*' --unit 'salt-*'")
+        follow = self._enter("journalctl --follow --lines=all")
         self.journal = Process(follow, self.host.log("journal"), ENVIRONMENT).log
 
     def _find_init(self):

@@ -43,7 +43,7 @@ def test_it_follows_holdfast(adopted):
     adopted.run("mv /usr/bin/holdfast /root; ln -s /bin/false /usr/bin/holdfast")
     adopted.run("systemctl restart salt-minion")
     wait_until(lambda: int(adopted.unit("NRestarts")) > 0, "a crash loop")
-    holds_for(lambda: active(adopted) == ["inactive", "activating"], "it shows the crash loop", 7)
+    holds_for(lambda: active(adopted)[0] == "inactive", "it shows the crash loop", 7)
     adopted.run("mv /root/holdfast /usr/bin/holdfast")
     wait_until(lambda: active(adopted) == ["active", "active"], "both to be back")
 

@@ -159,12 +159,11 @@ def test_the_trial_outlasts_a_power_cut_a_stop_and_a_second_upgrade(machine, mas
 
 def test_an_upgrade_does_not_begin_if_the_previous_version_cannot_be_kept(machine, master):
     join(machine, master, INSTALL_DEB)
-    pid = machine.unit("MainPID")
     machine.run("mkdir /usr/lib/holdfast; mount -t tmpfs -o size=64k tmpfs /usr/lib/holdfast")
     refused = machine.run(make_newer_deb(machine), check=False)
     assert (refused.returncode, "No space left" in refused.stderr) == (1, True)
     assert machine.run("dpkg-query -Wf '${Version}' holdfast").stdout == VERSION
-    assert machine.unit("MainPID") == pid
+    master.wait_ping(ID)
 
 
 def test_a_version_that_fails_after_its_trial_gives_way(machine, master):

@@ -129,11 +129,10 @@ class Watcher {
       log::error("The trial cannot be stored: ", trial.cause);
       return end(kCannotWatch);
     }
-    if (shown_ != describe(trial)) {
-      shown_ = describe(trial);
-      log::info(shown_);
-      const Result<> written = replace_file(arguments_.directory + kTrialFile,
-                                            format_json(to_value(trial), true) + '\n', 0644);
+    if (std::string json = format_json(to_value(trial), true) + '\n'; json != shown_) {
+      shown_ = std::move(json);
+      log::info(describe(trial));
+      const Result<> written = replace_file(arguments_.directory + kTrialFile, shown_, 0644);
       if (!written) log::error(written.error().message);
     }
     if (trial.over()) end(trial.state == State::kKept ? kKept : kUndone);
