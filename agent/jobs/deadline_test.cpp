@@ -48,6 +48,12 @@ TEST_F(Deadlines, EndTheWholeTreeWhileTheDaemonIsAwayAndNameTheCommand) {
   EXPECT_EQ(dispatcher->status()["timed_out"], Value(1));
 }
 
+TEST_F(Deadlines, HoldForAJobThatIsStopped) {
+  start_fresh();
+  publish("1", "cmd.run", {"kill -STOP $PPID $$; sleep 600"}, within(1));
+  EXPECT_THAT(std::string(answer_to("1").text()), HasSubstr("deadline of 1 s"));
+}
+
 TEST_F(Deadlines, ComeFromTheConfigUnlessTheJobHasItsOwn) {
   options.timeouts = Value::map({{"cmd.*", 0.05}});
   start_fresh();

@@ -86,6 +86,7 @@ def test_hung_jobs_show_where_they_are_and_end_whole_while_the_daemon_is_away(sh
     }
     assert results["stuck"]["comment"] == f"{PASSED}\nCommand: {hang}"
     assert results["stuck"]["changes"]["stdout"] == "so far"
+    assert results["beside"]["comment"] == f"{PASSED}\nCommand: sleep 603"
     for command, jid in commands.items():
         assert master.wait_return(jid, minion)["return"] == (
             f"ERROR: {PASSED}\nCommand: {command}\nOutput so far:\nbegun"

@@ -19,6 +19,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <utility>
 
 #include "agent/jobs/native/runner/order.h"
@@ -191,6 +192,17 @@ void reset_realtime_signals() {
   }
 }
 
+// SIGCONT from then on, each second: to stop a job, or its process group, is to stop this process.
+void go_on_in(milliseconds time) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGCONT;
+  const itimerspec times{.it_interval = {1, 0},
+                         .it_value = {std::chrono::ceil<std::chrono::seconds>(time).count(), 0}};
+  timer_t timer{};
+  if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0) timer_settime(timer, 0, &times, nullptr);
+}
+
 // The pid, or -1 with errno set.
 pid_t spawn_shell(const std::string& shell, const std::string& command, int out_fd, int err_fd) {
   reset_realtime_signals();
@@ -223,8 +235,13 @@ ShellOutcome run_in_shell(const ShellOrder& order) {
   const bool prepared =
       enter_home() && pipe2(out.data(), O_CLOEXEC) == 0 && pipe2(err.data(), O_CLOEXEC) == 0;
   const int err_fd = order.capture == Capture::kSeparate ? err[1] : out[1];
-  // What the command leaves behind stays below this process, whatever session it takes.
-  if (order.timeout_ms != 0) prctl(PR_SET_CHILD_SUBREAPER, 1);
+  Clock::time_point deadline = Clock::time_point::max();
+  if (order.timeout_ms != 0) {
+    deadline = Clock::now() + milliseconds(order.timeout_ms);
+    go_on_in(milliseconds(order.timeout_ms));
+    // What the command leaves behind stays below this process, whatever session it takes.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+  }
   outcome.pid = prepared ? spawn_shell(shell, order.command, out[1], err_fd) : -1;
   if (outcome.pid < 0) {
     const int error = errno;
@@ -234,9 +251,7 @@ ShellOutcome run_in_shell(const ShellOrder& order) {
   close(out[1]);
   close(err[1]);
   Follower follower(order, outcome, out[0], err[0]);
-  outcome.timed_out =
-      !follower.follow(order.timeout_ms != 0 ? Clock::now() + milliseconds(order.timeout_ms)
-                                             : Clock::time_point::max());
+  outcome.timed_out = !follower.follow(deadline);
   const size_t left = outcome.timed_out ? follower.end_all() : 0;
   if (follower.is_whole()) {
     // An excerpt may end within a character.

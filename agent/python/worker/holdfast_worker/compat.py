@@ -49,6 +49,7 @@ _REREADING = "reading grains from the configuration again"
 _SCHEDULE = "schedules"
 _QUEUE = "queued state runs"
 _PROGRESS = "the progress of state runs, and their results at a deadline"
+_OUTPUT = "the output of commands at a deadline"
 _GUARDS = "holdfast.guarded"
 _RESOURCES = "Salt Resources"
 _FROM_3008 = ((3008, 0),)
@@ -94,7 +95,13 @@ NAMES = (
     Name("salt.utils.schedule:'_splay'", _SCHEDULE),
     Name("salt.state:State.call", _PROGRESS),
     Name("salt.state:State.reconcile_procs", _PROGRESS),
-    Name("salt.utils.timed_subprocess:TimedProc.run", "the output of commands at a deadline"),
+    Name("salt.state:State._call_parallel_target", _PROGRESS),
+    Name("salt.state:msgpack_serialize", _PROGRESS),
+    Name("salt.state:BaseHighState.render_state", _PROGRESS),
+    Name("salt.minion:Minion._execute_job_function", "several functions' results at a deadline"),
+    Name("salt.modules.state:'def _wait('", "deadlines that wait with a queued state run"),
+    Name("salt.utils.timed_subprocess:TimedProc.run", _OUTPUT),
+    Name("salt.utils.vt:Terminal", _OUTPUT),
     Name("salt.utils.schedule:Schedule._check_max_running", _SCHEDULE),
     Name("salt.utils.schedule:'dateutil_parser.parse('", _SCHEDULE),
     Name("salt.utils.schedule:'[\"_run\"]'", _SCHEDULE),

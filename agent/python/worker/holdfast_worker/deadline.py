@@ -9,20 +9,20 @@ import logging
 import os
 import signal
 import time
+import traceback
 from collections.abc import Callable
 from typing import Any
 
-from holdfast_worker import commands
+from holdfast_worker import commands, compat, stand_in, state_turn
 from holdfast_worker.journal import Account, Journal
 from holdfast_worker.keeper import Keeper
 from holdfast_worker.minion import WorkerMinion
 from holdfast_worker.progress import Progress
+from holdfast_worker.stand_in import Ending
 
 log = logging.getLogger(__name__)
 
-_MOST_PROGRAMS = 10
 _RETURNER_SECONDS = 60
-_STATES_FAILED = 2  # Salt's return code
 
 
 @dataclasses.dataclass
@@ -34,13 +34,21 @@ class Job:
     in_ledger: bool  # the daemon then notices if it dies
 
     @property
+    def has_several(self) -> bool:
+        return isinstance(self.header["fun"], list)
+
+    @property
     def functions(self) -> list[str]:
         named = self.header["fun"]
-        return [str(name) for name in (named if isinstance(named, list) else [named])]
+        return [str(name) for name in (named if self.has_several else [named])]
+
+
+def _listed(setting: Any) -> list[Any]:
+    return list(setting) if isinstance(setting, (list, tuple)) else []
 
 
 def _names(*settings: Any) -> list[str]:
-    lists = (each.split(",") if isinstance(each, str) else each or () for each in settings)
+    lists = (each.split(",") if isinstance(each, str) else _listed(each) for each in settings)
     return list(dict.fromkeys(str(name) for names in lists for name in names if name))
 
 
@@ -54,7 +62,7 @@ def published(minion: WorkerMinion, load: dict[str, Any]) -> Job:
 
 
 def scheduled(minion: WorkerMinion, jid: str, function: str, entry: dict[str, Any]) -> Job:
-    arguments = [*entry.get("args", ()), *([entry["kwargs"]] if "kwargs" in entry else ())]
+    arguments = [*_listed(entry.get("args")), *([entry["kwargs"]] if "kwargs" in entry else ())]
     header = {"jid": jid, "fun": function, "fun_args": arguments, "schedule": entry["name"]}
     renamed = {"metadata": "metadata", "return_config": "ret_config", "return_kwargs": "ret_kwargs"}
     header |= {name: entry[key] for key, name in renamed.items() if key in entry}
@@ -62,6 +70,15 @@ def scheduled(minion: WorkerMinion, jid: str, function: str, entry: dict[str, An
     wanted = entry.get("return_job", True)
     for_master = {} if returners else {"jid": "nocache" if wanted == "nocache" else "req"}
     return Job(jid, header, returners, for_master if wanted else None, in_ledger=False)
+
+
+def as_load(job: Job, entry: dict[str, Any]) -> dict[str, Any]:
+    """A scheduled job as a master would publish it, which is how Salt's queue keeps one."""
+    keywords = entry.get("kwargs")
+    last = [{**keywords, "__kwarg__": True}] if isinstance(keywords, dict) else []
+    kept = {key: value for key, value in job.header.items() if key not in ("fun_args", "schedule")}
+    rest = {"tgt": None, "ret": ",".join(job.returners), "user": "root"}
+    return {**kept, **rest, "arg": [*_listed(entry.get("args")), *last]}
 
 
 def timeout_of(job: Job, timeouts: dict[str, float]) -> float:
@@ -87,12 +104,11 @@ def run(minion: WorkerMinion, job: Job, body: Callable[[], None]) -> None:
     journal = Journal(seconds) if seconds or not job.in_ledger else None
 
     def follow_and_run() -> None:
-        if journal:
-            journal.begin()
-            minion.results.while_storing = journal.storing
+        commands.explain_oom_kills()
         if progress:
             progress.follow(journal)
-        commands.follow(journal, lambda: _returns_command(job, progress))
+        if journal:
+            _follow(minion, job, journal, progress)
         body()
 
     if not journal:
@@ -100,37 +116,64 @@ def run(minion: WorkerMinion, job: Job, body: Callable[[], None]) -> None:
         return
     kills = commands.count_oom_kills()
     keeper = Keeper(follow_and_run, keeps_orphans=bool(seconds), pid_file=minion.opts["pidfile"])
-    ended = keeper.wait(journal.deadline)
+    ended = keeper.wait(lambda: journal.deadline)
     # A job whose command ends after the deadline notes its output and leaves by itself.
-    if not ended or (time.monotonic() >= journal.deadline and journal.read().output):
-        programs, left = keeper.end_all(job_is_busy=journal.read().busy)
-        account = journal.read()
-        lines = [f"The job passed its deadline of {seconds:.12g} s and was ended."]
-        if programs and not account.command:
-            lines.append(f"Programs: {', '.join(programs[:_MOST_PROGRAMS])}")
-        if left:
-            lines.append(f"Processes that could not be ended: {left}")
-        _fail(minion, job, "timed_out", lines, account)
+    if not ended or (time.monotonic() >= journal.deadline and journal.read().gave_up):
+        programs, left = keeper.end_all(journal.read().busy)
+        headline = f"The job passed its deadline of {seconds:.12g} s and was ended."
+        _fail(minion, job, "timed_out", Ending(headline, programs, left), journal.read())
     elif keeper.exit_code == -signal.SIGKILL and commands.count_oom_kills() > kills:
-        lines = ["The job was lost: the kernel's out-of-memory killer ended its process."]
-        _fail(minion, job, "out_of_memory", lines, journal.read())
+        headline = "The job was lost: the kernel's out-of-memory killer ended its process."
+        _fail(minion, job, "out_of_memory", Ending(headline), journal.read())
 
 
-def _returns_command(job: Job, progress: Progress | None) -> bool:
+def _follow(minion: WorkerMinion, job: Job, journal: Journal, progress: Progress | None) -> None:
+    """In the job's process: have all that a stand-in for its return needs go to the journal."""
+    journal.begin()
+    minion.results.while_storing = journal.storing
     if progress:
-        low = progress.current or {}
-        return low.get("state") == "cmd" and not (low.get("hide_output") or low.get("no_log"))
-    hidden = any("hide_output" in str(argument) for argument in job.header["fun_args"])
-    return all(name.startswith("cmd.") for name in job.functions) and not hidden
+        state_turn.report_waits(journal.postpone)
+    calls = [] if job.has_several else [(job.functions[0], job.header["fun_args"])]
+
+    def returned() -> commands.Returned | None:
+        if progress and progress.current:
+            return commands.returned_by_state(progress.current)
+        return commands.returned_by_function(*calls[-1]) if calls else None
+
+    commands.follow(journal, returned)
+    if not job.has_several or not compat.find("salt.minion:Minion._execute_job_function"):
+        return
+    execute = minion._execute_job_function
+
+    def execute_in_journal(name: Any, arguments: Any, *more: Any, **options: Any) -> Any:
+        journal.write("called", len(calls))
+        calls.append((str(name), arguments))
+        try:
+            value = execute(name, arguments, *more, **options)
+        except Exception:
+            journal.write("returned", traceback.format_exc(), 1)
+            raise
+        context = options.get("functions", minion.functions).pack["__context__"]
+        verdicts = (value.get(key, True) for key in ("result", "success"))
+        denies = isinstance(value, dict) and not all(verdicts)
+        journal.write("returned", value, context.get("retcode") or int(denies))
+        return value
+
+    minion._execute_job_function = execute_in_journal
 
 
-def _fail(minion: WorkerMinion, job: Job, reason: str, lines: list[str], account: Account) -> None:
+def _fail(minion: WorkerMinion, job: Job, reason: str, ending: Ending, account: Account) -> None:
     with contextlib.suppress(OSError):
         os.unlink(os.path.join(minion.proc_dir, job.jid))
-    log.warning("%s (job %s): %s", ", ".join(job.functions), job.jid, lines[0])
+    log.warning("%s (job %s): %s", ", ".join(job.functions), job.jid, ending.headline)
     if account.stored:
         return
-    result = {**job.header, "id": minion.opts["id"], "success": False, **outcome(lines, account)}
+    if job.has_several:
+        ordered = bool(minion.opts.get("multifunc_ordered"))
+        outcome = stand_in.of_several(ending, account, job.functions, ordered=ordered)
+    else:
+        outcome = stand_in.of_function(ending, account)
+    result = {**job.header, "id": minion.opts["id"], **outcome}
     minion.results.reason = reason
     if job.for_master is None:
         minion.results.report_state("silent")
@@ -144,26 +187,3 @@ def _fail(minion: WorkerMinion, job: Job, reason: str, lines: list[str], account
             minion.returners[f"{name}.returner"](result)
         except Exception:
             log.exception("The returner %s failed for job %s", name, job.jid)
-
-
-def outcome(lines: list[str], account: Account) -> dict[str, Any]:
-    """A state run keeps its form, with a failure for each state that had not ended."""
-    if account.command:
-        lines = [lines[0], f"Command: {account.command}", *lines[1:]]
-    if not account.results and not account.unfinished:
-        if output := list(filter(None, account.output.values())):
-            lines = [*lines, "Output so far:", *output]
-        return {"retcode": 1, "return": "ERROR: " + "\n".join(lines), "out": "nested"}
-    states = dict(account.results)
-    between = {"no_|-job_|-between states_|-None": {"__id__": "job", "name": "between states"}}
-    unfinished = account.unfinished or between
-    last = list(unfinished)[-1]
-    for tag, known in unfinished.items():
-        states[tag] = {
-            **known,
-            "result": False,
-            "comment": "\n".join(lines if tag == last else lines[:1]),
-            "changes": account.output if tag == last else {},
-            "__run_num__": len(states),
-        }
-    return {"retcode": _STATES_FAILED, "return": states, "out": "highstate"}

@@ -12,7 +12,8 @@ import multiprocessing
 import os
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from pathlib import Path
 
 import psutil
 import salt.utils.process
@@ -27,6 +28,22 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 def _prctl(option: int, value: int) -> None:
     ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value))
+
+
+class _SignalEvent(ctypes.Structure):
+    """The start of struct sigevent, and room for the rest. Zeros there ask for a signal."""
+
+    _fields_ = (("value", ctypes.c_void_p), ("signal", ctypes.c_int), ("rest", ctypes.c_int * 16))
+
+
+def _go_on_in(seconds: float) -> None:
+    """SIGCONT from then on, each second: a job that stops its process group stops its keeper."""
+    with contextlib.suppress(OSError, AttributeError, OverflowError):
+        times = (ctypes.c_long * 4)(1, 0, min(max(int(seconds), 1), 2**31 - 1), 0)
+        library, timer = ctypes.CDLL("librt.so.1"), ctypes.c_void_p()
+        event = _SignalEvent(signal=signal.SIGCONT)
+        if not library.timer_create(time.CLOCK_MONOTONIC, ctypes.byref(event), ctypes.byref(timer)):
+            library.timer_settime(timer, 0, times, None)
 
 
 def _pid_in(path: str) -> int:
@@ -60,30 +77,33 @@ class Keeper:
         self._job: int = job.pid
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
 
-    def wait(self, until: float) -> bool:
+    def wait(self, deadline: Callable[[], float]) -> bool:
         """Whether the job's own process has ended by that time of the monotonic clock."""
+        _go_on_in(deadline() - time.monotonic())
         self._reap()
-        while self.exit_code is None and (left := until - time.monotonic()) > 0:
+        while self.exit_code is None and (left := deadline() - time.monotonic()) > 0:
             signal.sigtimedwait([signal.SIGCHLD], min(left, 3600))
             self._reap()
         return self.exit_code is not None
 
-    def end_all(self, *, job_is_busy: bool) -> tuple[list[str], int]:
+    def end_all(self, busy: set[int]) -> tuple[list[str], int]:
         """Returns the names of the job's programs, and how many processes could not be ended.
 
-        A job that is busy gets the time to note how its step ended.
+        Those that are `busy` get the time to note how their step ended.
         """
         self._spare_services()
         names = []
         for pid in self._tree():
-            with contextlib.suppress(psutil.Error):
-                names += [psutil.Process(pid).name()] if pid != self._job else []
-        self._signal(signal.SIGTERM, but_job=job_is_busy)
+            # Not psutil's name, which may read the memory of a process that the kernel holds.
+            with contextlib.suppress(OSError):
+                name = Path(f"/proc/{pid}/comm").read_text(errors="replace").rstrip("\n")
+                names += [name] if pid not in {self._job, *busy} else []
+        self._signal(signal.SIGTERM)
         self._signal(signal.SIGCONT)
         start = time.monotonic()
         while self._tree() and (passed := time.monotonic() - start) < 2 * GRACE_SECONDS:
             if passed > GRACE_SECONDS:
-                self._signal(signal.SIGKILL, but_job=job_is_busy and passed < 1.5 * GRACE_SECONDS)
+                self._signal(signal.SIGKILL, but=busy if passed < 1.5 * GRACE_SECONDS else ())
             time.sleep(_LOOK_SECONDS)
         return list(dict.fromkeys(names)), len(self._tree())
 
@@ -95,9 +115,9 @@ class Keeper:
             orphans = {child.pid for child in psutil.Process().children()} - {self._job}
             self._spared |= orphans.intersection(named)
 
-    def _signal(self, number: int, *, but_job: bool = False) -> None:
+    def _signal(self, number: int, *, but: Container[int] = ()) -> None:
         for pid in self._tree():
-            if not (but_job and pid == self._job):
+            if pid not in but:
                 with contextlib.suppress(OSError):
                     os.kill(pid, number)
 

@@ -7,17 +7,20 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import importlib
+import inspect
 import itertools
 import os
 import re
 import time
+from collections.abc import Container, Iterable
 from typing import Any
 
 import msgpack
 
 from holdfast_worker import compat
-from holdfast_worker.journal import Journal
+from holdfast_worker.journal import Entry, Journal
 
 _LONGEST_NAME = 200
 _PLAIN_NAME = re.compile(r"[\w./@+-]+")
@@ -26,20 +29,44 @@ _STAND_INS = ("Started in a separate process", "Waiting to be started in a separ
 
 
 def _tag_of(low: dict[str, Any]) -> str:
-    return "_|-".join(str(low.get(key)) for key in ("state", "__id__", "name", "fun"))
+    """A state that `watch` has set off is called again, as mod_watch, and keeps its one result."""
+    function = low.get("sfun") if "__reqs__" in low else low.get("fun")
+    return "_|-".join(map(str, (low.get("state"), low.get("__id__"), low.get("name"), function)))
 
 
-def _is_stand_in(result: dict[str, Any]) -> bool:
-    return result.get("result") is None and str(result.get("comment")).startswith(_STAND_INS)
+def _is_stand_in(result: dict[str, Any], low: dict[str, Any]) -> bool:
+    is_masked = low.get("parallel") and low.get("no_log") and "__parallel__" not in result
+    says_so = is_masked or str(result.get("comment")).startswith(_STAND_INS)
+    return result.get("result") is None and bool(says_so)
 
 
-def public_id(low: dict[str, Any]) -> str | None:
-    """An ID that serves as the `name` too is an argument, which may hold a password."""
-    text = str(low.get("__id__"))
-    is_argument = text == str(low.get("name"))
-    if is_argument and (low.get("no_log") or not _PLAIN_NAME.fullmatch(text)):
-        return None
-    return text[:_LONGEST_NAME]
+def private_ids(chunks: Iterable[dict[str, Any]]) -> set[str]:
+    """An ID that serves as a `name` too is an argument, which may hold a password.
+
+    Other states can have the same ID, and Salt makes that of a listener from it.
+    """
+    arguments = (low for low in chunks if str(low.get("__id__")) == str(low.get("name")))
+    return {
+        prefix + str(low.get("__id__"))
+        for low in arguments
+        if low.get("no_log") or not _PLAIN_NAME.fullmatch(str(low.get("__id__")))
+        for prefix in ("", "listener_")
+    }
+
+
+def public_id(low: dict[str, Any], private: Container[str] = ()) -> str | None:
+    """`private` has the private_ids() of the other states of its run."""
+    name = str(low.get("__id__"))
+    return None if name in private or private_ids([low]) else name[:_LONGEST_NAME]
+
+
+@functools.cache
+def descriptor() -> int:
+    """The daemon looks only at a job's first descriptors, and each job takes two of the server's.
+
+    So the server sets one aside as it starts.
+    """
+    return os.open(os.devnull, os.O_RDONLY)
 
 
 @dataclasses.dataclass
@@ -49,10 +76,20 @@ class _Step:
     total: int
     since: float
 
+    def known(self) -> dict[str, Any]:
+        """The part of its result that is known before it ends."""
+        low = self.low
+        name = low["__id__"] if low.get("no_log") else low.get("name")
+        return {"__id__": low.get("__id__"), "__sls__": low.get("__sls__"), "name": name}
+
 
 class Progress:
     def __init__(self) -> None:
-        self._fd = os.memfd_create("holdfast-progress")
+        memory = os.memfd_create("holdfast-progress")
+        self._fd = os.dup2(memory, descriptor(), inheritable=False)
+        os.close(memory)
+        self._chunks: Any = None
+        self._private_ids: set[str] = set()
         self._journal: Journal | None = None
         self._process = 0
         self._unfinished: dict[str, _Step] = {}
@@ -69,15 +106,20 @@ class Progress:
         def followed_call(
             run: Any, low: Any, chunks: Any = None, running: Any = None, *more: Any, **options: Any
         ) -> Any:
-            # Retries, states that a state runs, and the trial runs of `prereq` have no number.
-            if self._is_within() or low.get("__prereq__"):
+            # Retries, and states that a state runs, have no number.
+            if self._is_within():
                 return call(run, low, chunks, running, *more, **options)
-            self._begin(low, len(chunks or ()), running or {})
+            tag, is_trial = _tag_of(low), low.get("__prereq__")
+            self._begin(low, chunks or (), running or {})
             try:
                 result = call(run, low, chunks, running, *more, **options)
+                if is_trial:
+                    del self._unfinished[tag]
+                    self._write("dropped")
             finally:
-                self.current = None
-            self._note(_tag_of(low), result)
+                self._enter(None)
+            if not is_trial:
+                self._note(tag, result)
             return result
 
         def followed_reconcile(run: Any, running: Any) -> Any:
@@ -90,36 +132,97 @@ class Progress:
             return all_ended
 
         state.call, state.reconcile_procs = followed_call, followed_reconcile
+        if journal:
+            self._follow_parallel_states(journal)
+            self._follow_rendering(journal)
+
+    def _follow_parallel_states(self, journal: Journal) -> None:
+        """Each notes its own result: the job's process does not look while it is in a state."""
+        target = compat.find("salt.state:State._call_parallel_target")
+        serialize = compat.find("salt.state:msgpack_serialize")
+        if not target or not serialize:
+            return
+        module: Any = importlib.import_module("salt.state")
+
+        def followed_target(*arguments: Any) -> None:
+            low = inspect.signature(target).bind(*arguments).arguments.get("low", {})
+            step = self._unfinished.get(_tag_of(low)) if os.getppid() == self._process else None
+            if not step:
+                target(*arguments)
+                return
+            results = []
+
+            def keep_and_serialize(result: Any) -> Any:
+                results.append(result)
+                return serialize(result)
+
+            journal.begin()
+            self._enter(low)
+            module.msgpack_serialize = keep_and_serialize
+            target(*arguments)
+            for result in results[-1:]:
+                hidden = {"comment": "", "changes": {}} if low.get("no_log") else {}
+                whole = {**result, **hidden, **step.known(), "__run_num__": step.number - 1}
+                journal.write("ended", journal.subject, whole)
+
+        module.State._call_parallel_target = staticmethod(followed_target)
+
+    def _follow_rendering(self, journal: Journal) -> None:
+        render = compat.find("salt.state:BaseHighState.render_state")
+        if not render:
+            return
+        places = [""]
+
+        def followed_render(run: Any, sls: Any, *more: Any, **options: Any) -> Any:
+            places.append(f"Rendering: {sls}")
+            journal.write("place", places[-1])
+            try:
+                return render(run, sls, *more, **options)
+            finally:
+                places.pop()
+                journal.write("place", places[-1])
+
+        importlib.import_module("salt.state").BaseHighState.render_state = followed_render
 
     def _is_within(self) -> bool:
         return self.current is not None or os.getpid() != self._process
 
-    def _begin(self, low: dict[str, Any], total: int, running: dict[str, Any]) -> None:
+    def _write(self, entry: Entry, *details: Any) -> None:
+        if self._journal:
+            self._journal.write(entry, *details)
+
+    def _enter(self, low: dict[str, Any] | None) -> None:
+        self.current = low
+        if self._journal:
+            self._journal.subject = _tag_of(low) if low else ""
+
+    def _begin(self, low: dict[str, Any], chunks: Any, running: dict[str, Any]) -> None:
         # States that a requisite has ruled out get a result without a call.
         for tag in list(itertools.takewhile(lambda tag: tag not in self._seen, reversed(running))):
             self._note(tag, running[tag])
+        if chunks is not self._chunks:
+            self._chunks = chunks
+            self._private_ids |= private_ids(chunks)
         tag = _tag_of(low)
         number = len(running) + (tag not in running)
-        self.current = low
-        self._unfinished[tag] = _Step(low, number, max(total, number), time.monotonic())
-        self._show(self._unfinished[tag])
-        if self._journal:
-            known = {key: low.get(key) for key in ("__id__", "__sls__")}
-            name = low["__id__"] if low.get("no_log") else low.get("name")
-            self._journal.write("begun", tag, {**known, "name": name})
+        step = _Step(low, number, max(len(chunks), number), time.monotonic())
+        self._unfinished[tag] = step
+        self._enter(low)
+        self._show(step)
+        self._write("begun", step.known())
 
     def _note(self, tag: str, result: Any) -> None:
         self._seen.add(tag)
-        if isinstance(result, dict) and not _is_stand_in(result):
+        low = self._unfinished[tag].low if tag in self._unfinished else {}
+        if isinstance(result, dict) and not _is_stand_in(result, low):
             self._unfinished.pop(tag, None)
-            if self._journal:
-                self._journal.write("ended", tag, result)
+            self._write("ended", tag, result)
 
     def _show(self, step: _Step) -> None:
         low = step.low
         record = {
             "function": f"{low.get('state')}.{low.get('fun')}"[:_LONGEST_NAME],
-            "id": public_id(low),
+            "id": public_id(low, self._private_ids),
             "sls": str(low["__sls__"])[:_LONGEST_NAME] if low.get("__sls__") else None,
             "number": step.number,
             "total": step.total,

@@ -16,6 +16,7 @@ from holdfast_worker import (
     events,
     jobs,
     pillar,
+    progress,
     protocol,
     settings,
     snapshot,
@@ -290,4 +291,5 @@ def serve(link: Link, start: Start) -> None:
     def describe_salt(opts: Any) -> None:
         link.send(snapshot.describe_salt(opts, start))
 
+    progress.descriptor()
     Server(link, build(start, describe_salt)).run()

@@ -10,7 +10,8 @@ import contextlib
 import fcntl
 import os
 import time
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ _BESIDE_A_RUN = frozenset(
         *("disable", "enable", "list_disabled", "check_request", "clear_request"),
     )
 )
+_listeners: list[Callable[[float], None]] = []
 
 
 def is_needed_for(load: dict[str, Any]) -> bool:
@@ -34,6 +36,24 @@ def is_needed_for(load: dict[str, Any]) -> bool:
     if any(isinstance(each, dict) and each.get("concurrent") for each in keywords):
         return False
     return any(str(name).startswith("state.") and name not in _BESIDE_A_RUN for name in functions)
+
+
+def report_waits(waited: Callable[[float], None]) -> None:
+    """From now on, tell of each bit of time that this process waits for another state run."""
+    _listeners.append(waited)
+    running = salt.utils.minion.running
+    looks: dict[object, float] = {}
+
+    # With a number for `queue`, and before it had a queue on disk, Salt looks again and again.
+    def running_and_report(opts: Any) -> Any:
+        for frame, _ in traceback.walk_stack(None):
+            code, now = frame.f_code, time.monotonic()
+            if code.co_name == "_wait" and code.co_filename.endswith("/modules/state.py"):
+                waited(now - looks.get(frame, now))
+                looks[frame] = now
+        return running(opts)
+
+    salt.utils.minion.running = running_and_report
 
 
 class Turn:
@@ -96,8 +116,12 @@ class Turn:
             with contextlib.suppress(OSError):
                 content = own_file.read_bytes()
                 own_file.unlink()
+            since = time.monotonic()
             while self._others_run():
                 time.sleep(_POLL_SECONDS)
+                before, since = since, time.monotonic()
+                for waited in _listeners:
+                    waited(since - before)
             if content:
                 with contextlib.suppress(OSError):
                     own_file.write_bytes(content)

@@ -13,7 +13,7 @@ import salt.utils.event
 import salt.utils.jid
 import salt.utils.schedule
 
-from holdfast_worker import deadline, jobs, memory, protocol
+from holdfast_worker import deadline, jobs, memory, protocol, state_queue
 from holdfast_worker.minion import WorkerMinion
 from holdfast_worker.planner import Clock, Planner, Run
 from holdfast_worker.results import Origin
@@ -62,7 +62,9 @@ class _Schedule(salt.utils.schedule.Schedule):  # type: ignore[misc]
         salt.utils.event.SaltEvent.fire_event = divert
         jid = jid or salt.utils.jid.gen_jid(minion.opts)
         body = functools.partial(super().handle_func, forked, func, data, jid)
-        deadline.run(minion, deadline.scheduled(minion, jid, func, data), body)
+        job = deadline.scheduled(minion, jid, func, data)
+        state_queue.watch_for_parking(minion, deadline.as_load(job, data), Origin())
+        deadline.run(minion, job, body)
 
 
 class Timetable:
