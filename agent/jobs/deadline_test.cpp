@@ -54,6 +54,18 @@ TEST_F(Deadlines, HoldForAJobThatIsStopped) {
   EXPECT_THAT(std::string(answer_to("1").text()), HasSubstr("deadline of 1 s"));
 }
 
+TEST_F(Deadlines, AJobKeepsItsAgeThroughARestart) {
+  start_fresh();
+  publish("1", "cmd.run", {cat("sleep 1; echo $$ > ", directory / "old", "; sleep 600")});
+  ASSERT_TRUE(is_alive(noted("old")));
+  dispatcher.reset();
+  start_fresh();
+  wait_for([this] { return dispatcher->status()["running"] == Value(1); });
+  EXPECT_GE(row()["age_seconds"].as_double(), 0.9);
+  publish("2", "saltutil.kill_job", {"1"});
+  wait_for([this] { return dispatcher->status()["running"] == Value(0); });
+}
+
 TEST_F(Deadlines, ComeFromTheConfigUnlessTheJobHasItsOwn) {
   options.timeouts = Value::map({{"cmd.*", 0.05}});
   start_fresh();

@@ -124,7 +124,12 @@ Value RunningJobs::progress_of(const Lifecycle::Entry& entry) {
 void RunningJobs::add_course(Value& row, const Lifecycle::Entry& entry) const {
   row.set("progress", progress_of(entry));
   const std::optional<ProcessId>& process = entry.attempt.process;
-  row.set("long", entry.pid() != 0 && process && runs_long(entry.job->function(), *process));
+  const bool has_process = entry.pid() != 0 && process && is_alive(*process);
+  row.set("long", has_process && runs_long(entry.job->function(), *process));
+  // The job may be older than this daemon.
+  if (!has_process) return;
+  const double known_for = row["age_seconds"].as_double().value_or(0);
+  row.set("age_seconds", std::max(known_for, to_seconds(age_of(*process))));
 }
 
 void RunningJobs::add_progress(Value& found) const {

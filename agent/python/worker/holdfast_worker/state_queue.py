@@ -83,7 +83,7 @@ def next_parked(minion: WorkerMinion) -> tuple[dict[str, Any], Origin, str] | No
     A master's job keeps its file until it has leave. Any other's goes now, lest it run twice.
     """
     paths = waiting(minion)
-    if not paths or _state_is_running(minion):
+    if not paths or _must_wait(minion, paths[0]):
         return None
     try:
         with open(paths[0], "rb") as file:
@@ -100,6 +100,13 @@ def next_parked(minion: WorkerMinion) -> tuple[dict[str, Any], Origin, str] | No
     return load, origin, paths[0]
 
 
-def _state_is_running(minion: WorkerMinion) -> bool:
+def _must_wait(minion: WorkerMinion, path: str) -> bool:
+    """Not for a later run with a number for `queue`, which waits for this one in its own process.
+
+    Salt marks that by a file of its jid in the queue.
+    """
+    directory, name = os.path.split(path)
+    parked = name.split("_", 2)[-1].removesuffix(".p")
     running = salt.utils.minion.running(minion.opts)
-    return any(str(job.get("fun")).startswith("state.") for job in running)
+    jids = (str(job.get("jid")) for job in running if str(job.get("fun")).startswith("state."))
+    return any(jid <= parked or not os.path.exists(os.path.join(directory, jid)) for jid in jids)

@@ -1,12 +1,13 @@
 import os
 import subprocess
 import threading
+import types
 
 import pytest
 import salt.payload
 import salt.utils.minion
 
-from holdfast_worker import state_turn
+from holdfast_worker import state_queue, state_turn
 
 
 @pytest.fixture
@@ -76,3 +77,16 @@ def test_a_run_that_begins_after_the_turn_is_taken_fails_neither(tmp_path, proc,
         seen = salt.utils.minion.running({"cachedir": tmp_path, "multiprocessing": True})
     ending.join()
     assert (seen, stood_back.is_set(), own.read_bytes()) == ([], True, content)
+
+
+@pytest.mark.usefixtures("other_run")
+@pytest.mark.parametrize(
+    ("parked", "other_waits", "resumed"), [("0", False, False), ("0", True, True), ("2", True, False)]
+)
+def test_a_parked_run_does_not_wait_for_one_that_waits_for_it(tmp_path, parked, other_waits, resumed):
+    (tmp_path / f"queued_5_{parked}.p").write_bytes(salt.payload.dumps({"jid": parked}))
+    if other_waits:
+        (tmp_path / "1").touch()
+    opts = {"cachedir": str(tmp_path), "multiprocessing": True}
+    minion = types.SimpleNamespace(opts=opts, state_queue_dir=str(tmp_path), has_pillar=True)
+    assert bool(state_queue.next_parked(minion)) is resumed
