@@ -133,7 +133,9 @@ def test_the_sls_that_hung_as_it_was_rendered_is_named(hung):
 
 def test_each_parallel_state_has_its_own_result(hung):
     states = by_id(hung["parallel"]["return"])
-    assert {name: (each["result"], each["changes"].get("stdout")) for name, each in states.items()} == {
+    assert {
+        name: (each["result"], each["changes"].get("stdout")) for name, each in states.items()
+    } == {
         "quick": (True, "done"),
         "beside": (False, "so far"),
         "quiet": (False, None),

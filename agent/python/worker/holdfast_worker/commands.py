@@ -176,7 +176,7 @@ def _follow_terminals(journal: Journal, returned: Callable[[], Returned | None])
 
         def receive_and_note(*size: Any) -> Any:
             pieces = receive(*size)
-            for stream, piece in zip(_STREAMS, pieces):
+            for stream, piece in zip(_STREAMS, pieces, strict=False):
                 if piece and stream in shown.streams:
                     journal.write("output", stream, piece)
             return pieces

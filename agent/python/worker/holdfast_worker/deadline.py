@@ -153,7 +153,8 @@ def _follow(minion: WorkerMinion, job: Job, journal: Journal, progress: Progress
         except Exception:
             journal.write("returned", traceback.format_exc(), 1)
             raise
-        context = options.get("functions", minion.functions).pack["__context__"]
+        functions = options.get("functions")
+        context = (minion.functions if functions is None else functions).pack["__context__"]
         verdicts = (value.get(key, True) for key in ("result", "success"))
         denies = isinstance(value, dict) and not all(verdicts)
         journal.write("returned", value, context.get("retcode") or int(denies))

@@ -112,7 +112,7 @@ class Journal:
         """In the job's process, and in that of a parallel state. No other fork writes."""
         self._writer = os.getpid()
 
-        # Salt's handler passes the signal on to every process below, so the keeper cannot spare one.
+        # The keeper cannot spare a process: Salt's handler passes the signal on to all below.
         def end_unless_busy(number: int, _frame: FrameType | None) -> None:
             if not (self._busy and self.is_overdue()):
                 signal.signal(number, before)

@@ -81,9 +81,12 @@ def test_a_run_that_begins_after_the_turn_is_taken_fails_neither(tmp_path, proc,
 
 @pytest.mark.usefixtures("other_run")
 @pytest.mark.parametrize(
-    ("parked", "other_waits", "resumed"), [("0", False, False), ("0", True, True), ("2", True, False)]
+    ("parked", "other_waits", "resumed"),
+    [("0", False, False), ("0", True, True), ("2", True, False)],
 )
-def test_a_parked_run_does_not_wait_for_one_that_waits_for_it(tmp_path, parked, other_waits, resumed):
+def test_a_parked_run_does_not_wait_for_one_that_waits_for_it(
+    tmp_path, parked, other_waits, resumed
+):
     (tmp_path / f"queued_5_{parked}.p").write_bytes(salt.payload.dumps({"jid": parked}))
     if other_waits:
         (tmp_path / "1").touch()
