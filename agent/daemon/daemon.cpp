@@ -181,7 +181,7 @@ class Daemon {
     jobs_.wait_for_disk(stopped_at_ + kLongestWaitForDisk - mono_now());
     claim_.withdraw();
     log::flush();
-    trials_.connection().job_times().flush();
+    trials_.connection().flush();
     return exit_code_.value_or(EXIT_FAILURE);
   }
 

@@ -6,6 +6,7 @@
 #include "agent/daemon/link_options.h"
 #include "agent/doctor/doctor.h"
 #include "agent/link/next_key.h"
+#include "agent/operator/monitor/status.h"
 
 namespace holdfast {
 namespace {
@@ -28,6 +29,8 @@ Result<link::Options> options_after_move(const config::Config& config, const Val
       return fail(origin.describe(), " sets ", key, ", and outranks Salt's files: change it there");
     }
   }
+  // With no settings to hold back, the master that asked would not get the result.
+  if (config.master_function()) return fail("a function names the masters: change what it gives");
   const auto groups = config.groups_from(master);
   if (!groups) return pass_on(groups);
   link::Options options = link_options(config, *groups);
@@ -57,20 +60,26 @@ trial::ConnectionTrial::Callbacks TrialLayer::connection_callbacks() {
                 });
               },
           .owes_others = std::bind_front(&TrialLayer::owes_others, this),
+          .guard_is_open =
+              [this] { return !std::ranges::all_of(guards_.trials(), &trial::Trial::over); },
           .report =
               [this](const trial::Trial& trial, auto done) {
                 report(to_value(trial), [this, done](const Result<Value>& stored) {
                   mailbox_.post([done, sent = stored.has_value()] { done(sent); });
                 });
               },
-          .on_released = callbacks_.apply_config};
+          .on_changed = callbacks_.apply_config};
 }
 
 void TrialLayer::join(link::Link& link, JobLayer& jobs, OperatorTools& tools) {
   link_ = &link;
   jobs_ = &jobs;
   link.on_connect([this](const api::ConnectEvent&) { connection_.connected(); }).detach();
-  jobs.on_at_work([this](bool any) { connection_.job_times().set_at_work(any); });
+  link.on_disconnect([this](const api::DisconnectEvent& event) {
+        if (monitor::is_fault(event.reason)) connection_.connection_lost();
+      })
+      .detach();
+  jobs.on_at_work([this](bool any) { connection_.set_jobs_at_work(any); });
   tools.add_command("trial.skip", [this](const Value&, const control::ControlReply& reply) {
     connection_.release();
     reply(Value());

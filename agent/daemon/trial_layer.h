@@ -19,7 +19,7 @@ class TrialLayer {
   struct Callbacks {
     std::function<link::Options()> link_options;  // Those in force.
     std::function<Value()> autosign_grains;
-    // A job's settings are no longer held back.
+    // Something else of a job's is held back now, or nothing.
     std::function<void()> apply_config;
   };
 

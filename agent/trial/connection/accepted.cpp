@@ -54,10 +54,26 @@ std::string digest_of(const Result<std::string>& content) {
   return content ? to_hex(wire::sha256(*content)) : std::string(kAbsent);
 }
 
-std::map<std::string, std::string> digests_of_files(const config::Config& config) {
-  std::map<std::string, std::string> digests;
+using FileDigests = std::map<std::string, std::string>;
+
+FileDigests digests_of_files(const config::Config& config) {
+  FileDigests digests;
   for (const auto& [path, text] : config.snapshot().files) digests[path] = wire::sha256(text);
   return digests;
+}
+
+// A setting is changed by an edit of the file that sets it, or of the one that did. If that file
+// has come or gone, the edit may be of an `include`.
+std::vector<std::string> causes_among(std::vector<std::string> files, const std::string& main_file,
+                                      const FileDigests& before, const FileDigests& now) {
+  const auto came_or_went = [&](const std::string& file) {
+    return before.contains(file) != now.contains(file);
+  };
+  if (std::ranges::any_of(files, came_or_went)) files.push_back(main_file);
+  std::erase_if(files, [&](const std::string& file) {
+    return !came_or_went(file) && (!now.contains(file) || before.at(file) == now.at(file));
+  });
+  return files;
 }
 
 std::string snapshot_file(const std::string& directory) { return directory + "/config"; }
@@ -105,34 +121,35 @@ Result<> Accepted::forget_own_key(const std::string& directory) {
   return sync_directory(directory);
 }
 
-JobsEdits Accepted::edits_of_jobs(const config::Config& now, const JobTimes& times,
-                                  const JobsEdits& known) const {
+Changes Accepted::changes_in(const config::Config& now, const JobSpans& spans,
+                             const Changes& known) const {
   // Without masters that the config names, there is nothing to prove or to go back to.
   if (options_.groups.empty() || now.groups().empty()) return {};
+  Changes changes;
   const auto was = [&known](const std::string& name, std::string_view digest) {
-    return known.contains(name) && known.at(name) == digest;
+    return known.edits.contains(name) && known.edits.at(name) == digest;
   };
-  JobsEdits edits;
+  const auto is_jobs = [&](const std::string& name, const std::string& digest,
+                           const std::vector<std::string>& causes) {
+    const auto seen = known.authors.find(name);
+    const bool same = seen != known.authors.end() && seen->second.digest == digest;
+    changes.authors[name] = same ? seen->second : Author{digest, spans.changed_by_a_job(causes)};
+    return changes.authors[name].is_job;
+  };
 
-  auto old_files = file_digests_;
-  auto new_files = digests_of_files(now);
+  const FileDigests files = digests_of_files(now);
   Value changed = Value::map();
   bool all_by_jobs = true;
   for (const auto& [key, setting] : connection_settings(now)) {
     const config::Setting& before = settings_.at(key);
     if (setting.value == before.value) continue;
     changed.set(key, setting.value);
-    // The cause is in the file that sets it or in the one that did, whichever was edited later.
-    std::vector<std::string> causes{setting.origin.file, before.origin.file};
-    std::erase_if(causes, [&](const auto& file) { return old_files[file] == new_files[file]; });
-    all_by_jobs = all_by_jobs && times.changed_by_a_job(causes);
+    const std::vector<std::string> causes = causes_among(
+        {setting.origin.file, before.origin.file}, now.paths().main_file, file_digests_, files);
+    all_by_jobs = is_jobs(key, digest_of(wire::pack(setting.value)), causes) && all_by_jobs;
   }
-  const std::string digest = digest_of(wire::pack(changed));
-  const std::string config(kConfigEdit);
-  if (changed.truthy() && (all_by_jobs || was(config, digest))) edits[config] = digest;
-  // A person's new settings come with whatever keys there are.
-  if (changed.truthy() && edits.empty()) return {};
 
+  JobsEdits& edits = changes.edits;
   link::Options options = options_;
   each_key_file(options, [&](const std::string& name, const std::string& path) {
     const std::string old = digest_of(read_file(copy_in(directory_, name), kLargestCopy));
@@ -144,10 +161,27 @@ JobsEdits Accepted::edits_of_jobs(const config::Config& now, const JobTimes& tim
     // We make a new one for the trial.
     if (is_own && was(name, kAbsent))
       edits[name] = kAbsent;
-    else if (was(name, present) || times.changed_by_a_job({path}))
+    else if (is_jobs(name, present, {path}) || was(name, present))
       edits[name] = present;
   });
-  return edits;
+
+  if (!changed.truthy()) return changes;
+  const std::string digest = digest_of(wire::pack(changed));
+  const std::string config(kConfigEdit);
+  edits[config] = digest;
+  // A person's new settings come with whatever keys there are.
+  if (!all_by_jobs && !was(config, digest)) edits.clear();
+  return changes;
+}
+
+std::vector<std::string> Accepted::paths_to_watch(const config::Config& now) const {
+  std::vector<std::string> paths{now.paths().config_dir, now.paths().config_dir / "minion.d"};
+  for (const std::string& file : now.files())
+    paths.insert(paths.end(), {file, parent_directory(file)});
+  link::Options options = options_;
+  each_key_file(options,
+                [&paths](const std::string&, const std::string& path) { paths.push_back(path); });
+  return paths;
 }
 
 void Accepted::hold_back(const JobsEdits& edits, link::Options& options) const {

@@ -6,10 +6,12 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "agent/config/config.h"
 #include "agent/link/options.h"
 #include "agent/trial/connection/job_times.h"
+#include "base/fields.h"
 
 namespace holdfast::trial {
 
@@ -18,6 +20,21 @@ using LinkOptionsOf = std::function<link::Options(const config::Config&)>;
 // What jobs have changed since, each with a digest of how it is now: "config", and key files.
 using JobsEdits = std::map<std::string, std::string>;
 inline constexpr std::string_view kConfigEdit = "config";
+
+// Who made a setting or a key file what it is. That stays so, whoever touches its file later.
+struct Author {
+  std::string digest;
+  bool is_job = false;
+
+  bool operator==(const Author&) const = default;
+  HOLDFAST_FIELDS(author, digest, is_job)
+};
+using Authors = std::map<std::string, Author>;
+
+struct Changes {
+  JobsEdits edits;
+  Authors authors;  // Of all that differs from what was accepted.
+};
 
 class Accepted {
  public:
@@ -32,9 +49,11 @@ class Accepted {
   [[nodiscard]] Result<> save(const config::Snapshot& snapshot) const;
   [[nodiscard]] static Result<> forget_own_key(const std::string& directory);
 
-  // An edit that is `known` stays a job's, whoever has touched its file since.
-  [[nodiscard]] JobsEdits edits_of_jobs(const config::Config& now, const JobTimes& times,
-                                        const JobsEdits& known) const;
+  // What is `known` counts before the times of the files.
+  [[nodiscard]] Changes changes_in(const config::Config& now, const JobSpans& spans,
+                                   const Changes& known) const;
+  // While none of these changes, changes_in() has no news. This one does not block.
+  [[nodiscard]] std::vector<std::string> paths_to_watch(const config::Config& now) const;
   // Takes those edits out of `options`. This one does not block.
   void hold_back(const JobsEdits& edits, link::Options& options) const;
 

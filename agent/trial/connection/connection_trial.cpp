@@ -39,6 +39,12 @@ ConnectionTrial::ConnectionTrial(io::Loop& loop, const config::Config& config, C
       directory_(config.paths().state_dir / "connection"),
       job_times_(loop, directory_ + "/jobs"),
       accepted_(Accepted::load(directory_, config.id(), callbacks_.options_of)),
+      watch_(
+          loop, config,
+          [this] {
+            return EditWatch::Question{accepted_.value(), job_times_.spans(), {edits_, authors_}};
+          },
+          std::bind_front(&ConnectionTrial::seen, this)),
       random_(std::hash<std::string>()(masters::new_uid())),
       retry_(loop, [this] { try_again(); }),
       look_(loop, [this] { leave_when_paid(); }),
@@ -62,6 +68,7 @@ ConnectionTrial::ConnectionTrial(io::Loop& loop, const config::Config& config, C
       wire::unpack(read_file(directory_ + "/edits", 65536).value_or("")).value_or(Value());
   if (edits["version"].as_int() == kEditsVersion) {
     edits_ = python::decode<JobsEdits>(edits.take("edits")).value_or(JobsEdits());
+    authors_ = python::decode<Authors>(edits.take("authors")).value_or(Authors());
     trial_id_ = edits["trial"].text();
   }
   config_changed();
@@ -69,8 +76,31 @@ ConnectionTrial::ConnectionTrial(io::Loop& loop, const config::Config& config, C
 
 void ConnectionTrial::config_changed() {
   if (!driver_) return;
-  JobsEdits edits = accepted_ ? accepted_->edits_of_jobs(config_, job_times_, edits_) : JobsEdits();
-  if (edits.empty()) return accept();
+  Changes changes = accepted_
+                        ? accepted_->changes_in(config_, job_times_.spans(), {edits_, authors_})
+                        : Changes();
+  // The last good config is not what the files say.
+  if (!config_.restored()) note_authors(std::move(changes.authors));
+  changes.edits.empty() ? accept() : hold(std::move(changes.edits));
+  if (accepted_) watch_.start_over(*accepted_);
+}
+
+void ConnectionTrial::seen(Changes changes) {
+  note_authors(std::move(changes.authors));
+  if (connected_) return;
+  // The settings of the files are not loaded yet.
+  changes.edits.erase(std::string(kConfigEdit));
+  changes.edits.insert(edits_.begin(), edits_.end());
+  if (changes.edits == edits_) return;
+  hold(std::move(changes.edits));
+  callbacks_.on_changed();
+}
+
+void ConnectionTrial::note_authors(Authors authors) {
+  if (std::exchange(authors_, std::move(authors)) != authors_) store_edits();
+}
+
+void ConnectionTrial::hold(JobsEdits edits) {
   const bool same = std::exchange(edits_, std::move(edits)) == edits_;
   // The proofs only read, so a key that the job has removed is made here.
   making_key_.reset();
@@ -98,24 +128,39 @@ void ConnectionTrial::begin_anew() {
   leave_by_.reset();
   retry_.stop();
   look_.stop();
-  edits_writer_.submit([file = directory_ + "/edits", edits = edits_, id = trial_id_] {
-    return replace_file(
-        file,
-        wire::pack(Value::map(
-            {{"version", kEditsVersion}, {"trial", id}, {"edits", python::encode(edits)}})),
-        0600);
-  });
+  store_edits();
   advance();
+}
+
+void ConnectionTrial::store_edits() {
+  const Value content = Value::map({{"version", kEditsVersion},
+                                    {"trial", trial_id_},
+                                    {"edits", python::encode(edits_)},
+                                    {"authors", python::encode(authors_)}});
+  edits_writer_.submit([file = directory_ + "/edits", bytes = wire::pack(content)] {
+    return replace_file(file, bytes, 0600);
+  });
 }
 
 void ConnectionTrial::release() {
   if (edits_.empty()) return;
   log::info("The new settings for connecting are in force");
   accept();
-  callbacks_.on_released();
+  callbacks_.on_changed();
+}
+
+void ConnectionTrial::set_jobs_at_work(bool any) {
+  job_times_.set_at_work(any);
+  watch_.look();
+}
+
+void ConnectionTrial::connection_lost() {
+  connected_ = false;
+  watch_.look(std::ranges::any_of(authors_, [](const auto& one) { return one.second.is_job; }));
 }
 
 void ConnectionTrial::connected() {
+  connected_ = true;
   // The key files have worked, and the master's may only just have been pinned.
   if (driver_ && edits_.empty()) accept();
 }
@@ -157,6 +202,7 @@ void ConnectionTrial::advance() {
   } else if (trial->state == State::kKept && !leave_by_) {
     leave_by_ = mono_now() + trial->timeout;
     calm_looks_ = 0;
+    proved_since_ = false;
     look_.start(0s);
   } else if (trial->over() && !leave_by_ && !retry_.running()) {
     // A disk that takes no trial is no reason to wait.
@@ -184,16 +230,37 @@ void ConnectionTrial::try_again() {
                    });
 }
 
-// Twice, because a job that has just ended is for a moment neither running nor in the outbox.
 void ConnectionTrial::leave_when_paid() {
-  if (leave_by_ && mono_now() >= *leave_by_) return release();
   look_.start(kLookForDebts);
-  if (std::exchange(waiting_, true)) return;
+  if (waiting_ || !leave_by_) return;
+  // The new master may be in reach only by a change that is yet to be undone.
+  if (callbacks_.guard_is_open()) {
+    proved_since_ = false;
+    return;
+  }
+  if (mono_now() >= *leave_by_) return leave_if_proved();
+  waiting_ = true;
   callbacks_.owes_others(callbacks_.options_of(config_).groups, [this](bool owes) {
     waiting_ = false;
     calm_looks_ = owes ? 0 : calm_looks_ + 1;
-    if (leave_by_ && calm_looks_ >= 2) release();
+    proved_since_ = proved_since_ && !owes;
+    // Twice, because a job that has just ended is for a moment neither running nor in the outbox.
+    if (leave_by_ && calm_looks_ >= 2) leave_if_proved();
   });
+}
+
+// The rest of the job may have shut the new master out, and a restart may have come between.
+void ConnectionTrial::leave_if_proved() {
+  if (proved_since_) return release();
+  waiting_ = true;
+  callbacks_.prove(callbacks_.options_of(config_),
+                   std::min(kRetryLimit, config_.duration("trial.timeout")),
+                   [this, id = trial_id_](const Proof& proof) {
+                     waiting_ = false;
+                     if (id != trial_id_) return;
+                     proved_since_ = proof.answered;
+                     if (!proof.answered) begin_anew();
+                   });
 }
 
 std::string_view ConnectionTrial::state() const {

@@ -6,7 +6,8 @@
 //                                  v   | now and then
 //                                 undone
 //
-// A person's edit puts whatever the files say in force at once.
+// A person's edit puts whatever the files say in force at once. Settings go on trial when they are
+// loaded. Key files are read at each sign-in, so theirs also begins when a connection is lost.
 #pragma once
 
 #include <functional>
@@ -16,6 +17,7 @@
 
 #include "agent/link/key_store.h"
 #include "agent/trial/connection/accepted.h"
+#include "agent/trial/connection/edit_watch.h"
 #include "agent/trial/driver.h"
 #include "base/backoff.h"
 
@@ -31,9 +33,10 @@ class ConnectionTrial {
     // Says, on a later turn, whether a master that is not among these still awaits a result.
     std::function<void(const std::vector<link::GroupSpec>& staying, std::function<void(bool)>)>
         owes_others;
+    std::function<bool()> guard_is_open;
     std::function<void(const Trial&, std::function<void(bool sent)>)> report;
-    // hold_back() no longer does.
-    std::function<void()> on_released;
+    // What hold_back() does has changed, and not by config_changed().
+    std::function<void()> on_changed;
   };
 
   // `config` is read as it changes, and must outlive this. Reads its files, which blocks.
@@ -47,9 +50,12 @@ class ConnectionTrial {
   void release();
 
   void connected();
+  void connection_lost();
+  void set_jobs_at_work(bool any);
   // On purpose, by saltutil.regen_keys: there is no way back to the old key.
   void key_retired();
-  [[nodiscard]] JobTimes& job_times() { return job_times_; }
+  // For the end of the daemon. It blocks.
+  void flush() { job_times_.flush(); }
 
   // "in_force", "on_trial", "proved" or "undone".
   [[nodiscard]] std::string_view state() const;
@@ -58,12 +64,16 @@ class ConnectionTrial {
 
  private:
   void accept();
+  void hold(JobsEdits edits);
+  void seen(Changes changes);
+  void note_authors(Authors authors);
   void begin_anew();
   void store_edits();
   void advance();
   void prove(Duration limit, std::function<void(const Proof&)> done);
   void try_again();
   void leave_when_paid();
+  void leave_if_proved();
   [[nodiscard]] const Trial* present() const;
 
   io::Loop& loop_;
@@ -73,6 +83,9 @@ class ConnectionTrial {
   JobTimes job_times_;
   std::optional<Accepted> accepted_;
   JobsEdits edits_;  // Empty while the settings of the files are in force.
+  Authors authors_;
+  EditWatch watch_;
+  bool connected_ = false;
   std::string trial_id_;
   std::optional<Driver> driver_;
   std::vector<Trial> logged_;
@@ -80,6 +93,7 @@ class ConnectionTrial {
   std::optional<MonoTime> leave_by_;
   bool waiting_ = false;
   int calm_looks_ = 0;
+  bool proved_since_ = false;  // Since the last job or guard was seen.
   std::optional<link::KeyStore> key_maker_;
   api::Handle making_key_;
 

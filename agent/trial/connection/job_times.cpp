@@ -26,6 +26,8 @@ WallTime read_clock(clockid_t clock) {
   return time_of(now);
 }
 
+}  // namespace
+
 // Unlike the time of modification, this one cannot be set.
 WallTime last_change_of(const std::string& path) {
   struct stat link {};
@@ -36,8 +38,6 @@ WallTime last_change_of(const std::string& path) {
   stat(path.c_str(), &target);
   return std::max(time_of(link.st_ctim), time_of(target.st_ctim));
 }
-
-}  // namespace
 
 JobTimes::JobTimes(io::Loop& loop, std::string file)
     : file_(std::move(file)),
@@ -92,12 +92,11 @@ void JobTimes::flush() {
   if (stored_as_at_work_ || !writer_.idle()) std::ignore = next_write()();
 }
 
-bool JobTimes::changed_by_a_job(const std::vector<std::string>& paths) const {
+bool JobSpans::changed_by_a_job(const std::vector<std::string>& paths) const {
   WallTime changed;
   for (const std::string& path : paths) changed = std::max(changed, last_change_of(path));
-  return std::ranges::any_of(spans_, [changed](const auto& span) {
-    return span.first <= changed && changed <= span.second;
-  });
+  return std::ranges::any_of(
+      all, [changed](const auto& span) { return span.first <= changed && changed <= span.second; });
 }
 
 }  // namespace holdfast::trial

@@ -10,6 +10,16 @@
 
 namespace holdfast::trial {
 
+// When the file, or what it leads to, was last changed or removed. It blocks.
+[[nodiscard]] WallTime last_change_of(const std::string& path);
+
+struct JobSpans {
+  std::deque<std::pair<WallTime, WallTime>> all;
+
+  // Whether the last change or removal of any of `paths` came while a job was at work. It blocks.
+  [[nodiscard]] bool changed_by_a_job(const std::vector<std::string>& paths) const;
+};
+
 class JobTimes {
  public:
   static constexpr size_t kRemembered = 1024;
@@ -20,8 +30,7 @@ class JobTimes {
   JobTimes(io::Loop& loop, std::string file);
 
   void set_at_work(bool any);
-  // Whether the last change or removal of any of `paths` came while a job was at work. It blocks.
-  [[nodiscard]] bool changed_by_a_job(const std::vector<std::string>& paths) const;
+  [[nodiscard]] JobSpans spans() const { return {spans_}; }
   // For the end of the daemon. It blocks.
   void flush();
 

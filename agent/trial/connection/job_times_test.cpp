@@ -31,13 +31,13 @@ TEST_F(JobTimesTest, TellsAJobsEditFromThoseBeforeAndAfterIt) {
   times->set_at_work(true);
   edit("during");
   ASSERT_EQ(unlink((etc / "during").c_str()), 0);
-  EXPECT_TRUE(times->changed_by_a_job({etc / "during"})) << "a removal";
+  EXPECT_TRUE(times->spans().changed_by_a_job({etc / "during"})) << "a removal";
   edit("during");
   times->set_at_work(false);
   edit("after");
-  EXPECT_FALSE(times->changed_by_a_job({etc / "before"}));
-  EXPECT_TRUE(times->changed_by_a_job({etc / "during"}));
-  EXPECT_FALSE(times->changed_by_a_job({etc / "after"}));
+  EXPECT_FALSE(times->spans().changed_by_a_job({etc / "before"}));
+  EXPECT_TRUE(times->spans().changed_by_a_job({etc / "during"}));
+  EXPECT_FALSE(times->spans().changed_by_a_job({etc / "after"}));
 }
 
 TEST_F(JobTimesTest, AJobThatOutlivesTheDaemonCountsUntilTheNextOneStarts) {
@@ -47,8 +47,8 @@ TEST_F(JobTimesTest, AJobThatOutlivesTheDaemonCountsUntilTheNextOneStarts) {
   edit("unseen");
   times.emplace(loop, state / "jobs");
   edit("later");
-  EXPECT_TRUE(times->changed_by_a_job({etc / "unseen"}));
-  EXPECT_FALSE(times->changed_by_a_job({etc / "later"}));
+  EXPECT_TRUE(times->spans().changed_by_a_job({etc / "unseen"}));
+  EXPECT_FALSE(times->spans().changed_by_a_job({etc / "later"}));
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 import pytest
 
-from netns_tests.harness import holdfast_binary, key_pair, wait_until
+from netns_tests.harness import DEFAULT_RELEASE, holdfast_binary, key_pair, wait_until
 
-from .support import trial_event
+from .support import LOAD, OPEN, RULES, install, start_guard, trial_event, verdict, wall
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +45,11 @@ def wait_settings(minion, state):
     wait_until(lambda: settings(minion) == state, f"the settings to be {state}")
 
 
+def author_is_known(minion):
+    """A command that waits until the daemon has seen who changed the master."""
+    return f"until grep -qs master {minion.state_dir}/connection/edits; do sleep 0.05; done"
+
+
 def test_a_master_that_has_not_accepted_the_key_is_left_until_it_has(minion, old, new):
     new.remove_key(minion)
     script = f"{set_option(minion, f'master: {new.address}')}; {reload(minion)}"
@@ -74,6 +79,114 @@ def test_a_persons_edit_is_never_undone(shared_lab, minion, old):
     minion.restart()
     wait_settings(minion, "in_force")
     assert masters(minion) == [nowhere]
+
+
+def test_an_edit_stays_a_jobs_when_a_person_touches_its_file(shared_lab, minion, old):
+    old.call(minion, "cmd.run", set_option(minion, f"master: {shared_lab.unused_address()}"))
+    minion.host.run("sh", "-c", author_is_known(minion))
+    minion.stop()
+    with (minion.config_dir / "minion.d/job.conf").open("a") as file:
+        file.write("log_level: info\n")
+    minion.start()
+    old.wait_ping(minion)
+    assert settings(minion) != "in_force"
+
+
+def test_an_edit_stays_a_persons_when_a_job_touches_its_file(shared_lab, minion, old):
+    nowhere = shared_lab.unused_address()
+    minion.host.run("sh", "-c", set_option(minion, f"master: {nowhere}"))
+    # Files are dated by a coarse clock.
+    minion.host.run("sleep", "0.05")
+    touch = f"echo 'log_level: info' >> {minion.config_dir}/minion.d/job.conf"
+    old.call(minion, "cmd.run", f"{author_is_known(minion)}; {touch}")
+    minion.holdfast("reload")
+    assert (settings(minion), masters(minion)) == ("in_force", [nowhere])
+
+
+@pytest.mark.long
+def test_a_job_that_drops_the_include_of_the_master_is_undone(minion, old):
+    (minion.config_dir / "site.conf").write_text(f"master: {minion.config.pop('master')}\n")
+    minion.config["include"] = "site.conf"
+    minion.write_config()
+    minion.holdfast("reload")
+    old.call(minion, "cmd.run", f"sed -i /^include/d {minion.config_dir}/minion; {reload(minion)}")
+    assert "salt: " in trial_event(old, minion, "undone")["finding"]
+    assert masters(minion) == [old.address]
+
+
+@pytest.mark.long
+def test_a_key_file_needs_no_reload_to_go_on_trial(shared_lab, minion, old):
+    (minion.config_dir / "other.pub").write_text(key_pair("next").public)
+    old.call(
+        minion, "cmd.run", f"cd {minion.config_dir}; cp other.pub pki/minion/minion_master.pub"
+    )
+    with shared_lab.refuse(old, source=minion):
+        wait_until(lambda: not minion.status()["connected"], "the connection to be lost")
+    old.wait_ping(minion)
+    wait_settings(minion, "undone")
+
+
+@pytest.mark.long
+def test_a_master_that_the_rest_of_the_job_shuts_out_is_not_moved_to(shared_lab, minion, old, new):
+    go = minion.root / "go"
+    script = (
+        f"{set_option(minion, f'master: {new.address}')}; {reload(minion)};"
+        f"until [ -e {go} ]; do sleep 0.1; done; {install(minion, wall(f'ip daddr {new.address}'))}"
+    )
+    minion.host.write(RULES, OPEN)
+    # The guard keeps the new settings waiting for longer than their timeout.
+    guard = start_guard(minion, f"until [ -e {go}.guard ]; do sleep 0.1; done", timeout=600)
+    wait_until(lambda: minion.status()["trials"], "the guard")
+    jid = old.publish(minion, "cmd.run", script)
+    wait_settings(minion, "proved")
+    go.touch()
+    assert old.wait_return(jid, minion)["retcode"] == 0
+    assert minion.host.knock(new.address, 4506, timeout=0.2) != "open"
+    go.with_suffix(".guard").touch()
+    assert verdict(guard)[0] == 0
+    wait_settings(minion, "undone")
+    assert old.ping(minion)
+
+    minion.host.run("sh", "-c", f"echo '{OPEN}' > {RULES}; {LOAD}")
+    new.wait_ping(minion)
+
+
+@pytest.mark.long
+def test_a_start_on_the_last_good_config_goes_on_with_the_trial(shared_lab, minion, old):
+    edit = set_option(minion, f"master: {shared_lab.unused_address()}")
+    old.call(minion, "cmd.run", f"{edit}; {reload(minion)}")
+    with (minion.config_dir / "minion.d/job.conf").open("a") as file:
+        file.write("master_port: many\n")
+    minion.restart()
+    old.wait_ping(minion)
+    assert minion.status()["config"]["refused_at"] == "start"
+    wait_settings(minion, "undone")
+
+
+@pytest.mark.long
+def test_a_state_run_goes_on_with_the_old_master_and_its_files(shared_lab, old):
+    minion = shared_lab.minion(
+        "formula", masters=[old], release=DEFAULT_RELEASE, toml={"trial": {"timeout": 3}}
+    )
+    old.wait_start(minion)
+    states = f"""
+{minion.config_dir}/minion.d/job.conf:
+  file.managed:
+    - contents: "master: {shared_lab.unused_address()}"
+    - makedirs: True
+reload:
+  cmd.run:
+    - name: {reload(minion)}
+/etc/motd:
+  file.managed:
+    - source: salt://motd
+"""
+    old.write_files({"move.sls": states, "motd": "hello"})
+    assert old.job(minion, "state.apply", "move")["retcode"] == 0
+    wait_settings(minion, "undone")
+    old.set_pillar({"from": "old"})
+    assert old.call(minion, "pillar.items") == {"from": "old"}
+    assert old.call(minion, "cp.get_file_str", "salt://motd") == "hello"
 
 
 @pytest.mark.long
