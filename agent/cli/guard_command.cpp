@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "agent/cli/commands.h"
 #include "agent/cli/output.h"
@@ -17,6 +18,7 @@ namespace {
 
 constexpr int kExitUndone = 4;
 constexpr int kExitCutOff = 5;
+constexpr Duration kShutdownSweep = 1s;
 
 // A process that runs the command once it is let go, so that the trial can name it beforehand.
 class HeldCommand {
@@ -46,6 +48,9 @@ class HeldCommand {
 
   guard::Ending run(const std::string& id) {
     (void)std::signal(SIGPIPE, SIG_IGN);
+    // As system() does. The keyboard reaches the command too, and a change that it ends is undone.
+    const auto on_interrupt = std::signal(SIGINT, SIG_IGN);
+    const auto on_quit = std::signal(SIGQUIT, SIG_IGN);
     std::ignore = write_all(leave_.get(), "!");
     std::string error(512, '\0');
     error.resize(
@@ -53,10 +58,13 @@ class HeldCommand {
     int status = 0;
     while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
     }
+    (void)std::signal(SIGINT, on_interrupt);
+    (void)std::signal(SIGQUIT, on_quit);
     if (!error.empty()) return {id, false, error};
-    // A shutdown sends these, and a change that reboots is judged afterwards.
+    if (status == 0) return {id};
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    if (status == 0 || signal == SIGTERM || signal == SIGHUP) return {id};
+    // A shutdown sends these to us as well, and a change that reboots is judged afterwards.
+    if (signal == SIGTERM || signal == SIGHUP) std::this_thread::sleep_for(kShutdownSweep);
     return {id, true,
             signal != 0 ? cat("the command was ended by signal ", signal)
                         : cat("the command exited with status ", WEXITSTATUS(status))};

@@ -8,18 +8,24 @@
 #include "agent/daemon/identity_claim.h"
 #include "agent/daemon/state_owner.h"
 #include "agent/jobs/native/job_control.h"
+#include "agent/trial/guard/protocol.h"
+#include "agent/trial/store.h"
 
 namespace holdfast::cli {
 namespace {
+
+std::string guards_of(const config::Paths& paths) {
+  return guard::Places{paths.state_dir, paths.run_dir}.store();
+}
 
 // The key is first: whatever else a failure leaves, no copy can then pass for this minion.
 Result<std::vector<std::string>> files_of_this_minion(const config::Config& config) {
   const config::Paths& paths = config.paths();
   const Result<std::vector<std::string>> state = state_files(paths.state_dir);
   if (!state) return pass_on(state);
-  std::vector<std::string> files{paths.pki_dir / "minion.pem", paths.pki_dir / "minion.pub",
-                                 config::id_file(config), paths.config_dir / "minion_id",
-                                 paths.state_dir / "addresses"};
+  std::vector<std::string> files{paths.pki_dir / "minion.pem",  paths.pki_dir / "minion.pub",
+                                 config::id_file(config),       paths.config_dir / "minion_id",
+                                 paths.state_dir / "addresses", guards_of(paths)};
   for (const std::string_view name : config::kLastGoodFiles)
     files.push_back(paths.state_dir / name);
   // Salt's own records of jobs, and its caches of grains, files and rendered states.
@@ -49,6 +55,15 @@ Result<> check_no_job_runs(const std::string& cachedir) {
   return {};
 }
 
+// Its record is the only way back.
+Result<> check_no_guard_is_open(const config::Paths& paths) {
+  for (const trial::Trial& one :
+       trial::read_trials(guards_of(paths)).value_or(std::vector<trial::Trial>())) {
+    if (!one.over()) return fail(one.name, " is on trial. Start holdfast, and wait for its end");
+  }
+  return {};
+}
+
 int reset_minion(const Arguments& arguments) {
   const auto config = config::Config::load(arguments.config_dir);
   if (!config) return report_failure(arguments, config.error().message);
@@ -58,10 +73,9 @@ int reset_minion(const Arguments& arguments) {
   if (claim && !*claim) {
     return report_failure(arguments, cat("stop the minion first: ", claim->error().message));
   }
-  if (const Result<> idle = dry_run ? Result<>() : check_no_job_runs(config->paths().cachedir);
-      !idle) {
-    return report_failure(arguments, idle.error().message);
-  }
+  Result<> idle = dry_run ? Result<>() : check_no_job_runs(config->paths().cachedir);
+  if (idle && !dry_run) idle = check_no_guard_is_open(config->paths());
+  if (!idle) return report_failure(arguments, idle.error().message);
   const auto files = files_of_this_minion(*config);
   if (!files) return report_failure(arguments, files.error().message);
   for (const std::string& file : *files) {
@@ -98,7 +112,7 @@ Command reset_command() {
       .example = "holdfast reset --dry-run",
       .exit_codes = {{kExitOk, "it is done"},
                      {kExitFailed,
-                      "the minion or a job still runs, or a file could not be removed"}},
+                      "the minion, a job or a guard still runs, or a file could not be removed"}},
       .run = reset_minion};
 }
 

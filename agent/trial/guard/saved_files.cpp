@@ -1,6 +1,8 @@
 #include "agent/trial/guard/saved_files.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -22,6 +24,9 @@ namespace fs = std::filesystem;
 constexpr int kCopyVersion = 1;
 constexpr int kMostLinks = 40;
 constexpr size_t kMostFailuresNamed = 5;
+// chattr's +i and +a, with which resolv.conf is often kept from other programs.
+constexpr uint32_t kLocks = FS_IMMUTABLE_FL | FS_APPEND_FL;
+static_assert(kLocks == (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND));
 
 struct Saved {
   uint32_t mode = 0;  // With the type; 0 if nothing was there.
@@ -30,30 +35,58 @@ struct Saved {
   std::string content;  // Of a link, its target.
   std::map<std::string, std::string> attributes;
   bool mount_point = false;
+  uint32_t locks = 0;  // Of kLocks.
 
   bool operator==(const Saved&) const = default;
-  HOLDFAST_FIELDS(saved, mode, owner, group, content, attributes, mount_point)
+  HOLDFAST_FIELDS(saved, mode, owner, group, content, attributes, mount_point, locks)
 };
 // By paths that have no link before their last step. A directory sorts before what is in it.
 using SavedFiles = std::map<std::string, Saved>;
 
+// `call` is one of the functions for extended attributes, which give a size when offered no room.
+template <typename Call>
+std::string bytes_from(const Call& call) {
+  std::string bytes(static_cast<size_t>(std::max<ssize_t>(call(nullptr, 0), 0)), '\0');
+  bytes.resize(static_cast<size_t>(std::max<ssize_t>(call(bytes.data(), bytes.size()), 0)));
+  return bytes;
+}
+
+template <typename Call>
+std::vector<std::string> names_from(const Call& call) {
+  const std::string list = bytes_from(call);
+  std::vector<std::string> names;
+  for (const std::string_view name : split(list, {"\0", 1})) {
+    if (!name.empty()) names.emplace_back(name);
+  }
+  return names;
+}
+
 // A copy without its SELinux label or its ACL might be of no use to the service that reads it.
 std::map<std::string, std::string> attributes_of(const std::string& path) {
-  const auto fetch = [](const auto& call) {
-    std::string bytes(static_cast<size_t>(std::max<ssize_t>(call(nullptr, 0), 0)), '\0');
-    bytes.resize(static_cast<size_t>(std::max<ssize_t>(call(bytes.data(), bytes.size()), 0)));
-    return bytes;
-  };
-  const std::string names =
-      fetch([&](char* to, size_t size) { return llistxattr(path.c_str(), to, size); });
   std::map<std::string, std::string> attributes;
-  for (const std::string_view piece : split(names, {"\0", 1})) {
-    if (const std::string name(piece); !name.empty()) {
-      attributes[name] = fetch(
-          [&](char* to, size_t size) { return lgetxattr(path.c_str(), name.c_str(), to, size); });
-    }
+  for (const std::string& name :
+       names_from([&](char*to, size_t size) { return llistxattr(path.c_str(), to, size); })) {
+    attributes[name] = bytes_from(
+        [&](char* to, size_t size) { return lgetxattr(path.c_str(), name.c_str(), to, size); });
   }
   return attributes;
+}
+
+uint32_t locks_of(const std::string& path) {
+  struct statx status {};
+  statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, 0, &status);
+  return static_cast<uint32_t>(status.stx_attributes) & kLocks;
+}
+
+Result<> set_locks(const std::string& path, uint32_t locks) {
+  if (locks_of(path) == locks) return {};
+  const UniqueFd fd(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  uint32_t flags = 0;
+  if (fd && ioctl(fd.get(), FS_IOC_GETFLAGS, &flags) == 0) {
+    flags = (flags & ~kLocks) | locks;
+    if (ioctl(fd.get(), FS_IOC_SETFLAGS, &flags) == 0) return {};
+  }
+  return fail_errno("cannot change its attributes");
 }
 
 bool is_mount_point(const std::string& directory) {
@@ -70,6 +103,7 @@ Result<Saved> look_at(const std::string& path) {
     return fail_errno("cannot read ", path);
   }
   Saved saved{status.st_mode, status.st_uid, status.st_gid, "", attributes_of(path)};
+  saved.locks = locks_of(path);
   saved.mount_point = S_ISDIR(saved.mode) && is_mount_point(path);
   std::error_code error;
   if (S_ISLNK(saved.mode)) saved.content = fs::read_symlink(path, error);
@@ -153,6 +187,7 @@ class Saver {
 // Never into a file system that the change has mounted there. rmdir() tells of a mount point before
 // it tells of a directory that is not empty.
 Result<> remove_in(int directory, const std::string& name) {
+  std::ignore = set_locks(cat("/proc/self/fd/", directory, '/', name), 0);
   if (unlinkat(directory, name.c_str(), 0) == 0 || errno == ENOENT) return {};
   if (errno == EISDIR && unlinkat(directory, name.c_str(), AT_REMOVEDIR) == 0) return {};
   if (errno != ENOTEMPTY && errno != EEXIST) return fail_errno("cannot remove ", name);
@@ -174,6 +209,10 @@ Result<> set_details(int fd, const Saved& saved) {
        fchown(fd, saved.owner, saved.group) != 0) ||
       (now.st_mode != saved.mode && fchmod(fd, saved.mode & 07777U) != 0)) {
     return fail_errno("cannot set its owner and mode");
+  }
+  for (const std::string& name :
+       names_from([fd](char*to, size_t size) { return flistxattr(fd, to, size); })) {
+    if (!saved.attributes.contains(name)) fremovexattr(fd, name.c_str());
   }
   for (const auto& [name, value] : saved.attributes) {
     fsetxattr(fd, name.c_str(), value.data(), value.size(), 0);
@@ -222,6 +261,10 @@ Result<> restore_directory(const std::string& here, const std::string& path,
   return done ? set : done;
 }
 
+std::string path_in(const UniqueFd& parent, const fs::path& path) {
+  return cat("/proc/self/fd/", parent.get(), '/', path.filename().string());
+}
+
 Result<> restore(const std::string& path, const SavedFiles& all) {
   const Saved& saved = all.at(path);
   UniqueFd parent = open_trusted_path(parent_directory(path));
@@ -233,14 +276,14 @@ Result<> restore(const std::string& path, const SavedFiles& all) {
   }
   if (!parent) return fail_errno("cannot open its directory");
   const std::string name = fs::path(path).filename();
-  const std::string here = cat("/proc/self/fd/", parent.get(), '/', name);
+  const std::string here = path_in(parent, path);
   if (!S_ISDIR(saved.mode) &&
       look_at(here).map([&](const Saved& now) { return now == saved; }).value_or(false)) {
     return {};
   }
   struct stat now {};
-  Result<> done;
-  if (lstat(here.c_str(), &now) == 0 &&
+  Result<> done = set_locks(here, 0);
+  if (done && lstat(here.c_str(), &now) == 0 &&
       (saved.mode == 0 || S_ISDIR(now.st_mode) != S_ISDIR(saved.mode))) {
     done = remove_in(parent.get(), name);
   }
@@ -273,10 +316,16 @@ Result<> restore_files(const std::string& copy) {
     return fail(copy, " is damaged, or of a newer holdfast");
   }
   std::vector<std::string> failures;
-  for (const auto& [path, saved] : *files) {
-    const Result<> restored = restore(path, *files);
-    if (restored || failures.size() == kMostFailuresNamed) continue;
+  const auto note = [&failures](const std::string& path, const Result<>& restored) {
+    if (restored || failures.size() == kMostFailuresNamed) return;
     failures.push_back(cat(printable(path), " is not put back: ", restored.error().message));
+  };
+  for (const auto& [path, saved] : *files) note(path, restore(path, *files));
+  // Last, since nothing can be put into a directory that is locked.
+  for (const auto& [path, saved] : *files) {
+    if (saved.locks == 0) continue;
+    const UniqueFd parent = open_trusted_path(parent_directory(path));
+    if (parent) note(path, set_locks(path_in(parent, path), saved.locks));
   }
   if (failures.empty()) return {};
   return fail(join(failures, "; "));

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from netns_tests.harness import wait_until
+from netns_tests.harness import holdfast_binary, wait_until
 from netns_tests.harness.process import process_title
 
 from .support import (
@@ -127,6 +127,7 @@ def test_two_guards_are_undone_in_reverse_order_also_after_a_power_cut(minion, m
     wait_until(lambda: not minion.host.path(RULES).read_text(), "the second change")
 
     minion.host.kill_all()
+    assert "is on trial" in minion.holdfast("reset", check=False).stderr
     minion.host.write("/run/boot_id", "another-boot\n")
     minion.host.run("mount", "--bind", "/run/boot_id", "/proc/sys/kernel/random/boot_id")
     assert is_walled(minion)
@@ -136,6 +137,70 @@ def test_two_guards_are_undone_in_reverse_order_also_after_a_power_cut(minion, m
     assert minion.host.path("/etc/undone").read_text() == "second 1\nfirst 0\n"
     assert_put_back(minion)
     assert [trial["state"] for trial in minion.status()["trials"]] == ["undone"] * 2
+    assert f"{minion.state_dir}/guards" in minion.holdfast("reset", "--dry-run").stdout
+
+
+@pytest.mark.parametrize(
+    ("ending", "number"),
+    [("kill -INT $PPID $$", 2), pytest.param("kill $$", 15, marks=pytest.mark.long)],
+    ids=["Ctrl-C", "kill"],
+)
+def test_a_command_that_is_ended_half_way_is_undone(minion, ending, number):
+    options = ["--file", RULES, "--undo", LOAD, "--", "sh", "-c"]
+    command = guard_command(minion, *options, f"{install(minion, HARMLESS)}; {ending}")
+    done = minion.host.run("env", "--default-signal", *command, check=False)
+    assert (done.returncode, f"ended by signal {number}" in done.stdout) == (4, True), done
+    assert_put_back(minion)
+
+
+@pytest.mark.long
+def test_owners_locks_and_attributes_come_back(minion):
+    top = minion.root / "resolver"
+    (top / "locked").mkdir(parents=True)
+    (top / "locked/resolv.conf").write_text("old")
+    (top / "free").write_text("old")
+
+    def run(script):
+        return minion.host.run("sh", "-ec", f"cd {top}; {script}").stdout
+
+    def picture():
+        listing = run("lsattr -Ra . | cut -c5,6,23- | sort; stat -c '%n %U %a' * */*; grep -r . .")
+        return sorted(listing.splitlines()), os.listxattr(top)
+
+    change = (
+        "chattr -i fixed locked; echo new | tee fixed free new locked/resolv.conf; chown root free;"
+        "chattr +i free new locked/resolv.conf; echo changed;"
+        "until [ -e ../go ]; do sleep 0.1; done"
+    )
+    try:
+        run("echo old > fixed; chown nobody free; chattr +i fixed locked")
+        before = picture()
+        script = f"cd {top}; {change}; exit 1"
+        command = guard_command(minion, "--file", top, "--", "sh", "-ec", script)
+        guard = minion.host.spawn(*command, log="guard")
+        guard.log.wait("changed")
+        os.setxattr(top, "user.added", b"")
+        (minion.root / "go").touch()
+        code, trial = verdict(guard)
+        assert (code, trial["trouble"], picture()) == (4, None, before)
+    finally:
+        run("chattr -R -i .")
+
+
+@pytest.mark.long
+def test_a_daemon_that_is_not_root_guards_its_own_jobs(lab, master):
+    minion = lab.minion("humble", config={"user": "nobody"})
+    master.wait_start(minion)
+    minion.host.run("install", "-d", "-o", "nobody", "/run/own")
+    minion.host.run("install", holdfast_binary(), "/run/holdfast-copy")
+
+    def job(path):
+        guard = f"/run/holdfast-copy guard -c {minion.config_dir} --file {path}"
+        return master.call(minion, "cmd.run", f"{guard} -- sh -c 'touch /run/own/new; exit 1'")
+
+    assert "could not be put back" in job("/etc/hosts")
+    assert "Undone: the command exited with status 1" in job("/run/own")
+    assert not minion.host.path("/run/own/new").exists()
 
 
 @pytest.mark.long
