@@ -47,11 +47,18 @@ def test_a_move_changes_nothing_until_the_new_master_has_answered(lab, release):
     later.write_text(f"master: {old.address}\n")
     before = files_of(minion)
     assert "a later file sets master" in refusal(new.address)
+    later.write_text("master_port: many\n")
+    assert minion.holdfast("reload", check=False).returncode == 1
+    before = files_of(minion)
+    assert "mend the config" in refusal(new.address)
     later.unlink()
+    minion.holdfast("reload")
+    before = files_of(minion)
 
     new.remove_key(minion)
     jid = old.publish(minion, "holdfast.move", new.address, kwarg={"finger": finger("next")})
     new.wait_key(minion, "pending")
+    assert "another move is under way" in refusal(old.address, finger=finger("master"))
     new.accept_key(minion)
     assert old.wait_return(jid, minion)["return"]["result"] is True
     new.wait_ping(minion)

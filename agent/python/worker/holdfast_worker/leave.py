@@ -8,6 +8,7 @@ import os
 from salt.exceptions import SaltException
 
 from holdfast_worker.channel import Daemon, Patience
+from holdfast_worker.disk import sync_directory
 from holdfast_worker.protocol import Leave, LeaveWanted
 from holdfast_worker.results import Results
 
@@ -33,8 +34,4 @@ def obtain(daemon: Daemon, results: Results, queue_file: str | None = None) -> b
 def _remove_for_good(path: str) -> None:
     with contextlib.suppress(OSError):
         os.unlink(path)
-        directory = os.open(os.path.dirname(path), os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)
+        sync_directory(os.path.dirname(path))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import json
 import os
 import tempfile
@@ -13,6 +14,7 @@ import salt.config
 import salt.utils.crypt
 
 from holdfast_worker import control
+from holdfast_worker.disk import sync_directory
 from holdfast_worker.guard import GuardError, checked_timeout
 
 # Salt reads minion.d in the order of the names, and the last word counts.
@@ -47,8 +49,18 @@ def move(opts: Any, master: Any, finger: Any, timeout: Any) -> str:
         seconds = checked_timeout(timeout)
     except GuardError as error:
         raise UnchangedError(str(error)) from error
-    key = _sign_in(opts, master, str(finger), seconds)
+    # Each of two would take the other's trial for its own, and put back the other's file.
+    with open(os.path.join(opts["holdfast_run_dir"], "move.lock"), "ab") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise UnchangedError("another move is under way") from error
+        if problem := _ask(opts, "status")["config"]["problem"]:
+            raise UnchangedError(f"mend the config, and reload it: {problem}")
+        return _leave_for(opts, master, _sign_in(opts, master, str(finger), seconds))
 
+
+def _leave_for(opts: Any, master: str, key: str) -> str:
     settings = {"master": master, "master_type": "str", "master_finger": _finger_of(opts, key)}
     path = os.path.join(os.path.dirname(opts["conf_file"]), _FILE)
     lines = [f"{name}: {json.dumps(value)}\n" for name, value in settings.items()]
@@ -115,11 +127,7 @@ def _write(path: str, content: bytes) -> None:
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(draft)
-    directory = os.open(os.path.dirname(path), os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        os.fsync(directory)
-    finally:
-        os.close(directory)
+    sync_directory(os.path.dirname(path))
 
 
 def _check_in_effect(opts: Any, settings: dict[str, str], path: str) -> None:

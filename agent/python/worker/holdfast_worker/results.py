@@ -13,6 +13,7 @@ from typing import Any
 import salt.payload
 
 from holdfast_worker.channel import Daemon
+from holdfast_worker.disk import sync_directory
 from holdfast_worker.protocol import UnstoredResult
 
 log = logging.getLogger(__name__)
@@ -88,8 +89,4 @@ class Results:
             with contextlib.suppress(OSError):
                 os.unlink(f"{stem}.tmp")
             raise
-        directory = os.open(self._directory, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)
+        sync_directory(self._directory)
