@@ -31,6 +31,8 @@ Result<link::Options> options_after_move(const config::Config& config, const Val
   }
   // With no settings to hold back, the master that asked would not get the result.
   if (config.master_function()) return fail("a function names the masters: change what it gives");
+  // Or the error would blame the line of the config that names the present master.
+  if (const auto name = HostPort::parse(master.text()); !name) return pass_on(name);
   const auto groups = config.groups_from(master);
   if (!groups) return pass_on(groups);
   link::Options options = link_options(config, *groups);

@@ -116,8 +116,9 @@ Result<> Accepted::save(const config::Snapshot& snapshot) const {
                                                    : snapshot.save(snapshot_file(directory_));
 }
 
-Result<> Accepted::forget_own_key(const std::string& directory) {
-  unlink(copy_in(directory, std::string(link::kPrivateFile)).c_str());
+Result<> Accepted::forget_keys(const std::string& directory) {
+  for (const std::string_view name : {link::kPrivateFile, link::kPinFile})
+    unlink(copy_in(directory, std::string(name)).c_str());
   return sync_directory(directory);
 }
 
@@ -150,14 +151,16 @@ Changes Accepted::changes_in(const config::Config& now, const JobSpans& spans,
   }
 
   JobsEdits& edits = changes.edits;
+  bool retired = false;
   link::Options options = options_;
   each_key_file(options, [&](const std::string& name, const std::string& path) {
     const std::string old = digest_of(read_file(copy_in(directory_, name), kLargestCopy));
     const std::string present = digest_of(read_file(path, kLargestCopy));
     if (old == kAbsent || old == present || name == link::kPublicFile) return;
-    // To remove the minion's key and nothing else is to retire it.
+    // To remove the minion's key and change no setting is to retire it, and what goes with it.
     const bool is_own = name == link::kPrivateFile;
-    if (is_own && present == kAbsent && !changed.truthy()) return;
+    retired = retired || (is_own && present == kAbsent && !changed.truthy());
+    if (retired && present == kAbsent) return;
     // We make a new one for the trial.
     if (is_own && was(name, kAbsent))
       edits[name] = kAbsent;

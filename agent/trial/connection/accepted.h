@@ -47,7 +47,8 @@ class Accepted {
 
   // Copies the key files, and writes only what has changed.
   [[nodiscard]] Result<> save(const config::Snapshot& snapshot) const;
-  [[nodiscard]] static Result<> forget_own_key(const std::string& directory);
+  // The minion's, and the pinned one, which saltutil.regen_keys removes too.
+  [[nodiscard]] static Result<> forget_keys(const std::string& directory);
 
   // What is `known` counts before the times of the files.
   [[nodiscard]] Changes changes_in(const config::Config& now, const JobSpans& spans,

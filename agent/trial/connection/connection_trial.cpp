@@ -170,7 +170,7 @@ void ConnectionTrial::key_retired() {
   // As a part of a move, the old key is the way back to the old master.
   if (!driver_ || (held && edits_.contains(std::string(kConfigEdit)))) return;
   if (held) release();
-  accepted_writer_.submit([directory = directory_] { return Accepted::forget_own_key(directory); });
+  accepted_writer_.submit([directory = directory_] { return Accepted::forget_keys(directory); });
 }
 
 void ConnectionTrial::hold_back(link::Options& options) const {

@@ -127,6 +127,24 @@ def test_a_key_file_needs_no_reload_to_go_on_trial(shared_lab, minion, old):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("by_salt", [False, True], ids=["rm", "regen_keys"])
+def test_a_key_that_is_retired_is_on_no_trial(shared_lab, old, by_salt):
+    minion = shared_lab.minion("retiring", masters=[old], release=DEFAULT_RELEASE)
+    old.wait_start(minion)
+    copy = minion.state_dir / "connection/key-minion_master.pub"
+    wait_until(copy.exists, "the copy of the pin")
+    if by_salt:
+        old.call(minion, "saltutil.regen_keys")
+        old.wait_key(minion, "denied")
+        wait_until(lambda: not copy.exists(), "the copy to go")
+    else:
+        old.call(minion, "cmd.run", f"rm {minion.pki_dir}/*")
+    minion.restart()
+    old.wait_key(minion, "denied")
+    assert wait_until(lambda: settings(minion), "the daemon") == "in_force"
+
+
+@pytest.mark.long
 def test_a_master_that_the_rest_of_the_job_shuts_out_is_not_moved_to(shared_lab, minion, old, new):
     go = minion.root / "go"
     script = (

@@ -37,6 +37,7 @@ def test_a_move_changes_nothing_until_the_new_master_has_answered(lab, release):
         return result["return"]["comment"]
 
     assert "name one master" in refusal()
+    assert refusal("a b").startswith("Nothing has changed: 'a b' is neither")
     assert "finger takes" in refusal(new.address, finger=None)
     assert "timeout takes" in refusal(new.address, timeout="soon")
     assert "(key_pending)" in refusal(new.address, timeout=2)
