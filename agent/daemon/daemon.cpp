@@ -152,7 +152,8 @@ class Daemon {
         link_(loop_, options_of_link(),
               {.on_give_up = [this](const std::string& why) { give_up(why); },
                .autosign_grains = [this] { return autosign_grains(); },
-               .on_new_key = [this] { trials_.connection().key_retired(); }}),
+               .on_new_key = [this] { trials_.connection().key_retired(); },
+               .on_pinned = [this] { trials_.connection().keys_worked(); }}),
         jobs_(loop_, config_, link_, run_.log_level.value_or("")),
         tools_(
             loop_, config_, link_, [this] { return reload(); },

@@ -172,6 +172,7 @@ void KeyStore::pin(const wire::Credentials& credentials, const wire::Trust& trus
           unwritten_pin_.reset();
           files_.pin = pem;
           ++pins_written_;
+          if (on_pinned_) on_pinned_();
         }
       });
 }

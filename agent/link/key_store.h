@@ -30,6 +30,8 @@ class KeyStore {
   [[nodiscard]] Result<wire::Trust> load_trust() const;
   // Records a master's key that has passed every check.
   void pin(const wire::Credentials& credentials, const wire::Trust& trust);
+  // Called whenever a pin has reached the disk.
+  void on_pinned(std::function<void()> callback) { on_pinned_ = std::move(callback); }
 
  private:
   struct Files {
@@ -46,6 +48,7 @@ class KeyStore {
   [[nodiscard]] IdentityResult read_identity();
 
   KeyOptions options_;
+  std::function<void()> on_pinned_;
   io::Mailbox mailbox_;
   api::Hook<IdentityResult> waiting_;
   Files files_;

@@ -38,6 +38,7 @@ Link::~Link() = default;
 void Link::make_context() {
   context_ = std::make_unique<Context>(loop_, options_, fresh_seed());
   context_->autosign_grains = callbacks_.autosign_grains;
+  context_->keys.on_pinned(callbacks_.on_pinned);
   // Now, so that the key exists for an operator to see before any master can be reached.
   first_key_load_ = context_->keys.load_identity([](const KeyStore::IdentityResult&) {});
 }

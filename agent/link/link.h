@@ -24,6 +24,8 @@ class Link final : public api::Masters {
     std::function<Value()> autosign_grains;
     // Optional: sign_in_again() has been called.
     std::function<void()> on_new_key{};
+    // Optional: a master's key has been written. That may be after its connect event.
+    std::function<void()> on_pinned{};
   };
 
   // The first event comes on a later turn of the loop.

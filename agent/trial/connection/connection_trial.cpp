@@ -161,7 +161,10 @@ void ConnectionTrial::connection_lost() {
 
 void ConnectionTrial::connected() {
   connected_ = true;
-  // The key files have worked, and the master's may only just have been pinned.
+  keys_worked();
+}
+
+void ConnectionTrial::keys_worked() {
   if (driver_ && edits_.empty()) accept();
 }
 

@@ -50,6 +50,8 @@ class ConnectionTrial {
   void release();
 
   void connected();
+  // As they are on disk now, so they are the way back.
+  void keys_worked();
   void connection_lost();
   void set_jobs_at_work(bool any);
   // On purpose, by saltutil.regen_keys: there is no way back to the old key.

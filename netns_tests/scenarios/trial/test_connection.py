@@ -22,6 +22,7 @@ def minion(shared_lab, old, new):
     made = shared_lab.minion(config={"master": old.address}, toml={"trial": {"timeout": 3}})
     (made.config_dir / "minion.d").mkdir()
     old.wait_start(made)
+    wait_until((made.state_dir / "connection/key-minion_master.pub").exists, "the copy of the pin")
     return made
 
 
@@ -124,6 +125,21 @@ def test_a_key_file_needs_no_reload_to_go_on_trial(shared_lab, minion, old):
         wait_until(lambda: not minion.status()["connected"], "the connection to be lost")
     old.wait_ping(minion)
     wait_settings(minion, "undone")
+
+
+@pytest.mark.long
+def test_a_pin_that_a_slow_disk_takes_late_is_copied_too(shared_lab, old):
+    minion = shared_lab.minion("slow", masters=[old], accepted=False, start=False)
+    minion.config["acceptance_wait_time"] = 1
+    trace = minion.root / "trace"
+    slow = ["-e", "trace=fsync", "-e", "inject=fsync:delay_enter=300000"]
+    minion.start("strace", "-D", "-f", "--seccomp-bpf", "-o", trace, *slow)
+    wait_until((minion.state_dir / "connection/config").exists, "the first copies")
+    old.wait_key(minion, "pending")
+    old.accept_key(minion)
+    old.wait_start(minion)
+    assert "DELAYED" in trace.read_text()
+    wait_until((minion.state_dir / "connection/key-minion_master.pub").exists, "the pin's copy")
 
 
 @pytest.mark.long
