@@ -86,8 +86,8 @@ fi
 if [ "$1" -eq 0 ]; then
     %{_prefix}/libexec/%{name}/upgrade forget || :
     # Give salt-minion back, or the machine would be left with no minion.
-    if %{_prefix}/libexec/%{name}/switch is-adopted; then
-        %{name} adopt --revert || %{_prefix}/libexec/%{name}/switch to-salt || :
+    if %{_prefix}/libexec/%{name}/switch was-adopted; then
+        %{_prefix}/libexec/%{name}/switch to-salt || :
     fi
 fi
 if [ "$1" -eq 0 ] && command -v systemctl >/dev/null; then
@@ -100,14 +100,23 @@ fi
 find %{_datadir}/%{name} -depth -path '*/__pycache__*' -delete || :
 
 %postun
-if [ "$1" -eq 0 ] && [ -d %{_prefix}/lib/%{name} ]; then
-    find %{_prefix}/lib/%{name} -depth -delete || :
+# After a removal, or a downgrade to 0.1.0, which knows neither trials nor this version's stand-in.
+if [ ! -e %{_prefix}/libexec/%{name}/upgrade ]; then
+    systemctl stop %{name}-upgrade.service 2>/dev/null || :
+    find %{_prefix}/lib/%{name} /var/lib/%{name}-upgrade -depth -delete 2>/dev/null || :
+    switch=%{_sysconfdir}/systemd/system/%{name}.service.d/switch
+    [ ! -e $switch ] || sh $switch step-back || :
 fi
 if [ -d /run/systemd/system ]; then
     systemctl daemon-reload || :
     if [ "$1" -ge 1 ]; then
         systemctl try-restart %{name}.service || :
     fi
+fi
+
+%posttrans
+if [ -d /run/systemd/system ]; then
+    %{_prefix}/libexec/%{name}/upgrade installed || :
 fi
 
 %files

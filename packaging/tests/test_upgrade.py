@@ -13,6 +13,7 @@ from .steps import (
     SALT_RUNS,
     adopt,
     answering,
+    configure,
     join,
     make_newer_deb,
     services,
@@ -27,11 +28,11 @@ LONG = 120 + 2 * DEADLINE
 TIMEOUT = 30
 
 PROGRAM = "usr/bin/holdfast"
+RUNNER = "usr/libexec/holdfast/holdfast-salt-job"
+USER_CONFIG = "/etc/salt/minion.d/user.conf"
 WATCHER = "usr/libexec/holdfast/holdfast-upgrade-watcher"
-CANNOT_CONNECT = (
-    "sed -i 's/^Type=notify/&\\nRestrictAddressFamilies=AF_UNIX/'"
-    " lib/systemd/system/holdfast.service"
-)
+UNIT = "lib/systemd/system/holdfast.service"
+CANNOT_CONNECT = f"sed -i 's/^Type=notify/&\\nRestrictAddressFamilies=AF_UNIX/' {UNIT}"
 
 
 def replace(path, script):
@@ -49,8 +50,8 @@ def join_with_a_short_timeout(machine, master):
     machine.run("systemctl reload holdfast")
 
 
-def verdict(master, since=0):
-    trial = master.events.wait(TRIAL, since, timeout=LONG).data["data"]
+def verdict(master, since=0, timeout=LONG):
+    trial = master.events.wait(TRIAL, since, timeout=timeout).data["data"]
     assert trial["id"] == ID
     return trial["state"], trial["comment"]
 
@@ -183,3 +184,58 @@ def test_with_no_working_holdfast_salt_minion_comes_back(machine, master):
     wait_until(lambda: int(machine.unit("NRestarts")) > 1, "a crash loop")
     wait_until(lambda: services(machine) == SALT_RUNS, "salt-minion", LONG)
     assert answering(master) == "salt-minion"
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (f"sed -i /^ExecStart=/d {UNIT}", "cannot load"),
+        (f"sed -i 's,^After=,ConditionPathExists=/none\\n&,' {UNIT}", "does not start"),
+        ("echo 'def (' >> usr/share/holdfast/worker/holdfast_worker/__init__.py", "Python"),
+        (crash(RUNNER), "job runner"),
+    ],
+    ids=["unit", "condition", "worker", "runner"],
+)
+def test_a_broken_part_undoes_the_upgrade(machine, master, fault, cause):
+    join_with_a_short_timeout(machine, master)
+    use_salt(machine)
+    master.wait_ping(ID)
+    assert master.call(ID, "test.arg", 1)["args"] == [1]
+    machine.run(make_newer_deb(machine, fault))
+    state, comment = verdict(master, timeout=TIMEOUT + DEADLINE)
+    assert (state, cause in comment) == ("undone", True), comment
+    assert runs_previous(machine)
+    assert master.call(ID, "test.arg", 1)["args"] == [1]
+
+
+def test_a_full_disk_hinders_neither_the_undo_nor_its_report(machine, master):
+    join_with_a_short_timeout(machine, master)
+    disks = "/var/lib/holdfast-upgrade /usr/lib/systemd/system"
+    machine.run(
+        f"for disk in {disks}; do mkdir -p $disk /mnt$disk\n"
+        "mount -t tmpfs -o size=4m,mode=755 tmpfs /mnt$disk\n"
+        "cp -a $disk/. /mnt$disk; mount --bind /mnt$disk $disk; done"
+    )
+    machine.run(make_newer_deb(machine, CANNOT_CONNECT))
+    wait_until(lambda: machine.status().get("trials"), "the trial")
+    filled = machine.run(f"for disk in {disks}; do cat /dev/zero > $disk/full || true; done")
+    assert filled.stderr.count("No space left") == 2
+    assert verdict(master, timeout=TIMEOUT + DEADLINE)[0] == "undone"
+    assert runs_previous(machine)
+    assert not any(trial["open"] for trial in machine.status()["trials"])
+
+
+def test_the_report_of_another_users_daemon_with_an_odd_id(machine, master):
+    odd = 'we"b é%s'
+    configure(machine, master)
+    machine.path(USER_CONFIG).parent.mkdir()
+    machine.path(USER_CONFIG).write_text(f"id: '{odd}'\nuser: salt\n")
+    machine.run(f"useradd --system salt; {INSTALL_DEB}")
+    master.wait_key(odd, "pending")
+    master.accept_key(odd)
+    wait_until(lambda: machine.status().get("connected"), "the connection")
+    assert machine.run(f"ps -o user= {machine.unit('MainPID')}").stdout == "salt\n"
+    machine.run(make_newer_deb(machine, crash(PROGRAM)))
+    trial = master.events.wait("holdfast/minion/*/trial", timeout=LONG).data
+    assert (trial["tag"], trial["data"]["id"]) == (f"holdfast/minion/{odd}/trial", odd)
+    assert machine.status()["trials"][0]["state"] == trial["data"]["state"] == "undone"
