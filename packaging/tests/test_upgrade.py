@@ -239,3 +239,29 @@ def test_the_report_of_another_users_daemon_with_an_odd_id(machine, master):
     trial = master.events.wait("holdfast/minion/*/trial", timeout=LONG).data
     assert (trial["tag"], trial["data"]["id"]) == (f"holdfast/minion/{odd}/trial", odd)
     assert machine.status()["trials"][0]["state"] == trial["data"]["state"] == "undone"
+
+
+def test_an_upgrade_beside_salt_minion_is_not_undone(machine, master):
+    start_with_salt(machine, master)
+    machine.run(make_newer_deb(machine))
+    machine.journal.wait("The trial begins anew")
+    assert not machine.path(f"/{PROGRAM}").is_symlink()
+    assert answering(master) == "salt-minion"
+
+
+def test_a_state_installs_a_broken_version_and_then_the_previous_fails_too(machine, master):
+    start_with_salt(machine, master)
+    machine.path(CONFIG).write_text(f"[trial]\ntimeout = {TIMEOUT}\n")
+    assert adopt(machine)[:2] == (0, "adopted")
+    make_newer_deb(machine, crash(PROGRAM))
+    sources = [{"holdfast": "/var/tmp/newer.deb"}]
+    jid = master.publish(ID, "state.single", "pkg.installed", name="holdfast", sources=sources)
+    assert verdict(master) == ("undone", "Undone: the new version keeps crashing")
+    (state,) = master.wait_return(jid, ID)["return"].values()
+    assert state["changes"] == {"holdfast": {"old": VERSION, "new": f"{VERSION}+1"}}
+    assert services(machine)["salt-minion"][0] == "active"
+
+    previous = "/usr/lib/holdfast/previous/bin/holdfast"
+    machine.run(f"{crash(previous)}; kill -SEGV {machine.unit('MainPID')}")
+    wait_until(lambda: services(machine) == SALT_RUNS, "salt-minion", LONG)
+    assert answering(master) == "salt-minion"

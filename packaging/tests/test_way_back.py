@@ -1,11 +1,15 @@
 """Whatever is done to an adopted machine, it has one minion, and salt-minion can come back."""
 
+import pytest
+
 from netns_tests.harness import holds_for, wait_until
 
 from .container import ID
 from .steps import (
+    INSTALL_DEB,
     INSTALL_RELEASED_DEB,
     LOCAL_UNIT,
+    RPM_FILE,
     SALT_RUNS,
     adopt,
     answering,
@@ -13,6 +17,8 @@ from .steps import (
     services,
     start_with_salt,
 )
+
+RPM = "rpm --upgrade --nodeps --force"
 
 
 def test_a_job_removes_the_package_while_a_trial_is_open_and_another_job_runs(machine, master):
@@ -30,12 +36,20 @@ def test_a_job_removes_the_package_while_a_trial_is_open_and_another_job_runs(ma
     assert machine.run("find /usr /var/lib /etc/systemd -name 'holdfast*'").stdout == ""
 
 
-def test_the_first_release_reverts_after_a_downgrade(machine, master):
-    start_with_salt(machine, master, LOCAL_UNIT)
+@pytest.mark.parametrize(
+    ("install", "downgrade"),
+    [
+        (INSTALL_DEB, INSTALL_RELEASED_DEB),
+        (f"{RPM} {RPM_FILE}", f"{RPM} /released/holdfast-*.$(uname -m).rpm"),
+    ],
+    ids=["deb", "rpm"],
+)
+def test_the_first_release_reverts_after_a_downgrade(machine, master, install, downgrade):
+    start_with_salt(machine, master, LOCAL_UNIT, install)
     assert adopt(machine)[:2] == (0, "adopted")
-    machine.run(make_newer_deb(machine))
-    wait_until(lambda: machine.status().get("trials"), "the trial")
-    machine.run(INSTALL_RELEASED_DEB)
+    machine.run(install)
+    assert machine.path("/var/lib/holdfast-upgrade/pending").exists()
+    machine.run(downgrade)
     assert answering(master) == "holdfast"
     assert adopt(machine, "--revert")[:2] == (0, "reverted")
     assert answering(master) == "salt-minion"

@@ -9,29 +9,6 @@ namespace {
 // Once may be an accident, such as an operator's kill.
 constexpr int kMostEnds = 1;
 
-// Empty if it has none.
-std::string fault_in(const Value& status, const Value& before) {
-  const auto workers_problem = [](const Value& of) -> std::string_view {
-    for (const Value& worker : of["workers"].items()) {
-      const std::string_view problem = worker["problem"].text();
-      if (!problem.empty() && worker["state"].text() != "disabled") return problem;
-    }
-    return {};
-  };
-  if (before.is_nil()) return "";
-  if (status["dropping_publishes"].truthy() && !before["dropping_publishes"].truthy()) {
-    return "the new version drops its master's jobs";
-  }
-  if (!workers_problem(status).empty() && workers_problem(before).empty()) {
-    return cat("the new version cannot run Salt's Python: ", printable(workers_problem(status)));
-  }
-  if (before["spool"]["durable"].truthy() && status["spool"]["problem"].truthy()) {
-    return cat("the new version cannot keep results on disk: ",
-               printable(status["spool"]["problem"].text()));
-  }
-  return "";
-}
-
 // Whether `status` has a connection to any of the `masters` that share a group with `master`.
 // Groups are compared by their members, since their names are not part of the interface.
 bool is_served(const Value& master, const Value& masters, const Value& status) {
@@ -48,6 +25,43 @@ bool lacks_a_master(const Value& status, const Value& before) {
   if (!masters.truthy()) return status.is_nil() || before["masters"].truthy();
   return !std::ranges::all_of(
       masters.items(), [&](const Value& master) { return is_served(master, masters, status); });
+}
+
+// A worker with no problem of its own shows that of its group's pillar.
+std::string_view workers_problem(const Value& status, bool of_pillar) {
+  for (const Value& worker : status["workers"].items()) {
+    const std::string_view problem = worker["problem"].text();
+    if (problem.empty() || worker["state"].text() == "disabled") continue;
+    const bool is_pillars = std::ranges::any_of(
+        status["jobs"]["groups"].items(),
+        [problem](const Value& group) { return group["pillar_problem"].text() == problem; });
+    if (is_pillars == of_pillar) return problem;
+  }
+  return {};
+}
+
+// Empty if it has none.
+std::string fault_in(const Value& status, const Value& before) {
+  if (before.is_nil()) return "";
+  if (status["dropping_publishes"].truthy() && !before["dropping_publishes"].truthy()) {
+    return "the new version drops its master's jobs";
+  }
+  if (workers_problem(before, false).empty()) {
+    if (const auto problem = workers_problem(status, false); !problem.empty()) {
+      return cat("the new version cannot run Salt's Python: ", printable(problem));
+    }
+    // No version can fetch pillar from a master that is down.
+    if (const auto problem = workers_problem(status, true);
+        !problem.empty() && workers_problem(before, true).empty() &&
+        !lacks_a_master(status, before)) {
+      return cat("the new version lacks its pillar: ", printable(problem));
+    }
+  }
+  if (before["spool"]["durable"].truthy() && status["spool"]["problem"].truthy()) {
+    return cat("the new version cannot keep results on disk: ",
+               printable(status["spool"]["problem"].text()));
+  }
+  return "";
 }
 
 }  // namespace

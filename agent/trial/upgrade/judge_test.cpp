@@ -181,6 +181,31 @@ TEST(Upgrade, AFaultCountsOnlyIfThePreviousVersionHadNone) {
   }
 }
 
+Value with_pillar_problem(Value status) {
+  status.set("workers", Value::list({Value::map({{"state", "idle"}, {"problem", "no pillar"}})}));
+  const Value group = Value::map({{"pillar_problem", "no pillar"}});
+  status.set("jobs", Value::map({{"groups", Value::list({group})}}));
+  return status;
+}
+
+TEST(Upgrade, ALackOfPillarCountsOnlyWhileTheMasterIsUp) {
+  const auto down = [](Duration) { return running(with_pillar_problem(one_master(false))); };
+  EXPECT_EQ(play({down, [](Duration) { return one_master(false); }}).state, State::kProving);
+
+  const Value status = with_pillar_problem(one_master(true));
+  const auto up = [&status](Duration) { return running(status); };
+  EXPECT_THAT(play({up}).comment, HasSubstr("lacks its pillar"));
+  EXPECT_EQ(play({.service = up, .before = status}).state, State::kKept);
+}
+
+TEST(Upgrade, AnEarlierLackOfPillarDoesNotExcuseABrokenPython) {
+  Value status = one_master(true);
+  status.set("workers", Value::list({Value::map({{"state", "failed"}, {"problem", "no module"}})}));
+  const Story story{.service = [&status](Duration) { return running(status); },
+                    .before = with_pillar_problem(one_master(true))};
+  EXPECT_THAT(play(story).comment, HasSubstr("cannot run Salt's Python"));
+}
+
 TEST(Upgrade, WhereNeitherVersionCanBeAskedItMustOnlyStayUp) {
   EXPECT_EQ(play({.service = [](Duration) { return running({}); }, .before = {}}).state,
             State::kKept);
