@@ -51,9 +51,9 @@ std::string fault_in(const Value& status, const Value& before) {
       return cat("the new version cannot run Salt's Python: ", printable(problem));
     }
     // No version can fetch pillar from a master that is down.
-    if (const auto problem = workers_problem(status, true);
-        !problem.empty() && workers_problem(before, true).empty() &&
-        !lacks_a_master(status, before)) {
+    if (const auto problem = workers_problem(status, true); !problem.empty() &&
+                                                            workers_problem(before, true).empty() &&
+                                                            !lacks_a_master(status, before)) {
       return cat("the new version lacks its pillar: ", printable(problem));
     }
   }
