@@ -254,11 +254,11 @@ def test_a_state_installs_a_broken_version_and_then_the_previous_fails_too(machi
     machine.path(CONFIG).write_text(f"[trial]\ntimeout = {TIMEOUT}\n")
     assert adopt(machine)[:2] == (0, "adopted")
     make_newer_deb(machine, crash(PROGRAM))
-    sources = [{"holdfast": "/var/tmp/newer.deb"}]
-    jid = master.publish(ID, "state.single", "pkg.installed", name="holdfast", sources=sources)
-    assert verdict(master) == ("undone", "Undone: the new version keeps crashing")
-    (state,) = master.wait_return(jid, ID)["return"].values()
-    assert state["changes"] == {"holdfast": {"old": VERSION, "new": f"{VERSION}+1"}}
+    state = {"pkg": ["installed", {"sources": [{"holdfast": "/var/tmp/newer.deb"}]}]}
+    jid = master.publish(ID, "state.high", {"holdfast": state})
+    assert verdict(master, timeout=DEADLINE) == ("undone", "Undone: the new version keeps crashing")
+    (result,) = master.wait_return(jid, ID)["return"].values()
+    assert result["changes"] == {"holdfast": {"old": VERSION, "new": f"{VERSION}+1"}}
     assert services(machine)["salt-minion"][0] == "active"
 
     previous = "/usr/lib/holdfast/previous/bin/holdfast"

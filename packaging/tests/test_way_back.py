@@ -9,6 +9,7 @@ from .steps import (
     INSTALL_DEB,
     INSTALL_RELEASED_DEB,
     LOCAL_UNIT,
+    PACKAGED_UNIT,
     RPM_FILE,
     SALT_RUNS,
     adopt,
@@ -37,15 +38,15 @@ def test_a_job_removes_the_package_while_a_trial_is_open_and_another_job_runs(ma
 
 
 @pytest.mark.parametrize(
-    ("install", "downgrade"),
+    ("unit", "install", "downgrade"),
     [
-        (INSTALL_DEB, INSTALL_RELEASED_DEB),
-        (f"{RPM} {RPM_FILE}", f"{RPM} /released/holdfast-*.$(uname -m).rpm"),
+        (PACKAGED_UNIT, INSTALL_DEB, INSTALL_RELEASED_DEB),
+        (LOCAL_UNIT, f"{RPM} {RPM_FILE}", f"{RPM} /released/holdfast-*.$(uname -m).rpm"),
     ],
     ids=["deb", "rpm"],
 )
-def test_the_first_release_reverts_after_a_downgrade(machine, master, install, downgrade):
-    start_with_salt(machine, master, LOCAL_UNIT, install)
+def test_the_first_release_reverts_after_a_downgrade(machine, master, unit, install, downgrade):
+    start_with_salt(machine, master, unit, install)
     assert adopt(machine)[:2] == (0, "adopted")
     machine.run(install)
     assert machine.path("/var/lib/holdfast-upgrade/pending").exists()
