@@ -50,6 +50,7 @@ _SCHEDULE = "schedules"
 _QUEUE = "queued state runs"
 _PROGRESS = "the progress of state runs, and their results at a deadline"
 _OUTPUT = "the output of commands at a deadline"
+_CHECKS = "naming the check of a state that hung"
 _GUARDS = "holdfast.guarded"
 _RESOURCES = "Salt Resources"
 _FROM_3008 = ((3008, 0),)
@@ -98,6 +99,9 @@ NAMES = (
     Name("salt.state:State._call_parallel_target", _PROGRESS),
     Name("salt.state:msgpack_serialize", _PROGRESS),
     Name("salt.state:BaseHighState.render_state", _PROGRESS),
+    Name("salt.state:State._run_check_onlyif", _CHECKS),
+    Name("salt.state:State._run_check_unless", _CHECKS),
+    Name("salt.state:State._run_check_cmd", _CHECKS),
     Name("salt.minion:Minion._execute_job_function", "several functions' results at a deadline"),
     Name("salt.modules.state:'def _wait('", "deadlines that wait with a queued state run"),
     Name("salt.utils.timed_subprocess:TimedProc.run", _OUTPUT),
