@@ -119,6 +119,8 @@ struct MasterStatus {
   uint64_t publishes_dropped = 0;
   // While it is connected and its jobs do not arrive; `reason` and `detail` then say the same.
   std::optional<Drops> drops{};
+  // How often its connection is really probed. Zero without a connection, or with probes off.
+  Duration probe_interval{};
 };
 
 struct GroupNames {
@@ -158,6 +160,10 @@ class Masters {
   [[nodiscard]] virtual Result<std::string> sign(std::string_view message) = 0;
   // Reads the key files again, makes those that are missing, and signs in with every master anew.
   virtual void sign_in_again() = 0;
+  // What that master's extension says of it: its accepted keys and its worker_threads. Zero is
+  // unknown. It may change the master's probe_interval, which status() shows at once.
+  virtual void set_fleet(const std::string& /*master*/, uint64_t /*fleet_size*/,
+                         uint64_t /*workers*/) {}
 
   // In the order of the config. A reload can change them.
   [[nodiscard]] virtual std::vector<GroupNames> groups() const = 0;

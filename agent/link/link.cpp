@@ -182,6 +182,11 @@ void Link::sign_in_again() {
   });
 }
 
+void Link::set_fleet(const std::string& master, uint64_t fleet_size, uint64_t workers) {
+  const auto found = masters_.find(master);
+  if (found != masters_.end()) found->second->set_fleet({fleet_size, workers});
+}
+
 std::vector<api::GroupNames> Link::groups() const {
   std::vector<api::GroupNames> groups;
   for (const GroupSpec& spec : options_.groups) {

@@ -309,6 +309,7 @@ api::MasterStatus Master::status() const {
     status.reason = suspect() ? Reason::kSilent : chosen_for_;
     status.detail = suspect() ? "a probe is overdue" : "";
     status.round_trip = active_->round_trip();
+    status.probe_interval = context_.timing.health.interval;
     status.drops = drop_watch_.drops();
     if (status.drops) {
       status.reason = status.drops->fault.reason;

@@ -11,6 +11,7 @@
 #include "agent/link/drop_watch.h"
 #include "agent/link/path.h"
 #include "base/io/mailbox.h"
+#include "failover/fleet.h"
 
 namespace holdfast::link {
 
@@ -39,6 +40,7 @@ class Master {
 
   void set_callbacks(Callbacks callbacks) { callbacks_ = std::move(callbacks); }
   void apply_timing(const resolver::Policy& policy);
+  void set_fleet(failover::Fleet fleet) { fleet_ = fleet; }
 
   void dial();
   void sign_in();
@@ -95,6 +97,7 @@ class Master {
   Context& context_;
   MasterSpec spec_;
   Callbacks callbacks_;
+  failover::Fleet fleet_;
   resolver::Name name_;
   std::vector<IpAddress> addresses_;
   wire::SerialWindow serials_;
