@@ -88,8 +88,8 @@ void Group::become_active(size_t master, MonoTime now) {
   }
   active_ = master;
   suspect_ = address_gone_ = false;
-  const Duration renew = options_.renew_interval;
-  renew_at_ = renew > 0s ? now + random_.between(renew * 4 / 5, renew) : kNever;
+  renewed_at_ = now;
+  renew_after_ = random_.between(options_.renew_interval * 4 / 5, options_.renew_interval);
 }
 
 void Group::handle_failed(size_t master, Reason reason, MonoTime now) {
@@ -182,8 +182,13 @@ std::optional<Action> Group::poll_action() {
 }
 
 MonoTime Group::replaces_from(size_t master) const {
-  if (active_ == master) return address_gone_ ? MonoTime() : renew_at_;
+  if (active_ == master) return address_gone_ ? MonoTime() : renew_at();
   return options_.failback && master < active_ ? masters_[master].failback_at : kNever;
+}
+
+MonoTime Group::renew_at() const {
+  if (renew_after_ == 0s) return kNever;
+  return renewed_at_ + std::chrono::round<Duration>(renew_after_ * renewal_stretch_);
 }
 
 MonoTime Group::next_dial(size_t master) const {
@@ -224,7 +229,7 @@ void Group::let_best_sign_in(MonoTime now) {
 
 MonoTime Group::holds_others_until(const Master& master) const {
   if (master.attempt == Attempt::kSigningIn) {
-    return master.signing_in_since + options_.sign_in_grace;
+    return master.signing_in_since + options_.sign_in_grace + more_grace_;
   }
   if (master.attempt != Attempt::kDialing) return {};
   return master.dialed_at + dial_grace_;

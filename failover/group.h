@@ -89,8 +89,13 @@ class Group {
   // The master's name has new addresses, or the network has changed: its wait may end.
   void handle_prospect(size_t master, MonoTime now);
   // The path that has just become active needs none.
-  void cancel_renewal() { renew_at_ = kNever; }
+  void cancel_renewal() { renew_after_ = 0s; }
   void handle_timeout(MonoTime now) { decide(now); }
+  // From Pace. They count from the next decision on.
+  void set_pace(Duration more_grace, double renewal_stretch) {
+    more_grace_ = more_grace;
+    renewal_stretch_ = renewal_stretch;
+  }
 
   [[nodiscard]] std::optional<Action> poll_action();
   [[nodiscard]] MonoTime next_deadline() const { return deadline_; }
@@ -126,11 +131,14 @@ class Group {
   void shorten_waits(MonoTime now);
   // From when on the master is to replace the active connection.
   [[nodiscard]] MonoTime replaces_from(size_t master) const;
+  [[nodiscard]] MonoTime renew_at() const;
   [[nodiscard]] MonoTime holds_others_until(const Master& master) const;
   [[nodiscard]] std::vector<size_t> ranking() const;
   [[nodiscard]] Duration hold_off(const Master& master) const;
 
   GroupOptions options_;
+  Duration more_grace_{};
+  double renewal_stretch_ = 1;
   Random random_;
   std::vector<Master> masters_;
   std::deque<Action> actions_;
@@ -138,7 +146,8 @@ class Group {
 
   std::optional<size_t> active_;
   MonoTime active_since_{};
-  MonoTime renew_at_ = kNever;
+  MonoTime renewed_at_{};
+  Duration renew_after_{};  // before it is stretched; 0 for never
   bool suspect_ = false;
   bool address_gone_ = false;
   bool by_failback_ = false;

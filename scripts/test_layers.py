@@ -24,6 +24,7 @@ MAY_USE = {
     "base/io": PURE,
     "failover": PURE,
     "failover/simulator": {"base", "failover", "resolver"},
+    "failover/storms": {"base", "failover"},
     "resolver": {"base", "base/io"},
     "agent/api": PURE,
     "agent/config": PURE,

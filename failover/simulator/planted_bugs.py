@@ -91,7 +91,7 @@ BUGS = [
     Bug(
         "an address that the name no longer lists is kept for ever",
         "failover/group.cpp",
-        "address_gone_ ? MonoTime() : renew_at_",
+        "address_gone_ ? MonoTime() : renew_at()",
         "kNever",
     ),
 ]
