@@ -36,7 +36,7 @@ Duration Crowd::handle_proved(bool possible, MonoTime now) {
   const Duration queue = std::min(sign_in_queue_ + proof, kSignInsToAProof * proof);
   if (!possible || queue < kShortestQueue) {
     calm_down();
-    return 0s;
+    return queue;
   }
   state_ = State::kCrowded;
   longest_queue_ = 0s;

@@ -49,7 +49,7 @@ class Crowd {
   void handle_signing_in(Patience patience, MonoTime sent);
   // True if a sealed request is to follow, as the proof. The first sign-in always needs one.
   [[nodiscard]] bool handle_signed_in(Patience for_proof, MonoTime now);
-  // Gives the length of the queue, or zero if there is no crowd. `possible` is false if there are
+  // Gives the length of the queue. `possible` is false if there are
   // known to be too few minions for one.
   Duration handle_proved(bool possible, MonoTime now);
   void handle_echo(MonoTime sent, MonoTime now);

@@ -19,7 +19,8 @@ constexpr Duration kUsualQueue = 5s;
 constexpr Duration kNeedlessSpread = 1s;
 // The connections that may wait at a TCP master's port. It drops further ones without a word.
 constexpr double kListenBacklog = 128;
-constexpr Duration kSlowConnectMemory = 5min;
+constexpr double kFewMinions = 20;
+constexpr Duration kSlowConnectMemory = 10min;
 constexpr int kMostTimeoutDoublings = 3;
 constexpr double kMostTimeoutStretch = 3;
 constexpr double kTimeoutStretchInACrowd = 5;
@@ -33,19 +34,22 @@ Duration times(Duration duration, double factor) {
 void Pace::handle_signed_in(Duration queue, MonoTime now) {
   const double half_lives = to_seconds(now - std::exchange(faded_at_, now)) / to_seconds(kLearnedHalfLife);
   learned_size_ = std::max(learned_size_ / std::exp2(half_lives), to_seconds(queue) / to_seconds(kSignInCost));
-  alone_ = true;
+  if (sign_in_at_) last_storm_ = now;
+  alone_ = port_heard_ = true;
   sign_in_at_.reset();
   unanswered_ = 0;
 }
 
 void Pace::handle_request_port_late(MonoTime now) {
   const Duration allowed = time_for_a_full_port(now);
-  // A port that is still silent at the first probe after that is not merely full.
-  const bool had_its_time = now < port_full_until_ + times(2 * kAliveInterval, stretch());
-  if (allowed == 0s || had_its_time) return;
+  // A port that has taken no connection in all that time is not merely full.
+  if (allowed == 0s || !std::exchange(port_heard_, false)) return;
   port_full_until_ = now + allowed;
-  // A lossy link looks the same, so only a master that has had a crowd teaches this.
-  if (learned_size_ > kListenBacklog) learned_size_ = 2 * size();
+  // With no storm to explain it, the probes themselves fill it. But a lossy link looks the same,
+  // so the master must have been seen to have a queue.
+  if (now - last_storm_ > kLongestExpectedWait && learned_size_ > kFewMinions) {
+    learned_size_ = 2 * std::max(size(), size_that_fits());
+  }
 }
 
 void Pace::handle_unanswered() { unanswered_ = std::min(unanswered_ + 1, kMostTimeoutDoublings); }
@@ -102,7 +106,7 @@ double Pace::stretch() const { return std::clamp(size() / size_that_fits(), 1.0,
 
 // One process makes all the sign-ins there, however many workers there are.
 Duration Pace::time_for_a_full_port(MonoTime now) const {
-  if (!probes_connect_ || !options_.probe_timeout) return 0s;
+  if (!port_can_fill()) return 0s;
   if (fleet_.size != 0) {
     if (size() <= kListenBacklog) return 0s;
     return times(2 * kSignInCost, std::min(size(), kLongestExpectedWait / (2.0 * kSignInCost)));

@@ -8,7 +8,7 @@
 //   probes and renewals   are stretched, so that they cost the master under half a core
 //   a sign-in             that the whole fleet makes is spread over the time that the master needs
 //   timeouts              grow by the queue that is to be expected
-//   a TCP request port    that takes no connection is given the time for all to sign in, once
+//   a TCP request port    that takes no connection is given the time for all to sign in
 #pragma once
 
 #include <cstdint>
@@ -39,6 +39,7 @@ struct PaceOptions {
   bool sign_in_delay = true;
   bool sign_in_timeout = true;
 
+  [[nodiscard]] static PaceOptions none() { return {false, false, false, false, false, false, false}; }
   bool operator==(const PaceOptions&) const = default;
 };
 
@@ -61,13 +62,14 @@ class Pace {
   // Whether its name has another address, which a long wait would keep from being tried.
   void set_has_alternative(bool has) { has_alternative_ = has; }
 
-  // `queue` is what Crowd has made of the sign-in: zero if there was no crowd.
+  // `queue` is what Crowd has measured.
   void handle_signed_in(Duration queue, MonoTime now);
   void handle_unanswered();
   // A connection took a second SYN, or did not open.
   void handle_slow_connect(MonoTime now) { slow_connect_at_ = now; }
   // A connection is suspect, and only because of its request port.
   void handle_request_port_late(MonoTime now);
+  void handle_request_port_heard() { port_heard_ = true; }
   // It could not be reached, or was left for another. So it goes for the others too, and the next
   // sign-in will be one of many.
   void handle_away() { alone_ = false; }
@@ -80,6 +82,7 @@ class Pace {
   [[nodiscard]] WorkerWatchOptions workers(WorkerWatchOptions set) const;
   // Until then the others' sign-ins may leave the request port no room for a probe.
   [[nodiscard]] MonoTime port_full_until() const { return port_full_until_; }
+  [[nodiscard]] bool port_can_fill() const { return probes_connect_ && options_.probe_timeout; }
   [[nodiscard]] double renewal_stretch() const;
   // How much longer than usual a sign-in may hold up the next master.
   [[nodiscard]] Duration more_grace() const;
@@ -102,9 +105,11 @@ class Pace {
 
   bool alone_ = false;
   std::optional<MonoTime> sign_in_at_;
+  MonoTime last_storm_{};
   int unanswered_ = 0;
   std::optional<MonoTime> slow_connect_at_;
   MonoTime port_full_until_{};
+  bool port_heard_ = true;  // since it was last taken to be full
   double learned_size_ = 0;
   MonoTime faded_at_{};
 };

@@ -31,6 +31,14 @@ struct ConnectEvent {
   std::optional<Duration> outage;
   // What began the outage.
   std::optional<Reason> outage_cause;
+  // The master has a long queue of other minions. What costs it much should wait for on_room.
+  bool crowded = false;
+};
+
+// It is our turn with a master whose connect said `crowded`. None comes after its disconnect.
+struct RoomEvent {
+  std::string group;
+  std::string master;
 };
 
 struct DisconnectEvent {
@@ -143,6 +151,9 @@ class Masters {
   Handle on_disconnect(Hook<DisconnectEvent>::Callback callback) {
     return disconnected_.subscribe(std::move(callback));
   }
+  Handle on_room(Hook<RoomEvent>::Callback callback) {
+    return room_.subscribe(std::move(callback));
+  }
   Handle on_publish(Hook<Publish>::Callback callback) {
     return published_.subscribe(std::move(callback));
   }
@@ -173,6 +184,7 @@ class Masters {
  protected:
   Hook<ConnectEvent> connected_;
   Hook<DisconnectEvent> disconnected_;
+  Hook<RoomEvent> room_;
   Hook<Publish> published_;
   Hook<DropsEvent> drops_changed_;
 };

@@ -57,9 +57,12 @@ struct JobLayer::Parts {
     subscriptions.push_back(masters.on_connect([this](const api::ConnectEvent& event) {
       workers.connected(event.master);
       groups.tell(event.group, [&event](minion::State& state, MonoTime now) {
-        state.handle_connected(event.master, now);
+        state.handle_connected(event.master, now, event.crowded);
       });
       dispatcher.connected(event);
+    }));
+    subscriptions.push_back(masters.on_room([this](const api::RoomEvent& event) {
+      groups.tell(event.group, [](minion::State& state, MonoTime now) { state.handle_room(now); });
     }));
     subscriptions.push_back(masters.on_disconnect([this](const api::DisconnectEvent& event) {
       workers.disconnected(event.master);

@@ -94,6 +94,16 @@ BackoffOptions redial_backoff(const config::Config& config) {
   return backoff;
 }
 
+failover::PaceOptions pace_options(const config::Config& config) {
+  return {.probe_interval = !config.is_set("master_alive_interval"),
+          .probe_timeout = !config.is_set("link.probe_timeout"),
+          .worker_interval = !config.is_set("link.worker_probe_interval"),
+          .worker_timeout = !config.is_set("link.worker_probe_timeout"),
+          .renewals = !config.is_set("link.renew_interval"),
+          .sign_in_delay = !config.is_set("random_reauth_delay"),
+          .sign_in_timeout = !config.is_set("auth_timeout") && !config.is_set("auth_tries")};
+}
+
 link::Timing timing(const config::Config& config) {
   const Duration interval = config.duration("master_alive_interval");
   const Duration acceptance = std::max<Duration>(100ms, config.duration("acceptance_wait_time"));
@@ -118,9 +128,9 @@ link::Timing timing(const config::Config& config) {
                 .startup_spread = config.duration("random_startup_delay"),
                 .reconnect_spread = config.duration("random_reauth_delay"),
                 .sign_in_grace = config.duration("auth_timeout")},
+      .pace = pace_options(config),
       .wait_out_sign_ins = config.flag("auth_safemode")};
-  if (config.is_set("auth_timeout") || config.is_set("auth_tries"))
-    timing.sign_in_timeout = all_tries;
+  if (!timing.pace.sign_in_timeout) timing.sign_in_timeout = all_tries;
   // salt-minion runs out of tries for good only after its own check has found a master lost. One
   // try is Salt's default, and so no wish to stop.
   const bool salt_would_check = config.is_set("master_alive_interval") && interval > 0s;

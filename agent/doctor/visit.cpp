@@ -32,7 +32,7 @@ struct Attempt {
           const Errand& of)
       : errand(of),
         context(loop, options, 0),
-        path(context, master.name, {.host = master.host, .port = master.port}, serials,
+        path(context, master.name, {.host = master.host, .port = master.port}, serials, pace,
              {.on_change = [](link::Path&) {}, .on_job = [](const Value&) {}}) {
     context.autosign_grains = [this] { return errand.autosign_grains; };
     path.follow(resolver::Name(loop, address.to_string(), {}, [] {}));
@@ -69,6 +69,8 @@ struct Attempt {
   io::Loop loop;
   link::Context context;
   wire::SerialWindow serials;
+  // A diagnosis waits no longer than it was told to.
+  failover::Pace pace{failover::PaceOptions::none()};
   link::Path path;
 };
 

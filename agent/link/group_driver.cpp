@@ -43,6 +43,7 @@ GroupDriver::GroupDriver(Context& context, GroupSpec spec, const std::vector<Mas
       spec_(std::move(spec)),
       callbacks_(std::move(callbacks)),
       timer_(context.loop, [this] {
+        apply_pace();
         policy_->handle_timeout(mono_now());
         act();
       }) {
@@ -61,6 +62,7 @@ GroupDriver::GroupDriver(Context& context, GroupSpec spec, const std::vector<Mas
              }});
     masters_.push_back(master);
     announced_.push_back(master->active() ? master->address() : std::nullopt);
+    owes_room_ = owes_room_ || master->crowded();
   }
 }
 
@@ -80,6 +82,7 @@ void GroupDriver::restart_policy(Duration startup_spread) {
   }
   policy_ = std::make_unique<failover::Group>(masters_.size(), options, context_.random.next(),
                                               mono_now(), active);
+  apply_pace();
   if (active) policy_->handle_suspect(masters_[*active]->suspect(), mono_now());
   act();
 }
@@ -92,9 +95,30 @@ void GroupDriver::check_now() {
   act();
 }
 
+void GroupDriver::set_fleet(const std::string& master, failover::Fleet fleet) {
+  if (std::ranges::count(spec_.masters, master, &MasterSpec::name) == 0) return;
+  // Each of them has every key, and its share of the minions.
+  const bool shared = spec_.order != GroupSpec::Order::kAsListed &&
+                      (spec_.order == GroupSpec::Order::kDistributed || !spec_.failback);
+  if (shared && fleet.size != 0) fleet.size = (fleet.size - 1) / masters_.size() + 1;
+  for (Master* member : masters_) {
+    // A standby has told nothing yet when the whole fleet comes to it.
+    if (!shared || member->spec().name == master) member->set_fleet(fleet);
+  }
+  timer_.start(0s);
+}
+
+void GroupDriver::apply_pace() {
+  Duration grace{};
+  for (const Master* master : masters_) grace = std::max(grace, master->pace().more_grace());
+  const Master* working = active();
+  policy_->set_pace(grace, working != nullptr ? working->pace().renewal_stretch() : 1);
+}
+
 void GroupDriver::handle(size_t index, Master::News news) {
   const Master& master = *masters_[index];
   const MonoTime now = mono_now();
+  apply_pace();
   switch (news) {
     case Master::News::kAnswered:
       policy_->handle_answered(index, now);
@@ -132,7 +156,11 @@ void GroupDriver::act() {
   timer_.start_at(policy_->next_deadline());
   for (Master* master : masters_) master->set_needed(working == nullptr);
   // Only now, so that no job comes before its master's connect.
-  if (working != nullptr) working->open();
+  if (working == nullptr) return;
+  if (!working->crowded() && std::exchange(owes_room_, false)) {
+    callbacks_.on_room({spec_.name, working->spec().name});
+  }
+  working->open();
 }
 
 void GroupDriver::perform(const failover::Action& action) {
@@ -165,6 +193,7 @@ void GroupDriver::announce_connect(const Master& master, Reason reason) {
                           reason};
   if (outage_since_) event.outage = mono_now() - *std::exchange(outage_since_, std::nullopt);
   if (reason == Reason::kFailback) event.outage = 0s;
+  event.crowded = owes_room_ = master.crowded();
   event.outage_cause = std::exchange(outage_cause_, std::nullopt);
   // A warning, like the loss that it ends: at the default level neither stands without the other.
   log::at(event.outage ? log::Level::kWarning : log::Level::kInfo, "Connected to master ",

@@ -21,6 +21,7 @@ class GroupDriver {
     std::function<void(const api::DisconnectEvent&)> on_disconnect;
     std::function<void(const api::Publish&)> on_publish;
     std::function<void(const api::DropsEvent&)> on_drops;
+    std::function<void(const api::RoomEvent&)> on_room;
   };
 
   // `masters` are in the order of `spec`, and outlive the driver. One of them may be active, and
@@ -34,6 +35,8 @@ class GroupDriver {
   // Begins again with the context's timing; the active connection stays.
   void restart_policy(Duration startup_spread);
   void check_now();
+  // Does nothing for a master of another group.
+  void set_fleet(const std::string& master, failover::Fleet fleet);
 
   [[nodiscard]] const GroupSpec& spec() const { return spec_; }
   [[nodiscard]] Master* active() const;
@@ -42,6 +45,7 @@ class GroupDriver {
  private:
   void handle(size_t index, Master::News news);
   void act();
+  void apply_pace();
   void perform(const failover::Action& action);
   void announce_connect(const Master& master, Reason reason);
   void announce_disconnect(const Master& master, const Endpoint& address, Reason reason,
@@ -55,6 +59,7 @@ class GroupDriver {
   io::Timer timer_;
 
   std::vector<std::optional<Endpoint>> announced_;  // each master's address, as last announced
+  bool owes_room_ = false;  // the last connect said `crowded`
   std::optional<MonoTime> outage_since_;
   std::optional<Reason> outage_cause_;
 };

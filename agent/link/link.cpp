@@ -56,7 +56,8 @@ void Link::build_groups(Duration startup_spread) {
             disconnected_.fire(event);
           },
       .on_publish = [this](const api::Publish& publish) { published_.fire(publish); },
-      .on_drops = [this](const api::DropsEvent& event) { drops_changed_.fire(event); }};
+      .on_drops = [this](const api::DropsEvent& event) { drops_changed_.fire(event); },
+.on_room = [this](const api::RoomEvent& event) { room_.fire(event); }};
 
   auto kept = std::exchange(groups_, {});
   for (const GroupSpec& spec : options_.groups) {
@@ -183,8 +184,7 @@ void Link::sign_in_again() {
 }
 
 void Link::set_fleet(const std::string& master, uint64_t fleet_size, uint64_t workers) {
-  const auto found = masters_.find(master);
-  if (found != masters_.end()) found->second->set_fleet({fleet_size, workers});
+  for (const auto& group : groups_) group->set_fleet(master, {fleet_size, workers});
 }
 
 std::vector<api::GroupNames> Link::groups() const {

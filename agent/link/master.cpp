@@ -10,6 +10,7 @@ namespace {
 
 // A drained path lingers this long, for the answers to its last publishes.
 constexpr Duration kDrainSweep = 1s;
+constexpr Duration kSecondSyn = 1s;
 // Every so many dials go on without the publish port, in case the master now has another.
 constexpr int kPublishPortMisses = 8;
 
@@ -29,6 +30,7 @@ bool casts_doubt_on_transport(Reason reason) {
 Master::Master(Context& context, MasterSpec spec, const resolver::Options& resolver)
     : context_(context),
       spec_(std::move(spec)),
+      pace_(context.timing.pace),
       name_(context.loop, context.sockets.first_hop(spec_.host), resolver,
             [this] { name_changed(); }),
       addresses_(name_.addresses()),
@@ -47,11 +49,18 @@ Master::~Master() {
 
 void Master::apply_timing(const resolver::Policy& policy) {
   name_.set_policy(policy);
+  pace_.set_options(context_.timing.pace);
   if (active_) active_->apply_timing();
+}
+
+void Master::set_fleet(failover::Fleet fleet) {
+  pace_.set_fleet(fleet);
+  if (active_) active_->apply_pace();
 }
 
 void Master::dial() {
   name_.ask_now();
+  dialed_at_ = mono_now();
   DialPlan plan{
       .host = spec_.host, .port = spec_.port, .transport = transport_, .shunned = shunned_};
   if (address_ && name_.standing(address_->address) == resolver::Standing::kListed) {
@@ -59,7 +68,7 @@ void Master::dial() {
   }
   if (publish_port_misses_ < kPublishPortMisses) plan.publish_port = publish_port_;
   attempt_ = std::make_shared<Path>(
-      context_, spec_.name, std::move(plan), serials_,
+      context_, spec_.name, std::move(plan), serials_, pace_,
       Path::Callbacks{.on_change = [this](Path& path) { path_changed(path); },
                       .on_job = [this](Value load) { take_job(std::move(load)); },
                       .on_drop = [this](api::Drops drops) { note_drop(std::move(drops)); }});
@@ -69,6 +78,9 @@ void Master::dial() {
 void Master::sign_in() {
   ++sign_ins_;
   publish_port_misses_ = 0;
+  // One of each family is usually one machine.
+  const auto family = attempt_->address().value_or(Endpoint()).address.family;
+  pace_.set_has_alternative(std::ranges::count(addresses_, family, &IpAddress::family) > 1);
   attempt_->sign_in();
 }
 
@@ -102,6 +114,7 @@ void Master::retire(Reason why) {
   fault_ = {why,
             why == Reason::kFailback ? "a preferred master is back" : "the config has changed"};
   since_ = last_well_ = mono_now();
+  pace_.handle_away();
   let_go(std::move(active_), false);
 }
 
@@ -185,6 +198,7 @@ void Master::path_changed(Path& path) {
   if (path.stage() != Path::Stage::kFailed) return health_changed();
   fault_ = path.fault();
   logged_ = fault_.reason;
+  if (fault_.reason == Reason::kSignInTimeout) pace_.handle_unanswered();
   last_round_trip_ = path.round_trip().value_or(0s);
   since_ = mono_now();
   last_well_ = fault_.reason == Reason::kSilent ? path.last_well() : since_;
@@ -206,7 +220,10 @@ void Master::attempt_changed() {
   if (const auto port = attempt_->publish_port()) publish_port_ = port;
   if (const auto spoken = attempt_->transport()) transport_ = spoken;
   if (const auto tried = attempt_->address()) last_tried_ = tried;
-  if (attempt_->stage() == Path::Stage::kAnswered) return callbacks_.on_news(News::kAnswered);
+  if (attempt_->stage() == Path::Stage::kAnswered) {
+    if (mono_now() - dialed_at_ >= kSecondSyn) pace_.handle_slow_connect(mono_now());
+    return callbacks_.on_news(News::kAnswered);
+  }
   if (attempt_->stage() == Path::Stage::kUp) return callbacks_.on_news(News::kUp);
   if (attempt_->stage() != Path::Stage::kFailed) return;
   note_failure(attempt_->fault());
@@ -219,6 +236,9 @@ void Master::attempt_changed() {
 void Master::note_failure(const Fault& fault) {
   fault_ = fault;
   ++failed_attempts_;
+  if (!active_) pace_.handle_away();
+  if (fault.reason == Reason::kConnectTimeout) pace_.handle_slow_connect(mono_now());
+  if (fault.reason == Reason::kSignInTimeout) pace_.handle_unanswered();
   if (casts_doubt_on_transport(fault.reason)) transport_.reset();
   if (fault.reason == Reason::kPublishUnreachable || fault.reason == Reason::kProxyFailed) {
     ++publish_port_misses_;
@@ -309,12 +329,16 @@ api::MasterStatus Master::status() const {
     status.reason = suspect() ? Reason::kSilent : chosen_for_;
     status.detail = suspect() ? "a probe is overdue" : "";
     status.round_trip = active_->round_trip();
-    status.probe_interval = context_.timing.health.interval;
+    status.probe_interval = active_->probe_interval();
+    if (crowded() && !suspect()) status.detail = "the master is busy with other minions";
     status.drops = drop_watch_.drops();
     if (status.drops) {
       status.reason = status.drops->fault.reason;
       status.detail = status.drops->fault.detail;
     }
+  } else if (attempt_ && attempt_->kept_waiting()) {
+    status.reason = Reason::kSignInTimeout;
+    status.detail = "the master is busy or stuck, and its answer is still waited for";
   } else if (!leaving_.empty() && leaving_.front().path->stage() != Path::Stage::kFailed) {
     status.state = api::MasterState::kDraining;
   }

@@ -11,7 +11,6 @@
 #include "agent/link/drop_watch.h"
 #include "agent/link/path.h"
 #include "base/io/mailbox.h"
-#include "failover/fleet.h"
 
 namespace holdfast::link {
 
@@ -25,7 +24,7 @@ class Master {
     kLost,           // the active path; see fault()
     kGap,            // the path that the active one replaced had failed; see fault()
     kAddresses,      // the name has new ones
-    kStanding,       // see address_gone()
+    kStanding,       // see address_gone() and crowded()
   };
   struct Callbacks {
     std::function<void(News)> on_news;
@@ -40,7 +39,7 @@ class Master {
 
   void set_callbacks(Callbacks callbacks) { callbacks_ = std::move(callbacks); }
   void apply_timing(const resolver::Policy& policy);
-  void set_fleet(failover::Fleet fleet) { fleet_ = fleet; }
+  void set_fleet(failover::Fleet fleet);
 
   void dial();
   void sign_in();
@@ -63,6 +62,8 @@ class Master {
   [[nodiscard]] const MasterSpec& spec() const { return spec_; }
   [[nodiscard]] bool active() const { return active_ != nullptr; }
   [[nodiscard]] bool suspect() const { return active_ && active_->suspect(); }
+  [[nodiscard]] bool crowded() const { return active_ && active_->crowded(); }
+  [[nodiscard]] const failover::Pace& pace() const { return pace_; }
   [[nodiscard]] bool address_gone() const;
   [[nodiscard]] const Fault& fault() const { return fault_; }
   // Of the active path, or the last.
@@ -97,7 +98,7 @@ class Master {
   Context& context_;
   MasterSpec spec_;
   Callbacks callbacks_;
-  failover::Fleet fleet_;
+  failover::Pace pace_;
   resolver::Name name_;
   std::vector<IpAddress> addresses_;
   wire::SerialWindow serials_;
@@ -126,6 +127,7 @@ class Master {
   Fault fault_{Reason::kStartup};
   std::optional<Reason> logged_;
   MonoTime since_;
+  MonoTime dialed_at_{};
   MonoTime last_well_;
   Duration last_round_trip_{};
   uint64_t sign_ins_ = 0;

@@ -12,6 +12,7 @@
 #include "base/alive_interval.h"
 #include "failover/group.h"
 #include "failover/health.h"
+#include "failover/pace.h"
 #include "failover/worker_watch.h"
 #include "resolver/name.h"
 
@@ -104,6 +105,7 @@ struct Timing {
   Duration reauth_spread{};
   // Failback and its interval come from each group.
   failover::GroupOptions group;
+  failover::PaceOptions pace;
   // Report the end when no master has been connected for this long.
   std::optional<Duration> give_up_after;
   // Waiting on a sign-in does not count towards that.

@@ -6,7 +6,7 @@
 namespace holdfast::link {
 namespace {
 
-constexpr failover::Lanes kRequestLane = 1;
+using failover::kRequestLane;
 constexpr failover::Lanes kPublisherLane = 2;
 // Without a ping: that our own publish connection is acknowledged.
 constexpr failover::Lanes kFlowLane = 4;
@@ -19,13 +19,13 @@ constexpr unsigned kSealedProbeThroughABrokerEvery = 56;
 }  // namespace
 
 Path::Path(Context& context, std::string master, DialPlan plan, wire::SerialWindow& serials,
-           Callbacks callbacks)
+           failover::Pace& pace, Callbacks callbacks)
     : context_(context),
       master_(std::move(master)),
       serials_(serials),
+      pace_(pace),
       callbacks_(std::move(callbacks)),
-      health_(context.timing.health, 0, mono_now()),
-      workers_(context.timing.workers, context.random.next(), mono_now()),
+      watch_(pace, context.timing.health, context.timing.workers, context.random.next(), mono_now()),
       timer_(context.loop, [this] { tick(); }) {
   dial_.emplace(context, std::move(plan),
                 [this](Dial::Outcome outcome) { dialed(std::move(outcome)); });
@@ -39,19 +39,22 @@ void Path::dialed(Dial::Outcome outcome) {
   if (!outcome) return fail(outcome.error());
   peer_ = (*outcome)->peer();
   dial_.reset();
-  health_ = failover::Health(context_.timing.health, kRequestLane, mono_now());
+  pace_.set_probes_connect(!peer_->has_request_ping());
+  watch_ = failover::PacedWatch(pace_, context_.timing.health, context_.timing.workers, context_.random.next(), mono_now());
   pool_.emplace(context_, std::move(*outcome),
                 RequestPool::Callbacks{
                     .on_heard = [this] { heard(kRequestLane); },
                     .on_traffic = [this](const auto& traffic) { received(kRequestLane, traffic); },
-                    .on_round_trip = [this](Duration sample) { health_.handle_round_trip(sample); },
-                    .on_upload = [this] { health_.handle_upload(mono_now()); },
-                    .on_download = [this] { health_.handle_download(mono_now()); },
+                    .on_round_trip = [this](Duration sample) { watch_.health().handle_round_trip(sample); },
+                    .on_upload = [this] { watch_.health().handle_upload(mono_now()); },
+                    .on_download = [this] { watch_.health().handle_download(mono_now()); },
                     .on_trouble = [this] { check_now(); },
                     .on_lost = [this](const Fault& fault) { fail(fault); },
-                    .patience = [this] { return 2 * health_.timeout(); }});
+                    .patience = [this] { return 2 * watch_.health().timeout(); },
+.excused = [this] { return watch_.excused(); }});
   session_.emplace(context_, *pool_,
-                   Session::Callbacks{.on_signed_in = [this] { signed_in(); },
+                   Session::Callbacks{.plan_sign_in = [this](Duration pause, bool new_key) { return plan_sign_in(pause, new_key); },
+.on_signed_in = [this] { signed_in(); },
                                       .on_failed = [this](const Fault& fault) { fail(fault); },
                                       .on_answer = [this] { heard_from_a_worker(); }});
   publishes_.emplace(context_, *session_, master_, serials_, callbacks_.on_job, callbacks_.on_drop);
@@ -65,14 +68,30 @@ void Path::sign_in() {
   session_->sign_in();
 }
 
+Session::Plan Path::plan_sign_in(Duration pause, bool new_key) {
+  const MonoTime now = mono_now();
+  const Duration usual = context_.timing.sign_in_timeout.value_or(context_.random.between(30s, 60s));
+  const failover::Patience patience = pace_.patience(usual, now);
+  pause += pace_.sign_in_delay(new_key, now, context_.random);
+  watch_.crowd().handle_signing_in(patience, now + pause);
+  said_waiting_ = false;
+  // The session's callers must not be called back.
+  timer_.start(0s);
+  return {pause, patience.longest};
+}
+
 void Path::signed_in() {
+  const failover::Patience patience = pace_.patience(context_.timing.workers.timeout * 4 / 3, mono_now());
+  // On TCP a master can sign us in with every worker stopped.
+  const bool needs_proof = watch_.crowd().handle_signed_in(patience, mono_now());
+  if (!needs_proof) pace_.handle_signed_in(0s, mono_now());
+  if (stage_ == Stage::kSigningIn) subscribe();
+  if (needs_proof) probe_workers(patience.longest, true);
+  timer_.start(0s);
   if (publishes_) publishes_->handle_signed_in();
   if (stage_ != Stage::kSigningIn) return;
-  subscribe();
-  // On TCP a master can sign us in with every worker stopped.
-  probe_workers();
   // Not every schedule has rounds, and the subscription needs a time limit.
-  health_.check_at(mono_now() + context_.timing.connect_timeout());
+  watch_.health().check_at(mono_now() + context_.timing.connect_timeout());
   enter(Stage::kProving);
 }
 
@@ -103,15 +122,22 @@ void Path::subscribe() {
           .on_envelope = [this](Result<Value> envelope) { publishes_->take(std::move(envelope)); },
           .on_publisher_heard = [this] { heard(stage_ == Stage::kRetiring ? 0 : kPublisherLane); },
           .on_traffic = on_traffic,
-          .on_round_trip = [this](Duration sample) { health_.handle_round_trip(sample); },
+          .on_round_trip = [this](Duration sample) { watch_.health().handle_round_trip(sample); },
           .on_finished = [this] { enter(Stage::kDraining); },
           .on_lost = on_lost});
 }
 
 // With no arguments, _mine_get makes a worker check our key and do nothing else.
-void Path::probe_workers() {
-  const auto done = [this](const api::Reply& reply) {
+void Path::probe_workers(Duration timeout, bool proof) {
+  const auto done = [this, proof](const api::Reply& reply) {
     using Kind = api::RequestError::Kind;
+    // On a path that is up, a proof that fails must end the wait for it too.
+    if (proof && stage_ != Stage::kFailed && watch_.crowd().proving()) {
+      const MonoTime now = mono_now();
+      const Duration queue = watch_.crowd().handle_proved(reply && !pace_.known_to_be_small(), now);
+      if (reply) pace_.handle_signed_in(queue, now);
+      timer_.start(0s);
+    }
     if (reply) {
       worker_answered_ = true;
       return prove();
@@ -130,20 +156,22 @@ void Path::probe_workers() {
     fail({reply.error().kind == Kind::kTimedOut ? Reason::kSignInTimeout : Reason::kClosed,
           cat("first request: ", reply.error().message)});
   };
-  const Duration timeout = context_.timing.workers.timeout * 4 / 3;
   HOLDFAST_CHECK(session_ &&
                  session_->request({.load = Value::map({{"cmd", "_mine_get"}}), .timeout = timeout},
                                    true, done));
 }
 
-void Path::echo_off_workers() {
-  const auto done = [this](const api::Reply& reply) {
+void Path::echo_off_workers(Duration timeout) {
+  const auto done = [this, sent = mono_now()](const api::Reply& reply) {
     // Anything else is an error from the master's router, which no worker has seen.
     const Value echo = reply ? wire::unpack(*reply).value_or(Value()) : Value();
-    if (echo["cmd"].text() == "ping") heard_from_a_worker();
+    if (echo["cmd"].text() != "ping") return;
+    heard_from_a_worker();
+    watch_.crowd().handle_echo(sent, mono_now());
+    timer_.start(0s);
   };
   const api::Request ping{.load = Value::map({{"cmd", "ping"}}),
-                          .timeout = context_.timing.workers.timeout * 4 / 3,
+                          .timeout = timeout,
                           .clear = true};
   HOLDFAST_CHECK(session_ && session_->request(ping, true, done));
 }
@@ -155,6 +183,7 @@ void Path::prove() {
     broker_.emplace(context_.timing.health, context_.timing.workers, context_.random.next(),
                     mono_now());
   }
+  crowded_ = watch_.crowd().crowded();
   enter(Stage::kUp);
 }
 
@@ -191,7 +220,7 @@ void Path::fail(Fault fault) {
 
 void Path::enter(Stage stage) {
   stage_ = stage;
-  health_.set_lanes(lanes());
+  watch_.set_lanes(lanes());
   settle();
   if (stage_ == stage) callbacks_.on_change(*this);
 }
@@ -203,21 +232,26 @@ failover::Lanes Path::lanes() const {
 
 void Path::check_now() {
   if (stage_ == Stage::kDialing || stage_ == Stage::kFailed) return;
-  health_.check_at(mono_now());
+  watch_.health().check_at(mono_now());
   timer_.start(0s);
 }
 
 void Path::apply_timing() {
-  health_.set_options(context_.timing.health, mono_now());
-  workers_.set_options(context_.timing.workers, mono_now());
-  if (broker_) broker_->set_options(context_.timing.health, context_.timing.workers, mono_now());
+  watch_.set_options(context_.timing.health, context_.timing.workers);
+  apply_pace();
   check_now();
 }
 
+void Path::apply_pace() {
+  if (stage_ == Stage::kDialing || stage_ == Stage::kFailed) return;
+  watch_.follow(mono_now());
+  timer_.start(0s);
+}
+
 void Path::heard(failover::Lanes lanes) {
-  if (health_.silent() == 0) return;
+  if (watch_.health().silent() == 0) return watch_.handle_heard(lanes, mono_now());
   if (flow_probed_ && subscription_ && subscription_->flow_acknowledged()) lanes |= kFlowLane;
-  health_.handle_heard(lanes, mono_now());
+  watch_.handle_heard(lanes, mono_now());
   settle();
 }
 
@@ -226,29 +260,50 @@ void Path::received(failover::Lanes lanes, const failover::Traffic& traffic) {
   const MonoTime now = mono_now();
   // A broker has nothing of its own to say.
   if (broker_) broker_->handle_excuse(now);
-  const bool waiting = health_.silent() != 0;
-  health_.handle_traffic(lanes, traffic, now);
+  const bool waiting = watch_.health().silent() != 0;
+  watch_.health().handle_traffic(lanes, traffic, now);
   if (waiting) settle();
 }
 
 void Path::heard_from_a_worker() {
-  workers_.handle_answer(mono_now());
+  watch_.workers().handle_answer(mono_now());
   if (!broker_) return;
   broker_->handle_answer(mono_now());
   // A long patience may have set the timer past the next probe. A reply must not call back.
-  if (stage_ == Stage::kUp) timer_.start_at(next_deadline());
+  if (stage_ == Stage::kUp) timer_.start(0s);
 }
 
 void Path::watch_workers(MonoTime now) {
-  bool due = workers_.handle_timeout(now);
+  if (watch_.excused()) return;
+  bool due = watch_.workers().handle_timeout(now);
   if (broker_) {
+    broker_->set_options({.interval = watch_.interval()}, watch_.worker_options(), now);
     // All requests share the broker's one connection, where a probe cannot overtake an upload.
     if (pool_ && pool_->carrying_bulk()) broker_->handle_excuse(now);
     due = broker_->handle_timeout(now) || due;
   }
   if (!due) return;
   const unsigned every = broker_ ? kSealedProbeThroughABrokerEvery : kSealedProbeEvery;
-  ++worker_probes_ % every == 0 ? probe_workers() : echo_off_workers();
+  const Duration timeout = watch_.worker_options().timeout * 4 / 3;
+  ++worker_probes_ % every == 0 ? probe_workers(timeout, false) : echo_off_workers(timeout);
+}
+
+void Path::watch_crowd(MonoTime now) {
+  using Step = failover::Crowd::Step;
+  const Duration waited = watch_.crowd().kept_waiting(now);
+  const bool proving = watch_.crowd().proving();
+  const Step step = watch_.crowd().handle_timeout(now);
+  // A path that is up has had its proof, and its workers are watched.
+  if (step == Step::kGiveUp && (!proving || stage_ == Stage::kProving)) {
+    return fail({Reason::kSignInTimeout, cat(proving ? "first request" : "signing in",
+                                             ": no reply in ", seconds_text(waited))});
+  }
+  if (step != Step::kEcho) return;
+  if (waited > 0s && !std::exchange(said_waiting_, true)) {
+    log::warning("Master ", master_, " has not answered in ", seconds_text(waited),
+                 ". It is busy or stuck, and asking again would not help");
+  }
+  echo_off_workers(failover::Crowd::kEchoTimeout);
 }
 
 void Path::tick() {
@@ -256,8 +311,10 @@ void Path::tick() {
   heard(0);
   if (stage_ == Stage::kFailed) return;
   const MonoTime now = mono_now();
-  if (subscription_ && subscription_->downloading(now)) health_.handle_download(now);
-  const failover::Lanes due = health_.handle_timeout(now);
+  watch_crowd(now);
+  if (stage_ == Stage::kFailed) return;
+  if (subscription_ && subscription_->downloading(now)) watch_.health().handle_download(now);
+  const failover::Lanes due = watch_.handle_timeout(now);
   if ((due & kRequestLane) != 0 && pool_) pool_->probe();
   if ((due & kPublisherLane) != 0 && subscription_) subscription_->probe_publisher();
   if ((due & kFlowLane) != 0 && subscription_) {
@@ -270,8 +327,9 @@ void Path::tick() {
 
 void Path::settle() {
   if (stage_ == Stage::kFailed) return;
-  if (health_.verdict() == failover::Verdict::kDead) return fail(silence());
-  if (workers_.stuck()) {
+  watch_.follow(mono_now());
+  if (watch_.health().verdict() == failover::Verdict::kDead) return fail(silence());
+  if (watch_.workers().stuck()) {
     return fail({Reason::kWorkersStuck, "the master's workers have stopped answering"});
   }
   if (broker_ && broker_->gone()) {
@@ -280,28 +338,31 @@ void Path::settle() {
                      " its master has not. That is down, cut off from the broker, or overloaded")});
   }
   timer_.start_at(next_deadline());
-  const bool suspect = health_.verdict() == failover::Verdict::kSuspect;
-  const bool changed = suspect != suspect_ || health_.overdue() != overdue_;
+  const bool suspect = watch_.health().verdict() == failover::Verdict::kSuspect;
+  // Signing in for a new key does not end a crowd.
+  const bool crowded = watch_.crowd().crowded() || (crowded_ && watch_.crowd().excuses());
+  const bool changed = suspect != suspect_ || watch_.health().overdue() != overdue_ || crowded != crowded_;
+  crowded_ = crowded;
   suspect_ = suspect;
-  overdue_ = health_.overdue();
+  overdue_ = watch_.health().overdue();
   if (changed && stage_ == Stage::kUp) callbacks_.on_change(*this);
 }
 
 MonoTime Path::next_deadline() const {
-  if (stage_ != Stage::kUp) return health_.next_deadline();
-  return std::min({health_.next_deadline(), workers_.next_deadline(),
+  if (stage_ != Stage::kUp || watch_.excused()) return watch_.next_deadline();
+  return std::min({watch_.next_deadline(), watch_.workers().next_deadline(),
                    broker_ ? broker_->next_deadline() : kNever});
 }
 
 Fault Path::silence() const {
-  const bool requests = (health_.silent() & kRequestLane) != 0;
-  const bool publishes = (health_.silent() & (kPublisherLane | kFlowLane)) != 0;
+  const bool requests = (watch_.health().silent() & kRequestLane) != 0;
+  const bool publishes = (watch_.health().silent() & (kPublisherLane | kFlowLane)) != 0;
   const std::string_view which = !publishes  ? "the request port"
                                  : !requests ? "the publish port"
                                              : "either port";
   const std::string_view doubt = subscription_ ? subscription_->doubt() : "";
   return {!requests && !subscribed_ ? Reason::kPublishUnreachable : Reason::kSilent,
-          cat("no answer on ", which, " for ", seconds_text(2 * health_.timeout()),
+          cat("no answer on ", which, " for ", seconds_text(2 * watch_.health().timeout()),
               doubt.empty() ? "" : ". ", doubt)};
 }
 
@@ -322,6 +383,8 @@ std::optional<uint16_t> Path::publish_port() const {
   if (credentials() == nullptr) return std::nullopt;
   return context_.sockets.publish_port.value_or(credentials()->publish_port);
 }
+
+bool Path::kept_waiting() const { return watch_.crowd().kept_waiting(mono_now()) > 0s; }
 
 bool Path::idle() const {
   return !session_ || !publishes_ || (session_->idle() && publishes_->empty());

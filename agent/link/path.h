@@ -14,8 +14,7 @@
 #include "agent/link/publishes.h"
 #include "agent/link/subscription.h"
 #include "failover/broker_watch.h"
-#include "failover/health.h"
-#include "failover/worker_watch.h"
+#include "failover/paced_watch.h"
 
 namespace holdfast::link {
 
@@ -34,13 +33,15 @@ class Path {
 
   // A callback may call close(), but must leave destroying the path to a later turn.
   struct Callbacks {
-    // The stage, overdue() or suspect() has changed by itself.
+    // The stage, overdue(), suspect() or crowded() has changed by itself.
     std::function<void(Path&)> on_change;
     std::function<void(Value load)> on_job;
     std::function<void(api::Drops)> on_drop{};
   };
 
+  // `serials` and `pace` are shared by all paths to this master.
   Path(Context& context, std::string master, DialPlan plan, wire::SerialWindow& serials,
+       failover::Pace& pace,
        Callbacks callbacks);
   Path(const Path&) = delete;
   Path& operator=(const Path&) = delete;
@@ -55,19 +56,25 @@ class Path {
   void close(Fault fault);
   void check_now();
   void apply_timing();
+  // The pace has changed.
+  void apply_pace();
 
   [[nodiscard]] Stage stage() const { return stage_; }
   [[nodiscard]] bool subscribed() const { return subscribed_; }
   [[nodiscard]] bool overdue() const { return overdue_; }
   [[nodiscard]] bool suspect() const { return suspect_; }
+  [[nodiscard]] bool crowded() const { return crowded_; }
+  // The master has left our sign-in, or its proof, unanswered for unusually long.
+  [[nodiscard]] bool kept_waiting() const;
+  [[nodiscard]] Duration probe_interval() const { return watch_.interval(); }
   [[nodiscard]] const Fault& fault() const { return fault_; }
   // The request port in use, or the one last tried.
   [[nodiscard]] std::optional<Endpoint> address() const;
   // Unknown until the master has answered.
   [[nodiscard]] std::optional<wire::Transport> transport() const;
   [[nodiscard]] std::optional<uint16_t> publish_port() const;
-  [[nodiscard]] std::optional<Duration> round_trip() const { return health_.round_trip(); }
-  [[nodiscard]] MonoTime last_well() const { return health_.last_well(); }
+  [[nodiscard]] std::optional<Duration> round_trip() const { return watch_.health().round_trip(); }
+  [[nodiscard]] MonoTime last_well() const { return watch_.health().last_well(); }
   // Null until the master has answered.
   [[nodiscard]] Session* session() { return session_ ? &*session_ : nullptr; }
   [[nodiscard]] const wire::Credentials* credentials() const;
@@ -76,10 +83,12 @@ class Path {
 
  private:
   void dialed(Dial::Outcome outcome);
+  [[nodiscard]] Session::Plan plan_sign_in(Duration pause, bool new_key);
   void signed_in();
   void subscribe();
-  void probe_workers();
-  void echo_off_workers();
+  void probe_workers(Duration timeout, bool proof);
+  void echo_off_workers(Duration timeout);
+  void watch_crowd(MonoTime now);
   void prove();
   void heard(failover::Lanes lanes);
   void received(failover::Lanes lanes, const failover::Traffic& traffic);
@@ -96,6 +105,7 @@ class Path {
   Context& context_;
   std::string master_;
   wire::SerialWindow& serials_;
+  failover::Pace& pace_;
   Callbacks callbacks_;
   Stage stage_ = Stage::kDialing;
   Fault fault_;
@@ -110,12 +120,13 @@ class Path {
   bool worker_answered_ = false;
   unsigned worker_probes_ = 0;
 
-  failover::Health health_;
-  failover::WorkerWatch workers_;
+  failover::PacedWatch watch_;
   // Only while it is up, and only if a broker stands in between.
   std::optional<failover::BrokerWatch> broker_;
   bool overdue_ = false;
   bool suspect_ = false;
+  bool crowded_ = false;
+  bool said_waiting_ = false;
   bool flow_probed_ = false;
   io::Timer timer_;
 };

@@ -69,7 +69,7 @@ void Publishes::drain() {
     }
     // Only a sign-in sent after the publish came is sure to bring its key.
     if (!packed && session_.generation() <= held_.front().sign_ins_before)
-      return session_.sign_in();
+      return session_.sign_in(true);
     held_bytes_ -= held_.front().size;
     held_.pop_front();
     if (packed) {

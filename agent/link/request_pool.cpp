@@ -122,9 +122,20 @@ void RequestPool::ended(Slots::iterator slot, const Fault& fault) {
   // In case a later libzmq no longer speaks the old protocol.
   if (slot->bulk && fault.reason == Reason::kHandshakeFailed)
     bulk_channel_ = wire::Channel::kRequest;
-  callbacks_.on_trouble();
+  if (fault.reason == Reason::kConnectTimeout && callbacks_.excused()) {
+    take_back(slot);
+  } else {
+    callbacks_.on_trouble();
+  }
   remove(slot, {api::RequestError::Kind::kInterrupted, fault.detail});
   dispatch();
+}
+
+// The master has not had the request, so it waits for another connection, until its deadline.
+void RequestPool::take_back(Slots::iterator slot) {
+  if (const auto carried = std::exchange(slot->carrying, std::nullopt)) {
+    waiting_.push_front(*carried);
+  }
 }
 
 // Closing the connection keeps a late reply from being taken for the next request's.
@@ -204,7 +215,7 @@ bool RequestPool::remove_one_overdue(MonoTime now, bool congested) {
       remove(slot, no_reply_in(exchange ? exchange->timeout : 0s));
       return true;
     }
-    if (!is_kept(slot) && !congested &&
+    if (!is_kept(slot) && !congested && !callbacks_.excused() &&
         quiet > (slot->bulk ? kBulkPatience : callbacks_.patience()) &&
         slot->connection->retransmitting()) {
       remove(slot, {api::RequestError::Kind::kInterrupted, "the connection has gone silent"});
@@ -229,7 +240,9 @@ void RequestPool::sweep() {
   const auto stalled = [](const Slot& slot) {
     return slot.carrying && slot.connection->retransmitting();
   };
-  if (!congested && std::any_of(slots_.begin(), slots_.end(), stalled)) callbacks_.on_trouble();
+  if (!congested && !callbacks_.excused() && std::any_of(slots_.begin(), slots_.end(), stalled)) {
+    callbacks_.on_trouble();
+  }
   while (remove_one_overdue(now, congested)) {
   }
   dispatch();

@@ -48,6 +48,8 @@ class RequestPool {
     std::function<void(const Fault&)> on_lost;
     // How long a probe may go unanswered.
     std::function<Duration()> patience;
+    // Whether a crowd would explain a connection that the master does not take.
+    std::function<bool()> excused;
   };
 
   RequestPool(Context& context, std::unique_ptr<Connection> first, Callbacks callbacks);
@@ -88,6 +90,7 @@ class RequestPool {
   void replied(Slots::iterator slot, Result<Value> message);
   void ended(Slots::iterator slot, const Fault& fault);
   void remove(Slots::iterator slot, api::RequestError error);
+  void take_back(Slots::iterator slot);
   void sweep();
   [[nodiscard]] bool note_progress(Slot& slot, MonoTime now);
   [[nodiscard]] bool remove_one_overdue(MonoTime now, bool congested);

@@ -51,14 +51,19 @@ Session::Session(Context& context, RequestPool& pool, Callbacks callbacks)
             context_.keys.load_identity([this](const auto& identity) { send_sign_in(identity); });
       }) {}
 
-void Session::sign_in() {
+void Session::sign_in(bool new_key) {
   if (std::exchange(signing_in_, true)) return;
-  if (!credentials_) return pause_.start(0s);
+  const Plan plan = callbacks_.plan_sign_in(credentials_ ? pause_to_sign_in_again() : 0s, new_key);
+  sign_in_timeout_ = plan.timeout;
+  pause_.start(plan.pause);
+}
+
+Duration Session::pause_to_sign_in_again() {
   if (mono_now() - signed_in_at_ > kSignInQuietPeriod) pace_.reset();
   // The first after a quiet period goes at once: a job is waiting on it.
   const bool first = pace_.failures() == 0;
   const Duration paced = pace_.next(context_.random);
-  pause_.start((first ? 0s : paced) + context_.random.between(0s, context_.timing.reauth_spread));
+  return (first ? 0s : paced) + context_.random.between(0s, context_.timing.reauth_spread);
 }
 
 void Session::send_sign_in(const KeyStore::IdentityResult& identity) {
@@ -79,7 +84,7 @@ void Session::send_sign_in(const KeyStore::IdentityResult& identity) {
           [this, sign_in, identity = *identity](const Exchange::Outcome& outcome) {
             finish_sign_in(*sign_in, identity, outcome);
           },
-      .timeout = context_.timing.sign_in_timeout.value_or(context_.random.between(30s, 60s)),
+      .timeout = sign_in_timeout_,
       .urgent = true});
   context_.sign_ins.push_back({endpoint, mono_now(), sign_in_exchange_});
   ++sign_ins_sent_;

@@ -13,8 +13,14 @@ namespace holdfast::link {
 
 class Session {
  public:
+  struct Plan {
+    Duration pause{};
+    Duration timeout{};
+  };
   // None of these, and no request's callback, may destroy the session.
   struct Callbacks {
+    // A sign-in is due in `pause`. `new_key` is as for sign_in().
+    std::function<Plan(Duration pause, bool new_key)> plan_sign_in;
     std::function<void()> on_signed_in;
     std::function<void(const Fault&)> on_failed;
     // A sealed reply was opened, so one of the master's workers runs.
@@ -26,8 +32,9 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  // The first time at once; after that no faster than a back-off allows.
-  void sign_in();
+  // The first time at once; after that no faster than a back-off allows. `new_key` says that the
+  // key which all minions share has changed.
+  void sign_in(bool new_key = false);
   // These two are there once signed in.
   [[nodiscard]] const wire::Credentials* credentials() const {
     return credentials_ ? &*credentials_ : nullptr;
@@ -59,6 +66,7 @@ class Session {
     bool trial = false;     // asks just that
   };
 
+  [[nodiscard]] Duration pause_to_sign_in_again();
   void send_sign_in(const KeyStore::IdentityResult& identity);
   void finish_sign_in(const wire::SignIn& sign_in, const wire::Identity& identity,
                       const Exchange::Outcome& outcome);
@@ -83,6 +91,7 @@ class Session {
   MonoTime signed_in_at_{};
   Backoff pace_;
   io::Timer pause_;
+  Duration sign_in_timeout_{};
   api::Handle loading_;
   std::shared_ptr<Exchange> sign_in_exchange_;
 

@@ -32,20 +32,30 @@ bool State::is_fresh() const {
   return has_pillar() && !awaits_pillar_ && (refreshes_ == 0 || profile_.without_python);
 }
 
-void State::handle_connected(const std::string& master, MonoTime now) {
+void State::handle_connected(const std::string& master, MonoTime now, bool crowded) {
   master_ = master;
-  const bool switched = master != std::exchange(last_master_, master);
-  if (switched) {
-    awaits_pillar_ = python_owes_ = true;
+  crowded_ = crowded;
+  if (master != std::exchange(last_master_, master)) {
+    switched_ = awaits_pillar_ = python_owes_ = true;
     we_owe_ = profile_.without_python;
     offer_ = Offer::kNone;
     fetch_backoff_.reset();
   }
-  if (we_owe_ && (switched || !fetching_)) fetch();
-  if (switched || (python_owes_ && refreshes_ == 0)) refresh(now);
+  if (!crowded) ask_master(now);
   // Whoever has been without this minion is not kept waiting for its ping.
   probes_wait_until_ = kNever;
   settle(now);
+}
+
+void State::handle_room(MonoTime now) {
+  if (std::exchange(crowded_, false) && !master_.empty()) ask_master(now);
+  settle(now);
+}
+
+void State::ask_master(MonoTime now) {
+  const bool switched = std::exchange(switched_, false);
+  if (we_owe_ && (switched || !fetching_)) fetch();
+  if (switched || (python_owes_ && refreshes_ == 0)) refresh(now);
 }
 
 void State::handle_disconnected(const std::string& master, MonoTime now) {
@@ -211,11 +221,11 @@ void State::handle_timeout(MonoTime now) {
 // Sets the timers that follow from the state.
 void State::settle(MonoTime now) {
   const bool waits_for_python =
-      !profile_.without_python && (refreshes_ > 0 || (awaits_pillar_ && !master_.empty()));
+      !profile_.without_python && (refreshes_ > 0 || (awaits_pillar_ && !master_.empty() && !crowded_));
   python_is_late_at_ = waits_for_python ? std::min(python_is_late_at_, now + patience_) : kNever;
   if (is_fresh()) probes_wait_until_ = kNever;
   const auto plan = [this, now](MonoTime& time, Backoff& backoff, bool owed) {
-    if (!owed || master_.empty()) {
+    if (!owed || master_.empty() || crowded_) {
       time = kNever;
     } else if (time == kNever) {
       time = now + backoff.next(random_);

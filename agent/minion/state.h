@@ -9,6 +9,8 @@
 //   a new master's pillar is awaited          wait   go on
 //   Python refreshes, and has not failed      wait   wait kProbePatience at most
 //
+// A crowded master is not asked for pillar until it has room, and Python's time begins only then.
+//
 // Timers: patience bounds the wait for Python, probe patience that of probes, and two back-offs
 // pace Python's requests for pillar and our own.
 //
@@ -66,7 +68,8 @@ class State {
   // `basic` counts only if Salt never collected any; `overrides` lie on top in either case.
   void set_own_grains(const Value& basic, const Value& overrides);
 
-  void handle_connected(const std::string& master, MonoTime now);
+  void handle_connected(const std::string& master, MonoTime now, bool crowded = false);
+  void handle_room(MonoTime now);
   void handle_disconnected(const std::string& master, MonoTime now);
   // After a reload or saltutil.refresh_pillar: by the daemon, if it does without Python; by Python.
   void handle_fetch_wanted(MonoTime now);
@@ -98,6 +101,7 @@ class State {
   [[nodiscard]] const std::string& pillar_problem() const { return pillar_problem_; }
 
  private:
+  void ask_master(MonoTime now);
   void refresh(MonoTime now);
   void owe_pillar();
   void fetch();
@@ -123,6 +127,8 @@ class State {
   bool known_ = false;         // The profile at least says what is forbidden.
   bool awaits_pillar_ = true;  // The one in force, if any, is not to be gone by.
   bool python_owes_ = true;    // It has yet to bring a whole pillar of the current master.
+  bool crowded_ = false;
+  bool switched_ = false;  // To a master that has not been asked yet.
   bool python_has_one_ = false;
   bool python_missing_ = false;
   bool we_owe_ = false;

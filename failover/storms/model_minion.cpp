@@ -3,7 +3,6 @@
 namespace holdfast::failover::storms {
 namespace {
 
-constexpr Lanes kRequestLane = 1;
 constexpr Lanes kPublishLane = 2;
 constexpr Duration kRoundTrip = 1ms;
 constexpr Duration kRequestTimeout = 60s;
@@ -15,14 +14,12 @@ GroupOptions group_options(const Setting& setting) {
   return {.failback = true, .renew_interval = setting.tcp ? 300s : 0s};
 }
 
-PaceOptions pace_options(bool paced) { return {paced, paced, paced, paced, paced, paced, paced}; }
-
 }  // namespace
 
 ModelMinion::ModelMinion(World& world)
     : world_(world), group_(2, group_options(world.setting), world.random.next(), world.now()) {
   for (Pace& pace : paces_) {
-    pace.set_options(pace_options(world.setting.paced));
+    if (!world.setting.paced) pace.set_options(PaceOptions::none());
     pace.set_probes_connect(world.setting.tcp);
   }
   step();
@@ -51,9 +48,9 @@ void ModelMinion::step() {
   MonoTime deadline = group_.next_deadline();
   for (const PathPtr* path : {&attempts_[0], &attempts_[1], &active_}) {
     if (!*path || !(*path)->answered) continue;
-    deadline = std::min({deadline, (*path)->health.next_deadline(), (*path)->crowd.next_deadline()});
+    deadline = std::min(deadline, (*path)->watch.next_deadline());
   }
-  if (active_ && !active_->excused) deadline = std::min(deadline, active_->workers.next_deadline());
+  if (active_ && !active_->watch.excused()) deadline = std::min(deadline, active_->watch.workers().next_deadline());
   if (deadline >= armed_for_) return;
   armed_for_ = deadline;
   world_.at(deadline, [this, deadline] {
@@ -73,9 +70,11 @@ void ModelMinion::perform(const Action& action) {
     case Action::Kind::kAbandon:
       return attempt.reset();
     case Action::Kind::kPromote:
-      // The old path of a renewal still carries what it was asked, which the model leaves to it.
       active_ = std::move(attempt);
-      if (action.reason == Reason::kRenewal && expected_on_) connected(active_);
+      if (action.reason != Reason::kRenewal) return;
+      ++world_.renewals;
+      // The old path would drain. Here it ends, so what it still carried is asked again.
+      if (expected_on_ == action.master) connected(active_);
       return;
     case Action::Kind::kConnected:
       return connected(active_);
@@ -88,8 +87,7 @@ void ModelMinion::perform(const Action& action) {
 void ModelMinion::dial(size_t master) {
   const MonoTime now = world_.now();
   const PathPtr path = attempts_.at(master) = std::make_shared<Path>(
-      Path{master, world_.masters[master].run(), Crowd(world_.random.next()),
-           Health({}, kRequestLane, now), WorkerWatch({}, world_.random.next(), now)});
+      Path{master, world_.masters[master].run(), PacedWatch(paces_.at(master), {}, {}, world_.random.next(), now)});
   if (world_.masters[master].state() == ModelMaster::State::kStopped) {
     return at(now + kRoundTrip, path, [this](const PathPtr& same) { fail(same, Reason::kRefused); });
   }
@@ -98,7 +96,7 @@ void ModelMinion::dial(size_t master) {
     if (world_.now() - now >= 1s) paces_.at(same->master).handle_slow_connect(world_.now());
     same->answered = true;
     same->connection_idle_at = world_.now();
-    same->health = Health({}, kRequestLane, world_.now());
+    same->watch = PacedWatch(paces_.at(same->master), {}, {}, world_.random.next(), world_.now());
     group_.handle_answered(same->master, world_.now());
   };
   connect(
@@ -130,7 +128,7 @@ void ModelMinion::ask(const PathPtr& path, Duration work, MonoTime deadline, con
     at(done + kRoundTrip, same, [=, this](const PathPtr& again) {
       if (!reaches(*again)) return;
       again->connection_idle_at = world_.now();
-      if (work != 0s) again->workers.handle_answer(world_.now());
+      if (work != 0s) again->watch.workers().handle_answer(world_.now());
       answered(again);
     });
   };
@@ -157,10 +155,10 @@ void ModelMinion::sign_in(const PathPtr& path, bool new_key) {
   Pace& pace = paces_.at(path->master);
   const MonoTime sent = world_.now() + pace.sign_in_delay(new_key, world_.now(), world_.random);
   const Patience patience = pace.patience(world_.random.between(30s, 60s), world_.now());
-  path->crowd.handle_signing_in(patience, sent);
+  path->watch.crowd().handle_signing_in(patience, sent);
   const Then signed_in = [this, new_key, &pace](const PathPtr& same) {
     const Patience for_proof = pace.patience(kProofTimeout, world_.now());
-    if (same->crowd.handle_signed_in(for_proof, world_.now())) {
+    if (same->watch.crowd().handle_signed_in(for_proof, world_.now())) {
       prove(same, for_proof.longest);
     } else {
       pace.handle_signed_in(0s, world_.now());
@@ -168,8 +166,8 @@ void ModelMinion::sign_in(const PathPtr& path, bool new_key) {
     if (new_key) {
       return insist(same, kEventWork, [this](const PathPtr& again) { arrive(again->master); });
     }
-    same->subscribed = true;
-    same->health.check_at(world_.now() + 3500ms);
+    same->watch.set_lanes(kRequestLane | kPublishLane);
+    same->watch.health().check_at(world_.now() + 3500ms);
   };
   at(sent, path,
      [=, this](const PathPtr& same) { ask(same, 0s, sent + patience.longest, signed_in); });
@@ -179,7 +177,7 @@ void ModelMinion::prove(const PathPtr& path, Duration timeout) {
   ask(path, kProofWork, world_.now() + timeout, [this](const PathPtr& same) {
     Pace& pace = paces_.at(same->master);
     const bool possible = world_.setting.paced && !pace.known_to_be_small();
-    pace.handle_signed_in(same->crowd.handle_proved(possible, world_.now()), world_.now());
+    pace.handle_signed_in(same->watch.crowd().handle_proved(possible, world_.now()), world_.now());
     if (same != active_) group_.handle_up(same->master, world_.now());
   });
 }
@@ -201,23 +199,22 @@ void ModelMinion::send_start_events(const PathPtr& path) {
 
 void ModelMinion::watch(const PathPtr& path) {
   const MonoTime now = world_.now();
-  const Crowd::Step step = path->crowd.handle_timeout(now);
+  const Crowd::Step step = path->watch.crowd().handle_timeout(now);
   if (step == Crowd::Step::kGiveUp) return fail(path, Reason::kSignInTimeout);
   if (step == Crowd::Step::kEcho) {
     ask(path, kEchoWork, now + Crowd::kEchoTimeout,
-        [this, now](const PathPtr& same) { same->crowd.handle_echo(now, world_.now()); });
+        [this, now](const PathPtr& same) { same->watch.crowd().handle_echo(now, world_.now()); });
   }
-  if (const Lanes due = path->health.handle_timeout(now)) probe(path, due);
-  follow_crowd(*path);
-  if (path->health.verdict() == Verdict::kDead) return fail(path, Reason::kSilent);
+  if (const Lanes due = path->watch.handle_timeout(now)) probe(path, due);
+  if (path->watch.health().verdict() == Verdict::kDead) return fail(path, Reason::kSilent);
   if (path != active_) return;
 
-  if (!path->excused && path->workers.handle_timeout(now)) {
+  if (!path->watch.excused() && path->watch.workers().handle_timeout(now)) {
     const Duration work = ++path->worker_probes % 4 == 0 ? kProofWork : kEchoWork;
-    ask(path, work, now + paces_.at(path->master).workers({}).timeout * 4 / 3, [](const auto&) {});
+    ask(path, work, now + path->watch.worker_options().timeout * 4 / 3, [](const auto&) {});
   }
-  if (path->workers.stuck()) return fail(path, Reason::kWorkersStuck);
-  if (!path->crowd.crowded() && std::exchange(path->wants_pillar, false)) {
+  if (path->watch.workers().stuck()) return fail(path, Reason::kWorkersStuck);
+  if (!path->watch.crowd().crowded() && std::exchange(path->wants_pillar, false)) {
     at(now + world_.random.between(0s, kLongestGrains), path, [this](const PathPtr& same) {
       insist(same, kPillarWork, [this](const PathPtr& again) {
         pillar_from_ = again->master;
@@ -225,35 +222,15 @@ void ModelMinion::watch(const PathPtr& path) {
       });
     });
   }
-  const bool suspect = path->health.verdict() == Verdict::kSuspect;
+  const bool suspect = path->watch.health().verdict() == Verdict::kSuspect;
   if (std::exchange(path->suspect, suspect) != suspect) group_.handle_suspect(suspect, now);
-}
-
-void ModelMinion::follow_crowd(Path& path) {
-  const MonoTime now = world_.now();
-  Pace& pace = paces_.at(path.master);
-  if (path.subscribed && path.health.verdict() == Verdict::kSuspect && path.health.silent() == kRequestLane) {
-    pace.handle_request_port_late(now);
-  }
-  const bool excused = world_.setting.paced && (path.crowd.excuses() || now < pace.port_full_until());
-  const HealthOptions health = pace.health({}, excused);
-  const bool ended = std::exchange(path.excused, excused) && !excused;
-  const Duration before = std::exchange(path.interval, health.interval);
-  path.health.set_options(health, now);
-  path.workers.set_options(pace.workers({}), now);
-  const Lanes requests = excused && world_.setting.tcp && path.subscribed ? 0 : kRequestLane;
-  path.health.set_lanes(requests | (path.subscribed ? kPublishLane : 0));
-  if (ended) path.workers.handle_answer(now);
-  if (ended || (before != 0s && before != health.interval)) {
-    path.health.check_at(now + world_.random.between(0s, health.interval));
-  }
 }
 
 void ModelMinion::probe(const PathPtr& path, Lanes lanes) {
   for (const Lanes lane : {kRequestLane, kPublishLane}) {
     if ((lanes & lane) == 0 || !reaches(*path)) continue;
     const Then heard = [this, lane](const PathPtr& same) {
-      same->health.handle_heard(lane, world_.now());
+      same->watch.handle_heard(lane, world_.now());
     };
     if (world_.setting.tcp) {
       connect(path, lane == kRequestLane ? Port::kRequests : Port::kPublishes, heard);
@@ -273,6 +250,7 @@ void ModelMinion::fail(const PathPtr& path, Reason reason) {
     attempts_.at(path->master).reset();
     return group_.handle_failed(path->master, reason, world_.now());
   }
+  if (reaches(*path)) printf("FA %s silent=%d exc=%d\n", std::string(name_of(reason)).c_str(), path->watch.health().silent(), path->watch.excused());//DEBUG
   world_.false_alarms += reaches(*path) ? 1 : 0;
   active_.reset();
   group_.handle_lost(reason, kRoundTrip, world_.now());
@@ -303,6 +281,6 @@ void ModelMinion::take_job_under_new_key() {
   step();
 }
 
-Duration ModelMinion::probe_interval() const { return active_ ? active_->interval : 0s; }
+Duration ModelMinion::probe_interval() const { return active_ ? active_->watch.interval() : 0s; }
 
 }  // namespace holdfast::failover::storms

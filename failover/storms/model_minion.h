@@ -1,4 +1,4 @@
-// The real policies (Group, Pace, Crowd, Health and WorkerWatch), joined as agent/link joins them,
+// The real policies (Group, Pace and PacedWatch), joined as agent/link joins them,
 // and what the daemon asks of a master once it is connected: the hello, pillar and start events.
 #pragma once
 
@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "failover/group.h"
-#include "failover/pace.h"
+#include "failover/paced_watch.h"
 #include "failover/storms/world.h"
 
 namespace holdfast::failover::storms {
@@ -27,16 +27,11 @@ class ModelMinion {
   struct Path {
     size_t master = 0;
     int run = 0;
-    Crowd crowd;
-    Health health;
-    WorkerWatch workers;
+    PacedWatch watch;
     bool answered = false;
-    bool subscribed = false;
-    bool excused = false;
     bool suspect = false;
     bool wants_pillar = false;
     unsigned worker_probes = 0;
-    Duration interval{};
     MonoTime connection_idle_at{};  // on TCP, a second after which a request needs a new one
   };
   using PathPtr = std::shared_ptr<Path>;
@@ -57,7 +52,6 @@ class ModelMinion {
   void connected(const PathPtr& path);
   void send_start_events(const PathPtr& path);
   void watch(const PathPtr& path);
-  void follow_crowd(Path& path);
   void probe(const PathPtr& path, Lanes lanes);
   void fail(const PathPtr& path, Reason reason);
   void arrive(size_t master);

@@ -9,7 +9,6 @@ namespace {
 
 constexpr Duration kLongestStorm = 20min;
 constexpr Duration kAftermath = 2min;
-constexpr Duration kRest = 10min;
 constexpr double kMostSignInsEach = 1.25;
 constexpr double kMostOfOwnWork = 1.5;
 constexpr double kMostCoresForProbes = 0.5;
@@ -44,8 +43,9 @@ class Run {
     first.set_state(State::kUp);
     weather("failback", 0, 5, events + kPillarWork, 2 * kAliveInterval);
 
-    // Long enough for every minion to have renewed, however rarely it does.
-    const Duration rest = world_.setting.tcp ? 4 * kRest : kRest / 2;
+    // On TCP a fleet has to learn its pace first, and renewals come round slowly.
+    const Duration rest = world_.setting.tcp ? 30min : 3min;
+    if (world_.setting.tcp) world_.run_until(world_.now() + rest);
     clear_counts();
     world_.run_until(world_.now() + rest);
     report_.cores_for_probes = to_seconds(first.cpu()) / to_seconds(rest);
@@ -74,7 +74,7 @@ class Run {
         .own_work = master.time_for(count, count * requests, work * static_cast<int64_t>(count)),
         .not_back = world_.away};
     world_.run_until(world_.now() + 5s);
-    storm.sign_ins_each = each(world_.masters[0].sign_ins() + world_.masters[1].sign_ins());
+    storm.sign_ins_each = each(world_.masters[0].sign_ins() + world_.masters[1].sign_ins()) - each(world_.renewals);
     world_.run_until(world_.now() + kAftermath);
     storm.pillars_each = each(world_.pillars);
     storm.false_alarms = world_.false_alarms;
@@ -84,7 +84,7 @@ class Run {
 
   void clear_counts() {
     for (ModelMaster& master : world_.masters) master.clear_counts();
-    world_.false_alarms = world_.pillars = 0;
+    world_.false_alarms = world_.renewals = world_.pillars = 0;
   }
 
   [[nodiscard]] Duration longest_probe_interval() const {

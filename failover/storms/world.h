@@ -43,6 +43,7 @@ class World {
   std::vector<ModelMaster> masters;
   size_t away = 0;
   size_t false_alarms = 0;
+  size_t renewals = 0;
   size_t pillars = 0;
 
  private:
