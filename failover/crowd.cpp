@@ -49,7 +49,8 @@ void Crowd::await(State state, Patience patience, MonoTime sent) {
   asked_at_ = sent;
   least_patience_ = patience.least;
   echo_at_ = patience.longest > patience.least ? sent + patience.least * 2 / 3 : kNever;
-  ends_at_ = sent + patience.longest;
+  // The request has a timeout of its own, which begins when the key has been read or made.
+  ends_at_ = sent + patience.longest + kEchoTimeout;
 }
 
 void Crowd::handle_echo(MonoTime sent, MonoTime now) {

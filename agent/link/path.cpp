@@ -86,7 +86,7 @@ void Path::signed_in() {
   const bool needs_proof = watch_.crowd().handle_signed_in(patience, mono_now());
   if (!needs_proof) pace_.handle_signed_in(0s, mono_now());
   if (stage_ == Stage::kSigningIn) subscribe();
-  if (needs_proof) probe_workers(patience.longest, true);
+  if (needs_proof && !std::exchange(proof_asked_, true)) probe_workers(patience.longest, true);
   timer_.start(0s);
   if (publishes_) publishes_->handle_signed_in();
   if (stage_ != Stage::kSigningIn) return;
@@ -131,6 +131,7 @@ void Path::subscribe() {
 void Path::probe_workers(Duration timeout, bool proof) {
   const auto done = [this, proof](const api::Reply& reply) {
     using Kind = api::RequestError::Kind;
+    if (proof) proof_asked_ = false;
     // On a path that is up, a proof that fails must end the wait for it too.
     if (proof && stage_ != Stage::kFailed && watch_.crowd().proving()) {
       const MonoTime now = mono_now();

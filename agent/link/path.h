@@ -117,6 +117,7 @@ class Path {
   std::optional<Publishes> publishes_;
   std::optional<Subscription> subscription_;
   bool subscribed_ = false;
+  bool proof_asked_ = false;
   bool worker_answered_ = false;
   unsigned worker_probes_ = 0;
 

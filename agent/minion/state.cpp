@@ -29,18 +29,13 @@ void State::set_own_grains(const Value& basic, const Value& overrides) {
 }
 
 bool State::is_fresh() const {
-  return has_pillar() && !awaits_pillar_ && (refreshes_ == 0 || profile_.without_python);
+  return has_pillar() && !switched_ && !awaits_pillar_ && (refreshes_ == 0 || profile_.without_python);
 }
 
 void State::handle_connected(const std::string& master, MonoTime now, bool crowded) {
   master_ = master;
   crowded_ = crowded;
-  if (master != std::exchange(last_master_, master)) {
-    switched_ = awaits_pillar_ = python_owes_ = true;
-    we_owe_ = profile_.without_python;
-    offer_ = Offer::kNone;
-    fetch_backoff_.reset();
-  }
+  if (master != std::exchange(last_master_, master)) switched_ = true;
   if (!crowded) ask_master(now);
   // Whoever has been without this minion is not kept waiting for its ping.
   probes_wait_until_ = kNever;
@@ -54,6 +49,12 @@ void State::handle_room(MonoTime now) {
 
 void State::ask_master(MonoTime now) {
   const bool switched = std::exchange(switched_, false);
+  if (switched) {
+    awaits_pillar_ = python_owes_ = true;
+    we_owe_ = profile_.without_python;
+    offer_ = Offer::kNone;
+    fetch_backoff_.reset();
+  }
   if (we_owe_ && (switched || !fetching_)) fetch();
   if (switched || (python_owes_ && refreshes_ == 0)) refresh(now);
 }

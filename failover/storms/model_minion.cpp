@@ -72,7 +72,8 @@ void ModelMinion::perform(const Action& action) {
     case Action::Kind::kPromote:
       active_ = std::move(attempt);
       if (action.reason != Reason::kRenewal) return;
-      ++world_.renewals;
+      // It may bring the new key, as a sign-in for that would have.
+      world_.renewals += std::exchange(wants_key_, false) ? 0 : 1;
       // The old path would drain. Here it ends, so what it still carried is asked again.
       if (expected_on_ == action.master) connected(active_);
       return;
@@ -164,6 +165,7 @@ void ModelMinion::sign_in(const PathPtr& path, bool new_key) {
       pace.handle_signed_in(0s, world_.now());
     }
     if (new_key) {
+      wants_key_ = false;
       return insist(same, kEventWork, [this](const PathPtr& again) { arrive(again->master); });
     }
     same->watch.set_lanes(kRequestLane | kPublishLane);
@@ -250,7 +252,6 @@ void ModelMinion::fail(const PathPtr& path, Reason reason) {
     attempts_.at(path->master).reset();
     return group_.handle_failed(path->master, reason, world_.now());
   }
-  if (reaches(*path)) printf("FA %s silent=%d exc=%d\n", std::string(name_of(reason)).c_str(), path->watch.health().silent(), path->watch.excused());//DEBUG
   world_.false_alarms += reaches(*path) ? 1 : 0;
   active_.reset();
   group_.handle_lost(reason, kRoundTrip, world_.now());
@@ -277,6 +278,7 @@ void ModelMinion::notice_closed_sockets() {
 }
 
 void ModelMinion::take_job_under_new_key() {
+  wants_key_ = active_ != nullptr;
   if (active_) sign_in(active_, true);
   step();
 }

@@ -64,6 +64,7 @@ class ModelMinion {
   PathPtr active_;
   std::optional<size_t> pillar_from_;
   std::optional<size_t> expected_on_;
+  bool wants_key_ = false;
   MonoTime armed_for_ = kNever;
 };
 
