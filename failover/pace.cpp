@@ -32,8 +32,10 @@ Duration times(Duration duration, double factor) {
 }  // namespace
 
 void Pace::handle_signed_in(Duration queue, MonoTime now) {
-  const double half_lives = to_seconds(now - std::exchange(faded_at_, now)) / to_seconds(kLearnedHalfLife);
-  learned_size_ = std::max(learned_size_ / std::exp2(half_lives), to_seconds(queue) / to_seconds(kSignInCost));
+  const double half_lives =
+      to_seconds(now - std::exchange(faded_at_, now)) / to_seconds(kLearnedHalfLife);
+  learned_size_ =
+      std::max(learned_size_ / std::exp2(half_lives), to_seconds(queue) / to_seconds(kSignInCost));
   if (sign_in_at_) last_storm_ = now;
   alone_ = port_heard_ = true;
   sign_in_at_.reset();
@@ -63,7 +65,8 @@ Duration Pace::sign_in_delay(bool new_key, MonoTime now, Random& random) {
 Patience Pace::patience(Duration usual, MonoTime now) const {
   if (!options_.sign_in_timeout) return {usual, usual};
   // An echo can overtake a sign-in that is not lost, where sign-ins have workers of their own.
-  const Duration least = usual * (1 << unanswered_) + std::max(expected_wait(), time_for_a_full_port(now));
+  const Duration least =
+      usual * (1 << unanswered_) + std::max(expected_wait(), time_for_a_full_port(now));
   return {least, has_alternative_ ? least : least + kLongestQueue};
 }
 
@@ -100,7 +103,9 @@ double Pace::size() const {
   return std::min(learned_size_, kMostLearnedStretch * size_that_fits());
 }
 
-double Pace::size_that_fits() const { return probes_connect_ ? kFleetOnConnections : kFleetOnPings; }
+double Pace::size_that_fits() const {
+  return probes_connect_ ? kFleetOnConnections : kFleetOnPings;
+}
 
 double Pace::stretch() const { return std::clamp(size() / size_that_fits(), 1.0, kMostStretch); }
 
@@ -122,7 +127,8 @@ Duration Pace::spread() const {
 }
 
 Duration Pace::expected_wait() const {
-  const Duration queue = fleet_.size != 0 ? time_for_all(kComebackCost) : times(2 * kSignInCost, size());
+  const Duration queue =
+      fleet_.size != 0 ? time_for_all(kComebackCost) : times(2 * kSignInCost, size());
   return std::clamp<Duration>(queue - kUsualQueue, 0s, kLongestExpectedWait);
 }
 

@@ -3,7 +3,8 @@
 //
 // The extension tells the fleet's size. Without it, the size is learned from the queue at each
 // sign-in (see crowd.h), which gives the least that it can be, and from a port that is too full to
-// take probes. What was learned fades. A fleet that is not known to be large gets the settings unchanged.
+// take probes. What was learned fades. A fleet that is not known to be large gets the settings
+// unchanged.
 //
 //   probes and renewals   are stretched, so that they cost the master under half a core
 //   a sign-in             that the whole fleet makes is spread over the time that the master needs
@@ -39,7 +40,9 @@ struct PaceOptions {
   bool sign_in_delay = true;
   bool sign_in_timeout = true;
 
-  [[nodiscard]] static PaceOptions none() { return {false, false, false, false, false, false, false}; }
+  [[nodiscard]] static PaceOptions none() {
+    return {false, false, false, false, false, false, false};
+  }
   bool operator==(const PaceOptions&) const = default;
 };
 

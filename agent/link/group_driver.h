@@ -59,7 +59,7 @@ class GroupDriver {
   io::Timer timer_;
 
   std::vector<std::optional<Endpoint>> announced_;  // each master's address, as last announced
-  bool owes_room_ = false;  // the last connect said `crowded`
+  bool owes_room_ = false;                          // the last connect said `crowded`
   std::optional<MonoTime> outage_since_;
   std::optional<Reason> outage_cause_;
 };

@@ -57,7 +57,7 @@ void Link::build_groups(Duration startup_spread) {
           },
       .on_publish = [this](const api::Publish& publish) { published_.fire(publish); },
       .on_drops = [this](const api::DropsEvent& event) { drops_changed_.fire(event); },
-.on_room = [this](const api::RoomEvent& event) { room_.fire(event); }};
+      .on_room = [this](const api::RoomEvent& event) { room_.fire(event); }};
 
   auto kept = std::exchange(groups_, {});
   for (const GroupSpec& spec : options_.groups) {

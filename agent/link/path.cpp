@@ -25,7 +25,8 @@ Path::Path(Context& context, std::string master, DialPlan plan, wire::SerialWind
       serials_(serials),
       pace_(pace),
       callbacks_(std::move(callbacks)),
-      watch_(pace, context.timing.health, context.timing.workers, context.random.next(), mono_now()),
+      watch_(pace, context.timing.health, context.timing.workers, context.random.next(),
+             mono_now()),
       timer_(context.loop, [this] { tick(); }) {
   dial_.emplace(context, std::move(plan),
                 [this](Dial::Outcome outcome) { dialed(std::move(outcome)); });
@@ -40,21 +41,26 @@ void Path::dialed(Dial::Outcome outcome) {
   peer_ = (*outcome)->peer();
   dial_.reset();
   pace_.set_probes_connect(!peer_->has_request_ping());
-  watch_ = failover::PacedWatch(pace_, context_.timing.health, context_.timing.workers, context_.random.next(), mono_now());
-  pool_.emplace(context_, std::move(*outcome),
-                RequestPool::Callbacks{
-                    .on_heard = [this] { heard(kRequestLane); },
-                    .on_traffic = [this](const auto& traffic) { received(kRequestLane, traffic); },
-                    .on_round_trip = [this](Duration sample) { watch_.health().handle_round_trip(sample); },
-                    .on_upload = [this] { watch_.health().handle_upload(mono_now()); },
-                    .on_download = [this] { watch_.health().handle_download(mono_now()); },
-                    .on_trouble = [this] { check_now(); },
-                    .on_lost = [this](const Fault& fault) { fail(fault); },
-                    .patience = [this] { return 2 * watch_.health().timeout(); },
-.excused = [this] { return watch_.excused(); }});
+  watch_ = failover::PacedWatch(pace_, context_.timing.health, context_.timing.workers,
+                                context_.random.next(), mono_now());
+  pool_.emplace(
+      context_, std::move(*outcome),
+      RequestPool::Callbacks{
+          .on_heard = [this] { heard(kRequestLane); },
+          .on_traffic = [this](const auto& traffic) { received(kRequestLane, traffic); },
+          .on_round_trip = [this](Duration sample) { watch_.health().handle_round_trip(sample); },
+          .on_upload = [this] { watch_.health().handle_upload(mono_now()); },
+          .on_download = [this] { watch_.health().handle_download(mono_now()); },
+          .on_trouble = [this] { check_now(); },
+          .on_lost = [this](const Fault& fault) { fail(fault); },
+          .patience = [this] { return 2 * watch_.health().timeout(); },
+          .excused = [this] { return watch_.excused(); }});
   session_.emplace(context_, *pool_,
-                   Session::Callbacks{.plan_sign_in = [this](Duration pause, bool new_key) { return plan_sign_in(pause, new_key); },
-.on_signed_in = [this] { signed_in(); },
+                   Session::Callbacks{.plan_sign_in =
+                                          [this](Duration pause, bool new_key) {
+                                            return plan_sign_in(pause, new_key);
+                                          },
+                                      .on_signed_in = [this] { signed_in(); },
                                       .on_failed = [this](const Fault& fault) { fail(fault); },
                                       .on_answer = [this] { heard_from_a_worker(); }});
   publishes_.emplace(context_, *session_, master_, serials_, callbacks_.on_job, callbacks_.on_drop);
@@ -70,7 +76,8 @@ void Path::sign_in() {
 
 Session::Plan Path::plan_sign_in(Duration pause, bool new_key) {
   const MonoTime now = mono_now();
-  const Duration usual = context_.timing.sign_in_timeout.value_or(context_.random.between(30s, 60s));
+  const Duration usual =
+      context_.timing.sign_in_timeout.value_or(context_.random.between(30s, 60s));
   const failover::Patience patience = pace_.patience(usual, now);
   pause += pace_.sign_in_delay(new_key, now, context_.random);
   watch_.crowd().handle_signing_in(patience, now + pause);
@@ -81,7 +88,8 @@ Session::Plan Path::plan_sign_in(Duration pause, bool new_key) {
 }
 
 void Path::signed_in() {
-  const failover::Patience patience = pace_.patience(context_.timing.workers.timeout * 4 / 3, mono_now());
+  const failover::Patience patience =
+      pace_.patience(context_.timing.workers.timeout * 4 / 3, mono_now());
   // On TCP a master can sign us in with every worker stopped.
   const bool needs_proof = watch_.crowd().handle_signed_in(patience, mono_now());
   if (!needs_proof) pace_.handle_signed_in(0s, mono_now());
@@ -171,9 +179,7 @@ void Path::echo_off_workers(Duration timeout) {
     watch_.crowd().handle_echo(sent, mono_now());
     timer_.start(0s);
   };
-  const api::Request ping{.load = Value::map({{"cmd", "ping"}}),
-                          .timeout = timeout,
-                          .clear = true};
+  const api::Request ping{.load = Value::map({{"cmd", "ping"}}), .timeout = timeout, .clear = true};
   HOLDFAST_CHECK(session_ && session_->request(ping, true, done));
 }
 
@@ -342,7 +348,8 @@ void Path::settle() {
   const bool suspect = watch_.health().verdict() == failover::Verdict::kSuspect;
   // Signing in for a new key does not end a crowd.
   const bool crowded = watch_.crowd().crowded() || (crowded_ && watch_.crowd().excuses());
-  const bool changed = suspect != suspect_ || watch_.health().overdue() != overdue_ || crowded != crowded_;
+  const bool changed =
+      suspect != suspect_ || watch_.health().overdue() != overdue_ || crowded != crowded_;
   crowded_ = crowded;
   suspect_ = suspect;
   overdue_ = watch_.health().overdue();

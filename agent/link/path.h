@@ -41,8 +41,7 @@ class Path {
 
   // `serials` and `pace` are shared by all paths to this master.
   Path(Context& context, std::string master, DialPlan plan, wire::SerialWindow& serials,
-       failover::Pace& pace,
-       Callbacks callbacks);
+       failover::Pace& pace, Callbacks callbacks);
   Path(const Path&) = delete;
   Path& operator=(const Path&) = delete;
 

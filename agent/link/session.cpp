@@ -78,14 +78,14 @@ void Session::send_sign_in(const KeyStore::IdentityResult& identity) {
   }
   const auto sign_in = std::make_shared<wire::SignIn>(
       *identity, trust->pinned, context_.autosign_grains ? context_.autosign_grains() : Value());
-  sign_in_exchange_ = std::make_shared<Exchange>(Exchange{
-      .make_envelope = [sign_in] { return wire::pack(sign_in->request()); },
-      .done =
-          [this, sign_in, identity = *identity](const Exchange::Outcome& outcome) {
-            finish_sign_in(*sign_in, identity, outcome);
-          },
-      .timeout = sign_in_timeout_,
-      .urgent = true});
+  sign_in_exchange_ = std::make_shared<Exchange>(
+      Exchange{.make_envelope = [sign_in] { return wire::pack(sign_in->request()); },
+               .done =
+                   [this, sign_in, identity = *identity](const Exchange::Outcome& outcome) {
+                     finish_sign_in(*sign_in, identity, outcome);
+                   },
+               .timeout = sign_in_timeout_,
+               .urgent = true});
   context_.sign_ins.push_back({endpoint, mono_now(), sign_in_exchange_});
   ++sign_ins_sent_;
   pool_.submit(sign_in_exchange_);

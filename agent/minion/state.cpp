@@ -29,7 +29,8 @@ void State::set_own_grains(const Value& basic, const Value& overrides) {
 }
 
 bool State::is_fresh() const {
-  return has_pillar() && !switched_ && !awaits_pillar_ && (refreshes_ == 0 || profile_.without_python);
+  return has_pillar() && !switched_ && !awaits_pillar_ &&
+         (refreshes_ == 0 || profile_.without_python);
 }
 
 void State::handle_connected(const std::string& master, MonoTime now, bool crowded) {
@@ -222,7 +223,8 @@ void State::handle_timeout(MonoTime now) {
 // Sets the timers that follow from the state.
 void State::settle(MonoTime now) {
   const bool waits_for_python =
-      !profile_.without_python && (refreshes_ > 0 || (awaits_pillar_ && !master_.empty() && !crowded_));
+      !profile_.without_python &&
+      (refreshes_ > 0 || (awaits_pillar_ && !master_.empty() && !crowded_));
   python_is_late_at_ = waits_for_python ? std::min(python_is_late_at_, now + patience_) : kNever;
   if (is_fresh()) probes_wait_until_ = kNever;
   const auto plan = [this, now](MonoTime& time, Backoff& backoff, bool owed) {

@@ -12,12 +12,12 @@ double rounded(double value) { return std::round(value * 100) / 100; }
 
 bool show(const Setting& setting) {
   const Report report = simulate(setting);
-  std::string text =
-      cat("## ", setting.minions, " minions, ", setting.cores, " cores, ",
-          setting.tcp ? "TCP" : "ZeroMQ", setting.extension ? ", with" : ", without",
-          " the extension", setting.paced ? "" : ", unpaced",
-          "\n\n| | took | own work | sign-ins each | pillars each | false alarms | longest queue |\n",
-          "|---|---|---|---|---|---|---|\n");
+  std::string text = cat(
+      "## ", setting.minions, " minions, ", setting.cores, " cores, ",
+      setting.tcp ? "TCP" : "ZeroMQ", setting.extension ? ", with" : ", without", " the extension",
+      setting.paced ? "" : ", unpaced",
+      "\n\n| | took | own work | sign-ins each | pillars each | false alarms | longest queue |\n",
+      "|---|---|---|---|---|---|---|\n");
   for (const Storm& storm : report.storms) {
     text += cat("| ", storm.name, " | ", storm.not_back == 0 ? seconds_text(storm.took) : "never",
                 " | ", seconds_text(storm.own_work), " | ", rounded(storm.sign_ins_each), " | ",

@@ -50,7 +50,8 @@ void ModelMinion::step() {
     if (!*path || !(*path)->answered) continue;
     deadline = std::min(deadline, (*path)->watch.next_deadline());
   }
-  if (active_ && !active_->watch.excused()) deadline = std::min(deadline, active_->watch.workers().next_deadline());
+  if (active_ && !active_->watch.excused())
+    deadline = std::min(deadline, active_->watch.workers().next_deadline());
   if (deadline >= armed_for_) return;
   armed_for_ = deadline;
   world_.at(deadline, [this, deadline] {
@@ -88,9 +89,11 @@ void ModelMinion::perform(const Action& action) {
 void ModelMinion::dial(size_t master) {
   const MonoTime now = world_.now();
   const PathPtr path = attempts_.at(master) = std::make_shared<Path>(
-      Path{master, world_.masters[master].run(), PacedWatch(paces_.at(master), {}, {}, world_.random.next(), now)});
+      Path{master, world_.masters[master].run(),
+           PacedWatch(paces_.at(master), {}, {}, world_.random.next(), now)});
   if (world_.masters[master].state() == ModelMaster::State::kStopped) {
-    return at(now + kRoundTrip, path, [this](const PathPtr& same) { fail(same, Reason::kRefused); });
+    return at(now + kRoundTrip, path,
+              [this](const PathPtr& same) { fail(same, Reason::kRefused); });
   }
   const Then failed = [this](const PathPtr& same) { fail(same, Reason::kConnectTimeout); };
   const Then answered = [this, now](const PathPtr& same) {
@@ -112,7 +115,8 @@ void ModelMinion::connect(const PathPtr& path, Port port, const Then& opened, co
   constexpr std::array<Duration, 3> kPauses = {1s, 2s, 500ms};
   const MonoTime now = world_.now();
   if (syn == kPauses.size()) return failed ? failed(path) : void();
-  const auto taken = reaches(*path) ? world_.masters[path->master].connect(port, now) : std::nullopt;
+  const auto taken =
+      reaches(*path) ? world_.masters[path->master].connect(port, now) : std::nullopt;
   if (taken) return at((port == Port::kRequests ? now : *taken) + kRoundTrip, path, opened);
   at(now + kPauses.at(syn) + world_.random.between(0s, 20ms), path,
      [=, this](const PathPtr& same) { connect(same, port, opened, failed, syn + 1); });

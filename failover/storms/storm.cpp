@@ -70,11 +70,12 @@ class Run {
     Storm storm{
         .name = std::move(name),
         .took = world_.now() - began,
-.to_notice = notice,
+        .to_notice = notice,
         .own_work = master.time_for(count, count * requests, work * static_cast<int64_t>(count)),
         .not_back = world_.away};
     world_.run_until(world_.now() + 5s);
-    storm.sign_ins_each = each(world_.masters[0].sign_ins() + world_.masters[1].sign_ins()) - each(world_.renewals);
+    storm.sign_ins_each =
+        each(world_.masters[0].sign_ins() + world_.masters[1].sign_ins()) - each(world_.renewals);
     world_.run_until(world_.now() + kAftermath);
     storm.pillars_each = each(world_.pillars);
     storm.false_alarms = world_.false_alarms;

@@ -21,9 +21,9 @@ struct Setting {
 
 struct Storm {
   std::string name;
-  Duration took{};  // until the master has answered the last
-  Duration to_notice{};  // the longest that a single minion would need to find out
-  Duration own_work{};  // the least time in which it could
+  Duration took{};           // until the master has answered the last
+  Duration to_notice{};      // the longest that a single minion would need to find out
+  Duration own_work{};       // the least time in which it could
   double sign_ins_each = 0;  // without the renewals that fell due meanwhile
   double pillars_each = 0;
   size_t false_alarms = 0;
