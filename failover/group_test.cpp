@@ -49,6 +49,18 @@ TEST_F(GroupTest, TheFirstMasterGetsASecondsGraceAtStartUp) {
   EXPECT_EQ(actions(), "sign-in 1, promote 1, connected 1, abandon 0");
 }
 
+TEST_F(GroupTest, ThePaceLengthensTheGraceAndARenewalThatIsPlanned) {
+  start(2, {.renew_interval = 100s});
+  group->set_pace(20s, 1);
+  group->handle_answered(0, now);
+  group->handle_answered(1, now);
+  EXPECT_EQ(wait(), 25s);
+  group->handle_up(0, now);
+  const Duration planned = group->next_dial(0) - now;
+  group->set_pace(20s, 3);
+  EXPECT_EQ(group->next_dial(0) - now, 3 * planned);
+}
+
 TEST_F(GroupTest, AFalseAlarmCostsNoSignIn) {
   start(2, {}, 0);
   group->handle_suspect(true, now);

@@ -224,6 +224,37 @@ TEST_P(WholeConnection, AFailbackDrainsTheMasterThatItLeaves) {
   EXPECT_THAT(jobs, ElementsAre("b 1", "a 3"));
 }
 
+TEST_P(WholeConnection, ALargeFleetIsProbedLessOftenUnlessTheIntervalIsSet) {
+  ASSERT_TRUE(connect_to(a));
+  EXPECT_EQ(link->status().front().probe_interval, 20ms);
+  link->set_fleet("a", 30'000, 16);
+  EXPECT_EQ(link->status().front().probe_interval, GetParam() == wire::Transport::kTcp ? 240ms : 40ms);
+  options.timing.pace.probe_interval = false;
+  link->reconfigure(options);
+  EXPECT_EQ(link->status().front().probe_interval, 20ms);
+}
+
+TEST_P(WholeConnection, AMasterWithAQueueIsCrowdedUntilItHasRoom) {
+  a.workers_busy = true;
+  a.start();
+  start_link();
+  std::vector<std::string> news;
+  link->on_connect([&](const api::ConnectEvent& event) { news.emplace_back(event.crowded ? "crowded" : "calm"); }).detach();
+  link->on_room([&](const api::RoomEvent& event) { news.push_back(cat("room at ", event.master)); }).detach();
+  ASSERT_TRUE(wait([&] { return a.waiting_requests() == 1; }));
+  a.resume_workers();
+  a.workers_busy = true;
+  ASSERT_TRUE(wait([&] { return a.sign_ins == 1 && a.waiting_requests() == 1 && a.subscribers() == 1; }));
+  const MonoTime asked = mono_now();
+  io::Timer ticker(loop, [&] { ticker.start(10ms); });
+  ticker.start(0s);
+  ASSERT_TRUE(wait([&] { return mono_now() - asked > failover::Crowd::kShortestQueue + 1s; }));
+  a.resume_workers();
+  ASSERT_TRUE(wait([&] { return news.size() == 2; }));
+  EXPECT_THAT(news, ElementsAre("crowded", "room at a"));
+  EXPECT_EQ(a.sign_ins, 1);
+}
+
 TEST_P(WholeConnection, TheLinkMayEndWithAnythingInFlight) {
   ASSERT_TRUE(connect_to(a));
   a.workers_busy = true;

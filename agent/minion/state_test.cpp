@@ -46,6 +46,37 @@ class MinionState : public testing::Test {
   State state{std::nullopt, 60s, 1};
 };
 
+TEST_F(MinionState, ACrowdedMasterIsAskedOnlyWhenItHasRoom) {
+  start_with(Value::map());
+  actions();
+  state.handle_connected("b", now, true);
+  EXPECT_TRUE(actions().empty());
+  EXPECT_EQ(state.next_deadline(), kNever);
+  EXPECT_TRUE(state.answers_probes());
+  state.handle_room(now += 10min);
+  EXPECT_THAT(actions(), Contains(Action::kRefresh));
+  EXPECT_EQ(state.next_deadline(), now + 60s);
+  EXPECT_FALSE(state.is_fresh());
+  python_brings(Value::map());
+  EXPECT_TRUE(state.is_fresh());
+}
+
+TEST_F(MinionState, TheOldMastersPillarDoesNotServeForACrowdedNewOne) {
+  state.handle_connected("a", now);
+  state.handle_connected("b", now, true);
+  python_brings(Value::map());
+  EXPECT_FALSE(state.is_fresh());
+  state.handle_room(now);
+  EXPECT_FALSE(state.is_fresh());
+}
+
+TEST_F(MinionState, JobsDoNotWaitForRoomAtTheSameMaster) {
+  start_with(Value::map());
+  state.handle_disconnected("a", now);
+  state.handle_connected("a", now, true);
+  EXPECT_TRUE(state.is_fresh());
+}
+
 TEST_F(MinionState, AnIdleOneSetsNoTimer) {
   start_with(Value::map());
   EXPECT_TRUE(state.is_fresh());

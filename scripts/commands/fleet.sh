@@ -1,5 +1,5 @@
 #!/bin/bash
-# 200 daemons through restarts, moves, failover and a partition. [PARTS] [--daemons N] [--help]
+# 200 daemons through restarts, moves, failover and a partition. [PARTS] [--size N] [--help]
 source scripts/setup.sh
 
 need_packages postgresql

@@ -1,7 +1,9 @@
 """The whole fleet loses its master at once. Each time it must return, at one sign-in a minion."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 from netns_tests.harness import Fault, Lab, Master, Minion, wait_until
 from netns_tests.measure.bench import (
@@ -12,18 +14,36 @@ from netns_tests.measure.bench import (
     quiet_minion,
     wait_idle,
 )
+from netns_tests.scenarios.saltext.support import QUIET, extended_master
 
 NAME = "salt.example.test"
+WORKERS = 5
 MOST_SIGN_INS_EACH = 1.25
+MOST_OF_OWN_WORK = 1.5
+# From this size on, the time in which a minion finds out counts against the ratio too.
+LARGE = 1000
+# The longest that a single minion needs to find a master gone, or back.
+SECONDS_TO_NOTICE = 10
 # Sign-ins that are still queued, or that come in waves, show in this time.
 AFTERMATH_SECONDS = 5
-DEADLINE = 600
+DEADLINE = 900
 
 
 def hear_from_all(master: Master, minions: Sequence[Minion], tag: str, since: int) -> float:
     """When the last of them was first heard. `{}` in the tag stands for the id."""
-    heard = [master.events.wait(tag.format(minion), since, timeout=DEADLINE) for minion in minions]
-    return max(event.time for event in heard)
+    # Each event is looked at once: this shares the processor with what it measures.
+    due = {tag.format(minion) for minion in minions}
+    last, deadline = 0.0, time.monotonic() + DEADLINE
+    while due:
+        assert time.monotonic() < deadline, f"{len(due)} were not heard, such as {min(due)}"
+        time.sleep(0.05)
+        until = master.events.mark()
+        for event in master.events.matching(tag.format("*"), since):
+            if event.tag in due:
+                due.remove(event.tag)
+                last = event.time
+        since = until
+    return last
 
 
 def ping_all(master: Master, minions: Sequence[Minion]) -> float:
@@ -33,57 +53,117 @@ def ping_all(master: Master, minions: Sequence[Minion]) -> float:
     return hear_from_all(master, minions, f"salt/job/{jid}/ret/{{}}", mark)
 
 
-def storm(
-    name: str, master: Master, fleet: Sequence[Minion], cause: Callable[[], object], hello: bool
-) -> Iterator[Row]:
-    """`master` is the one that the fleet ends up on. Without a gap, minions say no `hello`."""
+@dataclass(frozen=True)
+class Storm:
+    name: str
+    master: Master  # the one that the fleet ends up on
+    cause: Callable[[], object]
+    losses: int  # of its connection, that each minion has to suffer
+    timed: bool = True
+    # Without a new connection there is no start event, and a ping tells who is back.
+    reconnects: bool = True
+
+
+def weather(storm: Storm, fleet: Sequence[Minion]) -> Iterator[Row]:
+    name, master = storm.name, storm.master
     progress(name)
+    logs = [minion.log.mark() for minion in fleet]
     mark, cpu, began = master.events.mark(), cpu_seconds(master.host), time.monotonic()
-    cause()
-    if hello:
-        back = hear_from_all(master, fleet, "holdfast/minion/{}/hello", mark)
+    storm.cause()
+    if storm.reconnects:
+        # It follows the pillar, so nothing that the storm asks of the master is left out.
+        back = hear_from_all(master, fleet, "salt/minion/{}/start", mark)
     else:
         back = ping_all(master, fleet)
-    cpu = cpu_seconds(master.host) - cpu
+    own_work = (cpu_seconds(master.host) - cpu) / min(WORKERS, len(os.sched_getaffinity(0)))
 
     ping_all(master, fleet)
     time.sleep(AFTERMATH_SECONDS)
     sign_ins = len(master.events.matching("salt/auth", mark))
-    yield Row(f"{name}: all are back after", "s", [back - began])
+    alarms = [event.tag for event in master.events.matching("holdfast/minion/*/down", mark)]
+    for minion, since in zip(fleet, logs, strict=True):
+        alarms += minion.log.lines("Disconnected from master", since)[storm.losses :]
+        alarms += minion.log.lines("cannot fetch pillar", since)
+
+    strict = storm.timed and len(fleet) >= LARGE
+    yield Row(
+        f"{name}: all are back after",
+        "s",
+        [back - began],
+        {"the master's own work": [own_work]},
+        max_ratio=MOST_OF_OWN_WORK if strict else None,
+        limit=own_work * MOST_OF_OWN_WORK + SECONDS_TO_NOTICE if storm.timed and not strict else None,
+    )
     yield Row(f"{name}: sign-ins a minion", "", [sign_ins / len(fleet)], limit=MOST_SIGN_INS_EACH)
-    yield Row(f"{name}: the master's CPU", "s", [cpu])
+    yield Row(f"{name}: false alarms", "", [len(alarms)], limit=0, note="".join(alarms[:1]))
 
 
-def measure(daemons: int) -> Iterator[Row]:
+def cut_off_a_tenth(lab: Lab, master: Master, fleet: Sequence[Minion]) -> Iterator[Row]:
+    def shown(state: str) -> set[str]:
+        time.sleep(1)
+        return set(master.runner("holdfast.minions", state=state))
+
+    progress("cutting off a tenth")
+    everyone, lost = {minion.id for minion in fleet}, fleet[::10]
+    wait_until(lambda: shown("up") == everyone, "the view to show all as up")
+    mark = master.events.mark()
+    faults = [lab.blackhole(minion) for minion in lost]
+    for fault in faults:
+        fault.wait_hit()
+    hear_from_all(master, lost, "holdfast/minion/{}/down", mark)
+    seconds = [
+        master.events.wait(f"holdfast/minion/{minion}/down", mark).time - fault.began
+        for minion, fault in zip(lost, faults, strict=True)
+    ]
+    yield Row("a tenth is cut off: each shows as down after", "s", seconds, limit=60)
+
+    time.sleep(AFTERMATH_SECONDS)
+    gone = {minion.id for minion in lost}
+    wrong = (shown("down") ^ gone) | (shown("up") ^ (everyone - gone))
+    note = ", ".join(sorted(wrong)[:5])
+    yield Row("a tenth is cut off: minions shown wrongly", "", [len(wrong)], limit=0, note=note)
+
+
+def measure(size: int, extension: bool) -> Iterator[Row]:
     with Lab() as lab:
-        first = quiet_master(lab, "first", config={"worker_threads": 5, "loop_interval": 1})
-        second = quiet_master(lab, "second", config={"worker_threads": 5}, start=False)
+        make: Callable[..., Master] = extended_master if extension else quiet_master
+        usual = {**QUIET, "worker_threads": WORKERS}
+        first = make(lab, "first", config=usual | {"loop_interval": 1})
+        second = make(lab, "second", config=usual, start=False)
         dns = lab.dns(ttl=300)
         dns.set(NAME, first.address)
         config = {"master": [NAME, second.address], "master_type": "failover"}
         options = {"config": config | {"master_failback": True}, "release": None, "start": False}
-        progress(f"making {daemons} machines")
-        fleet = [quiet_minion(lab, f"minion{n}", **options) for n in range(daemons)]
+        progress(f"making {size} machines")
+        fleet = [quiet_minion(lab, f"minion{n}", **options) for n in range(size)]
+        faults: list[Fault] = []
 
         def start_all() -> None:
             for minion in fleet:
                 minion.start()
 
-        wait_idle(first.host)
-        yield from storm("start", first, fleet, start_all, hello=True)
-        first.stop()
-        yield from storm("restart", first, fleet, first.start, hello=True)
-        yield from storm("key rotation", first, fleet, first.rotate_key, hello=False)
-        yield from storm("move", first, fleet, lambda: dns.set(NAME, first.renumber()), hello=True)
-
-        second.start()
-        wait_idle(second.host)
-        faults: list[Fault] = []
-
         def cut_off() -> None:
             faults.append(lab.blackhole(first))
             faults[0].wait_hit()
 
-        yield from storm("failover", second, fleet, cut_off, hello=True)
-        yield from storm("failback", first, fleet, faults[0].heal, hello=True)
+        wait_idle(first.host)
+        # Its time is mostly that of starting so many programs on one machine.
+        yield from weather(Storm("start", first, start_all, losses=0, timed=False), fleet)
+        logs = [minion.log.mark() for minion in fleet]
+        first.stop()
+        for minion, since in zip(fleet, logs, strict=True):
+            minion.log.wait("Disconnected from master", since)
+        for storm in (
+            Storm("restart", first, first.start, losses=0),
+            Storm("key rotation", first, first.rotate_key, losses=0, reconnects=False),
+            Storm("move", first, lambda: dns.set(NAME, first.renumber()), losses=1),
+        ):
+            yield from weather(storm, fleet)
+
+        second.start()
+        wait_idle(second.host)
+        yield from weather(Storm("failover", second, cut_off, losses=1), fleet)
+        yield from weather(Storm("failback", first, faults[0].heal, losses=0), fleet)
         wait_until(lambda: not second.host.connections(), "the second master to be left alone")
+        if extension:
+            yield from cut_off_a_tenth(lab, first, fleet)

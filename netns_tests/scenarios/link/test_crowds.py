@@ -1,0 +1,60 @@
+"""A master with a long queue is waited for, and asked for nothing twice."""
+
+import pytest
+
+from netns_tests.harness import wait_until
+
+from .support import changes
+
+pytestmark = pytest.mark.long
+
+# Each line of the file is a compilation.
+SLOW_PILLAR = """#!py
+import time
+
+def run():
+    with open({path!r}, "a") as file:
+        file.write(__grains__["id"] + "\\n")
+    time.sleep(5)
+    return {{"slow": True}}
+"""
+
+
+def test_a_sign_in_outlasts_its_usual_timeout(lab):
+    master = lab.master(new=True)
+    master.freeze("workers")
+    minion = lab.minion()
+    minion.log.wait("has not answered in")
+
+    def status():
+        return minion.status()["masters"][0]
+
+    assert status()["reason"] == "sign_in_timeout"
+    wait_until(lambda: status()["for_seconds"] > 65, "the longest usual timeout to pass")
+    master.thaw()
+    master.wait_start(minion)
+    assert status()["sign_ins"] == 1
+    assert len(master.events.matching("salt/auth")) == 1
+
+
+def test_latecomers_wait_their_turn_for_pillar(lab):
+    """Asked for all at once, these pillars would take longer than a request is given."""
+    master = lab.master(new=True)
+    compiled = master.root / "compiled"
+    master.set_pillar(SLOW_PILLAR.format(path=str(compiled)))
+    fleet = [lab.minion(f"minion{n}", start=False) for n in range(32)]
+    for minion in fleet[:8]:
+        minion.start()
+    wait_until(compiled.exists, "the workers to be busy")
+    for minion in fleet[8:]:
+        minion.start()
+
+    def is_held_back(minion):
+        return any("busy with other" in one["detail"] for one in minion.status().get("masters", []))
+
+    wait_until(lambda: is_held_back(fleet[-1]), "the last to find a crowd")
+    for minion in fleet:
+        master.events.wait(f"salt/minion/{minion}/start", timeout=600)
+    assert sorted(compiled.read_text().split()) == sorted(minion.id for minion in fleet)
+    assert len(master.events.matching("salt/auth")) == len(fleet)
+    assert [len(changes(minion)) for minion in fleet] == [1] * len(fleet)
