@@ -12,6 +12,7 @@ constexpr Duration kSignInCost = 12ms;
 constexpr Duration kComebackCost = 35ms;
 // How many minions a master can have at the default intervals for 0.45 of a core.
 constexpr double kFleetOnConnections = 2'500;
+constexpr double kFleetBehindBrokers = 2'000;
 constexpr double kFleetOnPings = 15'000;
 constexpr uint64_t kSmallFleetForAWorker = 50;
 // The usual timeouts allow for a queue this long, and a spread this short gains nothing.
@@ -77,6 +78,12 @@ HealthOptions Pace::health(HealthOptions set, bool crowded) const {
         times(set.shortest_timeout,
               crowded ? kTimeoutStretchInACrowd : std::min(stretch(), kMostTimeoutStretch));
   }
+  return set;
+}
+
+HealthOptions Pace::through_a_broker(HealthOptions set) const {
+  const double factor = std::clamp(size() / kFleetBehindBrokers, 1.0, kMostStretch);
+  if (options_.probe_interval) set.interval = times(set.interval, factor);
   return set;
 }
 

@@ -82,6 +82,8 @@ class Pace {
   [[nodiscard]] Duration sign_in_delay(bool new_key, MonoTime now, Random& random);
   [[nodiscard]] Patience patience(Duration usual, MonoTime now) const;
   [[nodiscard]] HealthOptions health(HealthOptions set, bool crowded) const;
+  // For BrokerWatch, whose probes reach a worker.
+  [[nodiscard]] HealthOptions through_a_broker(HealthOptions set) const;
   [[nodiscard]] WorkerWatchOptions workers(WorkerWatchOptions set) const;
   // Until then the others' sign-ins may leave the request port no room for a probe.
   [[nodiscard]] MonoTime port_full_until() const { return port_full_until_; }

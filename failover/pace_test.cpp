@@ -51,6 +51,7 @@ TEST_F(PaceTest, ProbesAreStretchedByWhatTheyCost) {
   EXPECT_EQ(interval(), 20s);
   pace.set_probes_connect(false);
   EXPECT_EQ(interval(), 5s);
+  EXPECT_EQ(pace.through_a_broker({}).interval, 25s);
 }
 
 TEST_F(PaceTest, WhatTheOperatorHasSetStays) {

@@ -284,7 +284,8 @@ void Path::watch_workers(MonoTime now) {
   if (watch_.excused()) return;
   bool due = watch_.workers().handle_timeout(now);
   if (broker_) {
-    broker_->set_options({.interval = watch_.interval()}, watch_.worker_options(), now);
+    broker_->set_options(pace_.through_a_broker(context_.timing.health), watch_.worker_options(),
+                         now);
     // All requests share the broker's one connection, where a probe cannot overtake an upload.
     if (pool_ && pool_->carrying_bulk()) broker_->handle_excuse(now);
     due = broker_->handle_timeout(now) || due;

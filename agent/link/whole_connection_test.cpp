@@ -228,7 +228,8 @@ TEST_P(WholeConnection, ALargeFleetIsProbedLessOftenUnlessTheIntervalIsSet) {
   ASSERT_TRUE(connect_to(a));
   EXPECT_EQ(link->status().front().probe_interval, 20ms);
   link->set_fleet("a", 30'000, 16);
-  EXPECT_EQ(link->status().front().probe_interval, GetParam() == wire::Transport::kTcp ? 240ms : 40ms);
+  EXPECT_EQ(link->status().front().probe_interval,
+            GetParam() == wire::Transport::kTcp ? 240ms : 40ms);
   options.timing.pace.probe_interval = false;
   link->reconfigure(options);
   EXPECT_EQ(link->status().front().probe_interval, 20ms);
@@ -239,12 +240,17 @@ TEST_P(WholeConnection, AMasterWithAQueueIsCrowdedUntilItHasRoom) {
   a.start();
   start_link();
   std::vector<std::string> news;
-  link->on_connect([&](const api::ConnectEvent& event) { news.emplace_back(event.crowded ? "crowded" : "calm"); }).detach();
-  link->on_room([&](const api::RoomEvent& event) { news.push_back(cat("room at ", event.master)); }).detach();
+  link->on_connect([&](const api::ConnectEvent& event) {
+        news.emplace_back(event.crowded ? "crowded" : "calm");
+      })
+      .detach();
+  link->on_room([&](const api::RoomEvent& event) { news.push_back(cat("room at ", event.master)); })
+      .detach();
   ASSERT_TRUE(wait([&] { return a.waiting_requests() == 1; }));
   a.resume_workers();
   a.workers_busy = true;
-  ASSERT_TRUE(wait([&] { return a.sign_ins == 1 && a.waiting_requests() == 1 && a.subscribers() == 1; }));
+  ASSERT_TRUE(
+      wait([&] { return a.sign_ins == 1 && a.waiting_requests() == 1 && a.subscribers() == 1; }));
   const MonoTime asked = mono_now();
   io::Timer ticker(loop, [&] { ticker.start(10ms); });
   ticker.start(0s);

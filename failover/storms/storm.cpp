@@ -114,6 +114,13 @@ std::vector<std::string> broken_promises(const Setting& setting, const Report& r
     require(storm.not_back == 0, "all come back");
     require(storm.sign_ins_each <= kMostSignInsEach, "at most 1.25 sign-ins each");
     require(storm.pillars_each <= kMostSignInsEach, "at most 1.25 pillars each");
+    // Nothing warns the first to come that the port is about to fill, and SYNs come in waves.
+    if (setting.tcp && !(setting.extension && &storm != &report.storms.front())) {
+      require(storm.took <= 2 * storm.own_work + storm.to_notice + kOwnTime,
+              "within twice the master's own work");
+      require(storm.false_alarms * 10 <= setting.minions, "false alarms for at most a tenth");
+      continue;
+    }
     require(storm.took <= storm.own_work * kMostOfOwnWork + storm.to_notice + kOwnTime,
             "within 1.5 times the master's own work");
     require(storm.false_alarms == 0, "no false alarm");

@@ -46,6 +46,7 @@ Value to_value(const std::vector<api::MasterStatus>& masters) {
         {"detail", master.detail},
         {"for_seconds", rounded_seconds(master.for_how_long)},
         {"round_trip_seconds", round_trip ? to_seconds(*round_trip) : Value()},
+        {"probe_interval_seconds", to_seconds(master.probe_interval)},
         {"next_attempt_seconds", next ? rounded_seconds(*next) : Value()},
         {"sign_ins", master.sign_ins},
         {"failed_attempts", master.failed_attempts},
