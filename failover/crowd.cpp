@@ -71,7 +71,7 @@ void Crowd::handle_echo(MonoTime sent, MonoTime now) {
 // The master may be idle for the last rest, so that is short beside the time spent so far.
 void Crowd::rest(Duration queue, MonoTime now) {
   longest_queue_ = std::max(longest_queue_, queue);
-  const Duration longest = std::max((now - began_) / 4, std::min(queue, kEchoTimeout));
+  const Duration longest = std::max((now - began_) / 8, std::min(queue, kEchoTimeout));
   echo_at_ = now + random_.between(0s, std::min(longest, kLongestSilence / 2));
   ends_at_ = std::min({began_ + kLongestCrowdInQueues * longest_queue_, began_ + kLongestCrowd,
                        now + kLongestSilence});

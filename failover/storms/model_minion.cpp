@@ -1,5 +1,7 @@
 #include "failover/storms/model_minion.h"
 
+#include <utility>
+
 namespace holdfast::failover::storms {
 namespace {
 

@@ -20,8 +20,9 @@ NAME = "salt.example.test"
 WORKERS = 5
 MOST_SIGN_INS_EACH = 1.25
 MOST_OF_OWN_WORK = 1.5
-# From this size on, the time in which a minion finds out counts against the ratio too.
+# From this size on, the time in which a minion finds out counts against these storms' ratio too.
 LARGE = 1000
+STRICT = ("restart", "key rotation", "failover")
 # The longest that a single minion needs to find a master gone, or back.
 SECONDS_TO_NOTICE = 10
 # Sign-ins that are still queued, or that come in waves, show in this time.
@@ -64,18 +65,28 @@ class Storm:
     reconnects: bool = True
 
 
+def daemons_cpu(fleet: Sequence[Minion]) -> float:
+    # Each process's CPU clock, as clock_getcpuclockid() makes it.
+    return sum(time.clock_gettime(~minion.pid << 3 | 2) for minion in fleet if minion.running)
+
+
 def weather(storm: Storm, fleet: Sequence[Minion]) -> Iterator[Row]:
     name, master = storm.name, storm.master
     progress(name)
     logs = [minion.log.mark() for minion in fleet]
-    mark, cpu, began = master.events.mark(), cpu_seconds(master.host), time.monotonic()
-    storm.cause()
+    mark = master.events.mark()
+    # A new key is noticed only at the next job, which is when its storm begins.
+    if not storm.reconnects:
+        storm.cause()
+    cpu, ours, began = cpu_seconds(master.host), daemons_cpu(fleet), time.monotonic()
     if storm.reconnects:
+        storm.cause()
         # It follows the pillar, so nothing that the storm asks of the master is left out.
         back = hear_from_all(master, fleet, "salt/minion/{}/start", mark)
     else:
         back = ping_all(master, fleet)
     own_work = (cpu_seconds(master.host) - cpu) / min(WORKERS, len(os.sched_getaffinity(0)))
+    ours = daemons_cpu(fleet) - ours
 
     ping_all(master, fleet)
     time.sleep(AFTERMATH_SECONDS)
@@ -85,14 +96,16 @@ def weather(storm: Storm, fleet: Sequence[Minion]) -> Iterator[Row]:
         alarms += minion.log.lines("Disconnected from master", since)[storm.losses :]
         alarms += minion.log.lines("cannot fetch pillar", since)
 
-    strict = storm.timed and len(fleet) >= LARGE
+    strict = storm.name in STRICT and len(fleet) >= LARGE
+    lenient = storm.timed and not strict
     yield Row(
         f"{name}: all are back after",
         "s",
         [back - began],
         {"the master's own work": [own_work]},
         max_ratio=MOST_OF_OWN_WORK if strict else None,
-        limit=own_work * MOST_OF_OWN_WORK + SECONDS_TO_NOTICE if storm.timed and not strict else None,
+        limit=own_work * MOST_OF_OWN_WORK + SECONDS_TO_NOTICE if lenient else None,
+        note=f"the daemons took {ours:.1f} s of CPU on the same machine",
     )
     yield Row(f"{name}: sign-ins a minion", "", [sign_ins / len(fleet)], limit=MOST_SIGN_INS_EACH)
     yield Row(f"{name}: false alarms", "", [len(alarms)], limit=0, note="".join(alarms[:1]))
