@@ -18,7 +18,6 @@ def lacking(size: int) -> list[str]:
     """The limits that all namespaces share, and that such a fleet would exhaust."""
     needs = {
         "net.ipv4.neigh.default.gc_thresh3": 4 * size,
-        "fs.inotify.max_user_instances": size + 20,
         "kernel.pid_max": 16 * size,
     }
     files = {name: Path("/proc/sys", *name.split(".")) for name in needs}
