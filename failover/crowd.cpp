@@ -1,6 +1,7 @@
 #include "failover/crowd.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace holdfast::failover {
 namespace {
@@ -61,15 +62,19 @@ void Crowd::handle_echo(MonoTime sent, MonoTime now) {
     // Each worker has a queue of its own, so the longer they are, the more they may differ.
     ends_at_ = std::min(ends_at_, std::max(asked_at_ + least_patience_, now + queue));
     echo_at_ = kNever;
-  } else if (queue < kPromptAnswer + (now - began_) / 100) {
+  } else if (queue >= kPromptAnswer + (now - began_) / 100) {
+    rest(queue, now);
+  } else if (std::exchange(last_echo_prompt_, true)) {
     calm_down();
   } else {
-    rest(queue, now);
+    // Workers take turns, so the next request may not meet the idle one that this has met.
+    echo_at_ = now;
   }
 }
 
 // The master may be idle for the last rest, so that is short beside the time spent so far.
 void Crowd::rest(Duration queue, MonoTime now) {
+  last_echo_prompt_ = false;
   longest_queue_ = std::max(longest_queue_, queue);
   const Duration longest = std::max((now - began_) / 8, std::min(queue, kEchoTimeout));
   echo_at_ = now + random_.between(0s, std::min(longest, kLongestSilence / 2));

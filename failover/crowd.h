@@ -10,7 +10,7 @@
 //   signing in, proving   The request is lost only if an echo that was sent later is answered
 //                         first. Otherwise it is waited for, up to the longest patience.
 //   crowded               Both requests had to queue. A master that was merely starting, or paused,
-//                         holds up only the first. Pillar waits until an echo comes back promptly.
+//                         holds up only the first. Pillar waits until two echoes in a row are prompt.
 //
 // Invariant: every state but calm ends by itself.
 #pragma once
@@ -76,6 +76,7 @@ class Crowd {
   State state_ = State::kCalm;
   Duration round_trip_{};
   bool signed_in_before_ = false;
+  bool last_echo_prompt_ = false;
   MonoTime began_{};  // the sign-in
   MonoTime asked_at_{};
   Duration least_patience_{};

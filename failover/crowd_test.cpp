@@ -48,11 +48,13 @@ TEST_F(CrowdTest, AFleetKnownToBeSmallIsNoCrowd) {
   EXPECT_FALSE(crowd.crowded());
 }
 
-TEST_F(CrowdTest, ACrowdLastsUntilAnEchoIsPrompt) {
+TEST_F(CrowdTest, ACrowdLastsUntilTwoEchoesInARowArePrompt) {
   EXPECT_EQ(arrive(5s, 3s), 8s);
-  ASSERT_EQ(wait(), Step::kEcho);
-  echo_takes(4s);
-  EXPECT_TRUE(crowd.crowded());
+  for (const Duration time : {4000ms, 100ms, 4000ms, 100ms}) {
+    ASSERT_EQ(wait(), Step::kEcho);
+    echo_takes(time);
+    EXPECT_TRUE(crowd.crowded());
+  }
   ASSERT_EQ(wait(), Step::kEcho);
   echo_takes(100ms);
   EXPECT_FALSE(crowd.crowded() || crowd.excuses());

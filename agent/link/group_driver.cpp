@@ -199,6 +199,7 @@ void GroupDriver::announce_connect(const Master& master, Reason reason) {
   log::at(event.outage ? log::Level::kWarning : log::Level::kInfo, "Connected to master ",
           event.master, " at ", event.address.to_string(), " (", name_of(reason), ")",
           event.outage > 0s ? cat(" after ", seconds_text(event.outage.value_or(0s))) : "");
+  if (event.crowded) log::info("Master ", event.master, " is busy with other minions");
   callbacks_.on_connect(event);
 }
 

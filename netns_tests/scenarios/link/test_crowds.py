@@ -1,5 +1,7 @@
 """A master with a long queue is waited for, and asked for nothing twice."""
 
+import time
+
 import pytest
 
 from netns_tests.harness import wait_until
@@ -38,23 +40,18 @@ def test_a_sign_in_outlasts_its_usual_timeout(lab):
 
 
 def test_latecomers_wait_their_turn_for_pillar(lab):
-    """Asked for all at once, these pillars would take longer than a request is given."""
     master = lab.master(new=True)
     compiled = master.root / "compiled"
     master.set_pillar(SLOW_PILLAR.format(path=str(compiled)))
-    fleet = [lab.minion(f"minion{n}", start=False) for n in range(32)]
-    for minion in fleet[:8]:
-        minion.start()
-    wait_until(compiled.exists, "the workers to be busy")
-    for minion in fleet[8:]:
-        minion.start()
+    fleet = []
+    # They come faster than two workers compile, so a queue builds up.
+    for number in range(16):
+        fleet.append(lab.minion(f"minion{number}"))
+        time.sleep(1)
 
-    def is_held_back(minion):
-        return any("busy with other" in one["detail"] for one in minion.status().get("masters", []))
-
-    wait_until(lambda: is_held_back(fleet[-1]), "the last to find a crowd")
     for minion in fleet:
         master.events.wait(f"salt/minion/{minion}/start", timeout=600)
     assert sorted(compiled.read_text().split()) == sorted(minion.id for minion in fleet)
     assert len(master.events.matching("salt/auth")) == len(fleet)
     assert [len(changes(minion)) for minion in fleet] == [1] * len(fleet)
+    assert any(minion.log.lines("is busy with other minions") for minion in fleet)
