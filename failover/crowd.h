@@ -10,7 +10,8 @@
 //   signing in, proving   The request is lost only if an echo that was sent later is answered
 //                         first. Otherwise it is waited for, up to the longest patience.
 //   crowded               Both requests had to queue. A master that was merely starting, or paused,
-//                         holds up only the first. Pillar waits until two echoes in a row are prompt.
+//                         holds up only the first. Pillar waits until two echoes in a row are
+//                         prompt.
 //
 // Invariant: every state but calm ends by itself.
 #pragma once

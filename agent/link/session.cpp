@@ -207,10 +207,10 @@ Session::RequestId Session::add_call(api::Request request, size_t bytes, bool ur
 }
 
 Source Session::envelope_of(Call& call) {
-  HOLDFAST_CHECK(identity_ && credentials_);
   ++call.tries;
   call.generation = generation_;
   if (call.request.clear) return wire::pack_lazily(wire::clear_request(call.request.load));
+  HOLDFAST_CHECK(identity_ && credentials_);
   auto sealed = wire::seal_request(call.request.load, *identity_, credentials_->session, wall_now(),
                                    context_.key_options.sign_returns);
   call.nonce = std::move(sealed.nonce);

@@ -44,7 +44,7 @@ class Session {
   [[nodiscard]] uint64_t sign_ins_sent() const { return sign_ins_sent_; }
   [[nodiscard]] uint64_t generation() const { return generation_; }
 
-  // Only once signed in. An error means that `done` will not be called.
+  // A sealed one only once signed in. An error means that `done` will not be called.
   [[nodiscard]] tl::expected<RequestId, api::RequestError> request(
       api::Request request, bool urgent, std::function<void(api::Reply)> done);
   void cancel(RequestId id) { calls_.erase(id); }

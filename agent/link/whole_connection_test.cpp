@@ -56,6 +56,13 @@ class WholeConnection : public testing::TestWithParam<wire::Transport> {
     return loop.run_until(condition, 120s);
   }
 
+  [[nodiscard]] bool pass(Duration time) {
+    bool over = false;
+    io::Timer timer(loop, [&] { over = true; });
+    timer.start(time);
+    return wait([&] { return over; });
+  }
+
   [[nodiscard]] bool connect_to(ScriptedMaster& master) {
     master.start();
     start_link();
@@ -251,14 +258,24 @@ TEST_P(WholeConnection, AMasterWithAQueueIsCrowdedUntilItHasRoom) {
   a.workers_busy = true;
   ASSERT_TRUE(
       wait([&] { return a.sign_ins == 1 && a.waiting_requests() == 1 && a.subscribers() == 1; }));
-  const MonoTime asked = mono_now();
-  io::Timer ticker(loop, [&] { ticker.start(10ms); });
-  ticker.start(0s);
-  ASSERT_TRUE(wait([&] { return mono_now() - asked > failover::Crowd::kShortestQueue + 1s; }));
+  ASSERT_TRUE(pass(failover::Crowd::kShortestQueue + 1s));
   a.resume_workers();
   ASSERT_TRUE(wait([&] { return news.size() == 2; }));
   EXPECT_THAT(news, ElementsAre("crowded", "room at a"));
   EXPECT_EQ(a.sign_ins, 1);
+}
+
+TEST_P(WholeConnection, ASignInIsWaitedForWhileAnEchoIsUnansweredToo) {
+  options.timing.sign_in_timeout = 30ms;
+  a.workers_busy = true;
+  a.start();
+  start_link();
+  ASSERT_TRUE(wait([&] { return a.waiting_requests() == 2; }));
+  ASSERT_TRUE(pass(100ms));
+  EXPECT_EQ(link->status().front().reason, Reason::kSignInTimeout);
+  EXPECT_EQ(link->status().front().failed_attempts, 0U);
+  a.resume_workers();
+  EXPECT_TRUE(wait([&] { return !changes.empty(); }));
 }
 
 TEST_P(WholeConnection, TheLinkMayEndWithAnythingInFlight) {
