@@ -35,7 +35,6 @@ class ModelMaster {
   void set_state(State state);
   // When the process has got to the connection; nothing if the SYN is dropped.
   [[nodiscard]] std::optional<MonoTime> connect(Port port, MonoTime now);
-  void ping() { cpu_ += kPingWork; }
   // These two give the time of the answer.
   [[nodiscard]] MonoTime sign_in(MonoTime now);
   [[nodiscard]] MonoTime request(Duration work, MonoTime now);

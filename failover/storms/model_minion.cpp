@@ -50,7 +50,10 @@ void ModelMinion::step() {
   MonoTime deadline = group_.next_deadline();
   for (const PathPtr* path : {&attempts_[0], &attempts_[1], &active_}) {
     if (!*path || !(*path)->answered) continue;
-    deadline = std::min(deadline, (*path)->watch.next_deadline());
+    // Pings that are sure to be answered would be most of the events, so they are only priced.
+    const PacedWatch& watched = (*path)->watch;
+    const bool sure = !world_.setting.tcp && reaches(**path);
+    deadline = std::min(deadline, sure ? watched.crowd().next_deadline() : watched.next_deadline());
   }
   if (active_ && !active_->watch.excused())
     deadline = std::min(deadline, active_->watch.workers().next_deadline());
@@ -243,7 +246,6 @@ void ModelMinion::probe(const PathPtr& path, Lanes lanes) {
     if (world_.setting.tcp) {
       connect(path, lane == kRequestLane ? Port::kRequests : Port::kPublishes, heard);
     } else {
-      world_.masters[path->master].ping();
       heard(path);
     }
   }
@@ -281,6 +283,10 @@ void ModelMinion::expect_on(size_t master) {
 void ModelMinion::notice_closed_sockets() {
   if (active_ && !reaches(*active_)) fail(PathPtr(active_), Reason::kClosed);
   step();
+}
+
+void ModelMinion::resume_pings() {
+  world_.at(world_.now() + world_.random.between(0s, probe_interval()), [this] { step(); });
 }
 
 void ModelMinion::take_job_under_new_key() {

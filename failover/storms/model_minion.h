@@ -20,6 +20,8 @@ class ModelMinion {
   // It counts as away until that master has answered its start events, or its job's return.
   void expect_on(size_t master);
   void notice_closed_sockets();
+  // Its master has fallen silent, which only the next of them can show.
+  void resume_pings();
   void take_job_under_new_key();
   [[nodiscard]] Duration probe_interval() const;
 

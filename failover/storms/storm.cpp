@@ -38,6 +38,7 @@ class Run {
 
     second.set_state(State::kUp);
     first.set_state(State::kCutOff);
+    for (ModelMinion& minion : minions_) minion.resume_pings();
     weather("failover", 1, 5, events + kPillarWork, longest_probe_interval() + 2s);
 
     first.set_state(State::kUp);
@@ -48,7 +49,7 @@ class Run {
     if (world_.setting.tcp) world_.run_until(world_.now() + rest);
     clear_counts();
     world_.run_until(world_.now() + rest);
-    report_.cores_for_probes = to_seconds(first.cpu()) / to_seconds(rest);
+    report_.cores_for_probes = to_seconds(first.cpu()) / to_seconds(rest) + cores_for_pings();
     report_.longest_probe_interval = longest_probe_interval();
     report_.false_alarms_at_rest = world_.false_alarms;
     return report_;
@@ -86,6 +87,16 @@ class Run {
   void clear_counts() {
     for (ModelMaster& master : world_.masters) master.clear_counts();
     world_.false_alarms = world_.renewals = world_.pillars = 0;
+  }
+
+  [[nodiscard]] double cores_for_pings() const {
+    double cores = 0;
+    for (const ModelMinion& minion : minions_) {
+      const Duration interval = minion.probe_interval();
+      if (!world_.setting.tcp && interval > 0s)
+        cores += to_seconds(2 * kPingWork) / to_seconds(interval);
+    }
+    return cores;
   }
 
   [[nodiscard]] Duration longest_probe_interval() const {
