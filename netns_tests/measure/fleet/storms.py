@@ -85,8 +85,11 @@ def weather(storm: Storm, fleet: Sequence[Minion]) -> Iterator[Row]:
         back = hear_from_all(master, fleet, "salt/minion/{}/start", mark)
     else:
         back = ping_all(master, fleet)
-    own_work = (cpu_seconds(master.host) - cpu) / min(WORKERS, len(os.sched_getaffinity(0)))
-    ours = daemons_cpu(fleet) - ours
+    cpu, ours = cpu_seconds(master.host) - cpu, daemons_cpu(fleet) - ours
+    cores = len(os.sched_getaffinity(0))
+    own_work = cpu / min(WORKERS, cores)
+    # No policy can be quicker than this on a machine that the daemons share with their master.
+    all_work = max(own_work, (cpu + ours) / cores)
 
     ping_all(master, fleet)
     time.sleep(AFTERMATH_SECONDS)
@@ -102,10 +105,9 @@ def weather(storm: Storm, fleet: Sequence[Minion]) -> Iterator[Row]:
         f"{name}: all are back after",
         "s",
         [back - began],
-        {"the master's own work": [own_work]},
+        {"the master's own work": [own_work], "with the daemons' work": [all_work]},
         max_ratio=MOST_OF_OWN_WORK if strict else None,
         limit=own_work * MOST_OF_OWN_WORK + SECONDS_TO_NOTICE if lenient else None,
-        note=f"the daemons took {ours:.1f} s of CPU on the same machine",
     )
     yield Row(f"{name}: sign-ins a minion", "", [sign_ins / len(fleet)], limit=MOST_SIGN_INS_EACH)
     yield Row(f"{name}: false alarms", "", [len(alarms)], limit=0, note="".join(alarms[:1]))
