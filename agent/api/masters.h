@@ -31,6 +31,14 @@ struct ConnectEvent {
   std::optional<Duration> outage;
   // What began the outage.
   std::optional<Reason> outage_cause;
+  // The master has a long queue of other minions. What costs it much should wait for on_room.
+  bool crowded = false;
+};
+
+// It is our turn with a master whose connect said `crowded`. None comes after its disconnect.
+struct RoomEvent {
+  std::string group;
+  std::string master;
 };
 
 struct DisconnectEvent {
@@ -119,6 +127,8 @@ struct MasterStatus {
   uint64_t publishes_dropped = 0;
   // While it is connected and its jobs do not arrive; `reason` and `detail` then say the same.
   std::optional<Drops> drops{};
+  // How often its connection is really probed. Zero without a connection, or with probes off.
+  Duration probe_interval{};
 };
 
 struct GroupNames {
@@ -141,6 +151,9 @@ class Masters {
   Handle on_disconnect(Hook<DisconnectEvent>::Callback callback) {
     return disconnected_.subscribe(std::move(callback));
   }
+  Handle on_room(Hook<RoomEvent>::Callback callback) {
+    return room_.subscribe(std::move(callback));
+  }
   Handle on_publish(Hook<Publish>::Callback callback) {
     return published_.subscribe(std::move(callback));
   }
@@ -158,6 +171,10 @@ class Masters {
   [[nodiscard]] virtual Result<std::string> sign(std::string_view message) = 0;
   // Reads the key files again, makes those that are missing, and signs in with every master anew.
   virtual void sign_in_again() = 0;
+  // What that master's extension says of it: its accepted keys and its worker_threads. Zero is
+  // unknown. It may change the master's probe_interval, which status() shows at once.
+  virtual void set_fleet(const std::string& /*master*/, uint64_t /*fleet_size*/,
+                         uint64_t /*workers*/) {}
 
   // In the order of the config. A reload can change them.
   [[nodiscard]] virtual std::vector<GroupNames> groups() const = 0;
@@ -167,6 +184,7 @@ class Masters {
  protected:
   Hook<ConnectEvent> connected_;
   Hook<DisconnectEvent> disconnected_;
+  Hook<RoomEvent> room_;
   Hook<Publish> published_;
   Hook<DropsEvent> drops_changed_;
 };

@@ -57,7 +57,8 @@ void Link::build_groups(Duration startup_spread) {
             disconnected_.fire(event);
           },
       .on_publish = [this](const api::Publish& publish) { published_.fire(publish); },
-      .on_drops = [this](const api::DropsEvent& event) { drops_changed_.fire(event); }};
+      .on_drops = [this](const api::DropsEvent& event) { drops_changed_.fire(event); },
+      .on_room = [this](const api::RoomEvent& event) { room_.fire(event); }};
 
   auto kept = std::exchange(groups_, {});
   for (const GroupSpec& spec : options_.groups) {
@@ -181,6 +182,10 @@ void Link::sign_in_again() {
       master->drop({Reason::kReconfigured, "the minion's key has changed"});
     }
   });
+}
+
+void Link::set_fleet(const std::string& master, uint64_t fleet_size, uint64_t workers) {
+  for (const auto& group : groups_) group->set_fleet(master, {fleet_size, workers});
 }
 
 std::vector<api::GroupNames> Link::groups() const {
