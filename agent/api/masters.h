@@ -104,6 +104,13 @@ struct RequestError {
 // The reply's MessagePack, opened but not decoded. For "_pillar" it is the verified pillar itself.
 using Reply = tl::expected<std::string, RequestError>;
 
+// What lets a master tell which of its connections is our subscription. See wire/trail.h.
+struct Trail {
+  std::string secret;
+  uint64_t bytes = 0;  // sent so far
+  Endpoint source;     // our end
+};
+
 enum class MasterState { kConnected, kSuspect, kConnecting, kWaiting, kStandby, kDraining };
 
 // "connected"
@@ -129,6 +136,8 @@ struct MasterStatus {
   std::optional<Drops> drops{};
   // How often its connection is really probed. Zero without a connection, or with probes off.
   Duration probe_interval{};
+  // None without a connection, or behind a ZeroMQ broker.
+  std::optional<Trail> trail{};
 };
 
 struct GroupNames {
@@ -160,6 +169,10 @@ class Masters {
   Handle on_drops(Hook<DropsEvent>::Callback callback) {
     return drops_changed_.subscribe(std::move(callback));
   }
+  // That master has a new subscription, and so a new trail, with no disconnect in between.
+  Handle on_renewal(Hook<std::string>::Callback callback) {
+    return renewed_.subscribe(std::move(callback));
+  }
 
   // Calls back exactly once, unless the handle is destroyed first. Requests may overtake each
   // other, and large ones get a connection of their own.
@@ -171,6 +184,9 @@ class Masters {
   [[nodiscard]] virtual Result<std::string> sign(std::string_view message) = 0;
   // Reads the key files again, makes those that are missing, and signs in with every master anew.
   virtual void sign_in_again() = 0;
+  // From now on the trail to that master goes on about this often, even if probes do not. Zero
+  // leaves it to them.
+  virtual void keep_trail(const std::string& /*master*/, Duration /*interval*/) {}
   // What that master's extension says of it: its accepted keys and its worker_threads. Zero is
   // unknown. It may change the master's probe_interval, which status() shows at once.
   virtual void set_fleet(const std::string& /*master*/, uint64_t /*fleet_size*/,
@@ -187,6 +203,7 @@ class Masters {
   Hook<RoomEvent> room_;
   Hook<Publish> published_;
   Hook<DropsEvent> drops_changed_;
+  Hook<std::string> renewed_;
 };
 
 }  // namespace holdfast::api

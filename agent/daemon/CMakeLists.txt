@@ -14,5 +14,6 @@ holdfast_part(link_options
   USES config link)
 
 holdfast_part(daemon
-  SOURCES daemon.cpp detach.cpp failed_start.cpp identity_claim.cpp run_as.cpp trial_layer.cpp
-  USES connection_trial doctor guard job_layer link_options operator_tools upgrade)
+  SOURCES daemon.cpp detach.cpp failed_start.cpp goodbye.cpp identity_claim.cpp
+          program_output.cpp run_as.cpp self_report.cpp trial_layer.cpp
+  USES connection_trial doctor guard job_layer json link_options operator_tools upgrade)

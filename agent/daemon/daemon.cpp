@@ -14,12 +14,14 @@
 #include "agent/config/last_good.h"
 #include "agent/daemon/detach.h"
 #include "agent/daemon/failed_start.h"
+#include "agent/daemon/goodbye.h"
 #include "agent/daemon/identity_claim.h"
 #include "agent/daemon/job_layer.h"
 #include "agent/daemon/link_options.h"
 #include "agent/daemon/operator_tools.h"
 #include "agent/daemon/python_options.h"
 #include "agent/daemon/run_as.h"
+#include "agent/daemon/self_report.h"
 #include "agent/daemon/spool_options.h"
 #include "agent/daemon/state_owner.h"
 #include "agent/daemon/trial_layer.h"
@@ -154,10 +156,15 @@ class Daemon {
                .autosign_grains = [this] { return autosign_grains(); },
                .on_new_key = [this] { trials_.connection().key_retired(); },
                .on_pinned = [this] { trials_.connection().keys_worked(); }}),
-        jobs_(loop_, config_, link_, run_.log_level.value_or("")),
+        jobs_(loop_, config_, link_,
+              {.condition = [this] { return tools_.condition(); },
+               .ask = [this](std::string_view name,
+                             auto reply) { reports_.ask(name, std::move(reply)); }},
+              run_.log_level.value_or("")),
         tools_(
             loop_, config_, link_, [this] { return reload(); },
             [this](const std::string& tag, Value data) { jobs_.send_event(tag, std::move(data)); }),
+        reports_(loop_, tools_, config_.paths().config_dir),
         system_(loop_, [this](io::SystemChange change) { system_changed(change); }) {
     trials_.join(link_, jobs_, tools_);
     tools_.add_status([this] { return jobs_.status(); });
@@ -270,9 +277,12 @@ class Daemon {
     exit_soon_regardless(exit_code);
     log::info("Stopping");
     master_function_.reset();
-    link_.shut_down();
     jobs_.stop();
-    tools_.stop([this] { loop_.stop(); });
+    goodbye_.emplace(loop_, config_.paths().run_dir,
+                     std::bind_front(&JobLayer::say_goodbye, &jobs_), [this] {
+                       link_.shut_down();
+                       tools_.stop([this] { loop_.stop(); });
+                     });
   }
 
   RunOptions run_;
@@ -294,8 +304,10 @@ class Daemon {
   link::Link link_;
   JobLayer jobs_;
   OperatorTools tools_;
+  SelfReport reports_;
   io::SystemWatch system_;
   std::optional<python::MasterFunction> master_function_;
+  std::optional<Goodbye> goodbye_;
 };
 
 constexpr size_t kLargestSchedule = size_t{16} << 20U;

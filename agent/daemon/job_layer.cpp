@@ -29,20 +29,22 @@ spool::Event as_spool_event(python::OutgoingEvent outgoing) {
 
 }  // namespace
 
+// It outlasts the other parts, to say goodbye.
+struct JobLayer::Voice {
+  Voice(io::Loop& loop, const config::Config& config, api::Masters& masters,
+        masters::Presence::Options options)
+      : sender(loop, masters, config.id()),
+        presence(loop, masters, sender, std::move(options),
+                 std::hash<std::string>()(masters::new_uid())) {}
+
+  masters::Sender sender;
+  masters::Presence presence;
+};
+
 struct JobLayer::Parts {
   Parts(io::Loop& loop, const config::Config& config, api::Masters& masters,
-        const std::string& log_level)
-      : sender(loop, masters, config.id()),
-        presence(loop, masters, sender,
-                 {.version = std::string(version()),
-                  .interval = config.duration("spool.present_interval"),
-                  .complete_since =
-                      [this] {
-                        const int64_t since = spool.status().complete_since;
-                        return since != 0 ? Value(since) : Value();
-                      }},
-                 std::hash<std::string>()(masters::new_uid())),
-        spool(loop, masters, spool_options(config)),
+        masters::Sender& sender, const std::string& log_level)
+      : spool(loop, masters, spool_options(config)),
         groups(loop, masters, minion_options(config)),
         workers(loop, masters, groups, python_options(config, log_level), worker_callbacks()),
         dispatcher(loop, masters, sender, spool, groups, workers, job_options(config)),
@@ -70,8 +72,9 @@ struct JobLayer::Parts {
         state.handle_disconnected(event.master, now);
       });
     }));
-    subscriptions.push_back(
-        masters.on_publish([this](const api::Publish& publish) { dispatcher.published(publish); }));
+    subscriptions.push_back(masters.on_publish([this](const api::Publish& publish) {
+      if (publish.load.find(masters::kAnswerKey) == nullptr) dispatcher.published(publish);
+    }));
     workers.start();
   }
 
@@ -87,8 +90,6 @@ struct JobLayer::Parts {
     };
   }
 
-  masters::Sender sender;
-  masters::Presence presence;
   spool::Spool spool;
   minion::Groups groups;
   python::Workers workers;
@@ -98,16 +99,28 @@ struct JobLayer::Parts {
 };
 
 JobLayer::JobLayer(io::Loop& loop, const config::Config& config, api::Masters& masters,
-                   std::string log_level)
+                   Reports reports, std::string log_level)
     : log_level_(std::move(log_level)) {
-  parts_ = std::make_unique<Parts>(loop, config, masters, log_level_);
+  const auto complete_since = [this] {
+    const int64_t since = parts_ ? parts_->spool.status().complete_since : 0;
+    return since != 0 ? Value(since) : Value();
+  };
+  voice_ = std::make_unique<Voice>(
+      loop, config, masters,
+      masters::Presence::Options{.version = std::string(version()),
+                                 .interval = config.duration("spool.present_interval"),
+                                 .complete_since = complete_since,
+                                 .condition = std::move(reports.condition)});
+  parts_ = std::make_unique<Parts>(loop, config, masters, voice_->sender, log_level_);
+  parts_->dispatcher.executor().set_reporter(std::move(reports.ask));
 }
 
 JobLayer::~JobLayer() = default;
 
 void JobLayer::reconfigure(const config::Config& config) {
   if (!parts_) return;
-  parts_->presence.set_interval(config.duration("spool.present_interval"));
+  voice_->presence.set_interval(config.duration("spool.present_interval"));
+  voice_->presence.look_soon();
   parts_->spool.reconfigure(spool_options(config));
   parts_->groups.reconfigure(minion_options(config));
   parts_->engines.set_stop_timeout(config.duration("worker.stop_timeout"));
@@ -124,6 +137,10 @@ void JobLayer::stop() {
   parts_->dispatcher.executor().stop();
   last_commit_ = parts_->spool.close();
   parts_.reset();
+}
+
+void JobLayer::say_goodbye(std::string_view reason, std::function<void()> done) {
+  voice_->presence.say_goodbye(reason, std::move(done));
 }
 
 void JobLayer::wait_for_disk(Duration limit) {
@@ -146,6 +163,7 @@ Value JobLayer::status() const {
 Value JobLayer::grains() const { return parts_ ? parts_->groups.grains() : Value(); }
 
 void JobLayer::send_event(const std::string& tag, Value data) {
+  voice_->presence.look_soon();
   if (parts_) parts_->spool.send_event({.tag = tag, .data = std::move(data)});
 }
 

@@ -21,8 +21,16 @@ class JobLayer {
       "spool.list",   "spool.show",         "spool.drop",  "spool.event",     "spool.collect",
       "engines.list", "engines.definition", "engines.put", "engines.restart", "jobs.list"};
 
+  // What the rest of the daemon knows. Neither is called before the loop runs.
+  struct Reports {
+    // For the masters, with each hello.
+    std::function<Value()> condition;
+    // For the functions holdfast.status, .history and .doctor, by the last part of their names.
+    std::function<void(std::string_view name, std::function<void(Result<Value>)> reply)> ask;
+  };
+
   // `log_level` is the command line's, or empty. Build this before any master connects.
-  JobLayer(io::Loop& loop, const config::Config& config, api::Masters& masters,
+  JobLayer(io::Loop& loop, const config::Config& config, api::Masters& masters, Reports reports,
            std::string log_level = "");
   JobLayer(const JobLayer&) = delete;
   JobLayer& operator=(const JobLayer&) = delete;
@@ -34,6 +42,8 @@ class JobLayer {
   void on_at_work(std::function<void(bool any)> callback);
   // Lets go of everything, and waits for no disk. Running jobs are left alone.
   void stop();
+  // After stop(). See masters::Presence.
+  void say_goodbye(std::string_view reason, std::function<void()> done);
   // After stop(): for the spool's last commit. Without it, the next start is as after a crash.
   void wait_for_disk(Duration limit);
 
@@ -49,9 +59,11 @@ class JobLayer {
                std::function<void(Result<Value>)> reply);
 
  private:
+  struct Voice;
   struct Parts;
 
   std::string log_level_;
+  std::unique_ptr<Voice> voice_;
   std::unique_ptr<Parts> parts_;
   std::function<bool(Duration)> last_commit_;
 };

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "agent/operator/hooks/hooks.h"
+#include "agent/operator/monitor/condition.h"
 #include "agent/operator/monitor/master_clock.h"
 #include "agent/operator/monitor/metrics.h"
 #include "agent/operator/monitor/notifier.h"
@@ -76,10 +77,7 @@ class OperatorTools::Parts {
     metrics_.configure(metrics_options(config));
     using Reply = const control::ControlReply&;
     control_.add_command("status", [this](const Value&, Reply reply) { reply(status()); });
-    control_.add_command("history", [this](const Value&, Reply reply) {
-      recorder_.observe(masters_.status());
-      reply(recorder_.report());
-    });
+    control_.add_command("history", [this](const Value&, Reply reply) { reply(history()); });
     control_.add_command("reload", [this](const Value&, Reply reply) { reply(this->reload()); });
     control_.add_command("round_trip", [this](const Value&, Reply reply) { round_trip(reply); });
   }
@@ -119,37 +117,6 @@ class OperatorTools::Parts {
     stop_check_.start(0s);
   }
 
- private:
-  void listen() {
-    const auto listening = control_.listen(socket_path_);
-    if (listening) return;
-    if (!std::exchange(listen_failed_, true)) {
-      log::error("commands such as `holdfast status` will not work for now: ",
-                 listening.error().message);
-    }
-    listen_retry_.start(kListenRetry);
-  }
-
-  void look_soon() {
-    look_pause_ = kFirstLook;
-    look_.start(0s);
-    metrics_.refresh();
-  }
-
-  void look() {
-    if (stopping_) return;
-    const std::vector<api::MasterStatus> masters = masters_.status();
-    recorder_.observe(masters);
-    const std::string_view fault = split(refusal_, "\n").front();
-    notifier_.set_status(
-        cat(monitor::status_line(masters),
-            fault.empty() ? "" : "; on the last good config, as the files are refused: ",
-            printable(fault, 500)));
-    if (monitor::every_group_is_connected(masters) && !masters.empty()) return;
-    look_.start(look_pause_);
-    look_pause_ = std::min(2 * look_pause_, kSlowestLook);
-  }
-
   [[nodiscard]] Value status() const {
     const std::vector<api::MasterStatus> masters = masters_.status();
     Value rows = monitor::to_value(masters);
@@ -181,6 +148,48 @@ class OperatorTools::Parts {
       for (const auto& [name, section] : more.entries()) status.set(name.text(), section);
     }
     return status;
+  }
+
+  [[nodiscard]] Value history() {
+    recorder_.observe(masters_.status());
+    return recorder_.report();
+  }
+
+  [[nodiscard]] Value condition() const {
+    Value condition = monitor::condition_of(status());
+    condition.set("last_run", last_run_);
+    return condition;
+  }
+
+ private:
+  void listen() {
+    const auto listening = control_.listen(socket_path_);
+    if (listening) return;
+    if (!std::exchange(listen_failed_, true)) {
+      log::error("commands such as `holdfast status` will not work for now: ",
+                 listening.error().message);
+    }
+    listen_retry_.start(kListenRetry);
+  }
+
+  void look_soon() {
+    look_pause_ = kFirstLook;
+    look_.start(0s);
+    metrics_.refresh();
+  }
+
+  void look() {
+    if (stopping_) return;
+    const std::vector<api::MasterStatus> masters = masters_.status();
+    recorder_.observe(masters);
+    const std::string_view fault = split(refusal_, "\n").front();
+    notifier_.set_status(
+        cat(monitor::status_line(masters),
+            fault.empty() ? "" : "; on the last good config, as the files are refused: ",
+            printable(fault, 500)));
+    if (monitor::every_group_is_connected(masters) && !masters.empty()) return;
+    look_.start(look_pause_);
+    look_pause_ = std::min(2 * look_pause_, kSlowestLook);
   }
 
   // As warnings, which the default level shows.
@@ -261,6 +270,7 @@ class OperatorTools::Parts {
   control::ControlServer control_;
   hooks::Hooks hooks_;
   monitor::Recorder recorder_;
+  Value last_run_ = monitor::end_of_last_run(recorder_.report());
   monitor::MetricsFile metrics_;
   monitor::Notifier notifier_;
   io::Timer look_;
@@ -293,6 +303,12 @@ void OperatorTools::add_status(std::function<Value()> sections) {
 void OperatorTools::report_refused_start(const std::string& errors) {
   parts_->report_refusal(errors, "start");
 }
+
+Value OperatorTools::status() const { return parts_->status(); }
+
+Value OperatorTools::history() { return parts_->history(); }
+
+Value OperatorTools::condition() const { return parts_->condition(); }
 
 void OperatorTools::start() { parts_->start(); }
 

@@ -37,6 +37,12 @@ class OperatorTools {
   // table in monitor/metrics.cpp.
   void add_status(std::function<Value()> sections);
 
+  // The data of the commands of these names.
+  [[nodiscard]] Value status() const;
+  [[nodiscard]] Value history();
+  // What the masters are told of this minion.
+  [[nodiscard]] Value condition() const;
+
   // For a start on the last good config. It shows until a reload is accepted.
   void report_refused_start(const std::string& errors);
 

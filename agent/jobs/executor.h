@@ -56,6 +56,11 @@ class Executor {
   // For when a group has become ready or the options have changed.
   void advance();
 
+  // Answers holdfast.status, .history and .doctor, by the last part of the name.
+  using Reporter =
+      std::function<void(std::string_view name, std::function<void(Result<Value>)> reply)>;
+  void set_reporter(Reporter reporter) { reporter_ = std::move(reporter); }
+
   void ask_leave(python::LeaveRequest request);
   // `content` is as in a result file.
   void take_result(const std::string& uid, Value content);
@@ -113,9 +118,11 @@ class Executor {
   void give_leave(const JobPtr& job, const Attempt& attempt);
   void cancel_for(const Job& job);
   void control(const JobPtr& job);
+  void report_on_daemon(const JobPtr& job);
   static void let_go(Process& process);
 
   Services services_;
+  Reporter reporter_;
   std::string boot_;
   Lifecycle lifecycle_;
   io::Timer expiry_;

@@ -145,6 +145,7 @@ void Executor::give_leave(const JobPtr& job, const Attempt& attempt) {
   if (process.command) process.command->give_leave();
   if (process.answer) std::exchange(process.answer, nullptr)(python::Leave::kGiven);
   if (attempt.route != Route::kInDaemon) return;
+  if (job->function().starts_with(kOwnModule)) return report_on_daemon(job);
   if (job->function() != "saltutil.refresh_pillar") return control(job);
   services_.groups.tell(job->origin().group, [](minion::State& state, MonoTime now) {
     state.handle_fetch_wanted(now);
@@ -173,6 +174,20 @@ void Executor::control(const JobPtr& job) {
         lifecycle_.handle_report({.key = job->key(), .result = job->success(std::move(*answer))});
         drain();
       });
+}
+
+void Executor::report_on_daemon(const JobPtr& job) {
+  // By the mailbox, since the answer may come at once, or after the executor's end.
+  const auto reply = [this, job, send = mailbox_.sender()](const Result<Value>& data) {
+    send([this, job, data] {
+      lifecycle_.handle_report(
+          {.key = job->key(),
+           .result =
+               data ? job->success(*data) : job->failure(cat("ERROR: ", data.error().message))});
+      drain();
+    });
+  };
+  reporter_(job->function().substr(kOwnModule.size()), reply);
 }
 
 void Executor::let_go(Process& process) {

@@ -2,10 +2,14 @@
 
 #include "agent/link/proxy.h"
 #include "agent/link/socket.h"
+#include "agent/wire/crypto.h"
+#include "agent/wire/trail.h"
 #include "base/clock.h"
 
 namespace holdfast::link {
 namespace {
+
+constexpr size_t kLongestRecord = 16384;  // of TLS
 
 std::unique_ptr<wire::Framing> framing_for(const Peer& peer, wire::Channel channel, size_t limit) {
   if (peer.transport == wire::Transport::kZeromq) return wire::zmtp_framing(channel, limit);
@@ -57,7 +61,9 @@ void Connection::connected() {
   // The proxy has a name to look up, and a connection to make.
   timer_.start(2 * context_.timing.connect_timeout());
   tunnel_.emplace();
-  if (stream_) stream_->write(wire::connect_request(peer_.authority(), proxy->credentials));
+  std::string request = wire::connect_request(peer_.authority(), proxy->credentials);
+  tunnel_bytes_ = request.size();
+  if (stream_) stream_->write(std::move(request));
 }
 
 // Takes the proxy's answer from the front of `bytes`. If this gives false, the connection may be
@@ -150,7 +156,7 @@ void Connection::deliver(wire::Frame frame) {
       return become_ready();
     case wire::Frame::Kind::kPing:
       // Behind an upload the master hears us anyway, and a flood of pings must not pile up answers.
-      if (stream_ && stream_->queued_bytes() == 0) transmit(std::move(frame.bytes));
+      if (stream_ && stream_->queued_bytes() == 0) step(frame.bytes);
       return;
     case wire::Frame::Kind::kPong:
       if (const auto sent = parse_integer(frame.bytes); sent && *sent >= 0 && callbacks.on_pong) {
@@ -192,19 +198,54 @@ void Connection::transmit(Source bytes) {
 
 std::string Connection::encrypt(std::string_view piece) {
   HOLDFAST_CHECK(tls_.has_value());
+  const bool one_record = !piece.empty() && piece.size() <= kLongestRecord && !tls_->has_output();
   if (const Result<> sent = piece.empty() ? Result<>() : tls_->send(piece); !sent) {
     pending_fault_ = {Reason::kTlsFailed, sent.error().message};
     timer_.start(0s);
   }
-  return tls_->take_output();
+  std::string output = tls_->take_output();
+  if (one_record && output.size() > piece.size()) record_overhead_ = output.size() - piece.size();
+  return output;
 }
 
 void Connection::ping() {
-  if (ready_) send_bytes(framing_->ping(cat(mono_now().time_since_epoch().count())));
+  if (ready_) step(framing_->ping(cat(mono_now().time_since_epoch().count())));
 }
 
 void Connection::send_filler() {
-  if (ready_) transmit(framing_->filler());
+  if (ready_)
+    trail_secret_.empty() ? transmit(framing_->filler(framing_->least_filler())) : step("");
+}
+
+void Connection::start_trail() {
+  trail_secret_ = wire::random_bytes(wire::kTrailSecretBytes);
+  step("", context_.random.next() % wire::kTrailHeadStart);
+}
+
+void Connection::keep_trail(Duration interval) {
+  trail_interval_ = interval;
+  // A little late, so that it stays out of the way of probes that are on time.
+  const bool wanted = interval > 0s && !trail_secret_.empty();
+  trail_timer_.start_at(wanted ? mono_now() + interval * 5 / 4 + 500ms : kNever);
+}
+
+std::optional<api::Trail> Connection::trail() const {
+  if (!stream_ || trail_secret_.empty()) return std::nullopt;
+  return api::Trail{trail_secret_, bytes_for_master(), source_of(stream_->fd())};
+}
+
+// In one write, so that the count is never seen between two marks.
+void Connection::step(const std::string& bytes, size_t head_start) {
+  if (trail_secret_.empty()) return transmit(bytes);
+  const uint64_t count = bytes_for_master() + record_overhead_ + bytes.size();
+  const uint64_t mark =
+      wire::next_mark(trail_secret_, count + framing_->least_filler() + head_start);
+  transmit(bytes + framing_->filler(mark - count));
+  keep_trail(trail_interval_);
+}
+
+uint64_t Connection::bytes_for_master() const {
+  return stream_ ? stream_->sent_bytes() + stream_->queued_bytes() - tunnel_bytes_ : 0;
 }
 
 void Connection::subscribe(std::string_view minion_id) {
@@ -212,6 +253,7 @@ void Connection::subscribe(std::string_view minion_id) {
 }
 
 void Connection::half_close() {
+  keep_trail(0s);
   if (stream_) stream_->shutdown();
 }
 
@@ -271,6 +313,7 @@ void Connection::end_soon(Fault fault) {
 void Connection::end(const Fault& fault) {
   stream_.reset();
   timer_.stop();
+  trail_timer_.stop();
   if (fault.reason == Reason::kTlsFailed) context_.tls.read_again();
   std::function(callbacks_->on_end)(fault);
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "agent/api/masters.h"
 #include "agent/link/context.h"
 #include "base/io/stream.h"
 
@@ -40,6 +41,11 @@ class Connection {
   void send_filler();
   void subscribe(std::string_view minion_id);
   void half_close();
+  // From now on every ping, pong and filler ends on a mark. See wire/trail.h.
+  void start_trail();
+  // Sends a filler whenever nothing else has been sent for about this long. Zero is never.
+  void keep_trail(Duration interval);
+  [[nodiscard]] std::optional<api::Trail> trail() const;
 
   [[nodiscard]] const Peer& peer() const { return peer_; }
   [[nodiscard]] bool ready() const { return ready_; }
@@ -63,6 +69,8 @@ class Connection {
   void deliver(wire::Frame frame);
   void become_ready();
   void transmit(Source bytes);
+  void step(const std::string& bytes, size_t head_start = 0);
+  [[nodiscard]] uint64_t bytes_for_master() const;
   [[nodiscard]] std::string encrypt(std::string_view piece);
   [[nodiscard]] Fault fault_of_connecting(const Error& error) const;
   void ended(const std::optional<Error>& error);
@@ -79,6 +87,11 @@ class Connection {
   std::optional<Tls> tls_;
   std::optional<io::Stream> stream_;
   io::Timer timer_;
+  std::string trail_secret_;  // empty without a trail
+  Duration trail_interval_{};
+  io::Timer trail_timer_{context_.loop, [this] { step(""); }};
+  size_t tunnel_bytes_ = 0;     // sent to the proxy, and never seen by the master
+  size_t record_overhead_ = 0;  // what TLS adds to a short write
   std::optional<Fault> pending_fault_;
   std::vector<Source> unsent_;
   std::optional<char> first_byte_;  // of the transport, inside any TLS

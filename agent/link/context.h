@@ -32,6 +32,8 @@ struct Context {
   TlsFiles tls;
   // The map to send with a sign-in; may be unset.
   std::function<Value()> autosign_grains;
+  // A master's active path has been replaced by another; may be unset.
+  std::function<void(const std::string& master)> on_renewal;
 
   // Two of a master's workers that meet an id at once each make a session key for it, and then
   // disagree for a day. So sign-ins under two names for one master take turns.

@@ -39,6 +39,9 @@ void Link::make_context() {
   context_ = std::make_unique<Context>(loop_, options_, fresh_seed());
   context_->autosign_grains = callbacks_.autosign_grains;
   context_->keys.on_pinned(callbacks_.on_pinned);
+  context_->on_renewal = [this](const std::string& master) {
+    replies_.post([this, master] { renewed_.fire(master); });
+  };
   // Now, so that the key exists for an operator to see before any master can be reached.
   first_key_load_ = context_->keys.load_identity([](const KeyStore::IdentityResult&) {});
 }
@@ -173,6 +176,11 @@ Result<std::string> Link::sign(std::string_view message) {
   const wire::Signing signing = identity->algorithms.signing;
   return identity->key.sign(
       message, signing.key_type == wire::KeyType::kRsa ? wire::Hash::kSha256 : signing);
+}
+
+void Link::keep_trail(const std::string& master, Duration interval) {
+  const auto found = masters_.find(master);
+  if (found != masters_.end()) found->second->keep_trail(interval);
 }
 
 void Link::sign_in_again() {

@@ -43,6 +43,7 @@ class Link final : public api::Masters {
   api::Handle hold(const std::string& master) override;
   [[nodiscard]] Result<std::string> sign(std::string_view message) override;
   void sign_in_again() override;
+  void keep_trail(const std::string& master, Duration interval) override;
   void set_fleet(const std::string& master, uint64_t fleet_size, uint64_t workers) override;
   [[nodiscard]] std::vector<api::GroupNames> groups() const override;
   [[nodiscard]] std::vector<api::MasterStatus> status() const override;

@@ -96,6 +96,7 @@ void Master::promote(Reason why) {
   }
   if (active_) {
     let_go(std::move(active_), true);
+    if (context_.on_renewal) context_.on_renewal(spec_.name);
   } else {
     since_ = mono_now();
     chosen_for_ = why;
@@ -134,6 +135,10 @@ void Master::check_now() {
   name_.ask_now();
   if (active_) active_->check_now();
   if (attempt_) attempt_->check_now();
+}
+
+void Master::keep_trail(Duration interval) {
+  if (active_) active_->subscription()->keep_trail(interval);
 }
 
 bool Master::address_gone() const {
@@ -332,6 +337,7 @@ api::MasterStatus Master::status() const {
     status.probe_interval = active_->probe_interval();
     if (crowded() && !suspect()) status.detail = "the master is busy with other minions";
     status.drops = drop_watch_.drops();
+    status.trail = active_->subscription()->trail();
     if (status.drops) {
       status.reason = status.drops->fault.reason;
       status.detail = status.drops->fault.detail;

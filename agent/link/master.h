@@ -52,6 +52,7 @@ class Master {
   // Ends the active path, and reports it as lost.
   void drop(const Fault& fault);
   void check_now();
+  void keep_trail(Duration interval);
   // Its name needs watching closely only while its group has no working master.
   void set_needed(bool needed) { name_.set_healthy(!needed); }
 

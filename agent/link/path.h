@@ -77,6 +77,8 @@ class Path {
   // Null until the master has answered.
   [[nodiscard]] Session* session() { return session_ ? &*session_ : nullptr; }
   [[nodiscard]] const wire::Credentials* credentials() const;
+  // Null until it has signed in.
+  [[nodiscard]] Subscription* subscription() { return subscription_ ? &*subscription_ : nullptr; }
   // No request and no publish is waiting.
   [[nodiscard]] bool idle() const;
 

@@ -81,6 +81,13 @@ Fault connect_fault(const Error& error, const Endpoint& peer) {
   return {Reason::kUnreachable, cat("cannot reach ", where, ": ", error.message)};
 }
 
+Endpoint source_of(int fd) {
+  sockaddr_storage local{};
+  socklen_t size = sizeof local;
+  getsockname(fd, reinterpret_cast<sockaddr*>(&local), &size);
+  return Endpoint::from_sockaddr(reinterpret_cast<sockaddr*>(&local)).value_or(Endpoint{});
+}
+
 size_t unacknowledged_bytes(int fd) {
   int bytes = 0;
   return ioctl(fd, SIOCOUTQ, &bytes) == 0 ? static_cast<size_t>(bytes) : 0;

@@ -17,5 +17,7 @@ namespace holdfast::link {
 [[nodiscard]] size_t unacknowledged_bytes(int fd);
 // The kernel is resending, as against waiting for a peer that has stopped reading.
 [[nodiscard]] bool is_retransmitting(int fd);
+// Our end of a connection.
+[[nodiscard]] Endpoint source_of(int fd);
 
 }  // namespace holdfast::link

@@ -41,6 +41,8 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
   const auto on_ready = [this, id = identity.id] {
     if (!connection_) return;
     connection_->subscribe(id);
+    // A broker's connection ends at the broker.
+    if (!connection_->to_broker()) connection_->start_trail();
     if (!has_ping_) connection_->ping();
     if (context_.sockets.tls && connection_->peer().transport == wire::Transport::kTcp) {
       return admission_.start(kTlsAdmission);

@@ -41,6 +41,12 @@ class Subscription {
   // Known once it is live.
   [[nodiscard]] bool to_broker() const { return connection_ && connection_->to_broker(); }
   [[nodiscard]] std::string_view doubt() const { return connection_ ? connection_->doubt() : ""; }
+  [[nodiscard]] std::optional<api::Trail> trail() const {
+    return connection_ ? connection_->trail() : std::nullopt;
+  }
+  void keep_trail(Duration interval) {
+    if (connection_ && !finishing_since_) connection_->keep_trail(interval);
+  }
   // Ends the subscription without losing a publish that is on its way.
   void finish();
   // No callback comes after it.

@@ -33,6 +33,11 @@ class FakeMasters : public api::Masters {
   }
   void connect(const api::ConnectEvent& event) { connected_.fire(event); }
   void disconnect(const api::DisconnectEvent& event) { disconnected_.fire(event); }
+  void publish(const api::Publish& publish) { published_.fire(publish); }
+  void set_probe_interval(Duration interval) {
+    for (api::MasterStatus& master : status_) master.probe_interval = interval;
+  }
+  [[nodiscard]] Duration trail_interval() const { return trail_interval_; }
   [[nodiscard]] const std::deque<Asked>& asked() const { return asked_; }
 
   api::Handle request(api::Request request, std::function<void(api::Reply)> on_reply) override {
@@ -42,6 +47,9 @@ class FakeMasters : public api::Masters {
   api::Handle hold(const std::string& /*master*/) override { return {}; }
   Result<std::string> sign(std::string_view /*message*/) override { return fail("no key"); }
   void sign_in_again() override {}
+  void keep_trail(const std::string& /*master*/, Duration interval) override {
+    trail_interval_ = interval;
+  }
   [[nodiscard]] std::vector<api::GroupNames> groups() const override { return groups_; }
   [[nodiscard]] std::vector<api::MasterStatus> status() const override { return status_; }
 
@@ -49,6 +57,7 @@ class FakeMasters : public api::Masters {
   std::vector<api::GroupNames> groups_;
   std::vector<api::MasterStatus> status_;
   std::deque<Asked> asked_;
+  Duration trail_interval_{};
 };
 
 }  // namespace holdfast::masters

@@ -7,6 +7,7 @@
 #include "agent/wire/msgpack.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/version.h"
 
 namespace holdfast::minion {
 namespace {
@@ -75,6 +76,7 @@ void Groups::set_own_grains(State& state) const {
   overrides.set("id", options_.id);
   // Stored grains name an earlier daemon.
   overrides.set("pid", getpid());
+  overrides.set("holdfast", Value::map({{"version", version()}}));
   for (const auto& [name, value] : options_.configured_grains.entries()) {
     if (name.is_string()) overrides.set(name.text(), value);
   }

@@ -37,6 +37,7 @@ struct Master {
 
 struct Start {
   int version = kLinkVersion;
+  std::string daemon_version;
   std::string config_dir;
   std::string minion_id;
   Value options;              // Those of Salt's that the configuration sets.
@@ -59,10 +60,10 @@ struct Start {
   Value timetable;
   bool reload = false;   // The configuration has changed since that snapshot.
   double wanted_at = 0;  // When the daemon began to wait for a server, in seconds since the boot.
-  HOLDFAST_FIELDS(Start, version, config_dir, minion_id, options, own_grains, ignore_files,
-                  log_level, state_dir, results_dir, request_socket, idle_seconds, native_functions,
-                  timeouts, group_name, masters, first_group, master, pillar, has_pillar, snapshot,
-                  timetable, reload, wanted_at)
+  HOLDFAST_FIELDS(Start, version, daemon_version, config_dir, minion_id, options, own_grains,
+                  ignore_files, log_level, state_dir, results_dir, request_socket, idle_seconds,
+                  native_functions, timeouts, group_name, masters, first_group, master, pillar,
+                  has_pillar, snapshot, timetable, reload, wanted_at)
 };
 
 // From every process, each second in which it waits for something other than work.

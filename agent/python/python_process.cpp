@@ -9,6 +9,7 @@
 #include "base/io/environment.h"
 #include "base/log.h"
 #include "base/process_stat.h"
+#include "base/version.h"
 
 namespace holdfast::python {
 namespace {
@@ -150,7 +151,8 @@ void PythonProcess::report_exit() {
 }
 
 protocol::Start start_message(const Options& options) {
-  return {.config_dir = options.config_dir,
+  return {.daemon_version = std::string(version()),
+          .config_dir = options.config_dir,
           .minion_id = options.minion_id,
           .options = options.salt_options,
           .own_grains = options.own_grains,

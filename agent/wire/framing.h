@@ -50,6 +50,8 @@ struct Frame {
 
 class Framing {
  public:
+  static constexpr size_t kMostFiller = 4096;
+
   Framing() = default;
   Framing(const Framing&) = delete;
   Framing& operator=(const Framing&) = delete;
@@ -60,8 +62,10 @@ class Framing {
   [[nodiscard]] virtual Source message(Source packed_envelope) = 0;
   // What a kPong answers. Empty on TCP, which has none.
   [[nodiscard]] virtual std::string ping(std::string_view /*context*/) { return {}; }
-  // What a publisher ignores: it draws an acknowledgement and no more. Empty on ZeroMQ.
-  [[nodiscard]] virtual std::string filler() { return {}; }
+  // What a publisher ignores: it draws an acknowledgement and no more. It has just that many
+  // bytes, which must be from least_filler() to kMostFiller.
+  [[nodiscard]] virtual std::string filler(size_t bytes) = 0;
+  [[nodiscard]] virtual size_t least_filler() const = 0;
   // After the handshake: what subscribes this minion, with or without zmq_filtering on the master.
   // Empty but on ZeroMQ.
   [[nodiscard]] virtual std::string subscriptions(std::string_view /*minion_id*/) const {

@@ -6,6 +6,7 @@
 
 #include "agent/wire/msgpack.h"
 #include "agent/wire/test_generators.h"
+#include "agent/wire/trail.h"
 
 namespace holdfast::wire {
 namespace {
@@ -110,10 +111,33 @@ TEST(Ws, SendsMaskedFramesAndAFillerThatNeverEnds) {
   const auto framing = ws_framing(Channel::kRequest, 100, "salt:4506");
   EXPECT_THAT(framing->opening(), HasSubstr("\r\nHost: salt:4506\r\n"));
   EXPECT_EQ(unmasked(framing->message(pack("hello")).take_all()), "\x82" + pack("hello"));
-  EXPECT_EQ(unmasked(framing->filler()), "\x02");
-  EXPECT_EQ(unmasked(framing->filler()), std::string(1, '\0'));
+  EXPECT_EQ(unmasked(framing->filler(6)), "\x02");
+  EXPECT_EQ(unmasked(framing->filler(6)), std::string(1, '\0'));
   const Reading reading = read_pieces(framing, {kUpgraded, server_frame(0x89, "here")});
   EXPECT_EQ(unmasked(reading.frames.at(1).bytes), "\x8Ahere");
+}
+
+TEST(Framing, AFillerHasJustTheSizeThatIsAskedFor) {
+  const auto ponged = ws_framing(Channel::kPublish, 100, "salt:4505");
+  read_pieces(ponged, {kUpgraded, server_frame(0x8A, "1")});
+  EXPECT_EQ(unmasked(ponged->filler(7)), std::string("\x8A\0", 2));
+  const auto zmtp = zmtp_framing(Channel::kPublish, 100);
+  const auto tcp = tcp_framing(Channel::kPublish, 100);
+  const auto ws = ws_framing(Channel::kPublish, 100, "salt:4505");
+  for (Framing* framing : {zmtp.get(), tcp.get(), ws.get(), ponged.get()}) {
+    for (size_t size = framing->least_filler(); size <= 1200; ++size) {
+      ASSERT_EQ(framing->filler(size).size(), size);
+    }
+  }
+  EXPECT_EQ(unpack(tcp->filler(300)).value()["body"]["enc"], "clear");
+}
+
+// The extension's tests have the same numbers.
+TEST(Trail, HasOneMarkInEachStretch) {
+  EXPECT_EQ(next_mark("secret", 0), 23U);
+  EXPECT_EQ(next_mark("secret", 23U), 23U);
+  EXPECT_EQ(next_mark("secret", 23U + 1), 91U);
+  EXPECT_EQ(next_mark("secret", uint64_t{1} << 40U), 1099511627799U);
 }
 
 TEST(Ws, NamesWhatIsWrong) {

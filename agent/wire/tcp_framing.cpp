@@ -20,9 +20,8 @@ class TcpFraming final : public Framing {
     return framed(std::move(head), std::move(envelope));
   }
 
-  [[nodiscard]] std::string filler() override {
-    return framed(Value::map(), pack(Value::map({{"enc", "clear"}}))).take_all();
-  }
+  [[nodiscard]] std::string filler(size_t bytes) override { return padded(bytes - least_filler()); }
+  [[nodiscard]] size_t least_filler() const override { return padded(0).size(); }
 
   void feed(std::string_view bytes) override {
     if (!first_byte_ && !bytes.empty()) first_byte_ = bytes.front();
@@ -52,6 +51,13 @@ class TcpFraming final : public Framing {
   static Source framed(Value head, Source body) {
     body.prepend(pack_up_to(Value::map({{"head", std::move(head)}}), "body"));
     return body;
+  }
+
+  // {enc: "clear", p: TEXT}, where the text's length takes two bytes whatever it is.
+  static std::string padded(size_t count) {
+    const std::string body = cat(pack_up_to(Value::map({{"enc", "clear"}}), "p"), '\xDA',
+                                 static_cast<char>(count >> 8U), static_cast<char>(count));
+    return framed(Value::map(), body + std::string(count, ' ')).take_all();
   }
 
   Channel channel_;

@@ -71,12 +71,22 @@ class WsFraming final : public Framing {
     return ws_frame(WSLAY_PING, context);
   }
 
-  // An empty piece of a message that never ends. A 3007 publisher reads nothing, and would keep
-  // every whole message, and every ping, in memory for good.
-  [[nodiscard]] std::string filler() override {
-    return ws_frame(std::exchange(filling_, true) ? WSLAY_CONTINUATION_FRAME : WSLAY_BINARY_FRAME,
-                    "", false);
+  // Pongs, for a publisher that has answered a ping. A 3007 publisher reads nothing, and would keep
+  // those and every whole message in memory for good: it gets all but empty pieces of a message
+  // that never ends.
+  [[nodiscard]] std::string filler(size_t bytes) override {
+    const size_t piece = has_ponged_ ? 64 : least_filler();
+    std::string frames;
+    while (bytes > 0) {
+      const size_t size = bytes < 2 * piece ? bytes : piece;
+      const std::string payload(size - least_filler(), '\0');
+      frames += has_ponged_ ? ws_frame(WSLAY_PONG, payload) : endless_message(payload);
+      bytes -= size;
+    }
+    return frames;
   }
+  // A header and a mask.
+  [[nodiscard]] size_t least_filler() const override { return 6; }
 
   void feed(std::string_view bytes) override { buffer_ += bytes; }
 
@@ -96,6 +106,11 @@ class WsFraming final : public Framing {
   }
 
  private:
+  std::string endless_message(std::string_view piece) {
+    return ws_frame(std::exchange(filling_, true) ? WSLAY_CONTINUATION_FRAME : WSLAY_BINARY_FRAME,
+                    piece, false);
+  }
+
   static ssize_t give_bytes(uint8_t* out, size_t room, int /*flags*/, void* user) {
     auto& self = *static_cast<WsFraming*>(user);
     const size_t size = self.buffer_.copy(reinterpret_cast<char*>(out), room, self.consumed_);
@@ -145,6 +160,7 @@ class WsFraming final : public Framing {
   Result<std::optional<Frame>> take_control(uint8_t opcode) {
     std::string payload = std::exchange(control_, {});
     if (opcode == WSLAY_PING) return Frame{Frame::Kind::kPing, ws_frame(WSLAY_PONG, payload)};
+    has_ponged_ = has_ponged_ || opcode == WSLAY_PONG;
     if (opcode == WSLAY_PONG) return Frame{Frame::Kind::kPong, std::move(payload)};
     if (opcode == WSLAY_CONNECTION_CLOSE) return Frame{Frame::Kind::kClosed};
     return malformed();
@@ -179,6 +195,7 @@ class WsFraming final : public Framing {
   bool upgraded_ = false;
   bool continued_ = false;
   bool filling_ = false;
+  bool has_ponged_ = false;
 };
 
 }  // namespace

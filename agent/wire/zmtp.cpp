@@ -79,6 +79,19 @@ class Zmtp final : public Framing {
     return zmtp_command("PING", cat(big_endian(0, 2), context.substr(0, kLongestPingContext)));
   }
 
+  // libzmq skips a command that it does not know.
+  [[nodiscard]] std::string filler(size_t bytes) override {
+    constexpr size_t kPiece = 128;
+    std::string commands;
+    while (bytes > 0) {
+      const size_t size = bytes < 2 * kPiece ? bytes : kPiece;
+      commands += zmtp_command("PAD", std::string(size - least_filler(), '\0'));
+      bytes -= size;
+    }
+    return commands;
+  }
+  [[nodiscard]] size_t least_filler() const override { return zmtp_command("PAD", "").size(); }
+
   // A filtering master puts a topic first; any other starts with the first byte of a small map.
   // The empty topic would draw every other minion's copy from a filtering master.
   [[nodiscard]] std::string subscriptions(std::string_view minion_id) const override {

@@ -87,6 +87,8 @@ Plan plan_job_control(const Call& call) {
   return {Route::kInDaemon};
 }
 
+Plan plan_report(const Call& /*call*/) { return {Route::kInDaemon}; }
+
 Plan plan_is_running(const Call& call) {
   return {is_text(call.arguments[0]) ? Route::kInDaemon : Route::kPython};
 }
@@ -167,6 +169,9 @@ constexpr auto kNativeFunctions = std::to_array<NativeFunction>({
     {"grains.item", 0, 1000, plan_grains_item},
     {"grains.items", 0, 0, plan_grains_items},
     {"grains.ls", 0, 0, plan_grains_ls},
+    {"holdfast.status", 0, 0, plan_report},
+    {"holdfast.history", 0, 0, plan_report},
+    {"holdfast.doctor", 0, 0, plan_report},
 });
 
 // The first of the job's functions that a blackout forbids.

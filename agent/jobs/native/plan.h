@@ -10,11 +10,13 @@
 
 namespace holdfast::jobs {
 
+inline constexpr std::string_view kOwnModule = "holdfast.";
+
 enum class Route : uint8_t {
   kPython,
   kCommand,   // in holdfast-salt-job
   kAnswered,  // `result` is the whole return
-  kInDaemon,  // see job_control.h; and without Python, saltutil.refresh_pillar
+  kInDaemon,  // see job_control.h; our own module; without Python, saltutil.refresh_pillar
 };
 
 struct Plan {

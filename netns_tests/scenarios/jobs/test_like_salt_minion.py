@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from netns_tests.harness import Master, Minion, wait_until
+from netns_tests.harness import REPOSITORY, Master, Minion, wait_until
 from netns_tests.scenarios.jobs.everyday import (
     EVENT_CALLS,
     FILES,
@@ -133,7 +133,11 @@ def twins(request, module_lab):
             "release": release,
             "config": {"grains": GRAINS, "state_events": True, "log_fmt_console": LOG_FORMAT},
         }
-        stock = module_lab.minion("twin-salt", exact_id=True, kind="salt", **shared)
+        stock = module_lab.minion("twin-salt", exact_id=True, kind="salt", start=False, **shared)
+        # The one grain that holdfast adds.
+        version = (REPOSITORY / "VERSION").read_text().strip()
+        stock.config["grains"] = {**GRAINS, "holdfast": {"version": version}}
+        stock.start()
         ours = module_lab.minion("twin-ours", exact_id=True, **shared)
         master.wait_start(ours)
         master.wait_ping(stock)

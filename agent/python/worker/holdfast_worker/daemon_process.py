@@ -44,23 +44,25 @@ def current_pid(run_dir: str) -> int | None:
 
 
 def stand_for(start: Start) -> None:
-    """Have this process give the daemon's pid and salt-minion's name for its own."""
+    """Have this process give the daemon's pid and grain, and salt-minion's name, for its own."""
     # It is the syslog returner's default tag.
     sys.argv = ["salt-minion"]
     collect = salt.loader.grains
     configured = start.options.get("grains") or {}
 
     @functools.wraps(collect)
-    def collect_with_pid(opts: Any, *args: Any, **kwargs: Any) -> Any:
+    def collect_as_daemon(opts: Any, *args: Any, **kwargs: Any) -> Any:
         grains = collect(opts, *args, **kwargs)
         pid = grains.get("pid")
         # Salt's cache has the pid of whoever wrote it. A site's own grain of that name stays.
         may_be_cached = opts.get("grains_cache") and isinstance(pid, int)
         if pid == os.getpid() or (may_be_cached and "pid" not in configured):
             grains["pid"] = current_pid(os.path.dirname(start.request_socket))
+        if "holdfast" not in configured:
+            grains["holdfast"] = {"version": start.daemon_version}
         return grains
 
-    salt.loader.grains = collect_with_pid
+    salt.loader.grains = collect_as_daemon
 
 
 def _wait_until(condition: Callable[[], bool], seconds: float) -> bool:

@@ -40,6 +40,7 @@ class Master(Message):
 @dataclass
 class Start(Message):
     version: int
+    daemon_version: str
     config_dir: str
     minion_id: str
     options: dict[str, Any]

@@ -86,7 +86,8 @@ def _token(opts: Any, start: Start, warnings: list[str]) -> str:
 
 
 def _is_stock(loader: Any, name: str) -> bool:
-    return name in loader and str(loader[name].__module__).startswith("salt.loaded.int.")
+    module = str(loader[name].__module__) if name in loader else ""
+    return module.startswith("salt.loaded.int.") or module.endswith(".holdfast_reports")
 
 
 def _verdicts(minion: WorkerMinion) -> dict[str, bool]:

@@ -38,6 +38,10 @@ def main(config: str, loads: str, answers: str) -> None:
     logging.disable()
     warnings.simplefilter("ignore")
     minion = salt.minion.SMinion(salt.config.minion_config(config))
+    # The one grain that holdfast adds.
+    version = (Path(__file__).parents[4] / "VERSION").read_text().strip()
+    for grains in (minion.opts["grains"], minion.functions.pack["__grains__"]):
+        grains["holdfast"] = {"version": version}
     matchers = salt.loader.matchers(minion.opts)
     found = [
         answer(minion.functions, load) if is_targeted(matchers, load) else None
