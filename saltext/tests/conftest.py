@@ -65,6 +65,7 @@ def make_rig():
         yield make
         for rig in rigs:
             rig.ext.deliveries.db.close()
+            rig.ext.fleet.db.close()
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -37,8 +37,8 @@ def accepted(name, changed=0):
     return AcceptedKey(pem.decode(), changed)
 
 
-def sign(signer, kind, minion, subject, content, uid=None):
-    uid, now = uid or uuid.uuid4().hex, int(time.time())
+def sign(signer, kind, minion, subject, content, uid=None, now=None):
+    uid, now = uid or uuid.uuid4().hex, now or int(time.time())
     digest = hashlib.sha256(codec.canonical(content)).hexdigest()
     text = codec.canonical(["holdfast-1", kind, minion, subject, uid, now, digest])
     signature = private_key(signer).sign(text, padding.PKCS1v15(), hashes.SHA256())
@@ -57,7 +57,9 @@ class Rig:
         self.keys = peer.keys if peer else {name: accepted(name) for name in ("a", "b", "c")}
         self.fired, self.sent, self.started, self.cached = [], [], [], {}
         self.marks, self.results, self.cache_error = {}, {}, None
+        self.grains, self.has_workers = {}, True
         self.on_publish = lambda jid, request: None
+        self.on_fire = lambda tag, data: None
         self.restart()
 
     def restart(self):
@@ -77,8 +79,18 @@ class Rig:
     def accepted_key(self, minion):
         return self.keys.get(minion)
 
+    def accepted(self):
+        return list(self.keys)
+
+    def cached_grains(self, minion):
+        return self.grains.get(minion)
+
+    def workers_answer(self):
+        return self.has_workers
+
     def fire(self, tag, data):
         self.fired.append(tag)
+        self.on_fire(tag, data)
 
     def prepare_to_publish(self):
         pass

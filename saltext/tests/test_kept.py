@@ -50,7 +50,7 @@ def started(rig):
 
 def stop(rig):
     for ext in (rig.ext, *rig.recorder._exts.values()):
-        for store in (ext.records, ext.deliveries, ext.journal):
+        for store in (ext.records, ext.deliveries, ext.journal, ext.fleet):
             store.db.close()
 
 

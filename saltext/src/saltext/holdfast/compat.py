@@ -41,6 +41,7 @@ log = logging.getLogger(__name__)
 _PR_SET_PDEATHSIG = 1
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _PUBLISH_SECONDS = 60
+_PING_SECONDS = 3
 _EVENT_OVERHEAD_BYTES = 256
 
 NEWEST_TESTED = {3006: 30, 3007: 17, 3008: 7}
@@ -62,6 +63,7 @@ _REPAIR = "giving the job cache the results that it lost"
 _ORCHESTRATION = "the holdfast states in orchestrations"
 _RESUMING = "telling an orchestration that ended from one that was cut off"
 _BATCHES = "holdfast.run in batches"
+_FLEET = "telling a minion that has hung up from a master that has stalled"
 _MODULES = "returners and live engines"
 
 NAMES = (
@@ -87,6 +89,8 @@ NAMES = (
     Name("salt.state:STATE_INTERNAL_KEYWORDS", _ORCHESTRATION),
     Name("salt.state:'__orchestration_jid__'", _ORCHESTRATION),
     Name("salt.state:State.call_high", _RESUMING),
+    Name("salt.channel.client:ReqChannel.factory", _FLEET),
+    Name("salt.master:ClearFuncs.ping", _FLEET),
     Name("salt.client.mixins:SyncClientMixin.low", _RESUMING),
     Name("salt.minion:MasterMinion", _MODULES),
     Name("salt.loader.lazy:LazyLoader.missing_fun_string", _MODULES),
@@ -209,9 +213,8 @@ class SaltMaster:
             if not entry or entry.get("state") != "accepted":
                 return None
             return AcceptedKey(entry["pub"], self._key_cache.updated("keys", minion) or 0)
-        root = self.opts["cluster_pki_dir" if self.opts.get("cluster_id") else "pki_dir"]
         try:
-            with Path(root, "minions", minion).open() as file:
+            with (self._key_directory / minion).open() as file:
                 # Not mtime, which accepting a key, by moving its file, leaves as it was.
                 return AcceptedKey(file.read(), os.fstat(file.fileno()).st_ctime)
         except (FileNotFoundError, IsADirectoryError, UnicodeError):
@@ -220,6 +223,50 @@ class SaltMaster:
             if error.errno == errno.ENAMETOOLONG:
                 return None
             raise StoreError(f"cannot read the key of {minion}: {error.strerror}") from None
+
+    def accepted(self) -> list[str]:
+        if self.opts.get("keys.cache_driver", "localfs_key") != "localfs_key":
+            return self.resolve("*", "glob")
+        try:
+            with os.scandir(self._key_directory) as entries:
+                return [one.name for one in entries if one.name[0] != "." and one.is_file()]
+        except OSError as error:
+            raise StoreError(f"cannot list {self._key_directory}: {error.strerror}") from None
+
+    @property
+    def _key_directory(self) -> Path:
+        root = self.opts["cluster_pki_dir" if self.opts.get("cluster_id") else "pki_dir"]
+        return Path(root, "minions")
+
+    def cached_grains(self, minion: str) -> tuple[dict[str, Any], float] | None:
+        has_bank = salt.version.__version_info__[0] >= 3008
+        place = ("grains", minion) if has_bank else (f"minions/{minion}", "data")
+        try:
+            data = self._data_cache.fetch(*place) if self._data_cache.contains(*place) else None
+            grains = data if has_bank or not data else data.get("grains")
+            if not grains or not isinstance(grains, dict):
+                return None
+            return grains, float(self._data_cache.updated(*place) or 0)
+        except Exception as error:  # a cache is any module
+            raise StoreError(f"the minion data cache: {one_line(error)}") from None
+
+    @cached_property
+    def _data_cache(self) -> Any:
+        return salt.cache.Cache(self.opts)
+
+    def workers_answer(self) -> bool:
+        import salt.channel.client
+
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.opts["interface"])
+        host = host or self.opts["interface"]
+        uri = f"tcp://{f'[{host}]' if ':' in host else host}:{self.opts['ret_port']}"
+        try:
+            factory = salt.channel.client.ReqChannel.factory
+            with factory(self.opts, crypt="clear", master_uri=uri) as channel:
+                return bool(channel.send({"cmd": "ping"}, tries=1, timeout=_PING_SECONDS))
+        except Exception as error:  # each transport has its own
+            log.debug("holdfast: the master's workers do not answer: %s", error)
+            return False
 
     @cached_property
     def _key_cache(self) -> Any:

@@ -8,14 +8,15 @@
     loader/         the thin files that Salt loads
     delivery/       jobs that wait for minions
     returners/      the recorder, and the returners that run on the master
+    fleet/          who is up and who is down
     following/      holdfast.run and holdfast.wait
     engines/        our own processes, and the operator's engines
     orchestration/  the states
     store/          the databases
 
-The supervisor runs the listener, the sender, the forwarders, housekeeping (bounds and metrics) and
-the operator's engines, each in a process of its own. All that touches Salt is in `compat`
-and `job_cache`.
+The supervisor runs the listener, the sender, the fleet's watcher, the forwarders, housekeeping
+(bounds and metrics) and the operator's engines, each in a process of its own. All that touches Salt
+is in `compat` and `job_cache`.
 """
 
 import contextlib
@@ -35,6 +36,7 @@ from .store import location, schema
 from .store.cipher import Cipher
 from .store.database import PATIENCE_SECONDS, Database, Postgres, Sqlite
 from .store.deliveries import Deliveries
+from .store.fleet import Fleet
 from .store.identity import Identities
 from .store.journal import Journal
 from .store.minions import Minions
@@ -45,6 +47,8 @@ from .store.results import Results
 from .store.returns import Returns
 from .store.runs import Runs
 from .wakeup import Wakeups
+
+_FLEET_BYTES = 1 << 30
 
 
 class Master(Protocol):
@@ -57,6 +61,15 @@ class Master(Protocol):
         """Whether the installed Salt is newer than any that was tested."""
 
     def accepted_key(self, minion: str) -> AcceptedKey | None: ...
+
+    def accepted(self) -> list[str]:
+        """The ids of all accepted keys."""
+
+    def cached_grains(self, minion: str) -> tuple[dict[str, Any], float] | None:
+        """Those that it last sent for its pillar, and when. No other minion can set them."""
+
+    def workers_answer(self) -> bool:
+        """Whether a request to this master is answered within a few seconds."""
 
     def fire(self, tag: str, data: dict[str, Any]) -> None: ...
 
@@ -137,6 +150,11 @@ class Extension:
         """Tells this master from the others that share a database. A cluster's count as one."""
         if self.settings.cluster and self.settings.database:
             return f"cluster {self.settings.cluster}"
+        return self.node_id
+
+    @cached_property
+    def node_id(self) -> str:
+        """Tells this master from every other, also in a cluster."""
         return self._db.settle_fact("master", secrets.token_hex(8))
 
     @cached_property
@@ -183,3 +201,11 @@ class Extension:
     @cached_property
     def minions(self) -> Minions:
         return Minions(self.deliveries.db)
+
+    @cached_property
+    def fleet(self) -> Fleet:
+        if self.settings.database:
+            return Fleet(Postgres(self.settings.database, schema.FLEET))
+        # The limit is the timelines'. The rest grows with the fleet alone.
+        max_bytes = self.settings.fleet.max_bytes + _FLEET_BYTES
+        return Fleet(Sqlite(self.settings.state_dir, schema.FLEET, max_bytes, self._patience))

@@ -28,6 +28,15 @@ _PER_RETURNER = (
     (CounterMetricFamily, "dropped", "Items removed, undelivered, by the limits of age or size."),
 )
 
+# The key under the report's `minions`, the metric's name, its label and its help.
+_PER_FLEET = (
+    ("states", "minions", "state", "Accepted minions."),
+    ("kinds", "minions_by_kind", "kind", "Minions that are known to run holdfast or salt-minion."),
+    ("down", "minions_down", "reason", "Minions that are down."),
+    ("unknown", "minions_unknown", "reason", "Minions that may be up or down."),
+    ("problems", "minion_problems", "problem", "Minions that have this problem."),
+)
+
 
 class _Status(Collector):
     def __init__(self, status: dict[str, Any], now: float) -> None:
@@ -53,6 +62,11 @@ class _Status(Collector):
             if state in status["delivery"]:
                 deliveries.add_metric([state], status["delivery"][state])
         yield deliveries
+        for key, name, label, text in _PER_FLEET:
+            counts = GaugeMetricFamily(_PREFIX + name, text, labels=[label])
+            for value, count in status["minions"].get(key, {}).items():
+                counts.add_metric([value], count)
+            yield counts
         for family, key, text in _PER_RETURNER:
             metric = family(f"{_PREFIX}returner_{key}", text, labels=["returner"])
             for name, queue in status["returners"].items():

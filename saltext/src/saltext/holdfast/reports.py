@@ -1,7 +1,6 @@
 """What the runners show. No report holds a job's arguments or an engine's option values."""
 
 import contextlib
-import datetime
 import time
 from typing import Any
 
@@ -12,17 +11,14 @@ from .delivery import intake, outcomes
 from .engines import supervisor
 from .errors import StoreError
 from .extension import Extension
+from .fleet import view
 from .store import runs, states
 from .store.deliveries import Filter
 from .store.processes import RETURNER, SERVICE, Status
+from .times import utc
 
 _PARKED_SHOWN = 100
 _STUCK_SECONDS = 10
-
-
-def utc(seconds: float) -> str:
-    moment = datetime.datetime.fromtimestamp(seconds, datetime.timezone.utc)
-    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def describe_process(status: Status | None, with_usage: bool = False) -> dict[str, Any]:
@@ -74,11 +70,17 @@ def status(ext: Extension) -> dict[str, Any]:
     except StoreError as error:
         delivery["reachable"] = False
         problems.append(str(error))
+    minions = {}
+    try:
+        minions = view.summary(ext) if delivery["reachable"] else {}
+    except StoreError as error:
+        problems.append(str(error))
     queues = returners(ext)
     problems += [f"returner {name}: {q['error']}" for name, q in queues.items() if q["error"]]
     return {
         "problems": problems,
         "warnings": ext.master.warnings(),
+        "minions": minions,
         "delivery": delivery,
         "job_cache": {"uncached": uncached},
         "returners": queues,

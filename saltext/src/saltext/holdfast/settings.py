@@ -26,6 +26,7 @@ _UNJOURNALLED = (
     "salt/job/*/publish",
     "salt/job/*/error",
     "minion/refresh/*",
+    "holdfast/fleet/*",
     "[0-9]" * 20,
 )
 
@@ -73,9 +74,15 @@ class Settings:
     destinations: dict[str, Destination]
     storage: Bounds
     journal: Bounds
+    fleet: Bounds
     journal_include: tuple[str, ...]
     journal_exclude: tuple[str, ...]
     stop_timeout: float
+    # Salt's own.
+    master_name: str
+    publish_ports: tuple[int, ...]
+    workers: int
+    caches_grains: bool
 
     @property
     def metrics_file(self) -> Path:
@@ -117,6 +124,7 @@ def _parse(top: Fields, opts: Mapping[str, Any]) -> Settings:
         raise top.error("database", "must be a postgresql:// URL, or unset for SQLite")
     state_dir = _path(top, "state_dir")
     storage, journal, engines = (top.section(key) for key in ("storage", "journal", "engines"))
+    fleet = top.section("fleet")
     settings = Settings(
         job_cache=real_job_cache(opts),
         state_dir=state_dir or Path(opts.get("root_dir") or "/", DEFAULT_STATE_DIR),
@@ -128,13 +136,24 @@ def _parse(top: Fields, opts: Mapping[str, Any]) -> Settings:
         destinations=_destinations(top.section("returners")),
         storage=_bounds(storage, 14 * DAY, 4096 * _MIB),
         journal=_bounds(journal, DAY, 1024 * _MIB),
+        fleet=_bounds(fleet, 30 * DAY, 256 * _MIB),
         journal_include=journal.texts("include", ("*",)),
         journal_exclude=journal.texts("exclude", _UNJOURNALLED),
         stop_timeout=engines.number("stop_timeout", 10, 0, 3600),
+        master_name=str(opts.get("id") or "master").removesuffix("_master"),
+        publish_ports=_publish_ports(opts),
+        workers=int(opts.get("worker_threads") or 1),
+        caches_grains=bool(opts.get("minion_data_cache", True)),
     )
-    for section in (top, storage, journal, engines):
+    for section in (top, storage, journal, fleet, engines):
         section.finish()
     return settings
+
+
+def _publish_ports(opts: Mapping[str, Any]) -> tuple[int, ...]:
+    main = opts.get("publish_port", 4505)
+    others = (opts.get("transport_opts") or {}).values()
+    return tuple(sorted({int(main), *(int(other.get("publish_port", main)) for other in others)}))
 
 
 def _path(fields: Fields, key: str) -> Path | None:

@@ -7,7 +7,7 @@ sight, and on 3007 it also drops its connection, with whatever is on the way, at
 import select
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgpack
@@ -64,10 +64,12 @@ class Subscription:
     def close(self) -> None:
         self._connection.close()
 
-    def receive(self, seconds: float) -> list[tuple[str, Any]]:
+    def receive(
+        self, seconds: float, is_wanted: Callable[[str], object] | None = None
+    ) -> list[tuple[str, Any]]:
         """The tags and loads that have arrived. None at all means that the bus was silent.
 
-        An event that cannot be decoded has None for its load.
+        An event that cannot be decoded has None for its load, and so has one that is not wanted.
         """
         deadline = time.monotonic() + seconds
         while self._poller.poll(max(deadline - time.monotonic(), 0) * 1000):
@@ -78,7 +80,7 @@ class Subscription:
                 raise BusClosedError(f"cannot read the event bus: {one_line(error)}") from None
             if bodies:
                 self.has_backlog = bool(self._poller.poll(0))
-                return [_decode(body) for body in bodies]
+                return [_decode(body, is_wanted) for body in bodies]
         self.has_backlog = False
         return []
 
@@ -100,9 +102,10 @@ class Subscription:
             del unframed[:end]
 
 
-def _decode(body: object) -> tuple[str, Any]:
+def _decode(body: object, is_wanted: Callable[[str], object] | None) -> tuple[str, Any]:
     tag, _, packed = body.partition(b"\n\n") if isinstance(body, bytes) else (b"", b"", b"")
     try:
-        return tag.decode(), codec.unpack(packed)
+        text = tag.decode()
+        return text, codec.unpack(packed) if not is_wanted or is_wanted(text) else None
     except (ValueError, TypeError, OverflowError):
         return tag.decode(errors="replace"), None

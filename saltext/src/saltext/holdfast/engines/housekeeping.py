@@ -34,6 +34,7 @@ def run(ext: Extension) -> None:
                 ("check the stores", _check_stores),
                 ("bound the journal", bound_journal),
                 ("bound the deliveries", bound_deliveries),
+                ("bound the timelines", bound_timelines),
                 ("write off removed minions", control.write_off_removed),
                 ("write the metrics", write_metrics),
             ]
@@ -42,7 +43,7 @@ def run(ext: Extension) -> None:
                 chore(ext, time.time())
             except (HoldfastError, OSError) as error:
                 # An absent shared database loses nothing, and the sender reports it.
-                is_shared = chore in (bound_deliveries, control.write_off_removed)
+                is_shared = chore in (bound_deliveries, bound_timelines, control.write_off_removed)
                 if not (is_shared and ext.settings.database):
                     ext.faults.add(action, error)
         time.sleep(_TICK_SECONDS)
@@ -108,6 +109,10 @@ def bound_deliveries(ext: Extension, now: float) -> None:
     with ext.deliveries.db.transaction():
         ext.minions.prune(now - _MINION_MEMORY_SECONDS)
         ext.deliveries.lines.prune()
+
+
+def bound_timelines(ext: Extension, now: float) -> None:
+    ext.fleet.prune(now - ext.settings.fleet.keep_seconds, ext.settings.fleet.max_bytes)
 
 
 def write_metrics(ext: Extension, now: float) -> None:

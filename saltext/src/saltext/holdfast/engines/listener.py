@@ -1,4 +1,4 @@
-"""The one subscriber to the master's bus. It keeps the journal, and hears hellos and acks.
+"""Follows the master's bus: keeps the journal, and hears hellos and acks for the deliveries.
 
 Nothing from the bus is ever run, and nothing counts as a minion's word without its signature.
 """

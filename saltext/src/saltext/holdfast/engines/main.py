@@ -8,6 +8,7 @@ from .. import compat
 from ..delivery.sender import Sender
 from ..errors import HoldfastError
 from ..extension import Extension
+from ..fleet.watcher import Watcher
 from ..following.batches import Batches
 from ..orchestration import stopping
 from ..returners.forwarder import Forwarder
@@ -38,7 +39,7 @@ def run(opts: dict[str, Any]) -> None:
         ext.faults.add("look after orchestrations", error)
 
     # The listener is first, to be on the bus before the first minion says hello.
-    own = [(SERVICE, name) for name in ("listener", "sender", "batches", "housekeeping")]
+    own = [(SERVICE, name) for name in ("listener", "fleet", "sender", "batches", "housekeeping")]
     own += [(RETURNER, name) for name in ext.settings.destinations]
     Supervisor(ext, own, spawn).run()
 
@@ -52,6 +53,8 @@ def _serve(opts: dict[str, Any], kind: str, name: str) -> None:
         Forwarder(ext, destination, returner.lookup).run()
     elif name == "listener":
         Listener(ext).run(functools.partial(bus.subscribe, opts))
+    elif name == "fleet":
+        Watcher(ext).run(functools.partial(bus.subscribe, opts))
     elif name == "sender":
         Sender(ext).run()
     elif name == "batches":

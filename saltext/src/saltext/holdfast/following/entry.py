@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .. import reports
+from .. import times
 
 SUCCEEDED, FAILED, WAITING, RUNNING = "succeeded", "failed", "waiting", "running"
 EXPIRED, CANCELLED, SKIPPED, REFUSED = "expired", "cancelled", "skipped", "refused"
@@ -24,5 +24,5 @@ class Entry:
         return self.outcome in (WAITING, RUNNING)
 
     def shown(self) -> dict[str, Any]:
-        fields = vars(self) | {"time": reports.utc(self.time)}
+        fields = vars(self) | {"time": times.utc(self.time)}
         return {key: value for key, value in fields.items() if value is not None}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import reports, wakeup
+from .. import times, wakeup
 from ..engines.listener import MARK
 from ..errors import HoldfastError, InputError
 from ..extension import Extension
@@ -122,7 +122,7 @@ class Context:
         holes = self.ext.journal.holes(since, time.time())
         if not holes:
             return "The journal is complete for that time."
-        spans = ", ".join(f"{reports.utc(start)} to {reports.utc(end)}" for start, end in holes)
+        spans = ", ".join(f"{times.utc(start)} to {times.utc(end)}" for start, end in holes)
         return f"The journal has a hole, so events may have been missed: {spans}."
 
     @contextlib.contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .. import reports, signatures
+from .. import signatures, times
 from ..delivery.verdict import has_succeeded
 from ..engines.listener import MAX_TAG_CHARACTERS, any_of, origin_time
 from ..errors import InputError, one_line
@@ -176,7 +176,7 @@ def event_received(context: Context, fields: Fields) -> Outcome:
     if not tally.is_over:
         lines = [
             f"Timed out after {timeout:g} s, waiting for {pattern.tag}"
-            f" since {reports.utc(scope.since)}.",
+            f" since {times.utc(scope.since)}.",
             outcome.comment if scope.minions else "",
             _describe_strangers(context.ext, tally.silent) if scope.minions else "",
             scan.describe_misses(),

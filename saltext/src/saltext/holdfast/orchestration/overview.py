@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from .. import liveness, reports, signatures, wakeup
+from .. import liveness, signatures, times, wakeup
 from ..delivery.verdict import has_succeeded
 from ..errors import InputError
 from ..extension import Extension
@@ -43,12 +43,12 @@ def _describe_run(ext: Extension, run: runs.Run, with_returns: bool) -> dict[str
     found: dict[str, Any] = {
         "state": "failed" if is_cut_off else run.state,
         "sls": run.sls,
-        "started": reports.utc(run.started),
+        "started": times.utc(run.started),
         "waits": [
             {
                 "step": wait.step,
                 "for": wait.what,
-                "since": reports.utc(wait.began),
+                "since": times.utc(wait.began),
                 "seconds_left": 0 if is_cut_off else max(round(wait.deadline - now), 0),
                 "progress": wait.progress,
             }

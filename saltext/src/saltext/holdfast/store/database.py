@@ -43,6 +43,7 @@ class Schema:
     name: str
     migrations: tuple[tuple[str, ...], ...]
     is_synced: bool = True  # whether a commit outlasts a power cut
+    version_fact: str = "version"  # schemas that share a database each need their own
 
 
 class _PerThread(threading.local):
@@ -92,6 +93,17 @@ class Database:
 
     def insert_new(self, table_and_columns: str, rows: Sequence[Row]) -> None:
         """Insert the rows, leaving out those whose key is there already."""
+        self._insert(table_and_columns, rows, "DO NOTHING")
+
+    def replace(
+        self, table: str, key: Sequence[str], columns: Sequence[str], rows: Sequence[Row]
+    ) -> None:
+        """Insert or overwrite the rows. Each has its key and then those columns."""
+        updates = ", ".join(f"{column} = excluded.{column}" for column in columns)
+        on_conflict = f"({', '.join(key)}) DO UPDATE SET {updates}"
+        self._insert(f"{table} ({', '.join([*key, *columns])})", rows, on_conflict)
+
+    def _insert(self, table_and_columns: str, rows: Sequence[Row], on_conflict: str) -> None:
         if not rows:
             return
         step = _MAX_PARAMETERS // len(rows[0])
@@ -100,7 +112,7 @@ class Database:
             chunk = rows[start : start + step]
             self.run(
                 f"INSERT INTO {table_and_columns} VALUES {','.join([marks] * len(chunk))}"
-                " ON CONFLICT DO NOTHING",
+                f" ON CONFLICT {on_conflict}",
                 *(value for row in chunk for value in row),
             )
 
@@ -191,7 +203,8 @@ class Database:
     def _version(self) -> int:
         if not self._backend.table_exists("holdfast_facts"):
             return 0
-        version, known = int(self.fact("version") or 0), len(self._schema.migrations)
+        version = int(self.fact(self._schema.version_fact) or 0)
+        known = len(self._schema.migrations)
         if version > known:
             raise StoreError(
                 f"{self.label} has format {version}, and this saltext.holdfast knows formats up to"
@@ -207,7 +220,7 @@ class Database:
             for migration in self._schema.migrations[self._version() :]:
                 for statement in migration:
                     self.run(statement.format_map(self._column_types))
-            self.set_fact("version", len(self._schema.migrations))
+            self.set_fact(self._schema.version_fact, len(self._schema.migrations))
 
 
 class Sqlite(Database):

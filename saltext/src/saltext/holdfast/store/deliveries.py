@@ -420,6 +420,14 @@ class Deliveries:
             oldest = min(oldest, published) if shown == WAITING else oldest
         return {"paused": self.paused, **counts, "oldest_waiting_seconds": round(now - oldest, 3)}
 
+    def waiting_by_minion(self) -> dict[str, int]:
+        rows = self.db.rows(
+            "SELECT minion, COUNT(*) FROM holdfast_deliveries WHERE state IN (?, ?)"
+            " GROUP BY minion",
+            *(HELD, WAITING),
+        )
+        return {minion: int(count) for minion, count in rows}
+
     def used_bytes(self) -> int:
         return int(self.db.fact("bytes") or 0)
 

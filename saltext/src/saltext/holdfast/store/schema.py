@@ -1,10 +1,11 @@
 """The tables. To change one, append a migration.
 
-There are three databases, so that no writer waits for another's bulk work:
+There are four databases, so that no writer waits for another's bulk work:
 
 - records: local. What the master's workers write, and this master's own state.
 - deliveries: local, or shared by several masters. Who is owed which job.
 - journal: local. Recent events.
+- fleet: local, or shared with the deliveries. Who is up, and who was down when.
 
 Columns named `sealed` are encrypted. Times are Unix seconds.
 """
@@ -133,4 +134,27 @@ JOURNAL = Schema(
         ),
     ),
     is_synced=False,  # what a power cut takes is a hole, which the coverage shows
+)
+
+FLEET = Schema(
+    "fleet",
+    (
+        (
+            # The masters, and when each last said that it was watching.
+            "CREATE TABLE holdfast_witnesses (id TEXT PRIMARY KEY, name TEXT NOT NULL,"
+            " heard {real} NOT NULL)",
+            "CREATE TABLE holdfast_sightings (minion TEXT NOT NULL, master TEXT NOT NULL,"
+            " data TEXT NOT NULL, PRIMARY KEY (minion, master))",
+            "CREATE TABLE holdfast_verdicts (minion TEXT PRIMARY KEY, witness TEXT NOT NULL,"
+            " state TEXT NOT NULL, data TEXT NOT NULL)",
+            "CREATE INDEX holdfast_verdicts_by_witness ON holdfast_verdicts (witness, state)",
+            "CREATE TABLE holdfast_periods (minion TEXT NOT NULL, number BIGINT NOT NULL,"
+            " began {real} NOT NULL, state TEXT NOT NULL, reason TEXT NOT NULL,"
+            " master TEXT NOT NULL, ended {real}, cause TEXT, detail TEXT,"
+            " PRIMARY KEY (minion, number))",
+            "CREATE INDEX holdfast_periods_by_end ON holdfast_periods (ended)",
+        ),
+    ),
+    is_synced=False,  # after a power cut, every minion is heard anew
+    version_fact="fleet_version",
 )

@@ -1,4 +1,4 @@
-"""Look at, and steer, offline delivery, master-side returners and orchestrations."""
+"""Look at the fleet; and look at, and steer, offline delivery, returners and orchestrations."""
 
 import getpass
 import time
@@ -10,6 +10,7 @@ from saltext.holdfast import metrics as prometheus
 from saltext.holdfast.delivery import control
 from saltext.holdfast.extension import Extension
 from saltext.holdfast.fields import Fields
+from saltext.holdfast.fleet import table, view
 from saltext.holdfast.following import commands, console
 from saltext.holdfast.orchestration import overview
 from saltext.holdfast.store.deliveries import Filter
@@ -40,6 +41,43 @@ def status() -> Any:
     CLI Example: ``salt-run holdfast.status``
     """
     return _run(reports.status)
+
+
+def _show(name: str, action: Callable[[Extension], dict[str, Any]]) -> Any:
+    """As a table, if salt-run was started for this runner and with no ``--out``."""
+    is_for_people = __opts__.get("fun") == f"holdfast.{name}" and not __opts__.get("output")
+    return _run(lambda ext: table.ForPeople(action(ext)) if is_for_people else action(ext))
+
+
+@compat.refusing_slips
+def minions(
+    tgt: Any = "*",
+    tgt_type: str = "glob",
+    state: Any = None,
+    kind: Any = None,
+    reason: Any = None,
+    problem: Any = None,
+    group_by: Any = None,
+) -> Any:
+    """Show which minions are up or down, since when and why. No minion is asked.
+
+    ``state``, ``kind``, ``reason`` and ``problem`` each take one word or several. ``group_by`` is
+    ``cause``, ``subnet``, ``master`` or ``version``.
+
+    CLI Example: ``salt-run holdfast.minions 'web*' state=down group_by=subnet``
+    """
+    arguments = {"tgt": tgt, "tgt_type": tgt_type, "state": state, "kind": kind, "reason": reason}
+    arguments |= {"problem": problem, "group_by": group_by}
+    return _show("minions", lambda ext: view.minions(ext, arguments))
+
+
+@compat.refusing_slips
+def timeline(minion: str | int) -> Any:
+    """Show when one minion was up or down, and its availability.
+
+    CLI Example: ``salt-run holdfast.timeline web01``
+    """
+    return _show("timeline", lambda ext: view.timeline(ext, str(minion)))
 
 
 @compat.refusing_slips
