@@ -1,8 +1,10 @@
 """The story. Each chapter starts and ends with the minion connected."""
 
 import textwrap
+from typing import Any
 
 from netns_tests.harness import wait_until
+from netns_tests.scenarios.fleet.support import Nat, wait_followed, wait_row
 from netns_tests.scenarios.saltext.support import delivery_states, wait_for_engine
 from netns_tests.scenarios.trial.support import OPEN, RULES, wait_walled, wall
 
@@ -105,10 +107,34 @@ def firewall_undoes_itself(stage: Stage) -> None:
     stage.say("test.ping is answered again", at=master.wait_ping(minion).time)
 
 
+def who_is_down(stage: Stage) -> None:
+    lab, master = stage.lab, stage.master
+    stage.heading("Which minions are down? (with the master's extension)")
+    plain: Any = {"exact_id": True, "toml": {"worker": {"python": False}}, "start": False}
+    shops = [lab.minion(f"shop{number}", **plain) for number in (1, 2, 3)]
+    database = lab.minion("db01", **plain)
+    with Nat(lab, shops) as nat:
+        for minion in (*shops, database):
+            minion.start()
+        wait_followed(master, *shops, database)
+        stage.say(f"four more minions connect; three share the address {nat.address}")
+        database.stop()
+        wait_row(master, database, state="down")
+        stage.say(f"{database} is stopped, and has said goodbye")
+        for shop in shops:
+            lab.blackhole(shop)
+        stage.say("the shops' line goes dead")
+        for shop in shops:
+            master.events.wait(f"holdfast/minion/{shop}/down")
+        stage.say("the master has fired holdfast/minion/shop*/down, with no ping")
+        stage.type_on_master("salt-run", "holdfast.minions")
+
+
 CHAPTERS = [
     first_ping,
     move,
     state_survives_a_move,
     job_waits_for_its_minion,
     firewall_undoes_itself,
+    who_is_down,
 ]
