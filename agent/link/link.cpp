@@ -39,6 +39,9 @@ void Link::make_context() {
   context_ = std::make_unique<Context>(loop_, options_, fresh_seed());
   context_->autosign_grains = callbacks_.autosign_grains;
   context_->keys.on_pinned(callbacks_.on_pinned);
+  context_->on_renewal = [this](const std::string& master) {
+    replies_.post([this, master] { renewed_.fire(master); });
+  };
   // Now, so that the key exists for an operator to see before any master can be reached.
   first_key_load_ = context_->keys.load_identity([](const KeyStore::IdentityResult&) {});
 }
@@ -57,7 +60,8 @@ void Link::build_groups(Duration startup_spread) {
             disconnected_.fire(event);
           },
       .on_publish = [this](const api::Publish& publish) { published_.fire(publish); },
-      .on_drops = [this](const api::DropsEvent& event) { drops_changed_.fire(event); }};
+      .on_drops = [this](const api::DropsEvent& event) { drops_changed_.fire(event); },
+      .on_room = [this](const api::RoomEvent& event) { room_.fire(event); }};
 
   auto kept = std::exchange(groups_, {});
   for (const GroupSpec& spec : options_.groups) {
@@ -174,6 +178,11 @@ Result<std::string> Link::sign(std::string_view message) {
       message, signing.key_type == wire::KeyType::kRsa ? wire::Hash::kSha256 : signing);
 }
 
+void Link::keep_trail(const std::string& master, Duration interval) {
+  const auto found = masters_.find(master);
+  if (found != masters_.end()) found->second->keep_trail(interval);
+}
+
 void Link::sign_in_again() {
   replies_.post([this] {
     if (callbacks_.on_new_key) callbacks_.on_new_key();
@@ -181,6 +190,10 @@ void Link::sign_in_again() {
       master->drop({Reason::kReconfigured, "the minion's key has changed"});
     }
   });
+}
+
+void Link::set_fleet(const std::string& master, uint64_t fleet_size, uint64_t workers) {
+  for (const auto& group : groups_) group->set_fleet(master, {fleet_size, workers});
 }
 
 std::vector<api::GroupNames> Link::groups() const {

@@ -24,7 +24,7 @@ class Master {
     kLost,           // the active path; see fault()
     kGap,            // the path that the active one replaced had failed; see fault()
     kAddresses,      // the name has new ones
-    kStanding,       // see address_gone()
+    kStanding,       // see address_gone() and crowded()
   };
   struct Callbacks {
     std::function<void(News)> on_news;
@@ -39,6 +39,7 @@ class Master {
 
   void set_callbacks(Callbacks callbacks) { callbacks_ = std::move(callbacks); }
   void apply_timing(const resolver::Policy& policy);
+  void set_fleet(failover::Fleet fleet);
 
   void dial();
   void sign_in();
@@ -51,6 +52,7 @@ class Master {
   // Ends the active path, and reports it as lost.
   void drop(const Fault& fault);
   void check_now();
+  void keep_trail(Duration interval);
   // Its name needs watching closely only while its group has no working master.
   void set_needed(bool needed) { name_.set_healthy(!needed); }
 
@@ -61,6 +63,8 @@ class Master {
   [[nodiscard]] const MasterSpec& spec() const { return spec_; }
   [[nodiscard]] bool active() const { return active_ != nullptr; }
   [[nodiscard]] bool suspect() const { return active_ && active_->suspect(); }
+  [[nodiscard]] bool crowded() const { return active_ && active_->crowded(); }
+  [[nodiscard]] const failover::Pace& pace() const { return pace_; }
   [[nodiscard]] bool address_gone() const;
   [[nodiscard]] const Fault& fault() const { return fault_; }
   // Of the active path, or the last.
@@ -95,6 +99,7 @@ class Master {
   Context& context_;
   MasterSpec spec_;
   Callbacks callbacks_;
+  failover::Pace pace_;
   resolver::Name name_;
   std::vector<IpAddress> addresses_;
   wire::SerialWindow serials_;
@@ -123,6 +128,7 @@ class Master {
   Fault fault_{Reason::kStartup};
   std::optional<Reason> logged_;
   MonoTime since_;
+  MonoTime dialed_at_{};
   MonoTime last_well_;
   Duration last_round_trip_{};
   uint64_t sign_ins_ = 0;

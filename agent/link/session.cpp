@@ -51,14 +51,19 @@ Session::Session(Context& context, RequestPool& pool, Callbacks callbacks)
             context_.keys.load_identity([this](const auto& identity) { send_sign_in(identity); });
       }) {}
 
-void Session::sign_in() {
+void Session::sign_in(bool new_key) {
   if (std::exchange(signing_in_, true)) return;
-  if (!credentials_) return pause_.start(0s);
+  const Plan plan = callbacks_.plan_sign_in(credentials_ ? pause_to_sign_in_again() : 0s, new_key);
+  sign_in_timeout_ = plan.timeout;
+  pause_.start(plan.pause);
+}
+
+Duration Session::pause_to_sign_in_again() {
   if (mono_now() - signed_in_at_ > kSignInQuietPeriod) pace_.reset();
   // The first after a quiet period goes at once: a job is waiting on it.
   const bool first = pace_.failures() == 0;
   const Duration paced = pace_.next(context_.random);
-  pause_.start((first ? 0s : paced) + context_.random.between(0s, context_.timing.reauth_spread));
+  return (first ? 0s : paced) + context_.random.between(0s, context_.timing.reauth_spread);
 }
 
 void Session::send_sign_in(const KeyStore::IdentityResult& identity) {
@@ -73,14 +78,14 @@ void Session::send_sign_in(const KeyStore::IdentityResult& identity) {
   }
   const auto sign_in = std::make_shared<wire::SignIn>(
       *identity, trust->pinned, context_.autosign_grains ? context_.autosign_grains() : Value());
-  sign_in_exchange_ = std::make_shared<Exchange>(Exchange{
-      .make_envelope = [sign_in] { return wire::pack(sign_in->request()); },
-      .done =
-          [this, sign_in, identity = *identity](const Exchange::Outcome& outcome) {
-            finish_sign_in(*sign_in, identity, outcome);
-          },
-      .timeout = context_.timing.sign_in_timeout.value_or(context_.random.between(30s, 60s)),
-      .urgent = true});
+  sign_in_exchange_ = std::make_shared<Exchange>(
+      Exchange{.make_envelope = [sign_in] { return wire::pack(sign_in->request()); },
+               .done =
+                   [this, sign_in, identity = *identity](const Exchange::Outcome& outcome) {
+                     finish_sign_in(*sign_in, identity, outcome);
+                   },
+               .timeout = sign_in_timeout_,
+               .urgent = true});
   context_.sign_ins.push_back({endpoint, mono_now(), sign_in_exchange_});
   ++sign_ins_sent_;
   pool_.submit(sign_in_exchange_);
@@ -202,10 +207,10 @@ Session::RequestId Session::add_call(api::Request request, size_t bytes, bool ur
 }
 
 Source Session::envelope_of(Call& call) {
-  HOLDFAST_CHECK(identity_ && credentials_);
   ++call.tries;
   call.generation = generation_;
   if (call.request.clear) return wire::pack_lazily(wire::clear_request(call.request.load));
+  HOLDFAST_CHECK(identity_ && credentials_);
   auto sealed = wire::seal_request(call.request.load, *identity_, credentials_->session, wall_now(),
                                    context_.key_options.sign_returns);
   call.nonce = std::move(sealed.nonce);

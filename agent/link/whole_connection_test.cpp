@@ -56,6 +56,13 @@ class WholeConnection : public testing::TestWithParam<wire::Transport> {
     return loop.run_until(condition, 120s);
   }
 
+  [[nodiscard]] bool pass(Duration time) {
+    bool over = false;
+    io::Timer timer(loop, [&] { over = true; });
+    timer.start(time);
+    return wait([&] { return over; });
+  }
+
   [[nodiscard]] bool connect_to(ScriptedMaster& master) {
     master.start();
     start_link();
@@ -222,6 +229,53 @@ TEST_P(WholeConnection, AFailbackDrainsTheMasterThatItLeaves) {
     return b.connections() == 0 && link->status()[1].state == api::MasterState::kStandby;
   }));
   EXPECT_THAT(jobs, ElementsAre("b 1", "a 3"));
+}
+
+TEST_P(WholeConnection, ALargeFleetIsProbedLessOftenUnlessTheIntervalIsSet) {
+  ASSERT_TRUE(connect_to(a));
+  EXPECT_EQ(link->status().front().probe_interval, 20ms);
+  link->set_fleet("a", 30'000, 16);
+  EXPECT_EQ(link->status().front().probe_interval,
+            GetParam() == wire::Transport::kTcp ? 240ms : 40ms);
+  options.timing.pace.probe_interval = false;
+  link->reconfigure(options);
+  EXPECT_EQ(link->status().front().probe_interval, 20ms);
+}
+
+TEST_P(WholeConnection, AMasterWithAQueueIsCrowdedUntilItHasRoom) {
+  a.workers_busy = true;
+  a.start();
+  start_link();
+  std::vector<std::string> news;
+  link->on_connect([&](const api::ConnectEvent& event) {
+        news.emplace_back(event.crowded ? "crowded" : "calm");
+      })
+      .detach();
+  link->on_room([&](const api::RoomEvent& event) { news.push_back(cat("room at ", event.master)); })
+      .detach();
+  ASSERT_TRUE(wait([&] { return a.waiting_requests() == 1; }));
+  a.resume_workers();
+  a.workers_busy = true;
+  ASSERT_TRUE(
+      wait([&] { return a.sign_ins == 1 && a.waiting_requests() == 1 && a.subscribers() == 1; }));
+  ASSERT_TRUE(pass(failover::Crowd::kShortestQueue + 1s));
+  a.resume_workers();
+  ASSERT_TRUE(wait([&] { return news.size() == 2; }));
+  EXPECT_THAT(news, ElementsAre("crowded", "room at a"));
+  EXPECT_EQ(a.sign_ins, 1);
+}
+
+TEST_P(WholeConnection, ASignInIsWaitedForWhileAnEchoIsUnansweredToo) {
+  options.timing.sign_in_timeout = 30ms;
+  a.workers_busy = true;
+  a.start();
+  start_link();
+  ASSERT_TRUE(wait([&] { return a.waiting_requests() == 2; }));
+  ASSERT_TRUE(pass(100ms));
+  EXPECT_EQ(link->status().front().reason, Reason::kSignInTimeout);
+  EXPECT_EQ(link->status().front().failed_attempts, 0U);
+  a.resume_workers();
+  EXPECT_TRUE(wait([&] { return !changes.empty(); }));
 }
 
 TEST_P(WholeConnection, TheLinkMayEndWithAnythingInFlight) {
