@@ -9,7 +9,7 @@ import itertools
 import random
 import time
 
-from saltext.holdfast.fleet import trail, view, watcher
+from saltext.holdfast.fleet import scribe, trail, view, watcher
 from saltext.holdfast.fleet.kernel import Socket
 from saltext.holdfast.fleet.watcher import Watcher
 from saltext.holdfast.store import fleet as store
@@ -22,11 +22,13 @@ _NUMBERS = itertools.count(1)
 class Clock:
     def __init__(self):
         self.now = time.time()
+        self.set_by = 0
 
     def time(self):
         return self.now
 
-    monotonic = time
+    def monotonic(self):
+        return self.now - self.set_by
 
 
 class World:
@@ -34,7 +36,7 @@ class World:
         self.clock, self.random = Clock(), random.Random(seed)
         self.masters, self.agents = [], []
         self._make_rig = make_rig
-        for module in (watcher, view, store):
+        for module in (watcher, scribe, view, store):
             monkeypatch.setattr(module, "time", self.clock)
         monkeypatch.setattr(store.Fleet, "_now", lambda _: self.clock.now)
 
@@ -51,6 +53,16 @@ class World:
         if master:
             self.agents[-1].connect(master)
         return self.agents[-1]
+
+    def set_clock(self, step):
+        """The masters' wall clock. The agents' timers and the kernel's do not notice."""
+        self.clock.now += step
+        self.clock.set_by += step
+        for agent in self.agents:
+            agent.due += step
+        for master in self.masters:
+            for cookie, (socket, last) in master.connections.items():
+                master.connections[cookie] = (socket, last + step)
 
     def run(self, seconds):
         for _ in range(seconds):

@@ -185,6 +185,43 @@ def test_at_any_pace_one_silence_is_the_minions_and_all_are_the_masters(
     assert [master.of(agent)[1] for agent in agents] == ["silent", *["master_cut_off"] * 2]
 
 
+def test_a_neighbour_that_probes_slowly_keeps_nobody_up(world, master):
+    web = world.agent("web", master)
+    slow = world.agent("slow", master, interval=10**6)
+    world.run(7)
+    web.is_cut_off = True
+    world.run(30)
+    assert master.of(web) == ("unknown", "master_cut_off")
+    slow.write()
+    world.run(1)
+    assert master.of(web) == ("down", "silent")
+
+
+@pytest.mark.parametrize("step", [-3600, 3600])
+@pytest.mark.parametrize("reason", ["silent", "closed"])
+def test_setting_the_masters_clock_hides_no_outage_and_makes_none(world, master, web, step, reason):
+    web.is_cut_off = True
+    if reason == "closed":
+        web.hang_up()
+    world.run(1)
+    world.set_clock(step)
+    world.run(50)
+    assert master.of(web) == ("down", reason)
+    assert (master.of("other"), master.events("other")) == (UP, ["up"])
+
+
+def test_one_that_went_back_to_the_first_release_is_not_expected_at_a_roll_call(world, master, web):
+    web.stop("upgrade")
+    world.run(1)
+    absent = ("run", "sequence", "trail", "probe_interval", "present_interval")
+    web.connect(master, version="0.1.0", **dict.fromkeys(absent))
+    world.run(20)
+    master.start()
+    world.run(100)
+    assert master.of(web, "state", "reason", "version") == ("unknown", "unseen", "0.1.0")
+    assert master.events(web) == ["up", "down", "up"]
+
+
 def test_a_master_that_was_down_blames_only_who_stays_away(world, master, web):
     gone = world.agent("gone", master)
     roaming = world.agent("roaming", master, alternatives=1)
@@ -354,6 +391,11 @@ def test_problems_and_whatever_else_a_minion_signs(world, master, web):
     for odd in (None, -1, 1e308, float("inf"), float("nan"), "\0\ud800", [], {"secret": 1}, True):
         for word in ("hello", "present", "goodbye"):
             web.say(word, **dict.fromkeys([*keys, "fleet", "successor", "detail"], odd))
+            world.run(1)
+    for odd in (5e-324, 1e-300, 1e308, float("inf"), 2**64 - 1):
+        for key in ("probe_interval", "present_interval", "outage", "results_waiting"):
+            web.connect(master, word=None)
+            web.say("hello", **{key: odd})
             world.run(1)
     assert master.of("other") == UP
     assert master.rig.ext.faults.summary()["count"] == 0

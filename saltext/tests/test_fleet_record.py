@@ -78,6 +78,32 @@ def test_the_minions_of_a_dead_master_are_unknown_until_another_has_them(world, 
     assert "down" not in events(pair, web)
 
 
+def test_the_minions_of_a_master_that_stood_still_are_up_again_with_it(world, pair):
+    a, b = pair
+    world.run(20)
+    watcher, a.watcher = a.watcher, None
+    b.peers = []
+    world.run(30)
+    assert b.of("on-a") == ("unknown", "master_down")
+    a.watcher = watcher
+    world.run(5)
+    assert b.of("on-a") == UP
+
+
+def test_an_outage_of_postgresql_leaves_no_mark_on_any_masters_minions(world, postgres):
+    url = postgres.new_database()
+    masters = [world.master(name, database=url) for name in "ab"]
+    agents = [world.agent(f"web{n}", master) for n, master in enumerate(masters)]
+    world.run(5)
+    postgres.stop()
+    try:
+        world.run(20)
+    finally:
+        postgres.start()
+    world.run(30)
+    assert [masters[0].timeline(agent) for agent in agents] == [[UP], [UP]]
+
+
 def test_clones_on_two_masters_are_duplicates(world, pair):
     a, b = pair
     world.agent("web", a)
@@ -100,6 +126,23 @@ def test_a_master_alone_learns_afterwards_that_it_was_a_failover(world):
     web.say("goodbye", reason="failback", successor="salt2")
     world.run(1)
     assert master.of(web, "state", "reason", "detail") == ("unknown", "moved", "to salt2")
+
+
+@pytest.mark.parametrize("how", ["goodbye", "power cut"])
+def test_a_stop_stays_an_outage_if_the_minion_returns_by_another_master(world, how):
+    master = world.master()
+    web = world.agent("web", master, alternatives=1)
+    world.run(5)
+    if how == "goodbye":
+        web.stop()
+    else:
+        web.is_cut_off = True
+        web.told["boot_id"] = "second"
+        web.restart()
+    world.run(100)
+    web.connect(master, reason="failback", outage=0)
+    world.run(1)
+    assert master.of(web, "state", "outages") == ("up", 1)
 
 
 def test_what_happens_while_postgresql_is_away_is_written_afterwards(world, postgres):
@@ -203,9 +246,11 @@ def test_filters_combine_and_slips_are_refused(mixed):
     assert list(mixed.rows(state="up,unknown", kind="holdfast")) == ["db", "web"]
     assert list(mixed.rows(problem="any")) == ["db"]
     assert list(mixed.rows(tgt=["web", "shop1"], tgt_type="list", state=["down"])) == ["shop1"]
-    for slip in ({"state": "dead"}, {"kind": 1}, {"group_by": ["x"]}, {"tgt_type": "regex"}):
+    assert list(mixed.rows(reason="startup,never_heard")) == ["db", "new", "web"]
+    slips = {"state": "dead", "kind": 1, "reason": "slient", "group_by": ["x"], "tgt_type": "regex"}
+    for key, slip in slips.items():
         with pytest.raises(InputError, match="must be one of"):
-            mixed.rows(**slip)
+            mixed.rows(**{key: slip})
 
 
 def test_the_metrics_count_minions_and_name_none(mixed):

@@ -17,7 +17,7 @@ bool was_undone(const Value& trial) {
 Value last_decided(const Value& trials, bool of_upgrades) {
   Value last;
   for (const Value& trial : trials.items()) {
-    const bool is_upgrade = trial["name"].text().starts_with("the upgrade from holdfast ");
+    const bool is_upgrade = trial["trial"].text().starts_with("upgrade-");
     const bool decided = !trial["open"].truthy() && trial["state"].text() != "withdrawn";
     if (decided && is_upgrade == of_upgrades) last = trial;
   }

@@ -49,8 +49,11 @@ TEST(Condition, LeavesOutWhatIsOverOrMeant) {
 
 TEST(Condition, AGuardThatIsKeptDoesNotHideAnUpgradeThatWasUndone) {
   Value upgrade = trial_in("undone");
+  upgrade.set("trial", "upgrade-1");
   upgrade.set("name", "the upgrade from holdfast 0.2.0");
-  const Value status = Value::map({{"trials", Value::list({upgrade, trial_in("kept")})}});
+  Value guard = trial_in("kept");
+  guard.set("name", "the upgrade from holdfast 0.2.0, by hand");
+  const Value status = Value::map({{"trials", Value::list({upgrade, guard})}});
   EXPECT_EQ(condition_of(status)["problems"]["change_undone"],
             "the upgrade from holdfast 0.2.0: Undone");
 }

@@ -53,6 +53,8 @@ def test_only_the_silent_one_is_down(lab, release, transport, way):
         fault.wait_hit()
         wait_row(master, goes, state="down")
     wait_followed(master, goes)
+    goes.kill()
+    wait_row(master, goes, state="down", reason="closed")
     assert announced(master, stays) == ["up"]
     assert wait_row(master, stays, state="up")["last_outage"] is None
     if not (transport == "ws" and release.startswith("3007.")):  # see docs/transports.md

@@ -10,6 +10,7 @@ Whether the minion is to blame for `silent` and `closed` is for the watch to say
 """
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .sighting import CLOSED, DOWN, MOVED, SILENT, UNKNOWN, UNSEEN, UP
@@ -59,6 +60,15 @@ class Link:
         old = self.trail
         if not (word.clue and old and old.socket and old.clue.secret == word.clue.secret):
             self.trail = Trail(word.clue) if word.clue else None
+
+    def set_back_to(self, now: float) -> None:
+        """The clock may have been set back, and a sign of life in its future would not age."""
+        self.word = replace(self.word, time=min(self.word.time, now))
+        self.began = min(self.began, now)
+        if self.goodbye:
+            self.goodbye = replace(self.goodbye, time=min(self.goodbye.time, now))
+        if self.trail:
+            self.trail.set_back_to(now)
 
     @property
     def heard(self) -> float:

@@ -3,11 +3,12 @@
 While the database is away they wait in memory.
 """
 
+import time
 from collections import deque
 from collections.abc import Mapping
 
 from ..extension import Extension
-from ..store.fleet import MOST_AT_ONCE
+from ..store.fleet import MOST_AT_ONCE, STALE_SECONDS
 from . import view
 from .sighting import Sighting
 from .verdict import Outcome
@@ -25,6 +26,8 @@ class Scribe:
         self._most_waiting = MOST_WAITING
         self._beats: dict[str, str] = {}
         self._again: dict[str, float] = {}
+        self._returned: set[str] = set()  # masters whose sightings count again
+        self._patient_until = 0.0
 
     def add(self, master: str, changes: Mapping[str, Sighting | None]) -> None:
         self._waiting += ((master, minion, seen) for minion, seen in changes.items())
@@ -40,15 +43,22 @@ class Scribe:
         """Raises StoreError, and then loses nothing."""
         fleet = self._ext.fleet
         for master, name in self._beats.items():
-            fleet.beat(master, name)
+            if fleet.beat(master, name):
+                self._returned.add(master)
+                if master == self._ext.node_id:  # what kept this one away may have kept the others
+                    self._patient_until = time.monotonic() + STALE_SECONDS
         has_beaten, self._beats = bool(self._beats), {}
         for _ in range(_BATCHES_A_STEP):
             if self._waiting:
                 self._write_batch(now)
-        if has_beaten:
+        if self._returned and not self._waiting:
+            for master in self._returned:
+                self._again |= dict.fromkeys(fleet.not_up_with(master), now)
+            self._returned.clear()
+        if has_beaten and time.monotonic() >= self._patient_until:
             gone = [master for master, one in fleet.witnesses().items() if not one.is_watching]
             self._again |= dict.fromkeys(fleet.up_by(gone), now)
-        if due := [minion for minion, time in self._again.items() if time <= now][:MOST_AT_ONCE]:
+        if due := [minion for minion, when in self._again.items() if when <= now][:MOST_AT_ONCE]:
             outcomes = fleet.decide(due, now)
             for minion in due:
                 del self._again[minion]

@@ -18,6 +18,8 @@ EXCUSES = (MASTER_DOWN, MASTER_CUT_OFF, MASTER_STALLED)
 MOVED, UNSEEN, NO_AGENT, NEVER_HEARD = "moved", "unseen", "no_agent", "never_heard"
 UNKNOWN_REASONS = (*EXCUSES, MOVED, UNSEEN, NO_AGENT, NEVER_HEARD)
 DUPLICATE = "duplicate"
+UP_REASONS = ("startup", "reconnect", "failover", "failback", "address_changed", DUPLICATE)
+REASONS = (*UP_REASONS, *DOWN_REASONS, *UNKNOWN_REASONS)
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Sighting:
     is_followed: bool = False  # its connection is on this master
     limit: float = 0  # the silence that counts
     has_alternatives: bool = False
+    answers_roll_call: bool = False  # holdfast 0.1.0 does not
     facts: dict[str, Any] = field(default_factory=dict)
     account: dict[str, Any] | None = None
     # Each daemon that is up under this id: its `address`, and from when that is `certain`.

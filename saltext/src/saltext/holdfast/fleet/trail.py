@@ -77,6 +77,12 @@ class Trail:
         if has_changed:
             self._settle()
 
+    def set_back_to(self, now: float) -> None:
+        self.heard = min(self.heard, now)
+        for lead in self._leads.values():
+            lead.closed = lead.closed and min(lead.closed, now)
+        self._settle()
+
     def _step(self, cookie: int, lead: _Lead, socket: Socket, now: float) -> None:
         if socket.received == lead.socket.received:
             return

@@ -141,9 +141,11 @@ def _carry_on(outcome: Outcome, old: Verdict, seen: Sighting) -> None:
 def _completed(outage: Period, account: Mapping[str, Any], boot_id: str) -> Period:
     cause, detail, seconds = account["cause"], account["detail"], account["outage"]
     is_brief = seconds is not None and seconds <= _FAILOVER_SECONDS
-    if account["reason"] in _CHANGES_OF_MASTER and is_brief:
+    has_rebooted = boot_id and account["boot_id"] and account["boot_id"] != boot_id
+    has_stopped = has_rebooted or outage.reason not in (s.SILENT, s.CLOSED)
+    if account["reason"] in _CHANGES_OF_MASTER and is_brief and not has_stopped:
         return outage._replace(state=UP, reason="failover", detail="it was on another master")
-    if boot_id and account["boot_id"] and account["boot_id"] != boot_id:
+    if has_rebooted:
         detail = "the machine restarted without notice" if cause == "crash" else None
         cause = "reboot"
     elif cause == "shutdown" and outage.reason not in (s.SILENT, s.CLOSED):

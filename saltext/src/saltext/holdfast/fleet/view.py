@@ -77,7 +77,7 @@ def minions(ext: Extension, arguments: Mapping[str, Any]) -> Rows:
     wanted = [
         _test(fields, "state", s.STATES, lambda row: [row["state"]]),
         _test(fields, "kind", s.KINDS, lambda row: [row["kind"]]),
-        _test(fields, "reason", None, lambda row: [row["reason"]]),
+        _test(fields, "reason", s.REASONS, lambda row: [row["reason"]]),
         _test(fields, "problem", (*ALL_PROBLEMS, "any"), _problem_names),
     ]
     tests = [test for test in wanted if test]
@@ -108,11 +108,11 @@ def _targeted(ext: Extension, target: object, kind: str) -> Iterable[str]:
 def _test(
     fields: Fields,
     key: str,
-    known: tuple[str, ...] | None,
+    known: tuple[str, ...],
     values_of: Callable[[Mapping[str, Any]], list[str]],
 ) -> Callable[[Mapping[str, Any]], bool] | None:
     wanted = {word for text in fields.texts(key) for word in text.split(",")}
-    if known and not wanted.issubset(known):
+    if not wanted.issubset(known):
         raise fields.error(key, f"must be one of {', '.join(known)}")
     return (lambda row: not wanted.isdisjoint(values_of(row))) if wanted else None
 

@@ -2,7 +2,7 @@
 
 A minion is blamed for silence only if the master was there to hear it. The master is excused when
 
-    master_down      the watch has just begun, or stood still
+    master_down      the watch has just begun, or stood still, or the clock was set
     master_cut_off   several minions fall silent, and no connection at all carries anything
     master_stalled   a minion hangs up, and the publisher or the workers do not answer
 
@@ -63,7 +63,7 @@ class Watch:
         if last.state == UP or last.reason in (s.UNSEEN, *s.EXCUSES):
             word = Word(name, HELLO, last.heard, facts=last.facts)
             link = Link(replace(word, has_alternatives=last.has_alternatives))
-            link.is_awaited = bool(last.sequences)  # else it would not answer a roll call
+            link.is_awaited = last.answers_roll_call
             link.excuse = Standing(UNKNOWN, s.MASTER_DOWN, now)
             minion.links[""] = link
 
@@ -127,7 +127,9 @@ class Watch:
         """Gives the sightings that have changed. List the sockets after hearing the words."""
         links = [(name, link) for name, m in self._minions.items() for link in m.links.values()]
         if not 0 <= now - self._looked < _STOOD_STILL_SECONDS:
+            self._checked = min(self._checked, now)
             for _, link in links:
+                link.set_back_to(now)
                 link.excuse = Standing(UNKNOWN, s.MASTER_DOWN, now)
         self._looked = now
         self._follow([link for _, link in links], sockets, now)
@@ -170,7 +172,7 @@ class Watch:
             seconds = now - link.word.time + _LONGEST_WAIT_FOR_WORKERS
             steps = seconds / (link.word.probe_interval or seconds) + seconds / 10
             if link.trail:
-                link.trail.search(by_count, min(int(2 * steps) + 4, _MOST_STRETCHES), now)
+                link.trail.search(by_count, int(min(2 * steps + 4, _MOST_STRETCHES)), now)
 
     def _judge(self, link: Link, network: Network) -> Standing:
         standing = link.standing(network.now)
@@ -199,8 +201,11 @@ class Watch:
             may_have_left = link.word.has_alternatives and not self._is_shared
             is_excused = may_have_left or now < excuse.since + self.grace
             return excuse._replace(since=link.heard) if is_excused else None
+        if way == Way.IN_DOUBT:  # for as long as the others are slow, which is their own choice
+            is_brief = now < link.heard + 2 * link.limit
+            return as_before if is_brief else Standing(UNKNOWN, s.MASTER_CUT_OFF, link.heard)
         if not has_closed:
-            return as_before if way == Way.IN_DOUBT else None
+            return None
         if now < standing.since + _LONGEST_WAIT_FOR_A_HELLO and network.has_newcomer_at(link):
             return as_before
         is_checked = self._checked >= max(standing.since + CLOSE_GRACE, now - _RECHECK_SECONDS)
@@ -227,6 +232,7 @@ class Watch:
             is_followed=bool(link.trail and link.trail.socket),
             limit=link.limit,
             has_alternatives=link.word.has_alternatives,
+            answers_roll_call=bool(link.word.run) or link.is_awaited,
             facts=dict(link.word.facts or {}),
             account=link.account,
             daemons={

@@ -14,6 +14,7 @@ from .database import Database, Postgres, Row
 MOST_AT_ONCE = 500
 MOST_PERIODS = 1000  # of one minion, so that one that flaps pushes out no other's
 STALE_SECONDS = 15.0
+_MARGIN_SECONDS = 3.0  # for a beat to be written
 _BYTES_A_PERIOD = 512  # at most, with its indexes
 _LOCK = 18
 
@@ -28,9 +29,12 @@ class Fleet:
             return float(self.db.value("SELECT EXTRACT(EPOCH FROM clock_timestamp())"))
         return time.time()
 
-    def beat(self, master: str, name: str) -> None:
-        row = (master, name, self._now())
-        self.db.replace("holdfast_witnesses", ("id",), ("name", "heard"), [row])
+    def beat(self, master: str, name: str) -> bool:
+        """Gives whether its last beat is so old that it may have been taken for gone."""
+        last = self.db.value("SELECT heard FROM holdfast_witnesses WHERE id = ?", master)
+        now = self._now()
+        self.db.replace("holdfast_witnesses", ("id",), ("name", "heard"), [(master, name, now)])
+        return last is not None and abs(now - last) > STALE_SECONDS - _MARGIN_SECONDS
 
     def witnesses(self) -> dict[str, Witness]:
         now = self._now()
@@ -97,6 +101,15 @@ class Fleet:
         """The minions that are up by the word of one of these."""
         sql = "SELECT minion FROM holdfast_verdicts WHERE witness = ? AND state = ?"
         return [row[0] for master in masters for row in self.db.rows(sql, master, UP)]
+
+    def not_up_with(self, master: str) -> list[str]:
+        """The minions that this master has sighted, and that are not up."""
+        rows = self.db.rows(
+            "SELECT minion FROM holdfast_verdicts JOIN holdfast_sightings USING (minion)"
+            " WHERE master = ? AND state <> ?",
+            *(master, UP),
+        )
+        return [row[0] for row in rows]
 
     def verdicts(self) -> dict[str, Verdict]:
         return _verdicts(self.db.rows("SELECT minion, data FROM holdfast_verdicts"))
