@@ -61,6 +61,21 @@ def test_a_failover_is_no_outage(world, pair):
     assert events(pair, web).count("down") == 1
 
 
+def test_a_failback_leaves_no_gap_if_the_goodbye_is_written_before_the_hello(world, pair):
+    a, b = pair
+    web = world.agent("web", b, alternatives=1)
+    world.run(20)
+    (since,), before = a.of(web, "since"), a.timeline(web)
+    web.say("goodbye", reason="failback", successor="first")
+    web.hang_up()
+    world.run(2)
+    web.told["master"] = "first"
+    web.connect(a, reason="failback", outage=0)
+    world.run(30)
+    assert a.of(web, "state", "master", "since") == ("up", "a", since)
+    assert a.timeline(web) == [*before, ("up", "failback")]
+
+
 def test_the_minions_of_a_dead_master_are_unknown_until_another_has_them(world, pair):
     a, b = pair
     web = world.agent("web", a)

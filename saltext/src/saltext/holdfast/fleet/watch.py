@@ -178,6 +178,9 @@ class Watch:
         standing = link.standing(network.now)
         if link.excuse and link.heard > link.excuse.since:
             link.excuse = None
+        is_moving = link.goodbye and standing.reason == s.MOVED and self._is_shared
+        if is_moving and not link.is_blamed and network.now < standing.since + CLOSE_GRACE:
+            return Standing(UP, link.word.reason, link.began)  # the next master may write later
         if standing.state != DOWN or link.goodbye:
             if link.is_blamed:  # it is back without a hello, and so has noticed nothing
                 link.began, link.account, link.is_blamed = link.heard, None, False
