@@ -20,7 +20,7 @@ constexpr Duration kUsualQueue = 5s;
 constexpr Duration kNeedlessSpread = 1s;
 // The connections that may wait at a TCP master's port. It drops further ones without a word.
 constexpr double kListenBacklog = 128;
-constexpr double kFewMinions = 20;
+constexpr int kFewMinions = 20;
 constexpr Duration kSlowConnectMemory = 10min;
 constexpr int kMostTimeoutDoublings = 3;
 constexpr double kMostTimeoutStretch = 3;
@@ -32,11 +32,26 @@ Duration times(Duration duration, double factor) {
 
 }  // namespace
 
+void Pace::set_fleet(Fleet fleet) {
+  fleet_ = fleet;
+  if (fleet.size != 0 && size() <= kListenBacklog) port_full_until_ = {};
+}
+
+// In steps, since each change of the options starts the watches anew.
+void Pace::handle_time(MonoTime now) {
+  if (now - queue_met_at_ >= kQueueMemory) queue_ = 0s;
+  const auto half_lives = (now - faded_at_) / kLearnedHalfLife;
+  faded_at_ += half_lives * kLearnedHalfLife;
+  learned_size_ /= std::exp2(static_cast<double>(half_lives));
+  if (learned_size_ <= kListenBacklog) learned_size_ = 0;
+}
+
 void Pace::handle_signed_in(Duration queue, MonoTime now) {
-  const double half_lives =
-      to_seconds(now - std::exchange(faded_at_, now)) / to_seconds(kLearnedHalfLife);
-  learned_size_ =
-      std::max(learned_size_ / std::exp2(half_lives), to_seconds(queue) / to_seconds(kSignInCost));
+  handle_time(now);
+  if (queue >= queue_) {
+    queue_ = queue;
+    queue_met_at_ = now;
+  }
   if (sign_in_at_) last_storm_ = now;
   alone_ = port_heard_ = true;
   sign_in_at_.reset();
@@ -48,11 +63,13 @@ void Pace::handle_request_port_late(MonoTime now) {
   // A port that has taken no connection in all that time is not merely full.
   if (allowed == 0s || !std::exchange(port_heard_, false)) return;
   port_full_until_ = now + allowed;
-  // With no storm to explain it, the probes themselves fill it. But a lossy link looks the same,
-  // so the master must have been seen to have a queue.
-  if (now - last_storm_ > kLongestExpectedWait && learned_size_ > kFewMinions) {
-    learned_size_ = 2 * std::max(size(), size_that_fits());
-  }
+  // A lossy link looks the same, so the master must have been seen to have a queue.
+  if (!met_a_queue()) return;
+  // With no storm to explain it, the probes themselves fill it.
+  const bool at_rest = now - last_storm_ > kLongestExpectedWait;
+  const double least = at_rest ? 2 * std::max(size(), size_that_fits()) : 4 * kListenBacklog;
+  learned_size_ = std::min(std::max(learned_size_, least), kMostLearnedStretch * size_that_fits());
+  faded_at_ = now;
 }
 
 void Pace::handle_unanswered() { unanswered_ = std::min(unanswered_ + 1, kMostTimeoutDoublings); }
@@ -66,9 +83,11 @@ Duration Pace::sign_in_delay(bool new_key, MonoTime now, Random& random) {
 Patience Pace::patience(Duration usual, MonoTime now) const {
   if (!options_.sign_in_timeout) return {usual, usual};
   // An echo can overtake a sign-in that is not lost, where sign-ins have workers of their own.
+  const int doublings = known_to_be_small() ? 0 : unanswered_;
   const Duration least =
-      usual * (1 << unanswered_) + std::max(expected_wait(), time_for_a_full_port(now));
-  return {least, has_alternative_ ? least : least + kLongestQueue};
+      usual * (1 << doublings) + std::max(expected_wait(), time_for_a_full_port(now));
+  if (has_alternative_) return {least, least};
+  return {least, least > usual ? least + kLongestQueue : std::max(least, kLongestUnexplainedWait)};
 }
 
 HealthOptions Pace::health(HealthOptions set, bool crowded) const {
@@ -106,9 +125,10 @@ bool Pace::known_to_be_small() const {
 }
 
 double Pace::size() const {
-  if (fleet_.size != 0) return static_cast<double>(fleet_.size);
-  return std::min(learned_size_, kMostLearnedStretch * size_that_fits());
+  return fleet_.size != 0 ? static_cast<double>(fleet_.size) : learned_size_;
 }
+
+bool Pace::met_a_queue() const { return queue_ > kFewMinions * kSignInCost; }
 
 double Pace::size_that_fits() const {
   return probes_connect_ ? kFleetOnConnections : kFleetOnPings;
@@ -124,7 +144,9 @@ Duration Pace::time_for_a_full_port(MonoTime now) const {
     return times(2 * kSignInCost, std::min(size(), kLongestExpectedWait / (2.0 * kSignInCost)));
   }
   const bool was_slow = slow_connect_at_ && now - *slow_connect_at_ < kSlowConnectMemory;
-  return was_slow || size() > kListenBacklog ? kLongestExpectedWait : 0s;
+  // A slow connection alone is also what a lost packet, slow DNS or a master's reboot gives.
+  const bool full = (was_slow && met_a_queue()) || queue_ > times(kSignInCost, kListenBacklog);
+  return full || size() > kListenBacklog ? kLongestExpectedWait : 0s;
 }
 
 // A master seldom has more cores than workers, so this leaves none of them idle.
@@ -134,8 +156,8 @@ Duration Pace::spread() const {
 }
 
 Duration Pace::expected_wait() const {
-  const Duration queue =
-      fleet_.size != 0 ? time_for_all(kComebackCost) : times(2 * kSignInCost, size());
+  const Duration queue = fleet_.size != 0 ? time_for_all(kComebackCost)
+                                          : std::max(2 * queue_, times(2 * kSignInCost, size()));
   return std::clamp<Duration>(queue - kUsualQueue, 0s, kLongestExpectedWait);
 }
 

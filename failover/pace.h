@@ -1,10 +1,10 @@
 // How much of a master's time one minion may take, given how many others there are. One for each
 // master; it outlives connections.
 //
-// The extension tells the fleet's size. Without it, the size is learned from the queue at each
-// sign-in (see crowd.h), which gives the least that it can be, and from a port that is too full to
-// take probes. What was learned fades. A fleet that is not known to be large gets the settings
-// unchanged.
+// The extension tells the fleet's size. Without it, a queue at a sign-in (see crowd.h) lengthens
+// timeouts, but only for minutes: a stall or a slow pillar makes one in a fleet of any size. Only a
+// port that stays too full to take probes teaches a size, which fades within hours. A fleet that is
+// not known to be large gets the settings unchanged.
 //
 //   probes and renewals   are stretched, so that they cost the master under half a core
 //   a sign-in             that the whole fleet makes is spread over the time that the master needs
@@ -50,21 +50,27 @@ class Pace {
  public:
   static constexpr double kMostStretch = 24;
   static constexpr double kMostLearnedStretch = 8;
-  static constexpr Duration kLearnedHalfLife = 24h;
+  static constexpr Duration kLearnedHalfLife = 1h;
+  static constexpr Duration kQueueMemory = 10min;
   static constexpr Duration kLongestSpread = 1min;
   static constexpr Duration kLongestExpectedWait = 5min;
-  // How much longer than usual a master is waited for while it answers nothing else either.
+  // How long a master is waited for while it answers nothing else either. Stuck workers look the
+  // same, and are to be left within two minutes.
+  static constexpr Duration kLongestUnexplainedWait = 100s;
+  // How much longer than usual, where there is a sign of a large fleet.
   static constexpr Duration kLongestQueue = 5min;
 
   explicit Pace(PaceOptions options = {}) : options_(options) {}
 
   void set_options(PaceOptions options) { options_ = options; }
-  void set_fleet(Fleet fleet) { fleet_ = fleet; }
+  void set_fleet(Fleet fleet);
   // Whether each probe opens connections, as on TCP, which costs six times as much as a ping.
   void set_probes_connect(bool connect) { probes_connect_ = connect; }
   // Whether its name has another address, which a long wait would keep from being tried.
   void set_has_alternative(bool has) { has_alternative_ = has; }
 
+  // Lets what was learned fade.
+  void handle_time(MonoTime now);
   // `queue` is what Crowd has measured.
   void handle_signed_in(Duration queue, MonoTime now);
   void handle_unanswered();
@@ -96,6 +102,7 @@ class Pace {
 
  private:
   [[nodiscard]] double size() const;
+  [[nodiscard]] bool met_a_queue() const;
   [[nodiscard]] double size_that_fits() const;
   [[nodiscard]] double stretch() const;
   [[nodiscard]] Duration time_for_a_full_port(MonoTime now) const;
@@ -115,6 +122,8 @@ class Pace {
   std::optional<MonoTime> slow_connect_at_;
   MonoTime port_full_until_{};
   bool port_heard_ = true;  // since it was last taken to be full
+  Duration queue_{};        // the longest of late
+  MonoTime queue_met_at_{};
   double learned_size_ = 0;
   MonoTime faded_at_{};
 };

@@ -86,13 +86,71 @@ TEST_F(PaceTest, OnlyASignInThatAllMakeIsSpread) {
   EXPECT_GT(delay(true), 0s);
 }
 
-TEST_F(PaceTest, AQueueTeachesTheSizeWhichFadesOrIsToldBetter) {
-  pace.handle_signed_in(2min, now);
-  EXPECT_EQ(interval(), 20s);
-  pace.handle_signed_in(0s, now += Pace::kLearnedHalfLife);
-  EXPECT_EQ(interval(), 10s);
-  pace.set_fleet({100, 5});
+TEST_F(PaceTest, OneStallStretchesNoProbeAndIsSoonForgotten) {
+  pace.handle_signed_in(4min, now);
   EXPECT_EQ(interval(), 5s);
+  EXPECT_GT(pace.workers({}).timeout, 4min);
+  now += Pace::kQueueMemory;
+  EXPECT_EQ(time_to_die(kPublisher), 7s);
+  EXPECT_EQ(pace.workers({}), WorkerWatchOptions());
+  EXPECT_EQ(pace.more_grace(), 0s);
+}
+
+TEST_F(PaceTest, ASlowConnectionAloneIsNoSignOfAFullPort) {
+  pace.handle_slow_connect(now);
+  EXPECT_EQ(pace.patience(30s, now).least, 30s);
+  pace.handle_signed_in(50ms, now);
+  EXPECT_EQ(time_to_die(kPublisher), 7s);
+}
+
+TEST_F(PaceTest, APortThatIsFullAtRestTeachesASizeWhichFadesWithoutASignIn) {
+  pace.handle_slow_connect(now);
+  pace.handle_signed_in(1s, now);
+  pace.handle_request_port_late(now);
+  EXPECT_EQ(interval(), 10s);
+  PacedWatch watch(pace, {}, {}, 1, now);
+  watch.follow(now += Pace::kLearnedHalfLife);
+  EXPECT_EQ(interval(), 5s);
+  watch.follow(now += 5 * Pace::kLearnedHalfLife);
+  EXPECT_EQ(time_to_die(kPublisher), 7s);
+}
+
+TEST_F(PaceTest, WordOfASmallFleetEndsWhatWasGuessed) {
+  pace.handle_signed_in(1min, now);
+  pace.handle_request_port_late(now);
+  ASSERT_GT(pace.port_full_until(), now);
+  pace.set_fleet({100, 5});
+  EXPECT_EQ(time_to_die(kPublisher), 7s);
+  EXPECT_EQ(interval(), 5s);
+}
+
+TEST_F(PaceTest, ASignInThatStuckWorkersHoldIsGivenUpWithinTwoMinutes) {
+  EXPECT_LT(pace.patience(60s, now).longest, 2min);
+  pace.handle_unanswered();
+  EXPECT_EQ(pace.patience(60s, now), (Patience{2min, 7min}));
+  pace.set_fleet({20, 5});
+  EXPECT_EQ(pace.patience(60s, now), (Patience{60s, 100s}));
+}
+
+TEST_F(PaceTest, ASignInForANewKeyExcusesNoMasterOfASmallFleet) {
+  PacedWatch watch(pace, {}, {}, 1, now);
+  ASSERT_TRUE(watch.crowd().handle_signed_in({}, now));
+  watch.crowd().handle_proved(false, now);
+  watch.crowd().handle_signing_in(pace.patience(30s, now), now);
+  watch.follow(now);
+  ASSERT_TRUE(watch.excused());
+  pace.set_fleet({20, 5});
+  watch.follow(now);
+  EXPECT_FALSE(watch.excused());
+}
+
+TEST_F(PaceTest, ASlowPathIsNoCrowdBeforeAProbeHasMeasuredIt) {
+  PacedWatch watch(pace, {}, {}, 1, now);
+  watch.crowd().set_round_trip(1s);
+  watch.follow(now);
+  watch.crowd().handle_signing_in({30s, 30s}, now);
+  ASSERT_TRUE(watch.crowd().handle_signed_in({30s, 30s}, now += 1s));
+  EXPECT_EQ(watch.crowd().handle_proved(true, now += 2s), 0s);
 }
 
 TEST_F(PaceTest, AnotherAddressIsTriedAtTheUsualTimeAndThenLater) {

@@ -27,20 +27,22 @@ void PacedWatch::set_options(HealthOptions health, WorkerWatchOptions workers) {
 }
 
 void PacedWatch::follow(MonoTime now) {
+  pace_->handle_time(now);
   if (lanes_ != kRequestLane && health_.verdict() == Verdict::kSuspect &&
       health_.silent() == kRequestLane) {
     pace_->handle_request_port_late(now);
   }
   const bool port_full = now < pace_->port_full_until();
   excuse_ends_at_ = port_full ? pace_->port_full_until() : kNever;
-  const bool was_excused = std::exchange(excused_, port_full || crowd_.excuses());
+  const bool busy = crowd_.excuses() && !pace_->known_to_be_small();
+  const bool was_excused = std::exchange(excused_, port_full || busy);
   if (was_excused && !excused_) workers_.handle_answer(now);
 
   const HealthOptions options = pace_->health(set_health_, excused_);
   health_.set_options(options, now);
   health_.set_lanes(spares_request_port() ? lanes_ ^ kRequestLane : lanes_);
   workers_.set_options(worker_options(), now);
-  crowd_.set_round_trip(health_.round_trip().value_or(0s));
+  if (const auto round_trip = health_.round_trip()) crowd_.set_round_trip(*round_trip);
 
   // Those who were answered together would probe together for ever.
   const bool crowd_ended = std::exchange(was_crowded_, crowd_.crowded()) && !crowd_.crowded();

@@ -269,6 +269,8 @@ uint64_t Connection::acknowledged() const {
 
 bool Connection::retransmitting() const { return stream_ && is_retransmitting(stream_->fd()); }
 
+Duration Connection::round_trip() const { return stream_ ? round_trip_of(stream_->fd()) : 0s; }
+
 Fault Connection::fault_of_connecting(const Error& error) const {
   const std::optional<ProxyOptions>& proxy = context_.sockets.proxy;
   if (!proxy) return connect_fault(error, peer_.endpoint);

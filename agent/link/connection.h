@@ -58,6 +58,7 @@ class Connection {
   [[nodiscard]] size_t backlog() const;
   [[nodiscard]] uint64_t acknowledged() const;
   [[nodiscard]] bool retransmitting() const;
+  [[nodiscard]] Duration round_trip() const;
 
  private:
   void open(bool with_tls);

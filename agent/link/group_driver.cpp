@@ -62,7 +62,7 @@ GroupDriver::GroupDriver(Context& context, GroupSpec spec, const std::vector<Mas
              }});
     masters_.push_back(master);
     announced_.push_back(master->active() ? master->address() : std::nullopt);
-    owes_room_ = owes_room_ || master->crowded();
+    if (master->crowded()) owe_room(true);
   }
 }
 
@@ -115,6 +115,10 @@ void GroupDriver::apply_pace() {
   policy_->set_pace(grace, working != nullptr ? working->pace().renewal_stretch() : 1);
 }
 
+void GroupDriver::owe_room(bool owed) {
+  room_by_ = owed ? std::min(room_by_, mono_now() + context_.timing.longest_wait_for_room) : kNever;
+}
+
 void GroupDriver::handle(size_t index, Master::News news) {
   const Master& master = *masters_[index];
   const MonoTime now = mono_now();
@@ -153,11 +157,12 @@ void GroupDriver::act() {
   Master* working = active();
   const bool detected = working != nullptr && !context_.sockets.transport;
   if (detected && working->transport() != wire::Transport::kTcp) policy_->cancel_renewal();
-  timer_.start_at(policy_->next_deadline());
+  timer_.start_at(std::min(policy_->next_deadline(), working != nullptr ? room_by_ : kNever));
   for (Master* master : masters_) master->set_needed(working == nullptr);
   // Only now, so that no job comes before its master's connect.
   if (working == nullptr) return;
-  if (!working->crowded() && std::exchange(owes_room_, false)) {
+  if (room_by_ != kNever && (!working->crowded() || mono_now() >= room_by_)) {
+    room_by_ = kNever;
     callbacks_.on_room({spec_.name, working->spec().name});
   }
   working->open();
@@ -193,7 +198,8 @@ void GroupDriver::announce_connect(const Master& master, Reason reason) {
                           reason};
   if (outage_since_) event.outage = mono_now() - *std::exchange(outage_since_, std::nullopt);
   if (reason == Reason::kFailback) event.outage = 0s;
-  event.crowded = owes_room_ = master.crowded();
+  event.crowded = master.crowded();
+  owe_room(event.crowded);
   event.outage_cause = std::exchange(outage_cause_, std::nullopt);
   // A warning, like the loss that it ends: at the default level neither stands without the other.
   log::at(event.outage ? log::Level::kWarning : log::Level::kInfo, "Connected to master ",

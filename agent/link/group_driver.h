@@ -46,6 +46,7 @@ class GroupDriver {
   void handle(size_t index, Master::News news);
   void act();
   void apply_pace();
+  void owe_room(bool owed);
   void perform(const failover::Action& action);
   void announce_connect(const Master& master, Reason reason);
   void announce_disconnect(const Master& master, const Endpoint& address, Reason reason,
@@ -59,7 +60,7 @@ class GroupDriver {
   io::Timer timer_;
 
   std::vector<std::optional<Endpoint>> announced_;  // each master's address, as last announced
-  bool owes_room_ = false;                          // the last connect said `crowded`
+  MonoTime room_by_ = kNever;                       // set if the last connect said `crowded`
   std::optional<MonoTime> outage_since_;
   std::optional<Reason> outage_cause_;
 };

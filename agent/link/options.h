@@ -106,6 +106,8 @@ struct Timing {
   // Failback and its interval come from each group.
   failover::GroupOptions group;
   failover::PaceOptions pace;
+  // Over any number of connections, each of which may meet the crowd anew.
+  Duration longest_wait_for_room = failover::Crowd::kLongestCrowd;
   // Report the end when no master has been connected for this long.
   std::optional<Duration> give_up_after;
   // Waiting on a sign-in does not count towards that.

@@ -43,6 +43,8 @@ void Path::dialed(Dial::Outcome outcome) {
   pace_.set_probes_connect(!peer_->has_request_ping());
   watch_ = failover::PacedWatch(pace_, context_.timing.health, context_.timing.workers,
                                 context_.random.next(), mono_now());
+  // No probe has measured it by the time that the sign-in and its proof are answered.
+  watch_.crowd().set_round_trip((*outcome)->round_trip());
   pool_.emplace(
       context_, std::move(*outcome),
       RequestPool::Callbacks{

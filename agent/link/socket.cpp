@@ -99,4 +99,11 @@ bool is_retransmitting(int fd) {
   return getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 && info.tcpi_retransmits > 0;
 }
 
+Duration round_trip_of(int fd) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return 0s;
+  return std::chrono::round<Duration>(std::chrono::microseconds(info.tcpi_rtt));
+}
+
 }  // namespace holdfast::link

@@ -17,6 +17,8 @@ namespace holdfast::link {
 [[nodiscard]] size_t unacknowledged_bytes(int fd);
 // The kernel is resending, as against waiting for a peer that has stopped reading.
 [[nodiscard]] bool is_retransmitting(int fd);
+// As the kernel has measured it; zero if it has not.
+[[nodiscard]] Duration round_trip_of(int fd);
 // Our end of a connection.
 [[nodiscard]] Endpoint source_of(int fd);
 

@@ -265,6 +265,26 @@ TEST_P(WholeConnection, AMasterWithAQueueIsCrowdedUntilItHasRoom) {
   EXPECT_EQ(a.sign_ins, 1);
 }
 
+TEST_P(WholeConnection, RoomComesInTheEndThoughTheCrowdGoesOn) {
+  options.timing.longest_wait_for_room = 50ms;
+  a.workers_busy = true;
+  a.start();
+  start_link();
+  std::optional<std::string> detail_at_room;
+  link->on_room([&](const api::RoomEvent&) { detail_at_room = link->status().front().detail; })
+      .detach();
+  ASSERT_TRUE(wait([&] { return a.waiting_requests() == 1; }));
+  a.resume_workers();
+  a.workers_busy = true;
+  ASSERT_TRUE(
+      wait([&] { return a.sign_ins == 1 && a.waiting_requests() == 1 && a.subscribers() == 1; }));
+  ASSERT_TRUE(pass(failover::Crowd::kShortestQueue + 1s));
+  a.resume_workers();
+  a.workers_busy = true;
+  ASSERT_TRUE(wait([&] { return detail_at_room.has_value(); }));
+  EXPECT_EQ(detail_at_room, "the master is busy with other minions");
+}
+
 TEST_P(WholeConnection, ASignInIsWaitedForWhileAnEchoIsUnansweredToo) {
   options.timing.sign_in_timeout = 30ms;
   a.workers_busy = true;

@@ -55,3 +55,13 @@ def test_latecomers_wait_their_turn_for_pillar(lab):
     assert len(master.events.matching("salt/auth")) == len(fleet)
     assert [len(changes(minion)) for minion in fleet] == [1] * len(fleet)
     assert any(minion.log.lines("is busy with other minions") for minion in fleet)
+
+
+def test_workers_that_are_stuck_from_the_start_are_given_up(lab):
+    master = lab.master(new=True)
+    master.freeze("workers")
+    minion = lab.minion()
+    minion.log.wait("has not answered in")
+    assert "no reply in 100 s" in minion.log.wait(r"Cannot connect.*sign_in_timeout", timeout=240)
+    master.thaw()
+    master.wait_start(minion)
