@@ -40,6 +40,13 @@ std::string_view workers_problem(const Value& status, bool of_pillar) {
   return {};
 }
 
+// A busy master is not asked for pillar yet, and until then Python has not been tried.
+bool awaits_pillar(const Value& status) {
+  return std::ranges::any_of(status["jobs"]["groups"].items(), [](const Value& group) {
+    return group["ready"] == Value(false) && !group["problem"].truthy();
+  });
+}
+
 // Empty if it has none.
 std::string fault_in(const Value& status, const Value& before) {
   if (before.is_nil()) return "";
@@ -106,6 +113,7 @@ trial::Proof Judge::judge_masters(const Value& status, MonoTime now) {
   if (!lacks_a_master(status, before_)) {
     lacking_since_ = doctor_due_ = kNever;
     doctors_report_.reset();
+    if (awaits_pillar(status) && !awaits_pillar(before_)) return {.excused = true};
     return settling(now);
   }
   if (lacking_since_ == kNever) {

@@ -5,7 +5,8 @@
 //               had a fault that the previous version had not
 //   no answer   it does not start or does not answer; or it lacks a master that the previous
 //               version's doctor can use
-//   excused     neither version reaches a master; or it looks well, but has not run for long
+//   excused     neither version reaches a master; or it looks well, but has not run for long,
+//               or still waits for its pillar
 //   answered    it has looked well, and has run, for half the timeout
 #pragma once
 

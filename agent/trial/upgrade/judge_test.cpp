@@ -112,6 +112,22 @@ TEST(Upgrade, OneEndAndRestartsByHandUndoNothing) {
   EXPECT_GE(end.age, 50s + kTimeout / 2);
 }
 
+TEST(Upgrade, OneThatWaitsItsTurnForPillarIsJudgedOnlyAfterIt) {
+  for (const bool python_works : {true, false}) {
+    const End end = play({[python_works](Duration age) {
+      Value status = one_master(true);
+      const Value group = Value::map({{"ready", age >= 10min}});
+      status.set("jobs", Value::map({{"groups", Value::list({group})}}));
+      if (age >= 10min && !python_works) {
+        status.set("workers", Value::list({Value::map({{"problem", "it crashed"}})}));
+      }
+      return running(status);
+    }});
+    EXPECT_EQ(end.state, python_works ? State::kKept : State::kUndoing);
+    EXPECT_GE(end.age, 10min);
+  }
+}
+
 TEST(Upgrade, OneThatHangsIsUndoneAtTheTimeout) {
   for (const bool ready : {false, true}) {
     const End end = play({[ready](Duration) { return Sight{.ready = ready}; }});
