@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/beat.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -162,7 +163,7 @@ void Presence::take_answer(const std::string& master, const Value& answer) {
 
 void Presence::look() {
   if (connections_.empty()) return;
-  look_.start(options_.look_interval);
+  look_.start_at(next_beat(mono_now(), options_.look_interval));
   const Value condition = options_.condition();
   for (auto& [master, connection] : connections_) {
     if (condition != connection.told_condition ||

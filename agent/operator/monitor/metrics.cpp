@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/beat.h"
 #include "base/clock.h"
 #include "base/file.h"
 
@@ -184,7 +185,7 @@ void MetricsFile::stop() {
 
 void MetricsFile::write(const Value& status) {
   if (stopped_) return;
-  if (!options_.file.empty()) routine_.start(options_.interval);
+  if (!options_.file.empty()) routine_.start_at(next_beat(mono_now(), options_.interval));
   writer_.submit([path = options_.file, before = written_to_,
                   text = format_metrics(status, wall_now())]() -> Result<> {
     if (!before->empty() && *before != path) unlink(before->c_str());
