@@ -6,6 +6,8 @@ holdfast_part(base
   TESTS address_test.cpp backoff_test.cpp file_test.cpp log_test.cpp pieces_test.cpp text_test.cpp
         value_test.cpp)
 target_link_libraries(base PRIVATE spdlog::spdlog_header_only)
+# The little of fmt that the log uses takes less memory than its library does.
+target_compile_definitions(base PRIVATE FMT_HEADER_ONLY)
 target_include_directories(base SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 set_source_files_properties(version.cpp PROPERTIES
   COMPILE_DEFINITIONS HOLDFAST_VERSION="${PROJECT_VERSION}")

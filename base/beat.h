@@ -4,8 +4,8 @@
 
 namespace holdfast {
 
-// The next multiple of `interval`. Routine tasks that keep to it share one wake-up, and most of what
-// a wake-up costs an idle daemon is its cold caches.
+// The next multiple of `interval`. Routine tasks that keep to it share one wake-up, and most of
+// what a wake-up costs an idle daemon is its cold caches.
 [[nodiscard]] constexpr MonoTime next_beat(MonoTime now, Duration interval) {
   // A timer may fire a little early.
   const Duration since = now.time_since_epoch() + 2ms;

@@ -25,6 +25,19 @@ if(HOLDFAST_WERROR)
 endif()
 add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 
+# Relocations are read at each start, and stay in memory. Packages keep their distribution's flags.
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CMAKE_CROSSCOMPILING)
+  include(CheckCXXSourceRuns)
+  set(CMAKE_REQUIRED_LINK_OPTIONS -pie -Wl,-z,pack-relative-relocs -Wl,--fatal-warnings)
+  # A loader that is too old for them leaves the pointer wrong.
+  check_cxx_source_runs("int a; int* volatile b = &a; int main() { return b != &a; }"
+                        HOLDFAST_HAVE_PACKED_RELOCATIONS)
+  unset(CMAKE_REQUIRED_LINK_OPTIONS)
+  if(HOLDFAST_HAVE_PACKED_RELOCATIONS)
+    add_link_options(-Wl,-z,pack-relative-relocs)
+  endif()
+endif()
+
 if(HOLDFAST_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)

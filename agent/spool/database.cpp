@@ -127,6 +127,10 @@ void Database::rollback() {
   }
 }
 
+void Database::drop_cached_pages() {
+  if (connection_ != nullptr) sqlite3_db_release_memory(connection_);
+}
+
 void Database::checkpoint_on_close(bool enabled) {
   sqlite3_db_config(connection_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, enabled ? 0 : 1, nullptr);
 }

@@ -79,6 +79,7 @@ class Database {
   // Works in spite of a failure, and leaves it standing.
   void rollback();
   void checkpoint_on_close(bool enabled);
+  void drop_cached_pages();
 
   [[nodiscard]] std::int64_t total_changes() const;
   [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }

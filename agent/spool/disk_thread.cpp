@@ -1,5 +1,6 @@
 #include "agent/spool/disk_thread.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -19,6 +20,8 @@ namespace {
 
 constexpr std::size_t kLargestBatch = 256;
 constexpr auto kLongestStop = std::chrono::seconds(10);
+// Every job passes through here, so by then the whole daemon has memory to give back.
+constexpr auto kQuietBeforeTidying = std::chrono::seconds(10);
 // Long enough after a start for every leftover file to have met its receipt.
 constexpr Uptime kForgetInterval = std::chrono::minutes(10);
 constexpr Uptime kShortestRecoveryPause = std::chrono::seconds(1);
@@ -57,9 +60,16 @@ struct DiskThread::Shared {
   };
 
   // Empty when it is time to stop.
-  Batch take_batch() {
+  Batch take_batch(Storage& storage) {
     std::unique_lock lock(mutex);
-    changed.wait(lock, [this] { return stopping || !queue.empty(); });
+    const auto has_work = [this] { return stopping || !queue.empty(); };
+    if (!changed.wait_for(lock, kQuietBeforeTidying, has_work)) {
+      lock.unlock();
+      storage.drop_cached_pages();
+      malloc_trim(0);
+      lock.lock();
+      changed.wait(lock, has_work);
+    }
     Batch batch{.options = options};
     while (!queue.empty() && batch.works.size() < kLargestBatch) {
       batch.sync = batch.sync || queue.front().first == Sync::kNeeded;
@@ -72,7 +82,7 @@ struct DiskThread::Shared {
   void serve(Storage& storage, const std::function<void(std::size_t, Figures)>& report) {
     Uptime forget_at = storage.now().uptime + kForgetInterval;
     Uptime recover_at{0};
-    for (Batch batch = take_batch(); !batch.works.empty(); batch = take_batch()) {
+    for (Batch batch = take_batch(storage); !batch.works.empty(); batch = take_batch(storage)) {
       const Uptime now = moment_now().uptime;
       if (!storage.durable() && now >= recover_at) {
         storage.recover();

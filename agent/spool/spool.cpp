@@ -29,8 +29,6 @@ constexpr Uptime kDropReportInterval = std::chrono::seconds(10);
 // Memory that so many bytes have passed through is worth giving back to the system.
 constexpr std::int64_t kBytesBeforeTidying = std::int64_t{1} << 20;
 constexpr Duration kTidyDelay = 1s;
-// Any job leaves some, which is given back once all has been quiet for this long.
-constexpr Duration kQuietBeforeTidying = 10s;
 
 std::uint64_t random_seed() {
   return std::hash<std::string>()(wire::random_bytes(sizeof(std::uint64_t)));
@@ -49,7 +47,6 @@ class Spool::Impl {
         uploader(loop, masters, disk, options, random_seed()),
         upkeep_(loop, [this] { disk.run(Sync::kNotNeeded, [](Storage&, const Options&) {}); }),
         tidy_(loop, [] { malloc_trim(0); }),
-        tidy_when_quiet_(loop, [] { malloc_trim(0); }),
         on_connect_(masters.on_connect([this](const api::ConnectEvent& event) {
           uploader.connected(event);
           carry_on();
@@ -161,7 +158,6 @@ class Spool::Impl {
       bytes_since_tidying_ = 0;
       tidy_.start(kTidyDelay);
     }
-    tidy_when_quiet_.start(kQuietBeforeTidying);
     figures_ = std::move(figures);
     uploader.update(figures_.status.backlogs);
   }
@@ -222,7 +218,6 @@ class Spool::Impl {
   std::int64_t bytes_since_tidying_ = 0;
   io::Timer upkeep_;
   io::Timer tidy_;
-  io::Timer tidy_when_quiet_;
   api::Handle on_connect_;
   api::Handle on_disconnect_;
 };

@@ -64,6 +64,9 @@ class Storage {
   void recover();
 
   [[nodiscard]] bool durable() const { return memory_ == nullptr; }
+  void drop_cached_pages() {
+    if (disk_ && durable()) disk_->drop_cached_pages();
+  }
   [[nodiscard]] const std::string& problem() const { return problem_; }
   [[nodiscard]] const std::vector<std::string>& set_aside_files() const { return set_aside_; }
   // What this transaction has not found may be there after all.

@@ -37,6 +37,7 @@ class Store {
 
   [[nodiscard]] const std::optional<Failure>& failure() const { return database_.failure(); }
   void clear_failure() { database_.clear_failure(); }
+  void drop_cached_pages() { database_.drop_cached_pages(); }
   // Leaves the files as they are when this object goes.
   void abandon() { database_.checkpoint_on_close(false); }
   [[nodiscard]] const Summary& summary_at_open() const { return summary_at_open_; }
