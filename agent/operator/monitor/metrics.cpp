@@ -117,6 +117,16 @@ std::string metric_family(std::string_view name, std::string_view help, std::str
              name.ends_with("_total") ? " counter\n" : " gauge\n", samples);
 }
 
+// ext4 starts to write a file out as soon as it is renamed over another, but not for an exchange.
+bool put_in_place(const std::string& temporary, const std::string& path) {
+  struct stat old {};
+  if (lstat(path.c_str(), &old) == 0 && S_ISREG(old.st_mode) &&
+      renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0) {
+    return unlink(temporary.c_str()) == 0;
+  }
+  return rename(temporary.c_str(), path.c_str()) == 0;
+}
+
 // Not synced: the file is stale after a power cut anyway, and flash is spared. The collector reads
 // only names that end in .prom.
 Result<> publish_metrics(const std::string& path, std::string_view text) {
@@ -124,8 +134,7 @@ Result<> publish_metrics(const std::string& path, std::string_view text) {
   std::string temporary = path + ".XXXXXX";
   const UniqueFd fd(mkostemp(temporary.data(), O_CLOEXEC));
   if (!fd) return fail_errno("cannot write ", path);
-  if (fchmod(fd.get(), 0644) == 0 && write_all(fd.get(), text) &&
-      rename(temporary.c_str(), path.c_str()) == 0) {
+  if (fchmod(fd.get(), 0644) == 0 && write_all(fd.get(), text) && put_in_place(temporary, path)) {
     return {};
   }
   auto failure = fail_errno("cannot write ", path);
