@@ -23,6 +23,8 @@ CCACHE_DIR=${CCACHE_DIR:-$(ccache --get-config cache_dir 2>/dev/null || true)}
 export SOURCE_DATE_EPOCH CCACHE_DIR
 # With a base directory ccache rewrites paths, and the package would depend on its settings.
 export CCACHE_BASEDIR=
+# The launcher that CMake would choose sets one.
+if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
 # The unit tests are the business of ./dev test.
 export DEB_BUILD_OPTIONS="nocheck ${DEB_BUILD_OPTIONS:-}"
 
