@@ -261,6 +261,22 @@ def test_a_master_that_is_cut_off_blames_nobody(world, master, web):
     assert master.of("other") == ("down", "silent")
 
 
+def test_a_master_that_moves_blames_only_who_stays_away(world, master, web):
+    fleet = [web, *(world.agent(f"db{number}", master) for number in range(30))]
+    world.run(10)
+    for agent in world.agents:
+        agent.is_cut_off = True
+    for agent in fleet:  # the first is back long before the last would count as silent
+        world.run(1)
+        agent.connect(master, reason="address_changed")
+    world.run(5)
+    assert master.of("other") == ("unknown", "master_cut_off")
+    world.run(30)
+    assert master.of("other") == ("down", "silent")
+    assert {master.of(agent, "state", "outages") for agent in fleet} == {("up", 0)}
+    assert not any("down" in master.events(agent) for agent in fleet)
+
+
 @pytest.mark.parametrize("part", ["workers", "publisher", "all"])
 def test_a_master_that_stalls_blames_nobody_who_hangs_up(world, master, web, part):
     held, last = master.connections[web.cookie]

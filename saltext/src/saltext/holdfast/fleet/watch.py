@@ -3,7 +3,7 @@
 A minion is blamed for silence only if the master was there to hear it. The master is excused when
 
     master_down      the watch has just begun, or stood still, or the clock was set
-    master_cut_off   several minions fall silent, and no connection at all carries anything
+    master_cut_off   several minions fall silent, and no connection that is as old carries anything
     master_stalled   a minion hangs up, and the publisher or the workers do not answer
 
 Until `grace` after the trouble has ended, those who are missing are unknown. Then they are down,
@@ -51,6 +51,7 @@ class Watch:
         self._is_shared = is_shared
         self._minions: dict[str, _Minion] = {}
         self._changed: set[str] = set()
+        self._born: dict[int, float] = {}  # when each socket was first seen
         self._looked = now
         self._checked = 0.0
         self._is_stalled = False
@@ -128,12 +129,15 @@ class Watch:
         links = [(name, link) for name, m in self._minions.items() for link in m.links.values()]
         if not 0 <= now - self._looked < _STOOD_STILL_SECONDS:
             self._checked = min(self._checked, now)
+            self._born.clear()
             for _, link in links:
                 link.set_back_to(now)
                 link.excuse = Standing(UNKNOWN, s.MASTER_DOWN, now)
         self._looked = now
         self._follow([link for _, link in links], sockets, now)
-        network = Network([link for _, link in links], sockets, now)
+        if sockets.keys() != self._born.keys():
+            self._born = {cookie: self._born.get(cookie, now) for cookie in sockets}
+        network = Network([link for _, link in links], sockets, self._born, now)
         self.wants_check = self._is_stalled and now >= self._checked + _RECHECK_SECONDS
         for name, link in links:
             trail, verdict = link.trail, self._judge(link, network)
@@ -195,7 +199,7 @@ class Watch:
         now, as_before = network.now, Standing(UP, link.word.reason, link.began)
         has_closed = standing.reason == s.CLOSED
         way = Way.OPEN if has_closed else network.way_to(link)
-        if way == Way.CUT_OFF:
+        if way == Way.CUT_OFF or (way == Way.REOPENED and not link.excuse):
             link.excuse = Standing(UNKNOWN, s.MASTER_CUT_OFF, now)
         elif has_closed and (self._is_stalled or (link.trail and link.trail.is_left_open)):
             link.excuse = Standing(UNKNOWN, s.MASTER_STALLED, now)
