@@ -162,9 +162,15 @@ std::string take_openssl_error() {
 }
 
 Result<PublicKey> PublicKey::from_pem(std::string_view pem) {
-  auto key = decode_pem(pem, EVP_PKEY_PUBLIC_KEY, "a public key");
-  if (!key) return pass_on(key);
-  return PublicKey(std::move(*key));
+  // A sign-in meets the master's key three times, and OpenSSL 3.0 takes as long to read one as to
+  // decrypt with one.
+  thread_local std::optional<std::pair<std::string, PublicKey>> last;
+  if (!last || last->first != trim(pem)) {
+    auto key = decode_pem(pem, EVP_PKEY_PUBLIC_KEY, "a public key");
+    if (!key) return pass_on(key);
+    last.emplace(trim(pem), PublicKey(std::move(*key)));
+  }
+  return last->second;
 }
 
 std::string PublicKey::pem() const {
