@@ -1,4 +1,4 @@
-// The table of options. One row drives parsing, `holdfast check` and docs/options.md.
+// The table of options. One row drives parsing, `holdfast check` and docs/reference/options.md.
 #pragma once
 
 #include <limits>

@@ -1,5 +1,5 @@
-// What the master extension says of a job that may wait for its minion. See "Jobs that may wait" in
-// docs/jobs.md.
+// What the master extension says of a job that may wait for its minion. See
+// docs/reference/waiting-jobs.md.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Writes docs/options.md and docs/commands.md again, from the program's own tables.
+# Writes options.md and commands.md in docs/reference again, from the program's own tables.
 source scripts/setup.sh
 
 if [[ -z ${HOLDFAST_BINARY:-} ]]; then
@@ -7,5 +7,5 @@ if [[ -z ${HOLDFAST_BINARY:-} ]]; then
   build release holdfast
 fi
 for page in options.md commands.md; do
-  "${HOLDFAST_BINARY:-build/release/holdfast}" generate "$page" >"docs/$page"
+  "${HOLDFAST_BINARY:-build/release/holdfast}" generate "$page" >"docs/reference/$page"
 done

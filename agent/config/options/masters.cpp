@@ -51,7 +51,7 @@ Options master_options() {
        "How often the first master is tried. 0 means `master_alive_interval`."},
       {"master_alive_interval", Type::kSeconds, "5",
        "How often each connection is probed. 0 turns the probes off. Unset, it grows in a "
-       "[large fleet](fleet.md#probes)."},
+       "large fleet."},
       {"ping_interval", Type::kMinutes, "0",
        "How often a `minion_ping` event is sent. 0 sends none."},
   };
@@ -69,7 +69,7 @@ Options retry_options() {
        "How long a sign-in may hold up the next master of a failover list.", 0.001},
       {"auth_tries", Type::kInteger, "7",
        "A sign-in is given up after this many times `auth_timeout`. With neither set, it gets 30 "
-       "to 60 s, and [longer in a queue](fleet.md#sign-ins)."},
+       "to 60 s, and longer in a queue."},
       {"auth_safemode", Type::kFlag, "False",
        "A master that is slow to answer a sign-in uses up none of `master_tries`."},
       {"acceptance_wait_time", Type::kSeconds, "10",
@@ -86,7 +86,7 @@ Options retry_options() {
       {"recon_randomize", Type::kFlag, "True", "Spread those waits at random."},
       {"random_reauth_delay", Type::kSeconds, "0",
        "The longest random wait before signing in again, after a lost connection or a change of "
-       "the master's key. Unset, the wait [fits the fleet](fleet.md#sign-ins)."},
+       "the master's key. Unset, the wait fits the fleet."},
       {"random_startup_delay", Type::kSeconds, "0",
        "The longest random wait before the first connection."},
       {"retry_dns", Type::kSeconds, "30",

@@ -5,7 +5,7 @@ holdfast_part(hooks
 )
 if(BUILD_TESTING)
   # The test compiles and runs the C++ example of the manual, cut from the page itself.
-  set(page ${PROJECT_SOURCE_DIR}/docs/hooks.md)
+  set(page ${PROJECT_SOURCE_DIR}/docs/contributing.md)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
   file(READ ${page} text)
   string(REGEX MATCH "```cpp\n([^`]*)```" example "${text}")

@@ -1,5 +1,5 @@
 // Executable hooks: on each connect and disconnect, the programs in a directory, one at a time and
-// in the order of the events. docs/hooks.md is their contract.
+// in the order of the events. docs/reference/events.md is their contract.
 #pragma once
 
 #include <cstdint>

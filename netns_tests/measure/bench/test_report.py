@@ -59,7 +59,7 @@ def test_an_aim_is_shown_beside_the_must_and_decides_no_verdict():
 
 
 def test_the_cost_of_probes_is_measured_at_the_documented_defaults():
-    manual = (REPOSITORY / "docs/options.md").read_text()
+    manual = (REPOSITORY / "docs/reference/options.md").read_text()
     defaults = {f"link.{name}": value for name, value in probes.LINK_INTERVALS.items()}
     for name, value in (defaults | {"master_alive_interval": probes.ALIVE_INTERVAL}).items():
         assert re.search(rf"^\| `{name}` .*\| `?{value}`? \|", manual, re.MULTILINE), name

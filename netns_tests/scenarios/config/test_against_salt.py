@@ -96,7 +96,7 @@ def test_the_manual_lists_every_default_that_differs(tmp_path):
         return mine in (theirs, [theirs]) or (mine is None and not theirs)
 
     shared = ours.keys() & salts.keys() - {"id", "user"}
-    manual = (REPOSITORY / "docs/migrating.md").read_text()
+    manual = (REPOSITORY / "docs/reference/differences.md").read_text()
     table = manual.split("## Defaults that differ")[1].split("##")[0]
     listed = set(re.findall(r"^\| `(\w+)`", table, re.M))
     assert {key for key in shared if not same(ours[key], salts[key])} == listed

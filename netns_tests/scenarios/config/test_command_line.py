@@ -71,5 +71,5 @@ def test_every_command_explains_itself():
 
 @pytest.mark.parametrize("page", ["options.md", "commands.md"])
 def test_the_reference_is_what_the_program_knows(page):
-    written = (REPOSITORY / "docs" / page).read_text()
+    written = (REPOSITORY / "docs/reference" / page).read_text()
     assert written == holdfast("generate", page).stdout, "run ./dev docs"

@@ -57,7 +57,7 @@ def test_only_the_silent_one_is_down(lab, release, transport, way):
     wait_row(master, goes, state="down", reason="closed")
     assert announced(master, stays) == ["up"]
     assert wait_row(master, stays, state="up")["last_outage"] is None
-    if not (transport == "ws" and release.startswith("3007.")):  # see docs/transports.md
+    if not (transport == "ws" and release.startswith("3007.")):  # see docs/bad-links.md
         assert not master.log.lines("Traceback")
 
 

@@ -17,7 +17,7 @@ from .support import add_hook, report, wait_row
 
 PROMTOOL = Path(sys.executable).with_name("promtool")
 ALERTS = REPOSITORY / "docs/alerts.yml"
-MANUAL = REPOSITORY / "docs/monitoring.md"
+MANUAL = REPOSITORY / "docs/reference/status.md"
 QUICK = {"master_alive_interval": 0.5, "acceptance_wait_time": 1}
 
 

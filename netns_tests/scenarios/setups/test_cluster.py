@@ -25,7 +25,7 @@ SERVED = {
 
 
 def test_the_manual_shows_the_config_that_is_tested():
-    assert HAPROXY_CONFIG.read_text() in (REPOSITORY / "docs/clusters.md").read_text()
+    assert HAPROXY_CONFIG.read_text() in (REPOSITORY / "docs/outages.md").read_text()
 
 
 def run_once(node, minion, word):

@@ -106,7 +106,7 @@ def _canonical(value: Any) -> Any:
 
 
 def verify_signature(minion: Minion, load: Any) -> None:
-    """Raises unless the load on the master's bus is signed as docs/events.md says."""
+    """Raises unless the load on the master's bus is signed as docs/reference/events.md says."""
     if load["cmd"] == "_return":
         kind, subject = "return", load["jid"]
         content = [load["return"], load["retcode"], load["success"]]

@@ -40,7 +40,7 @@ class Results:
         self.while_storing: Callable[[], contextlib.AbstractContextManager[None]] = (
             contextlib.nullcontext
         )
-        # Why a return stands in for the job's own: see docs/jobs.md.
+        # Why a return stands in for the job's own: see docs/reference/files.md.
         self.reason: str | None = None
 
     def deliver(self, load: dict[str, Any]) -> None:
@@ -60,7 +60,7 @@ class Results:
         self.reported = self.reported or own
 
     def report_state(self, state: str) -> None:
-        """Say that the process ends with no result, and is not lost: see docs/jobs.md."""
+        """Say that the process ends with no result, yet is not lost (docs/reference/files.md)."""
         if self.origin.key:
             self._store({"job": self.origin.key, "state": state})
         self.reported = True
