@@ -34,7 +34,8 @@ def shell_lines():
     for text in blocks("console"):
         lines += re.findall(r"^\w*[$#] (.*)", text, re.MULTILINE)
     for page in PAGES:
-        lines += re.findall(r"`([^`]+)`", " ".join(prose(page).split()))
+        spans = re.findall(r"(the line )?`([^`]+)`", " ".join(prose(page).split()))
+        lines += [span for is_in_a_file, span in spans if not is_in_a_file]
     return [line.split(" # ")[0] for line in lines]
 
 
@@ -129,8 +130,8 @@ def test_the_extensions_defaults_are_those_of_the_code():
         for part in reversed(key.split(":")):
             value = {part: value}
         # A returner has its defaults only once it is named.
-        section = {"returners": {"NAME": {"returner": "NAME"}}} | value
-        return settings.parse({"master_job_cache": "holdfast", "cachedir": "/", "holdfast": section})
+        ours = {"returners": {"NAME": {"returner": "NAME"}}} | value
+        return settings.parse({"master_job_cache": "holdfast", "cachedir": "/", "holdfast": ours})
 
     units = {"": 1, "MiB": 1 << 20, "GiB": 1 << 30}
     page = (REFERENCE / "extension.md").read_text()

@@ -5,7 +5,8 @@ namespace holdfast::config {
 Options jobs_options() {
   return {
       {"jobs.timeout", Type::kSecondsByFunction, "0",
-       "The deadline of jobs: one for all, or a table such as `{\"state.*\" = \"2h\"}`. 0 is none."},
+       "The deadline of jobs: one for all, or a table such as `{\"state.*\" = \"2h\"}`. 0 is "
+       "none."},
       {"jobs.long_after", Type::kSeconds, "15m",
        "How long a job runs before it can show as far longer than usual.", 1},
       {"jobs.max_output_bytes", Type::kBytes, "64MiB",
