@@ -53,6 +53,8 @@ _OUTPUT = "the output of commands at a deadline"
 _CHECKS = "naming the check of a state that hung"
 _GUARDS = "holdfast.guarded"
 _RESOURCES = "Salt Resources"
+_MODULE_FILES = "the quick making of loaders"
+_TEMPLATES = "compiling each template once"
 _FROM_3008 = ((3008, 0),)
 _WITH_QUEUE = ((3006, 30), (3007, 17), (3008, 4))
 
@@ -76,6 +78,15 @@ NAMES = (
     Name("salt.features:setup_features", "feature flags", gone_in=(3009, 0)),
     Name("salt.utils.ostruststore:apply_if_enabled", "use_os_truststore", _FROM_3008),
     Name("salt.utils.entrypoints:iter_entry_points", "the quick start of jobs"),
+    Name("salt.loader.lazy:LazyLoader._refresh_file_mapping", _MODULE_FILES),
+    Name("salt.loader.lazy:'self.file_mapping'", _MODULE_FILES),
+    Name("salt.loader.lazy:'self.module_dirs'", _MODULE_FILES),
+    Name("salt.loader.lazy:'self.static_modules'", _MODULE_FILES),
+    Name("salt.loader.lazy:'self.disabled'", _MODULE_FILES),
+    Name("salt.loader.lazy:'self.suffix_map'", _MODULE_FILES),
+    Name("salt.loader.lazy:'self.suffix_order'", _MODULE_FILES),
+    Name("salt.utils.templates:JINJA", _TEMPLATES),
+    Name("salt.utils.templates:TEMPLATE_REGISTRY", _TEMPLATES),
     Name("salt.utils.event:'_ipc_token'", "the bus with ipc_mode tcp", (_FIRST_WITH_BUS_TOKEN,)),
     Name("salt._logging:set_logging_options_dict", _LOG),
     Name("salt._logging:setup_logging", _LOG),
@@ -259,6 +270,14 @@ def pin_state_queue(opts: Any, group: str) -> str | None:
 
 def can_guard_state_runs() -> bool:
     return all(find(name.path) for name in NAMES if name.feature == _GUARDS)
+
+
+def can_remember_module_files() -> bool:
+    return all(find(name.path) for name in NAMES if name.feature == _MODULE_FILES)
+
+
+def can_keep_templates() -> bool:
+    return all(find(name.path) for name in NAMES if name.feature == _TEMPLATES)
 
 
 def has_resource_types(opts: Any) -> bool:

@@ -13,7 +13,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from holdfast_worker import commands, compat, stand_in, state_turn
+from holdfast_worker import commands, compat, stand_in, state_turn, templates
 from holdfast_worker.journal import Account, Journal
 from holdfast_worker.keeper import Keeper
 from holdfast_worker.minion import WorkerMinion
@@ -109,7 +109,11 @@ def run(minion: WorkerMinion, job: Job, body: Callable[[], None]) -> None:
             progress.follow(journal)
         if journal:
             _follow(minion, job, journal, progress)
-        body()
+        with contextlib.ExitStack() as stack:
+            if progress:
+                cachedir = minion.opts["cachedir"]
+                stack.enter_context(templates.compiled_once(cachedir, minion.installation))
+            body()
 
     if not journal:
         follow_and_run()

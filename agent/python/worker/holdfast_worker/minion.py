@@ -14,7 +14,15 @@ import salt.minion
 import salt.utils.process
 import salt.utils.user
 
-from holdfast_worker import channel, compat, daemon_process, extensions, salt_pillar, settings
+from holdfast_worker import (
+    channel,
+    compat,
+    daemon_process,
+    extensions,
+    module_files,
+    salt_pillar,
+    settings,
+)
 from holdfast_worker.memory import Memory
 from holdfast_worker.protocol import Start
 from holdfast_worker.resources import Resources
@@ -106,6 +114,7 @@ def build(start: Start, before_grains: Callable[[Any], None] | None = None) -> W
     channel.install(daemon)
     daemon_process.stand_for(start)
     extensions.remember_searches()
+    module_files.remember_choices()
     settings.guard_rereading(start)
 
     memory = Memory.unpack(start.snapshot) if start.snapshot else None
