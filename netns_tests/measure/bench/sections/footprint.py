@@ -3,22 +3,11 @@
 import contextlib
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping
 
-from netns_tests.harness import Lab, Master, Minion, wait_until
-from netns_tests.measure.bench import (
-    SALT,
-    Row,
-    cpu_seconds,
-    first_answers,
-    memory_mib,
-    minion_with_everything_on,
-    progress,
-    quiet_master,
-    quiet_minion,
-)
+from netns_tests.harness import wait_until
+from netns_tests.measure.bench import Row, cpu_seconds, first_answers, memory_mib, progress
+from netns_tests.measure.bench.sides import OURS, Side, compared, in_turns, start_all, three_sides
 from netns_tests.measure.bench.tap import Tap
 
 # Long enough to hold each periodic task of either minion at least once.
@@ -27,72 +16,41 @@ JOBS_A_SAMPLE = 20
 # A job's process is still ending when its return arrives.
 SETTLE_SECONDS = 0.5
 
-# Our figures and theirs from one repeat.
-Pair = tuple[Sequence[float], Sequence[float]]
-
-
-@dataclass
-class Side:
-    """Each minion has a master of its own, so that neither is sent the other's jobs."""
-
-    master: Master
-    minion: Minion
-
 
 def measure(repeats: int) -> Iterator[Row]:
-    with Lab() as our_lab, Lab() as their_lab:
-        ours = Side(quiet_master(our_lab), minion_with_everything_on(our_lab))
-        theirs = Side(quiet_master(their_lab), quiet_minion(their_lab, kind="salt"))
-        for side in (ours, theirs):
-            side.master.wait_start(side.minion)
-            side.master.wait_ping(side.minion)
-        wait_until(lambda: len(ours.minion.host.pids()) == 1, "the start-up refresh to end")
+    with three_sides() as sides:
+        start_all(sides)
+        wait_until(lambda: len(sides[OURS].minion.host.pids()) == 1, "the start-up refresh to end")
         time.sleep(3)  # salt-minion's first mine.update
 
-        yield from idle(ours, theirs, repeats)
-
-        def compare(name: str, sample: Callable[[Side], float], must: float, aim: float) -> Row:
-            progress(name)
-            pairs = [(sample(ours), sample(theirs)) for _ in range(repeats)]
-            our_samples, their_samples = zip(*pairs, strict=True)
-            peers = {SALT: their_samples}
-            return Row(name, "ms", our_samples, peers, must, aim_ratio=aim, chart=True)
-
-        yield compare("CPU per ping", cpu_per_ping, 1 / 50, 1 / 200)
-        yield compare("CPU per cmd.run", cpu_per_command, 1 / 10, 1 / 30)
-        yield from round_trips(ours, theirs, repeats)
-        yield from restarts(ours, theirs, repeats)
+        yield from idle(sides, repeats)
+        yield from small_jobs(sides, repeats)
+        yield from round_trips(sides, repeats)
+        yield from restarts(sides, repeats)
 
 
-def idle(ours: Side, theirs: Side, repeats: int) -> Iterator[Row]:
+def idle(sides: Mapping[str, Side], repeats: int) -> Iterator[Row]:
     progress(f"idle for {IDLE_SECONDS} s")
-    hosts = (ours.minion.host, theirs.minion.host)
-    cpu: list[list[float]] = [[], []]
-    proportional: list[list[float]] = [[], []]
-    private: list[list[float]] = [[], []]
+    hosts = {name: side.minion.host for name, side in sides.items()}
+    cpu: dict[str, list[float]] = {name: [] for name in hosts}
+    proportional: dict[str, list[float]] = {name: [] for name in hosts}
+    private: dict[str, list[float]] = {name: [] for name in hosts}
     window = IDLE_SECONDS / repeats
     for _ in range(repeats):
-        before = [cpu_seconds(host) for host in hosts]
+        before = {name: cpu_seconds(host) for name, host in hosts.items()}
         time.sleep(window)
-        for index, host in enumerate(hosts):
-            cpu[index].append((cpu_seconds(host) - before[index]) / window * 100)
-            proportional[index].append(memory_mib(host))
-            private[index].append(memory_mib(host, "Private_Clean|Private_Dirty"))
-    yield Row(
-        "idle memory (PSS)",
-        "MiB",
-        proportional[0],
-        {SALT: proportional[1]},
-        max_ratio=1 / 10,
-        aim_ratio=1 / 15,
-        chart=True,
+        for name, host in hosts.items():
+            cpu[name].append((cpu_seconds(host) - before[name]) / window * 100)
+            proportional[name].append(memory_mib(host))
+            private[name].append(memory_mib(host, "Private_Clean|Private_Dirty"))
+    yield compared(
+        "idle memory (PSS)", "MiB", proportional, max_ratio=1 / 10, aim_ratio=1 / 15, chart=True
     )
-    yield Row("idle memory (private)", "MiB", private[0], {SALT: private[1]})
-    yield Row(
+    yield compared("idle memory (private)", "MiB", private)
+    yield compared(
         "idle CPU",
         "%",
-        cpu[0],
-        {SALT: cpu[1]},
+        cpu,
         max_ratio=1 / 50,
         aim_ratio=1 / 500,
         chart=True,
@@ -110,12 +68,14 @@ def cpu_per_job(side: Side, expected: object, fun: str, *args: str) -> float:
     return (cpu_seconds(side.minion.host) - before) / JOBS_A_SAMPLE * 1000
 
 
-def cpu_per_ping(side: Side) -> float:
-    return cpu_per_job(side, True, "test.ping")
-
-
-def cpu_per_command(side: Side) -> float:
-    return cpu_per_job(side, "hello", "cmd.run", "echo hello")
+def small_jobs(sides: Mapping[str, Side], repeats: int) -> Iterator[Row]:
+    progress("CPU per ping")
+    (cpu,) = in_turns(sides, repeats, lambda side: [cpu_per_job(side, True, "test.ping")])
+    yield compared("CPU per ping", "ms", cpu, max_ratio=1 / 50, aim_ratio=1 / 200, chart=True)
+    progress("CPU per cmd.run")
+    command = ("cmd.run", "echo hello")
+    (cpu,) = in_turns(sides, repeats, lambda side: [cpu_per_job(side, "hello", *command)])
+    yield compared("CPU per cmd.run", "ms", cpu, max_ratio=1 / 10, aim_ratio=1 / 30, chart=True)
 
 
 def timed_pings(side: Side) -> tuple[float, float, float]:
@@ -133,17 +93,12 @@ def timed_pings(side: Side) -> tuple[float, float, float]:
     return whole, held, rest
 
 
-def column_row(name: str, pairs: Sequence[Pair], column: int, **options: Any) -> Row:
-    ours, theirs = ([pair[side][column] for pair in pairs] for side in (0, 1))
-    return Row(name, "ms", ours, {SALT: theirs}, **options)
-
-
-def round_trips(ours: Side, theirs: Side, repeats: int) -> Iterator[Row]:
+def round_trips(sides: Mapping[str, Side], repeats: int) -> Iterator[Row]:
     progress("ping round trip")
-    pairs = [(timed_pings(ours), timed_pings(theirs)) for _ in range(repeats)]
-    yield column_row("ping round trip", pairs, 0, max_ratio=1 / 4, chart=True)
-    yield column_row("the minion's share of it", pairs, 1, aim_limit=1)
-    yield column_row("the master's share of it", pairs, 2)
+    whole, held, rest = in_turns(sides, repeats, timed_pings)
+    yield compared("ping round trip", "ms", whole, max_ratio=1 / 4, chart=True)
+    yield compared("the minion's share of it", "ms", held, aim_limit=1)
+    yield compared("the master's share of it", "ms", rest)
 
 
 def timed_restart(side: Side) -> tuple[float, float]:
@@ -160,9 +115,9 @@ def timed_restart(side: Side) -> tuple[float, float]:
     return stopping * 1000, starting * 1000
 
 
-def restarts(ours: Side, theirs: Side, repeats: int) -> Iterator[Row]:
+def restarts(sides: Mapping[str, Side], repeats: int) -> Iterator[Row]:
     progress("restarts")
-    pairs = [(timed_restart(ours), timed_restart(theirs)) for _ in range(repeats)]
+    stopping, starting = in_turns(sides, repeats, timed_restart)
     name = "restart to first answer"
-    yield column_row(name, pairs, 1, max_ratio=1 / 5, aim_ratio=1 / 20, chart=True)
-    yield column_row("SIGTERM to exit", pairs, 0, limit=2000)
+    yield compared(name, "ms", starting, max_ratio=1 / 5, aim_ratio=1 / 20, chart=True)
+    yield compared("SIGTERM to exit", "ms", stopping, limit=2000)
