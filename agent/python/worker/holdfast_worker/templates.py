@@ -179,16 +179,8 @@ def compiled_once(cachedir: str, installation: object) -> Iterator[None]:
     renderers: Any = importlib.import_module("salt.utils.templates")
     environments = importlib.import_module("jinja2.sandbox").SandboxedEnvironment
     templates = Templates(cachedir, (installation, importlib.import_module("jinja2").__version__))
-    render, compile_anew = renderers.JINJA, environments.compile
-
-    @functools.wraps(render)
-    def render_and_tell(tmplsrc: Any, *arguments: Any, **options: Any) -> Any:
-        is_path = isinstance(tmplsrc, str) and not options.get("from_str")
-        token = _rendering.set(tmplsrc if is_path else str(options.get("tmplpath") or ""))
-        try:
-            return render(tmplsrc, *arguments, **options)
-        finally:
-            _rendering.reset(token)
+    registry, compile_anew = renderers.TEMPLATE_REGISTRY, environments.compile
+    before = renderers.JINJA, registry["jinja"]
 
     def compile_once(
         environment: Any, source: Any, name: Any = None, filename: Any = None, *more: Any, **rest: Any
@@ -199,14 +191,27 @@ def compiled_once(cachedir: str, installation: object) -> Iterator[None]:
             return anew()
         return templates.code_for(environment, source, (name, filename), filename or path, anew)
 
-    renderers.JINJA = renderers.TEMPLATE_REGISTRY["jinja"] = render_and_tell
+    renderers.JINJA, registry["jinja"] = map(_telling_its_file, before)
     environments.compile = compile_once
     try:
         yield
     finally:
-        renderers.JINJA = renderers.TEMPLATE_REGISTRY["jinja"] = render
+        renderers.JINJA, registry["jinja"] = before
         environments.compile = compile_anew
     templates.save()
+
+
+def _telling_its_file(render: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(render)
+    def render_and_tell(tmplsrc: Any, *arguments: Any, **options: Any) -> Any:
+        is_path = isinstance(tmplsrc, str) and not options.get("from_str")
+        token = _rendering.set(tmplsrc if is_path else str(options.get("tmplpath") or ""))
+        try:
+            return render(tmplsrc, *arguments, **options)
+        finally:
+            _rendering.reset(token)
+
+    return render_and_tell
 
 
 def _is_salts(environment: Any) -> bool:
