@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import logging
 import os
@@ -60,8 +61,7 @@ def _run() -> None:
     try:
         with _no_bytecode():
             main = importlib.import_module("holdfast_worker.main")
-            serve = main.load_role(sys.argv[1])
-        main.run(serve, LINK_FD, pulse)
+        main.run(_no_bytecode()(functools.partial(main.load_role, sys.argv[1])), LINK_FD, pulse)
     except (Exception, SystemExit) as error:
         traceback.print_exc()
         _give_up(f"{type(error).__name__}: {error}")

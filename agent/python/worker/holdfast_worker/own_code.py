@@ -18,7 +18,7 @@ from typing import Any
 from holdfast_worker import checked_file
 
 # The number is that of the format.
-FILE_NAME = "worker-code.1"
+FILE_NAME = "holdfast-worker.1"
 
 
 @contextlib.contextmanager
