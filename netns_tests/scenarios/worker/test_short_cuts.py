@@ -92,7 +92,7 @@ class Pair:
         return seen[1]
 
     def compiled(self):
-        store = self.ours.root / "var/cache/salt/minion/holdfast-templates.1"
+        store = self.ours.root / "var/cache/salt/minion/files/holdfast-templates.1"
         return store.read_bytes() if store.exists() else b""
 
 
@@ -164,7 +164,7 @@ def test_changed_grains_options_and_local_modules_are_seen_and_damage_is_survive
     assert pair.highstate()[0] == "port80 hush1 r2 local 7692"
 
     wait_until(lambda: ours.process.family() == [ours.pid], "Python to leave")
-    stores = sorted(ours.root.glob("var/cache/salt/minion/holdfast-*.1"))
+    stores = sorted(ours.root.glob("var/cache/salt/minion/**/holdfast-*.1"))
     assert [store.name for store in stores] == ["holdfast-templates.1", "holdfast-worker.1"]
     for store in stores:
         store.write_bytes(store.read_bytes().replace(b"port80", b"port99").replace(b"jid", b"jix"))

@@ -15,13 +15,13 @@ FILES = [
         "{}.so",
         "{}.zip",
         "{}.txt",
-        "{}",
-        "{}/__init__.py",
-        "{}/other.py",
+        "{}_package",
+        "{}_package/__init__.py",
+        "{}_package/other.py",
         "__pycache__/{}.cpython-311.pyc",
         "__pycache__/{}.cpython-311.opt-1.pyc",
     )
-]
+] + ["one/__init__.py"]
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_the_choice_and_the_errors_are_salts_as_files_and_options_change(
         errors = [record.getMessage() for record in caplog.records if record.levelname == "ERROR"]
         return list(loader.file_mapping.items()), loader.suffix_map, loader.suffix_order, errors
 
-    made = 0
+    spared = 0
     for _ in range(60):
         if chance.random() < 0.15:
             shutil.rmtree(chance.choice(directories), ignore_errors=True)
@@ -82,9 +82,10 @@ def test_the_choice_and_the_errors_are_salts_as_files_and_options_change(
             order = list(map(str, chance.sample(directories, 2)))
             settings = order, chance.choice(changes), chance.choice([[], ["os.path"]])
             assert outcome(kind, *settings) == outcome(LOADER, *settings)
-            made += 1
-            outcome(kind, *settings)
-    assert len(asked) < made * 4 * 0.9
+            before = len(asked)
+            assert outcome(kind, *settings) == outcome(LOADER, *settings)
+            spared += len(asked) == before
+    assert spared > 100
 
 
 def test_a_loader_that_exists_finds_a_module_that_has_only_just_come(remembering, tmp_path):

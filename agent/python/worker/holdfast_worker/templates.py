@@ -99,7 +99,7 @@ class _Watch:
             self.has_run_one = True
             return function(*arguments, **options)
 
-        vars(run).update({m: getattr(function, m) for m in _MARKS if hasattr(function, m)})
+        vars(run).update({mark: getattr(function, mark) for mark in _MARKS if mark in dir(function)})
         return run
 
 
@@ -113,8 +113,9 @@ def _stamp(path: str) -> tuple[int, ...]:
 
 class Templates:
     def __init__(self, cachedir: str, made_by: object) -> None:
-        self._path = os.path.join(cachedir, FILE_NAME)
         self._masters_files = os.path.join(os.path.abspath(cachedir), "files", "")
+        # Beside the environments, so that whatever removes the files removes their code.
+        self._path = os.path.join(self._masters_files, FILE_NAME)
         self._made_by = made_by
         stored = checked_file.read(self._path, made_by) or {}
         self._stored = {key: _Compiled(*fields) for key, fields in stored.items()}

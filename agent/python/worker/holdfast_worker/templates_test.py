@@ -17,7 +17,7 @@ from holdfast_worker import compat, templates
 class Machine:
     def __init__(self, cachedir, monkeypatch):
         self.cachedir = cachedir
-        self.store = cachedir / templates.FILE_NAME
+        self.store = cachedir / "files" / templates.FILE_NAME
         self.files = cachedir / "files/base"
         self.files.mkdir(parents=True)
         self.installation = 1
