@@ -39,19 +39,22 @@ def _packages_among(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(n for n in names if not n.startswith("_") and not os.path.splitext(n)[1])
 
 
+def _with_caches(directories: list[str]) -> list[str]:
+    return [path for top in directories for path in (top, os.path.join(top, "__pycache__"))]
+
+
 def _list(directories: list[str]) -> Listing:
     listing = []
-    for top in directories:
-        for directory in (top, os.path.join(top, "__pycache__")):
-            names = _names_in(directory)
-            listing.append(names)
-            listing += [_names_in(os.path.join(directory, n)) for n in _packages_among(names)]
+    for directory in _with_caches(directories):
+        names = _names_in(directory)
+        listing.append(names)
+        listing += [_names_in(os.path.join(directory, name)) for name in _packages_among(names)]
     return tuple(listing)
 
 
 def _may_collide(directories: list[str]) -> bool:
     """Salt logs an error each time that it finds a package and a module of one name."""
-    names = tuple(name for directory in directories for name in _names_in(directory))
+    names = tuple(name for directory in _with_caches(directories) for name in _names_in(directory))
     return not set(_packages_among(names)).isdisjoint(n.split(".")[0] for n in names if "." in n)
 
 
