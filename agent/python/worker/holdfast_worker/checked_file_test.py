@@ -21,7 +21,10 @@ def test_it_is_private_and_only_for_its_maker(path):
 def test_no_damaged_or_shortened_file_is_believed(path):
     whole = path.read_bytes()
     for place in range(len(whole)):
-        for damaged in (whole[:place], whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]):
+        for damaged in (
+            whole[:place],
+            whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :],
+        ):
             path.write_bytes(damaged)
             assert checked_file.read(str(path), "maker") is None
 

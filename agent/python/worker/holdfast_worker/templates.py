@@ -99,7 +99,7 @@ class _Watch:
             self.has_run_one = True
             return function(*arguments, **options)
 
-        vars(run).update({mark: getattr(function, mark) for mark in _MARKS if mark in dir(function)})
+        vars(run).update({m: getattr(function, m) for m in _MARKS if m in dir(function)})
         return run
 
 
@@ -183,14 +183,14 @@ def compiled_once(cachedir: str, installation: object) -> Iterator[None]:
     registry, compile_anew = renderers.TEMPLATE_REGISTRY, environments.compile
     before = renderers.JINJA, registry["jinja"]
 
-    def compile_once(
-        environment: Any, source: Any, name: Any = None, filename: Any = None, *more: Any, **rest: Any
-    ) -> Any:
-        anew = functools.partial(compile_anew, environment, source, name, filename, *more, **rest)
+    def compile_once(environment: Any, source: Any, *names: Any, **options: Any) -> Any:
+        """Jinja gives no names for a text, and for an import its name and its file's."""
+        anew = functools.partial(compile_anew, environment, source, *names, **options)
         path = _rendering.get()
-        if path is None or more or rest or not isinstance(source, str) or not _is_salts(environment):
+        is_usual = isinstance(source, str) and len(names) in (0, 2) and not options
+        if path is None or not is_usual or not _is_salts(environment):
             return anew()
-        return templates.code_for(environment, source, (name, filename), filename or path, anew)
+        return templates.code_for(environment, source, names, str((path, *names)[-1]), anew)
 
     renderers.JINJA, registry["jinja"] = map(_telling_its_file, before)
     environments.compile = compile_once

@@ -75,7 +75,9 @@ def test_code_is_used_again_with_new_values_until_the_text_changes(machine):
 
 
 def test_each_option_of_jinjas_has_its_effect(machine):
-    machine.write("a", "  {% if true %}\n%% set x = 1\n## a\n<< 1 >><# b #>{% endif %}<% raw %>\n\n")
+    machine.write(
+        "a", "  {% if true %}\n%% set x = 1\n## a\n<< 1 >><# b #>{% endif %}<% raw %>\n\n"
+    )
     machine.write("b", "{{ {}.missing }}")
     settings = [
         {"trim_blocks": True},

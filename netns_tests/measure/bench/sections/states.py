@@ -103,7 +103,9 @@ def measure(repeats: int) -> Iterator[Row]:
         cold_times, cold_cpu = cold(ours, FORMULAS, repeats)
         targets = {"max_ratio": 1, "aim_ratio": 1 / 2}
         yield compared("cold highstate, 150 files", "ms", {**times, OURS: cold_times}, **targets)
-        yield compared("CPU per cold highstate, 150 files", "ms", {**cpu, OURS: cold_cpu}, **targets)
+        yield compared(
+            "CPU per cold highstate, 150 files", "ms", {**cpu, OURS: cold_cpu}, **targets
+        )
 
 
 def leaving(sides: Mapping[str, Side]) -> Iterator[Row]:
