@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import importlib
 import logging
 import os
@@ -18,6 +19,8 @@ from collections.abc import Iterator
 from types import FrameType
 
 LINK_FD = 3
+# Imports and state runs make little garbage, and Python would look for it every 700 objects.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def _give_up(reason: str) -> None:
@@ -50,6 +53,8 @@ def _run() -> None:
     signal.signal(signal.SIGHUP, lambda _number, _frame: None)
     for number in (signal.SIGUSR1, signal.SIGUSR2):
         signal.signal(number, _log_stack)
+    if sys.argv[1:] == ["server"]:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         importlib.import_module("msgpack")
         with _no_bytecode():

@@ -54,6 +54,7 @@ _CHECKS = "naming the check of a state that hung"
 _GUARDS = "holdfast.guarded"
 _RESOURCES = "Salt Resources"
 _MODULE_FILES = "the quick making of loaders"
+_OPTIONS = "the quick copying of options"
 _TEMPLATES = "compiling each template once"
 _FROM_3008 = ((3008, 0),)
 _WITH_QUEUE = ((3006, 30), (3007, 17), (3008, 4))
@@ -85,6 +86,8 @@ NAMES = (
     Name("salt.loader.lazy:'self.disabled'", _MODULE_FILES),
     Name("salt.loader.lazy:'self.suffix_map'", _MODULE_FILES),
     Name("salt.loader.lazy:'self.suffix_order'", _MODULE_FILES),
+    Name("salt.utils.optsdict:OptsDict", _OPTIONS, ((3008, 7),)),
+    Name("salt.utils.optsdict:'return sum(1 for key in self'", _OPTIONS, ((3008, 7),)),
     Name("salt.utils.templates:JINJA", _TEMPLATES),
     Name("salt.utils.templates:TEMPLATE_REGISTRY", _TEMPLATES),
     Name("salt.utils.event:'_ipc_token'", "the bus with ipc_mode tcp", (_FIRST_WITH_BUS_TOKEN,)),
@@ -270,6 +273,16 @@ def pin_state_queue(opts: Any, group: str) -> str | None:
 
 def can_guard_state_runs() -> bool:
     return all(find(name.path) for name in NAMES if name.feature == _GUARDS)
+
+
+def quicken_truth_of_options() -> None:
+    """Each copy of the options asks whether they are empty, and Salt counts them all to tell.
+
+    In earlier releases, counting them has effects that Salt relies on.
+    """
+    if all(find(name.path) for name in NAMES if name.feature == _OPTIONS):
+        kind = find("salt.utils.optsdict:OptsDict")
+        kind.__bool__ = lambda opts: "id" in opts or len(opts) > 0
 
 
 def can_remember_module_files() -> bool:

@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 # Imported once by the server, where salt-minion's jobs each import them again.
 _STATE_IMPORTS = ("salt.state", "salt.utils.templates", "salt.utils.jinja", "salt.utils.yaml")
+# Every state run loads saltutil, which imports these. So does the server, at each refresh.
+_SALTUTIL_IMPORTS = ("salt.client.ssh.client", "salt.runner", "salt.wheel")
 # Each resource's job is a process, and a minion can have thousands of resources.
 _RESOURCES_AT_ONCE = 32
 # How long a process waits for a state run on behalf of its job, which may have ended meanwhile.
@@ -63,7 +65,7 @@ def _prepare(minion: WorkerMinion, load: dict[str, Any]) -> None:
     if minion.opts.get("grains_refresh_pre_exec"):
         minion.load_modules(grains=True, force=True)
     if str(load["fun"]).startswith("state."):
-        for name in _STATE_IMPORTS:
+        for name in (*_STATE_IMPORTS, *_SALTUTIL_IMPORTS):
             with contextlib.suppress(ImportError):
                 importlib.import_module(name)
 

@@ -115,6 +115,7 @@ def build(start: Start, before_grains: Callable[[Any], None] | None = None) -> W
     daemon_process.stand_for(start)
     extensions.remember_searches()
     module_files.remember_choices()
+    compat.quicken_truth_of_options()
     settings.guard_rereading(start)
 
     memory = Memory.unpack(start.snapshot) if start.snapshot else None

@@ -1,13 +1,14 @@
 """Spares each of Salt's loaders the work of choosing among the same module files again.
 
-A state run makes dozens of loaders. The directories are still listed for each, so a file that has
-come or gone is seen at once. Salt's choice depends on nothing but those names and a few options.
+A state run makes dozens of loaders. Salt's choice depends on nothing but the names in their
+directories and a few options. Each loader checks those, so a file that has come or gone is seen.
 """
 
 from __future__ import annotations
 
 import functools
 import os
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,8 @@ import salt.loader.lazy
 from holdfast_worker import compat
 
 _MOST_CHOICES = 64
+# Some file systems keep coarse times, so that a second change can leave a directory's as it is.
+_SETTLING_SECONDS = 5
 
 Listing = tuple[tuple[str, ...], ...]
 
@@ -28,9 +31,18 @@ def remember_choices() -> None:
 
 def _names_in(directory: str) -> tuple[str, ...]:
     try:
-        return tuple(os.listdir(directory))
+        status = os.stat(directory)
+        if time.time() - status.st_ctime < _SETTLING_SECONDS:
+            return tuple(os.listdir(directory))
+        return _settled_names(directory, (status.st_dev, status.st_ino, status.st_ctime_ns))
     except OSError:
         return ()
+
+
+@functools.lru_cache(maxsize=4 * _MOST_CHOICES)
+def _settled_names(directory: str, _stamp: tuple[int, ...]) -> tuple[str, ...]:
+    """No program can set the time of a directory's last change, as it can that of its content."""
+    return tuple(os.listdir(directory))
 
 
 @functools.lru_cache(maxsize=_MOST_CHOICES)

@@ -1,5 +1,7 @@
+import os
 import random
 import shutil
+import time
 
 import pytest
 import salt.loader.lazy
@@ -95,6 +97,24 @@ def test_a_loader_that_exists_finds_a_module_that_has_only_just_come(remembering
     assert "late.answer" not in second
     (tmp_path / "late.py").write_text("def answer(): return 42")
     assert second["late.answer"]() == 42
+
+
+def test_a_directory_at_rest_is_not_listed_until_it_changes(remembering, tmp_path, monkeypatch):
+    kind, _ = remembering
+    monkeypatch.setattr(module_files, "_SETTLING_SECONDS", 0)
+    os.utime(tmp_path, (0, 0))
+    assert list(kind([str(tmp_path)], options()).file_mapping) == []
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "listdir", None)
+        assert list(kind([str(tmp_path)], options()).file_mapping) == []
+
+    # As an archive is unpacked, which puts the directory's old time back.
+    changed_at = tmp_path.stat().st_ctime_ns
+    while tmp_path.stat().st_ctime_ns == changed_at:
+        time.sleep(0.01)
+        (tmp_path / "late.py").touch()
+        os.utime(tmp_path, (0, 0))
+    assert list(kind([str(tmp_path)], options()).file_mapping) == ["late"]
 
 
 def test_without_one_of_salts_names_it_is_off_and_says_so(monkeypatch):
