@@ -154,7 +154,7 @@ def test_changed_grains_options_and_local_modules_are_seen_and_damage_is_survive
 
     for minion in pair.minions:
         minion.kill()
-        minion.config["jinja_env"] = {"trim_blocks": True}
+        minion.config["jinja_sls_env"] = {"trim_blocks": True}
         minion.config["module_dirs"] = [str(minion.root / "local")]
         (minion.root / "local/modules").mkdir(parents=True)
     ours.toml["worker"]["idle_time"] = 0
