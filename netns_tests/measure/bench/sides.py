@@ -31,7 +31,9 @@ class Side:
 def three_sides(**master_options: Any) -> Iterator[dict[str, Side]]:
     """The minions are not started yet, but for holdfast."""
     with Lab() as ours, Lab() as newest, Lab() as oldest:
-        masters = [quiet_master(lab, **master_options) for lab in (ours, newest, oldest)]
+        masters = [quiet_master(lab, **master_options) for lab in (ours, newest)]
+        # Its file.recurse finds no directory on a 3008 master.
+        masters.append(quiet_master(oldest, release=OLDEST_RELEASE, **master_options))
         minions = {
             OURS: minion_with_everything_on(ours),
             SALT: quiet_minion(newest, kind="salt", start=False),

@@ -154,10 +154,12 @@ def test_changed_grains_options_and_local_modules_are_seen_and_damage_is_survive
 
     for minion in pair.minions:
         minion.kill()
-        minion.config["jinja_sls_env"] = {"trim_blocks": True}
         minion.config["module_dirs"] = [str(minion.root / "local")]
         (minion.root / "local/modules").mkdir(parents=True)
     ours.toml["worker"]["idle_time"] = 0
+    # A state run takes Jinja's options from the master.
+    master.config["jinja_env"] = {"trim_blocks": True}
+    master.restart()
     pair.start()
     assert pair.highstate()[:2] == ("port80 hush1 r2 salts 7692", "hush1\n")
     pair.write("local/modules/test.py", ECHO.format("local"))
