@@ -46,6 +46,9 @@ _REQUESTS = "requests to the master through holdfast"
 _LOG = "Salt's messages in the log"
 _DISCREET_LOG = "keeping jobs' arguments and results out of the log"
 _REREADING = "reading grains from the configuration again"
+_MODULE_FILES = "the quick making of loaders"
+_OPTIONS = "the quick copying of options"
+_TEMPLATES = "compiling each template once"
 _SCHEDULE = "schedules"
 _QUEUE = "queued state runs"
 _PROGRESS = "the progress of state runs, and their results at a deadline"
@@ -53,9 +56,6 @@ _OUTPUT = "the output of commands at a deadline"
 _CHECKS = "naming the check of a state that hung"
 _GUARDS = "holdfast.guarded"
 _RESOURCES = "Salt Resources"
-_MODULE_FILES = "the quick making of loaders"
-_OPTIONS = "the quick copying of options"
-_TEMPLATES = "compiling each template once"
 _FROM_3008 = ((3008, 0),)
 _WITH_QUEUE = ((3006, 30), (3007, 17), (3008, 4))
 
@@ -230,6 +230,24 @@ def apply_process_options(opts: Any) -> None:
             apply(opts)
 
 
+def quicken_truth_of_options() -> None:
+    """Each copy of the options asks whether they are empty, and Salt counts them all to tell.
+
+    In earlier releases, counting them has effects that Salt relies on.
+    """
+    if all(find(name.path) for name in NAMES if name.feature == _OPTIONS):
+        kind = find("salt.utils.optsdict:OptsDict")
+        kind.__bool__ = lambda opts: "id" in opts or len(opts) > 0
+
+
+def can_remember_module_files() -> bool:
+    return all(find(name.path) for name in NAMES if name.feature == _MODULE_FILES)
+
+
+def can_keep_templates() -> bool:
+    return all(find(name.path) for name in NAMES if name.feature == _TEMPLATES)
+
+
 def set_up_logging(opts: Any) -> None:
     set_options = find("salt._logging:set_logging_options_dict")
     set_up = find("salt._logging:setup_logging")
@@ -273,24 +291,6 @@ def pin_state_queue(opts: Any, group: str) -> str | None:
 
 def can_guard_state_runs() -> bool:
     return all(find(name.path) for name in NAMES if name.feature == _GUARDS)
-
-
-def quicken_truth_of_options() -> None:
-    """Each copy of the options asks whether they are empty, and Salt counts them all to tell.
-
-    In earlier releases, counting them has effects that Salt relies on.
-    """
-    if all(find(name.path) for name in NAMES if name.feature == _OPTIONS):
-        kind = find("salt.utils.optsdict:OptsDict")
-        kind.__bool__ = lambda opts: "id" in opts or len(opts) > 0
-
-
-def can_remember_module_files() -> bool:
-    return all(find(name.path) for name in NAMES if name.feature == _MODULE_FILES)
-
-
-def can_keep_templates() -> bool:
-    return all(find(name.path) for name in NAMES if name.feature == _TEMPLATES)
 
 
 def has_resource_types(opts: Any) -> bool:

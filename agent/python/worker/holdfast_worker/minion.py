@@ -14,16 +14,9 @@ import salt.minion
 import salt.utils.process
 import salt.utils.user
 
-from holdfast_worker import (
-    channel,
-    compat,
-    daemon_process,
-    extensions,
-    module_files,
-    salt_pillar,
-    settings,
-)
+from holdfast_worker import channel, compat, daemon_process, extensions, salt_pillar, settings
 from holdfast_worker.memory import Memory
+from holdfast_worker.module_files import remember_module_files
 from holdfast_worker.protocol import Start
 from holdfast_worker.resources import Resources
 from holdfast_worker.results import Results
@@ -114,7 +107,7 @@ def build(start: Start, before_grains: Callable[[Any], None] | None = None) -> W
     channel.install(daemon)
     daemon_process.stand_for(start)
     extensions.remember_searches()
-    module_files.remember_choices()
+    remember_module_files()
     compat.quicken_truth_of_options()
     settings.guard_rereading(start)
 

@@ -23,7 +23,7 @@ _SETTLING_SECONDS = 5
 Listing = tuple[tuple[str, ...], ...]
 
 
-def remember_choices() -> None:
+def remember_module_files() -> None:
     if compat.can_remember_module_files():
         loaders = salt.loader.lazy.LazyLoader
         loaders._refresh_file_mapping = while_files_stay(loaders._refresh_file_mapping)

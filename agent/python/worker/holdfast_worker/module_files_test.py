@@ -121,6 +121,6 @@ def test_without_one_of_salts_names_it_is_off_and_says_so(monkeypatch):
     monkeypatch.setattr(LOADER, "_refresh_file_mapping", LOADER._refresh_file_mapping)
     before, find = LOADER._refresh_file_mapping, compat.find
     monkeypatch.setattr(compat, "find", lambda path: None if "suffix_map" in path else find(path))
-    module_files.remember_choices()
+    module_files.remember_module_files()
     assert LOADER._refresh_file_mapping is before
     assert any("the quick making of loaders" in warning for warning in compat.warnings())
