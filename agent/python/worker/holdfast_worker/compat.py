@@ -46,6 +46,9 @@ _REQUESTS = "requests to the master through holdfast"
 _LOG = "Salt's messages in the log"
 _DISCREET_LOG = "keeping jobs' arguments and results out of the log"
 _REREADING = "reading grains from the configuration again"
+_MODULE_FILES = "the quick making of loaders"
+_OPTIONS = "the quick copying of options"
+_TEMPLATES = "compiling each template once"
 _SCHEDULE = "schedules"
 _QUEUE = "queued state runs"
 _PROGRESS = "the progress of state runs, and their results at a deadline"
@@ -76,6 +79,17 @@ NAMES = (
     Name("salt.features:setup_features", "feature flags", gone_in=(3009, 0)),
     Name("salt.utils.ostruststore:apply_if_enabled", "use_os_truststore", _FROM_3008),
     Name("salt.utils.entrypoints:iter_entry_points", "the quick start of jobs"),
+    Name("salt.loader.lazy:LazyLoader._refresh_file_mapping", _MODULE_FILES),
+    Name("salt.loader.lazy:'self.file_mapping'", _MODULE_FILES),
+    Name("salt.loader.lazy:'self.module_dirs'", _MODULE_FILES),
+    Name("salt.loader.lazy:'self.static_modules'", _MODULE_FILES),
+    Name("salt.loader.lazy:'self.disabled'", _MODULE_FILES),
+    Name("salt.loader.lazy:'self.suffix_map'", _MODULE_FILES),
+    Name("salt.loader.lazy:'self.suffix_order'", _MODULE_FILES),
+    Name("salt.utils.optsdict:OptsDict", _OPTIONS, ((3008, 7),)),
+    Name("salt.utils.optsdict:'return sum(1 for key in self'", _OPTIONS, ((3008, 7),)),
+    Name("salt.utils.templates:JINJA", _TEMPLATES),
+    Name("salt.utils.templates:TEMPLATE_REGISTRY", _TEMPLATES),
     Name("salt.utils.event:'_ipc_token'", "the bus with ipc_mode tcp", (_FIRST_WITH_BUS_TOKEN,)),
     Name("salt._logging:set_logging_options_dict", _LOG),
     Name("salt._logging:setup_logging", _LOG),
@@ -214,6 +228,24 @@ def apply_process_options(opts: Any) -> None:
     for path in ("salt.features:setup_features", "salt.utils.ostruststore:apply_if_enabled"):
         if apply := find(path):
             apply(opts)
+
+
+def quicken_truth_of_options() -> None:
+    """Each copy of the options asks whether they are empty, and Salt counts them all to tell.
+
+    In earlier releases, counting them has effects that Salt relies on.
+    """
+    if all(find(name.path) for name in NAMES if name.feature == _OPTIONS):
+        kind = find("salt.utils.optsdict:OptsDict")
+        kind.__bool__ = lambda opts: "id" in opts or len(opts) > 0
+
+
+def can_remember_module_files() -> bool:
+    return all(find(name.path) for name in NAMES if name.feature == _MODULE_FILES)
+
+
+def can_keep_templates() -> bool:
+    return all(find(name.path) for name in NAMES if name.feature == _TEMPLATES)
 
 
 def set_up_logging(opts: Any) -> None:

@@ -16,6 +16,7 @@ import salt.utils.user
 
 from holdfast_worker import channel, compat, daemon_process, extensions, salt_pillar, settings
 from holdfast_worker.memory import Memory
+from holdfast_worker.module_files import remember_module_files
 from holdfast_worker.protocol import Start
 from holdfast_worker.resources import Resources
 from holdfast_worker.results import Results
@@ -106,6 +107,8 @@ def build(start: Start, before_grains: Callable[[Any], None] | None = None) -> W
     channel.install(daemon)
     daemon_process.stand_for(start)
     extensions.remember_searches()
+    remember_module_files()
+    compat.quicken_truth_of_options()
     settings.guard_rereading(start)
 
     memory = Memory.unpack(start.snapshot) if start.snapshot else None
