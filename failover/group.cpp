@@ -87,7 +87,7 @@ void Group::become_active(size_t master, MonoTime now) {
     for (Master& other : masters_) other.failback_at = now + hold_off(other);
   }
   active_ = master;
-  suspect_ = address_gone_ = false;
+  suspect_ = address_gone_ = outdated_ = false;
   renewed_at_ = now;
   renew_after_ = random_.between(options_.renew_interval * 4 / 5, options_.renew_interval);
 }
@@ -156,6 +156,11 @@ void Group::handle_address_gone(bool gone, MonoTime now) {
   handle_prospect(*active_, now);
 }
 
+void Group::handle_outdated(MonoTime now) {
+  HOLDFAST_CHECK(active_.has_value());
+  if (!std::exchange(outdated_, true)) decide(now);
+}
+
 void Group::handle_gap(Reason reason) {
   HOLDFAST_CHECK(active_.has_value());
   actions_.push_back({Action::Kind::kDisconnected, *active_, reason});
@@ -182,7 +187,7 @@ std::optional<Action> Group::poll_action() {
 }
 
 MonoTime Group::replaces_from(size_t master) const {
-  if (active_ == master) return address_gone_ ? MonoTime() : renew_at();
+  if (active_ == master) return address_gone_ || outdated_ ? MonoTime() : renew_at();
   return options_.failback && master < active_ ? masters_[master].failback_at : kNever;
 }
 

@@ -88,6 +88,8 @@ class Group {
 
   // The master's name has new addresses, or the network has changed: its wait may end.
   void handle_prospect(size_t master, MonoTime now);
+  // It works, but was made for other settings. It is renewed at once.
+  void handle_outdated(MonoTime now);
   // The path that has just become active needs none.
   void cancel_renewal() { renew_after_ = 0s; }
   void handle_timeout(MonoTime now) { decide(now); }
@@ -150,6 +152,7 @@ class Group {
   Duration renew_after_{};  // before it is stretched; 0 for never
   bool suspect_ = false;
   bool address_gone_ = false;
+  bool outdated_ = false;
   bool by_failback_ = false;
 
   std::optional<size_t> lost_;  // the master that was active last

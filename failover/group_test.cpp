@@ -39,6 +39,15 @@ class GroupTest : public testing::Test {
   std::unique_ptr<Group> group;
 };
 
+TEST_F(GroupTest, AnOutdatedConnectionIsRenewedOnceWithNoDisconnect) {
+  start(2, {}, 1);
+  group->handle_outdated(now);
+  group->handle_outdated(now);
+  connect(1);
+  EXPECT_EQ(actions(), "dial 1, sign-in 1, promote 1");
+  EXPECT_EQ(group->next_deadline(), kNever);
+}
+
 TEST_F(GroupTest, TheFirstMasterGetsASecondsGraceAtStartUp) {
   start(2);
   EXPECT_EQ(actions(), "dial 0, dial 1");

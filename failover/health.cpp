@@ -77,6 +77,14 @@ void Health::excuse(MonoTime now) {
 
 void Health::check_at(MonoTime time) { check_at_ = std::min(check_at_, time); }
 
+Lanes Health::begin_round() {
+  const auto cheap = static_cast<Lanes>(lanes_ & ~costly_);
+  const bool asked_for = check_at_ != kNever;
+  if (!asked_for && cheap != 0 && ++cheap_rounds_ < options_.full_round_every) return cheap;
+  cheap_rounds_ = 0;
+  return lanes_;
+}
+
 Lanes Health::handle_timeout(MonoTime now) {
   if (now < next_deadline()) return 0;
   late_at_ = kNever;
@@ -84,7 +92,7 @@ Lanes Health::handle_timeout(MonoTime now) {
   if (silent_ != 0 && now < next_step_) return 0;
   const Duration step = timeout() / 2;
   if (silent_ == 0) {
-    silent_ = lanes_;
+    silent_ = begin_round();
     steps_ = 0;
     // At the default that is 250 ms, in which TCP makes good one lost packet on a LAN.
     late_at_ = now + std::max(timeout() / 4, longest_usual_answer());

@@ -5,6 +5,7 @@
 //   half a timeout   the silent lanes are probed again, and at each half after that
 //   one timeout      suspect
 //   two timeouts     dead, for good
+// On a metered line, most scheduled rounds leave out the lanes that are costly to probe.
 // The timeout follows the round trips, as in RFC 6298, and never falls below a floor.
 //
 // Bytes that the master would have sent anyway prove one direction. They answer a probe only
@@ -23,6 +24,7 @@ namespace holdfast::failover {
 struct HealthOptions {
   Duration interval = kAliveInterval;  // 0 schedules no rounds; check_at still begins one
   Duration shortest_timeout = 1s;
+  int full_round_every = 1;
 
   bool operator==(const HealthOptions&) const = default;
 };
@@ -59,6 +61,7 @@ class Health {
 
   void set_options(HealthOptions options, MonoTime now);
   void set_lanes(Lanes lanes);
+  void set_costly(Lanes lanes) { costly_ = lanes; }
 
   // A probe of these lanes was answered.
   void handle_heard(Lanes lanes, MonoTime now);
@@ -68,7 +71,7 @@ class Health {
   // A large transfer is making progress on this path, so probes may be queued behind it.
   void handle_upload(MonoTime now) { excuse(now); }
   void handle_download(MonoTime now);
-  // Begins a round at that time, or after the one that is running.
+  // Begins a full round at that time, or after the one that is running.
   void check_at(MonoTime time);
   // Gives the lanes to probe.
   [[nodiscard]] Lanes handle_timeout(MonoTime now);
@@ -85,12 +88,15 @@ class Health {
 
  private:
   void excuse(MonoTime now);
+  [[nodiscard]] Lanes begin_round();
   [[nodiscard]] Duration longest_usual_answer() const;
 
   HealthOptions options_;
   Lanes lanes_;
-  Lanes silent_ = 0;  // not 0 while a round runs
-  int steps_ = 0;     // half timeouts that have passed in this round
+  Lanes costly_ = 0;
+  int cheap_rounds_ = 0;  // since the last full one
+  Lanes silent_ = 0;      // not 0 while a round runs
+  int steps_ = 0;         // half timeouts that have passed in this round
   bool late_ = false;
   MonoTime round_began_;
   MonoTime excusable_until_{};

@@ -32,6 +32,22 @@ TEST_F(HealthTest, OneSilentLaneIsSuspectAfterASecondAndDeadAfterTwo) {
   EXPECT_EQ(health.verdict(), Verdict::kDead);
 }
 
+TEST_F(HealthTest, CostlyLanesAreProbedInEveryThirdRoundAndWhenAskedFor) {
+  health.set_options({.full_round_every = 3}, MonoTime());
+  health.set_costly(0b01);
+  const auto round = [&] {
+    const MonoTime now = health.next_deadline();
+    const Lanes probed = health.handle_timeout(now);
+    health.handle_heard(probed, now);
+    return probed;
+  };
+  for (const Lanes expected : {0b10, 0b10, 0b11, 0b10}) EXPECT_EQ(round(), expected);
+  health.check_at(MonoTime(21s));
+  for (const Lanes expected : {0b11, 0b10, 0b10, 0b11}) EXPECT_EQ(round(), expected);
+  health.set_lanes(0b01);
+  EXPECT_EQ(round(), 0b01);
+}
+
 TEST_F(HealthTest, AProbeIsOverdueBeforeItIsRepeated) {
   run_to(5249ms);
   EXPECT_FALSE(health.overdue());

@@ -138,6 +138,9 @@ struct MasterStatus {
   Duration probe_interval{};
   // None without a connection, or behind a ZeroMQ broker.
   std::optional<Trail> trail{};
+  // On all connections to it, with the headers of TCP and IP.
+  uint64_t bytes_sent = 0;
+  uint64_t bytes_received = 0;
 };
 
 struct GroupNames {

@@ -60,6 +60,19 @@ std::string masters_table(const Value::List& masters) {
   return format_table(headings, rows) + (notes.empty() ? "" : '\n' + notes);
 }
 
+void describe_traffic(const Value& status, std::vector<Row>& rows) {
+  uint64_t sent = 0;
+  uint64_t received = 0;
+  for (const Value& master : status["masters"].items()) {
+    sent += master["bytes_sent"].as_uint().value_or(0);
+    received += master["bytes_received"].as_uint().value_or(0);
+  }
+  if (sent == 0) return;
+  const bool metered = status["link_profile"].text() == "metered";
+  rows.push_back({"traffic", cat(size_in_words(sent), " sent, ", size_in_words(received),
+                                 " received", metered ? ", on a metered line" : "")});
+}
+
 void describe_jobs(const Value& jobs, std::vector<Row>& rows) {
   if (jobs.is_nil()) return;
   std::string line = cat(jobs["running"].describe(), " running");
@@ -188,7 +201,9 @@ std::vector<Row> describe_parts(const Value& status) {
 
 std::string format_status(const Value& status) {
   const Value::List& masters = status["masters"].items();
-  const std::string parts = format_table({}, describe_parts(status));
+  std::vector<Row> rows = describe_parts(status);
+  describe_traffic(status, rows);
+  const std::string parts = format_table({}, rows);
   return cat(paint(status["id"].text(), Colour::kBold),
              paint(cat(": holdfast ", status["version"].text(), ", pid ", status["pid"].describe(),
                        ", up ", seconds_in_words(status["uptime_seconds"]))),

@@ -7,7 +7,7 @@ holdfast_part(config
   USES base config_options PkgConfig::yaml tomlplusplus::tomlplusplus
   TESTS
     groups_test.cpp identity_test.cpp paths_test.cpp proxy_test.cpp settings_test.cpp sources_test.cpp
-    last_good_test.cpp snapshot_test.cpp yaml_test.cpp)
+    last_good_test.cpp profile_test.cpp snapshot_test.cpp yaml_test.cpp)
 
 # By themselves, so that a new row does not rebuild the readers.
 holdfast_part(config_options

@@ -9,6 +9,7 @@
 #include "agent/config/identity.h"
 #include "agent/config/last_good.h"
 #include "agent/config/paths.h"
+#include "agent/config/profile.h"
 #include "agent/config/rules.h"
 #include "agent/config/settings.h"
 #include "agent/config/sources.h"
@@ -91,9 +92,15 @@ Paths Config::locate(const std::filesystem::path& directory) {
 }
 
 Value Config::value(std::string_view key) const {
-  const Option& option = row_of(key);
-  const auto setting = settings_.find(key);
-  return setting != settings_.end() ? setting->second.value : default_value(option);
+  Option option = row_of(key);
+  if (const auto setting = settings_.find(key); setting != settings_.end()) {
+    return setting->second.value;
+  }
+  const auto profile = settings_.find(kProfileKey);
+  if (profile != settings_.end() && profile->second.value.text() == kMetered) {
+    option.fallback = metered_default(key).value_or(option.fallback);
+  }
+  return default_value(option);
 }
 
 bool Config::flag(std::string_view key) const {

@@ -2,10 +2,18 @@
 
 #include <algorithm>
 
+#include "agent/config/profile.h"
 #include "agent/config/proxy.h"
 
 namespace holdfast {
 namespace {
+
+bool is_metered(const config::Config& config) {
+  return config.text(config::kProfileKey) == config::kMetered;
+}
+
+// Of the rounds of probes, one in so many has those that open a connection, and a look-up.
+int full_round_every(const config::Config& config) { return is_metered(config) ? 5 : 1; }
 
 link::GroupSpec group_spec(const config::Group& group) {
   using Order = link::GroupSpec::Order;
@@ -89,17 +97,19 @@ BackoffOptions redial_backoff(const config::Config& config) {
                          .jitter = config.flag("recon_randomize") ? 1.0 : 0.0};
   if (config.is_set("recon_default"))
     backoff.first = std::max(backoff.first, config.duration("recon_default"));
-  if (config.is_set("recon_max")) backoff.cap = config.duration("recon_max");
+  if (config.is_set("recon_max") || is_metered(config)) backoff.cap = config.duration("recon_max");
   backoff.cap = std::max(backoff.cap, backoff.first);
   return backoff;
 }
 
 failover::PaceOptions pace_options(const config::Config& config) {
-  return {.probe_interval = !config.is_set("master_alive_interval"),
+  // A metered line is slow enough for any fleet, and slower probes would let a NAT forget it.
+  const bool stretches = !is_metered(config);
+  return {.probe_interval = stretches && !config.is_set("master_alive_interval"),
           .probe_timeout = !config.is_set("link.probe_timeout"),
-          .worker_interval = !config.is_set("link.worker_probe_interval"),
+          .worker_interval = stretches && !config.is_set("link.worker_probe_interval"),
           .worker_timeout = !config.is_set("link.worker_probe_timeout"),
-          .renewals = !config.is_set("link.renew_interval"),
+          .renewals = stretches && !config.is_set("link.renew_interval"),
           .sign_in_delay = !config.is_set("random_reauth_delay"),
           .sign_in_timeout = !config.is_set("auth_timeout") && !config.is_set("auth_tries")};
 }
@@ -111,12 +121,11 @@ link::Timing timing(const config::Config& config) {
   const Duration all_tries =
       config.duration("auth_timeout") * std::max<int64_t>(1, config.integer("auth_tries"));
   // A WebSocket publisher of 3008 needs no renewals, and one of 3007 keeps a task for each.
-  const std::string transport = config.text("transport");
-  const bool renews = interval > 0s && (transport == "ws" ? config.is_set("link.renew_interval")
-                                                          : transport != "zeromq");
+  const bool renews =
+      interval > 0s && (config.text("transport") != "ws" || config.is_set("link.renew_interval"));
 
   link::Timing timing{
-      .health = {interval, config.duration("link.probe_timeout")},
+      .health = {interval, config.duration("link.probe_timeout"), full_round_every(config)},
       .workers = {interval > 0s ? config.duration("link.worker_probe_interval") : 0s,
                   config.duration("link.worker_probe_timeout")},
       .reauth_spread = config.duration("random_reauth_delay"),
@@ -129,7 +138,8 @@ link::Timing timing(const config::Config& config) {
                 .reconnect_spread = config.duration("random_reauth_delay"),
                 .sign_in_grace = config.duration("auth_timeout")},
       .pace = pace_options(config),
-      .wait_out_sign_ins = config.flag("auth_safemode")};
+      .wait_out_sign_ins = config.flag("auth_safemode"),
+      .avoid_heartbeats = is_metered(config)};
   if (!timing.pace.sign_in_timeout) timing.sign_in_timeout = all_tries;
   // salt-minion runs out of tries for good only after its own check has found a master lost. One
   // try is Salt's default, and so no wish to stop.
@@ -150,7 +160,8 @@ link::Options link_options(const config::Config& config, const std::vector<confi
       .keys = key_options(config),
       .timing = timing(config),
       .resolver = {.policy = {.prefer_ipv6 = config.flag("ipv6"),
-                              .probe_interval = config.duration("master_alive_interval"),
+                              .probe_interval = config.duration("master_alive_interval") *
+                                                full_round_every(config),
                               .retry_dns = config.duration("retry_dns")},
                    .directory = config.paths().state_dir / "addresses"}};
   for (const config::Group& group : groups) options.groups.push_back(group_spec(group));

@@ -51,6 +51,7 @@ class OperatorTools::Parts {
         reload_(std::move(reload)),
         send_event_(std::move(send_event)),
         id_(config.id()),
+        profile_(config.text("link.profile")),
         socket_path_(control::control_socket_path(config.paths().run_dir)),
         control_(loop),
         hooks_(loop, masters, hook_options(config)),
@@ -102,6 +103,7 @@ class OperatorTools::Parts {
   }
 
   void reconfigure(const config::Config& config) {
+    profile_ = config.text("link.profile");
     hooks_.reconfigure(hook_options(config));
     metrics_.configure(metrics_options(config));
     look_soon();
@@ -137,6 +139,7 @@ class OperatorTools::Parts {
          {"uptime_seconds", monitor::rounded_seconds(mono_now() - started_)},
          {"connected", std::ranges::any_of(masters, monitor::is_connected)},
          {"dropping_publishes", std::ranges::any_of(masters, monitor::is_dropping)},
+         {"link_profile", profile_},
          {"masters", rows},
          {"config", Value::map({{"ok", refusal.is_nil()},
                                 {"problem", refusal},
@@ -254,6 +257,7 @@ class OperatorTools::Parts {
   Reload reload_;
   SendEvent send_event_;
   std::string id_;
+  std::string profile_;
   std::string socket_path_;
   MonoTime started_ = mono_now();
   std::vector<std::function<Value()>> sections_;

@@ -1,5 +1,7 @@
 #include "agent/link/connection.h"
 
+#include <cstring>
+
 #include "agent/link/proxy.h"
 #include "agent/link/socket.h"
 #include "agent/wire/crypto.h"
@@ -10,6 +12,11 @@ namespace holdfast::link {
 namespace {
 
 constexpr size_t kLongestRecord = 16384;  // of TLS
+// Two of our pings within this time promise another soon.
+constexpr Duration kFrequentPings = kAliveInterval * 5 / 2;
+
+// A ping carries the time of its sending in four bytes, which go round in over an hour.
+uint32_t ping_clock() { return static_cast<uint32_t>(mono_now().time_since_epoch().count()); }
 
 std::unique_ptr<wire::Framing> framing_for(const Peer& peer, wire::Channel channel, size_t limit) {
   if (peer.transport == wire::Transport::kZeromq) return wire::zmtp_framing(channel, limit);
@@ -46,6 +53,7 @@ void Connection::open(bool with_tls) {
   }
   auto socket = open_socket(context_.sockets, address.family);
   if (!socket) return end_soon(socket.error());
+  peer_.line->bytes.add(socket->get(), address.family);
   stream_ = io::Stream::connect(context_.loop, std::move(*socket),
                                 proxy ? Endpoint{address, proxy->port} : peer_.endpoint,
                                 {.on_data = [this](std::string_view bytes) { received(bytes); },
@@ -132,7 +140,10 @@ void Connection::received(std::string_view bytes) {
       return end({early ? Reason::kHandshakeFailed : Reason::kProtocolError,
                   cat(peer_.describe(), ": ", frame.error().message)});
     }
-    if (!*frame) return;
+    if (!*frame) {
+      const bool idle = replies_owed_ == 0 && heartbeat_can_wait();
+      return sleep_through(idle ? framing_->heartbeat_bytes() : 0);
+    }
     deliver(std::move(**frame));
   }
 }
@@ -155,19 +166,21 @@ void Connection::deliver(wire::Frame frame) {
       to_broker_ = frame.bytes == wire::Frame::kBroker;
       return become_ready();
     case wire::Frame::Kind::kPing:
-      // Behind an upload the master hears us anyway, and a flood of pings must not pile up answers.
-      if (stream_ && stream_->queued_bytes() == 0) step(frame.bytes);
+      take_heartbeat(frame.bytes);
+      if (callbacks.on_heartbeat) callbacks.on_heartbeat();
       return;
     case wire::Frame::Kind::kPong:
-      if (const auto sent = parse_integer(frame.bytes); sent && *sent >= 0 && callbacks.on_pong) {
-        const Duration round_trip = mono_now().time_since_epoch() - Duration(*sent);
-        if (round_trip >= 0s) callbacks.on_pong(round_trip);
+      if (uint32_t sent = 0; frame.bytes.size() == sizeof sent && callbacks.on_pong) {
+        std::memcpy(&sent, frame.bytes.data(), sizeof sent);
+        callbacks.on_pong(Duration(ping_clock() - sent));
       }
       return;
     case wire::Frame::Kind::kMessage:
+      if (replies_owed_ > 0) --replies_owed_;
       if (callbacks.on_message) callbacks.on_message(std::move(frame.message));
       return;
     case wire::Frame::Kind::kDropped:
+      if (replies_owed_ > 0) --replies_owed_;
       if (callbacks.on_message) callbacks.on_message(fail(frame.bytes));
       return;
     case wire::Frame::Kind::kClosed:
@@ -175,11 +188,41 @@ void Connection::deliver(wire::Frame frame) {
   }
 }
 
+void Connection::take_heartbeat(const std::string& answer) {
+  if (!usual_heartbeats_) {
+    usual_heartbeats_ = peer_.is_zeromq() && age() >= Heartbeats::kUsualInterval;
+  }
+  // Behind an upload the master hears us anyway, and a flood of pings must not pile up answers.
+  if (!heartbeat_can_wait() && stream_ && stream_->queued_bytes() == 0) step(answer);
+}
+
+bool Connection::heartbeat_can_wait() const {
+  return usual_heartbeats_ == true && peer_.line->heartbeats.answer_can_wait() &&
+         mono_now() - ping_before_last_ < kFrequentPings;
+}
+
+// So many bytes lie in the kernel until more come. A second heartbeat wakes us in any case.
+void Connection::sleep_through(size_t bytes) {
+  if (stream_ && std::exchange(slept_through_, bytes) != bytes) {
+    wake_only_for(stream_->fd(), bytes + 1);
+  }
+}
+
+Duration Connection::age() const { return ready_ ? mono_now() - ready_at_ : 0s; }
+
 void Connection::become_ready() {
   ready_ = true;
+  ready_at_ = mono_now();
   timer_.stop();
   for (Source& bytes : std::exchange(unsent_, {})) transmit(std::move(bytes));
   if (const auto on_ready = callbacks_->on_ready) on_ready();
+}
+
+// A reply can be shorter than a heartbeat.
+void Connection::send(Source packed_envelope) {
+  ++replies_owed_;
+  sleep_through(0);
+  send_bytes(framing_->message(std::move(packed_envelope)));
 }
 
 void Connection::send_bytes(Source bytes) {
@@ -209,7 +252,10 @@ std::string Connection::encrypt(std::string_view piece) {
 }
 
 void Connection::ping() {
-  if (ready_) step(framing_->ping(cat(mono_now().time_since_epoch().count())));
+  if (!ready_) return;
+  ping_before_last_ = std::exchange(last_ping_, mono_now());
+  const uint32_t now = ping_clock();
+  step(framing_->ping({reinterpret_cast<const char*>(&now), sizeof now}));
 }
 
 void Connection::send_filler() {
@@ -306,14 +352,19 @@ void Connection::timed_out() {
            "; is the master frozen, or is `transport` not as on the master?")});
 }
 
-void Connection::end_soon(Fault fault) {
+void Connection::close_socket() {
+  if (stream_) peer_.line->bytes.remove(stream_->fd());
   stream_.reset();
+}
+
+void Connection::end_soon(Fault fault) {
+  close_socket();
   pending_fault_ = std::move(fault);
   timer_.start(0s);
 }
 
 void Connection::end(const Fault& fault) {
-  stream_.reset();
+  close_socket();
   timer_.stop();
   trail_timer_.stop();
   if (fault.reason == Reason::kTlsFailed) context_.tls.read_again();

@@ -21,6 +21,7 @@ class Connection {
     std::function<void(size_t bytes)> on_bytes;
     std::function<void(Result<Value> message)> on_message;
     std::function<void(Duration round_trip)> on_pong;
+    std::function<void()> on_heartbeat{};
     std::function<void(const Fault&)> on_end;
   };
 
@@ -30,11 +31,12 @@ class Connection {
   Connection(Context& context, Peer peer, Bare bare, Callbacks callbacks);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
+  ~Connection() { close_socket(); }
 
   void set_callbacks(Callbacks callbacks) { *callbacks_ = std::move(callbacks); }
 
   // These wait for the handshake if they must.
-  void send(Source packed_envelope) { send_bytes(framing_->message(std::move(packed_envelope))); }
+  void send(Source packed_envelope);
   void send_bytes(Source bytes);
   // These do nothing before the handshake, which is an answer itself. See wire::Framing.
   void ping();
@@ -49,6 +51,10 @@ class Connection {
 
   [[nodiscard]] const Peer& peer() const { return peer_; }
   [[nodiscard]] bool ready() const { return ready_; }
+  // The peer has sent anything at all.
+  [[nodiscard]] bool heard() const { return heard_; }
+  // Since the handshake.
+  [[nodiscard]] Duration age() const;
   // The peer is a ZeroMQ broker. Only the publish port's handshake tells.
   [[nodiscard]] bool to_broker() const { return to_broker_; }
   [[nodiscard]] std::string_view doubt() const { return framing_->doubt(); }
@@ -68,6 +74,9 @@ class Connection {
   void greet();
   void received(std::string_view bytes);
   void deliver(wire::Frame frame);
+  void take_heartbeat(const std::string& answer);
+  [[nodiscard]] bool heartbeat_can_wait() const;
+  void sleep_through(size_t bytes);
   void become_ready();
   void transmit(Source bytes);
   void step(const std::string& bytes, size_t head_start = 0);
@@ -78,6 +87,7 @@ class Connection {
   void timed_out();
   void end(const Fault& fault);
   void end_soon(Fault fault);
+  void close_socket();
 
   Context& context_;
   Peer peer_;
@@ -96,6 +106,12 @@ class Connection {
   std::optional<Fault> pending_fault_;
   std::vector<Source> unsent_;
   std::optional<char> first_byte_;  // of the transport, inside any TLS
+  MonoTime ready_at_{};
+  MonoTime last_ping_{};
+  MonoTime ping_before_last_{};
+  std::optional<bool> usual_heartbeats_;  // unknown until the first
+  size_t slept_through_ = 0;
+  size_t replies_owed_ = 0;
   bool connected_ = false;
   bool heard_ = false;
   bool greeted_ = false;

@@ -4,6 +4,8 @@
 #include <list>
 #include <memory>
 
+#include "agent/link/byte_count.h"
+#include "agent/link/heartbeats.h"
 #include "agent/link/key_store.h"
 #include "agent/link/options.h"
 #include "agent/link/tls.h"
@@ -45,12 +47,21 @@ struct Context {
   std::list<SignInFlight> sign_ins;
 };
 
+// What all connections to one master share.
+struct Line {
+  ByteCount bytes;
+  Heartbeats heartbeats;
+};
+
 // One port of a master, the name that it was reached by, and what is spoken there.
 struct Peer {
   std::string host;
   Endpoint endpoint;  // with a proxy, the proxy's address and the master's port
   wire::Transport transport = wire::Transport::kZeromq;
   bool proxied = false;
+  // On ZeroMQ: no connection is kept that would draw heartbeats, so it is probed as TCP is.
+  bool quiet = false;
+  std::shared_ptr<Line> line = std::make_shared<Line>();
 
   [[nodiscard]] Peer at_port(uint16_t port) const {
     Peer other = *this;
@@ -61,11 +72,13 @@ struct Peer {
   [[nodiscard]] std::string describe() const {
     return proxied ? authority() : endpoint.to_string();
   }
+  [[nodiscard]] bool is_zeromq() const { return transport == wire::Transport::kZeromq; }
+  [[nodiscard]] bool is_quiet() const { return is_zeromq() && quiet; }
   [[nodiscard]] bool has_handshake() const { return transport != wire::Transport::kTcp; }
   // Whether a ping on that port is sure to be answered, however busy the master's workers are. On
   // WebSocket a request holds up the answer, and a publisher gives one only from 3008 on.
-  [[nodiscard]] bool has_request_ping() const { return transport == wire::Transport::kZeromq; }
-  [[nodiscard]] bool has_publish_ping() const { return transport == wire::Transport::kZeromq; }
+  [[nodiscard]] bool has_request_ping() const { return is_zeromq() && !quiet; }
+  [[nodiscard]] bool has_publish_ping() const { return is_zeromq() && !quiet; }
 };
 
 }  // namespace holdfast::link

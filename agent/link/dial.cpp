@@ -63,8 +63,12 @@ void Dial::start(const IpAddress& address) {
   // What a master does with a handshake that is not its own tells which is. ZeroMQ has no TLS.
   const wire::Transport guess = sockets.tls ? wire::Transport::kWs : wire::Transport::kZeromq;
   runner->detecting = !known;
-  connect(runner,
-          {plan_.host, {address, plan_.port}, known.value_or(guess), sockets.proxy.has_value()});
+  connect(runner, {plan_.host,
+                   {address, plan_.port},
+                   known.value_or(guess),
+                   sockets.proxy.has_value(),
+                   plan_.quiet,
+                   plan_.line});
 }
 
 void Dial::connect(Runners::iterator runner, const Peer& peer) {
@@ -99,7 +103,7 @@ void Dial::check_publish_port(Runners::iterator runner) {
     judge(runner);
   };
   // No WebSocket is opened for this: a 3007 publisher keeps a task for each, for good.
-  if (port.has_publish_ping()) {
+  if (port.is_zeromq()) {
     runner->publish = std::make_unique<Connection>(
         context_, port, wire::Channel::kPublish,
         Connection::Callbacks{.on_ready = [checked] { checked(std::nullopt); }, .on_end = checked});

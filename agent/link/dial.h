@@ -18,6 +18,9 @@ struct DialPlan {
   std::optional<IpAddress> shunned;
   // If known, it must answer too: a master with a dead publisher is not worth a sign-in.
   std::optional<uint16_t> publish_port;
+  // See Peer.
+  bool quiet = false;
+  std::shared_ptr<Line> line = std::make_shared<Line>();
 };
 
 // Races a master's addresses up to the handshake. It costs the master no sign-in.

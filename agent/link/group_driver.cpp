@@ -154,9 +154,16 @@ void GroupDriver::handle(size_t index, Master::News news) {
 
 void GroupDriver::act() {
   while (const auto action = policy_->poll_action()) perform(*action);
+  if (const Master* master = active(); master != nullptr && master->outdated()) {
+    policy_->handle_outdated(mono_now());
+    while (const auto action = policy_->poll_action()) perform(*action);
+  }
   Master* working = active();
-  const bool detected = working != nullptr && !context_.sockets.transport;
-  if (detected && working->transport() != wire::Transport::kTcp) policy_->cancel_renewal();
+  // A WebSocket that is configured has renewals only if they were asked for.
+  if (working != nullptr && working->transport() != wire::Transport::kTcp && !working->quiet() &&
+      context_.sockets.transport != wire::Transport::kWs) {
+    policy_->cancel_renewal();
+  }
   timer_.start_at(std::min(policy_->next_deadline(), working != nullptr ? room_by_ : kNever));
   for (Master* master : masters_) master->set_needed(working == nullptr);
   // Only now, so that no job comes before its master's connect.

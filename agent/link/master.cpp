@@ -61,8 +61,12 @@ void Master::set_fleet(failover::Fleet fleet) {
 void Master::dial() {
   name_.ask_now();
   dialed_at_ = mono_now();
-  DialPlan plan{
-      .host = spec_.host, .port = spec_.port, .transport = transport_, .shunned = shunned_};
+  DialPlan plan{.host = spec_.host,
+                .port = spec_.port,
+                .transport = transport_,
+                .shunned = shunned_,
+                .quiet = context_.timing.avoid_heartbeats && line_->heartbeats.avoidable(),
+                .line = line_};
   if (address_ && name_.standing(address_->address) == resolver::Standing::kListed) {
     plan.favourite = address_->address;
   }
@@ -102,6 +106,7 @@ void Master::promote(Reason why) {
     chosen_for_ = why;
   }
   active_ = std::move(attempt_);
+  line_->heartbeats.handle_connected(active_->credentials()->shared.id());
   shunned_.reset();
   logged_.reset();
   doubted_ = suspected_ = false;
@@ -203,6 +208,10 @@ void Master::path_changed(Path& path) {
   if (path.stage() != Path::Stage::kFailed) return health_changed();
   fault_ = path.fault();
   logged_ = fault_.reason;
+  if (const wire::Credentials* last = path.credentials();
+      last && fault_.reason == Reason::kClosed) {
+    line_->heartbeats.handle_hung_up(last->shared.id());
+  }
   if (fault_.reason == Reason::kSignInTimeout) pace_.handle_unanswered();
   last_round_trip_ = path.round_trip().value_or(0s);
   since_ = mono_now();
@@ -348,6 +357,9 @@ api::MasterStatus Master::status() const {
   } else if (!leaving_.empty() && leaving_.front().path->stage() != Path::Stage::kFailed) {
     status.state = api::MasterState::kDraining;
   }
+  const ByteCount::Total bytes = line_->bytes.total();
+  status.bytes_sent = bytes.sent;
+  status.bytes_received = bytes.received;
   if (const auto spoken = transport()) status.transport = name_of(*spoken);
   if (const std::optional<ProxyOptions>& proxy = context_.sockets.proxy)
     status.proxy = proxy->name();

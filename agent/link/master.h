@@ -24,7 +24,7 @@ class Master {
     kLost,           // the active path; see fault()
     kGap,            // the path that the active one replaced had failed; see fault()
     kAddresses,      // the name has new ones
-    kStanding,       // see address_gone() and crowded()
+    kStanding,       // see address_gone(), crowded() and outdated()
   };
   struct Callbacks {
     std::function<void(News)> on_news;
@@ -64,6 +64,8 @@ class Master {
   [[nodiscard]] bool active() const { return active_ != nullptr; }
   [[nodiscard]] bool suspect() const { return active_ && active_->suspect(); }
   [[nodiscard]] bool crowded() const { return active_ && active_->crowded(); }
+  [[nodiscard]] bool outdated() const { return active_ && active_->outdated(); }
+  [[nodiscard]] bool quiet() const { return active_ && active_->quiet(); }
   [[nodiscard]] const failover::Pace& pace() const { return pace_; }
   [[nodiscard]] bool address_gone() const;
   [[nodiscard]] const Fault& fault() const { return fault_; }
@@ -103,6 +105,7 @@ class Master {
   resolver::Name name_;
   std::vector<IpAddress> addresses_;
   wire::SerialWindow serials_;
+  std::shared_ptr<Line> line_ = std::make_shared<Line>();
   // It outlives a path: connecting again mends no setting.
   DropWatch drop_watch_;
   std::optional<bool> reported_lasting_;

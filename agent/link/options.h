@@ -112,6 +112,8 @@ struct Timing {
   std::optional<Duration> give_up_after;
   // Waiting on a sign-in does not count towards that.
   bool wait_out_sign_ins = false;
+  // Give up ZeroMQ's pings to be rid of a master's heartbeats. A change renews the connections.
+  bool avoid_heartbeats = false;
 
   // For a TCP connection, and twice that for the handshake on it. Past the third SYN.
   [[nodiscard]] Duration connect_timeout() const {

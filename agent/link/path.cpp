@@ -40,7 +40,7 @@ void Path::dialed(Dial::Outcome outcome) {
   if (!outcome) return fail(outcome.error());
   peer_ = (*outcome)->peer();
   dial_.reset();
-  pace_.set_probes_connect(!peer_->has_request_ping());
+  pace_.set_probes_connect(!peer_->is_zeromq());
   watch_ = failover::PacedWatch(pace_, context_.timing.health, context_.timing.workers,
                                 context_.random.next(), mono_now());
   // No probe has measured it by the time that the sign-in and its proof are answered.
@@ -134,7 +134,11 @@ void Path::subscribe() {
           .on_traffic = on_traffic,
           .on_round_trip = [this](Duration sample) { watch_.health().handle_round_trip(sample); },
           .on_finished = [this] { enter(Stage::kDraining); },
-          .on_lost = on_lost});
+          .on_lost = on_lost,
+          .on_heartbeat =
+              [this] {
+                if (stage_ == Stage::kUp && outdated()) callbacks_.on_change(*this);
+              }});
 }
 
 // With no arguments, _mine_get makes a worker check our key and do nothing else.
@@ -239,6 +243,18 @@ failover::Lanes Path::lanes() const {
   return kRequestLane | kPublisherLane | (peer_ && peer_->has_publish_ping() ? 0 : kFlowLane);
 }
 
+// Those that are probed by opening a connection.
+failover::Lanes Path::costly_lanes() const {
+  if (stage_ != Stage::kUp || !peer_ || !subscription_) return 0;
+  return (peer_->has_request_ping() ? 0 : kRequestLane) |
+         (subscription_->has_ping() ? 0 : kPublisherLane);
+}
+
+bool Path::outdated() const {
+  if (!peer_ || !peer_->is_zeromq()) return false;
+  return peer_->quiet != (context_.timing.avoid_heartbeats && peer_->line->heartbeats.avoidable());
+}
+
 void Path::check_now() {
   if (stage_ == Stage::kDialing || stage_ == Stage::kFailed) return;
   watch_.health().check_at(mono_now());
@@ -324,6 +340,7 @@ void Path::tick() {
   watch_crowd(now);
   if (stage_ == Stage::kFailed) return;
   if (subscription_ && subscription_->downloading(now)) watch_.health().handle_download(now);
+  watch_.health().set_costly(costly_lanes());
   const failover::Lanes due = watch_.handle_timeout(now);
   if ((due & kRequestLane) != 0 && pool_) pool_->probe();
   if ((due & kPublisherLane) != 0 && subscription_) subscription_->probe_publisher();

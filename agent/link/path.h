@@ -33,7 +33,7 @@ class Path {
 
   // A callback may call close(), but must leave destroying the path to a later turn.
   struct Callbacks {
-    // The stage, overdue(), suspect() or crowded() has changed by itself.
+    // The stage, overdue(), suspect(), crowded() or outdated() has changed by itself.
     std::function<void(Path&)> on_change;
     std::function<void(Value load)> on_job;
     std::function<void(api::Drops)> on_drop{};
@@ -63,6 +63,9 @@ class Path {
   [[nodiscard]] bool overdue() const { return overdue_; }
   [[nodiscard]] bool suspect() const { return suspect_; }
   [[nodiscard]] bool crowded() const { return crowded_; }
+  // It would now be made in another way.
+  [[nodiscard]] bool outdated() const;
+  [[nodiscard]] bool quiet() const { return peer_ && peer_->is_quiet(); }
   // The master has left our sign-in, or its proof, unanswered for unusually long.
   [[nodiscard]] bool kept_waiting() const;
   [[nodiscard]] Duration probe_interval() const { return watch_.interval(); }
@@ -100,6 +103,7 @@ class Path {
   void enter(Stage stage);
   void fail(Fault fault);
   [[nodiscard]] failover::Lanes lanes() const;
+  [[nodiscard]] failover::Lanes costly_lanes() const;
   [[nodiscard]] MonoTime next_deadline() const;
   [[nodiscard]] Fault silence() const;
 

@@ -10,6 +10,7 @@ enum class Proof {
   kHalfClose,     // we end our side, and the master ends its own
   kTlsHandshake,  // only the master's process can make it
   kHttpRefusal,   // to a request that asks for no WebSocket
+  kGreeting,      // which libzmq sends to whoever comes
   kHangUp,        // on a byte that is no MessagePack
 };
 
@@ -18,6 +19,7 @@ enum class Proof {
 // there the request port has to show that the master is not frozen.
 Proof proof_for(const SocketOptions& sockets, const Peer& peer, PortCheck::Of of) {
   const bool plain_tcp = peer.transport == wire::Transport::kTcp && !sockets.tls;
+  if (peer.is_quiet()) return Proof::kGreeting;
   if (of == PortCheck::Of::kAnyPort) return Proof::kOpening;
   if (of == PortCheck::Of::kRequestPort) {
     return sockets.proxy && plain_tcp ? Proof::kHangUp : Proof::kOpening;
@@ -38,18 +40,23 @@ PortCheck::PortCheck(Context& context, const Peer& peer, Of of,
     if (proof == Proof::kOpening || proof == Proof::kTlsHandshake) return finish(std::nullopt);
     HOLDFAST_CHECK(connection_.has_value());
     timer_.start(limit);
+    if (proof == Proof::kGreeting) return;
     if (proof == Proof::kHalfClose) return connection_->half_close();
     connection_->send_bytes(
         std::string(proof == Proof::kHangUp ? "\xC1" : "HEAD /ws HTTP/1.0\r\n\r\n"));
   };
+  const auto on_bytes = [this, proof](size_t) {
+    if (proof == Proof::kGreeting) finish(std::nullopt);
+  };
   // A reset counts too: it comes from a publisher that closed with a broadcast unsent.
-  const auto on_end = [this](const Fault& fault) {
-    finish(fault.reason == Reason::kClosed ? std::nullopt : std::optional(fault));
+  const auto on_end = [this, proof](const Fault& fault) {
+    const bool answered = fault.reason == Reason::kClosed && proof != Proof::kGreeting;
+    finish(answered ? std::nullopt : std::optional(fault));
   };
   connection_.emplace(
       context, peer,
       proof == Proof::kTlsHandshake ? Connection::Bare::kTls : Connection::Bare::kSocket,
-      Connection::Callbacks{.on_ready = on_ready, .on_end = on_end});
+      Connection::Callbacks{.on_ready = on_ready, .on_bytes = on_bytes, .on_end = on_end});
 }
 
 void PortCheck::finish(const std::optional<Fault>& fault) {

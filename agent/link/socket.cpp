@@ -88,6 +88,10 @@ Endpoint source_of(int fd) {
   return Endpoint::from_sockaddr(reinterpret_cast<sockaddr*>(&local)).value_or(Endpoint{});
 }
 
+void wake_only_for(int fd, size_t bytes) {
+  set_option(fd, SOL_SOCKET, SO_RCVLOWAT, static_cast<int>(bytes));
+}
+
 size_t unacknowledged_bytes(int fd) {
   int bytes = 0;
   return ioctl(fd, SIOCOUTQ, &bytes) == 0 ? static_cast<size_t>(bytes) : 0;

@@ -13,6 +13,9 @@ namespace holdfast::link {
 
 [[nodiscard]] Fault connect_fault(const Error& error, const Endpoint& peer);
 
+// The socket is not readable until it holds that many bytes, or has ended.
+void wake_only_for(int fd, size_t bytes);
+
 // Written to the kernel and not yet acknowledged by the peer.
 [[nodiscard]] size_t unacknowledged_bytes(int fd);
 // The kernel is resending, as against waiting for a peer that has stopped reading.

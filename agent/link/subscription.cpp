@@ -2,6 +2,7 @@
 
 #include "agent/wire/messages.h"
 #include "base/clock.h"
+#include "base/log.h"
 
 namespace holdfast::link {
 namespace {
@@ -19,6 +20,7 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
       has_ping_(peer.has_publish_ping()),
       admission_(context.loop, [this] { probe_publisher(); }) {
   const auto on_end = [this](const Fault& fault) {
+    if (!finishing_since_) learn_from(fault);
     if (!finishing_since_ || has_ping_) return callbacks_.on_lost(fault);
     close();
     callbacks_.on_finished();
@@ -38,26 +40,46 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
     checks_.clear();
     answered(round_trip);
   };
+  const auto on_heartbeat = [this] {
+    if (!connection_ || !connection_->peer().is_zeromq() || connection_->to_broker()) return;
+    connection_->peer().line->heartbeats.handle_heard();
+    callbacks_.on_heartbeat();
+  };
   const auto on_ready = [this, id = identity.id] {
     if (!connection_) return;
     connection_->subscribe(id);
     // A broker's connection ends at the broker.
     if (!connection_->to_broker()) connection_->start_trail();
-    if (!has_ping_) connection_->ping();
+    if (!connection_->peer().is_zeromq()) connection_->ping();
     if (context_.sockets.tls && connection_->peer().transport == wire::Transport::kTcp) {
       return admission_.start(kTlsAdmission);
     }
     probe_publisher();
   };
-  connection_.emplace(context, peer, wire::Channel::kPublish,
+  connection_.emplace(context, peer,
+                      peer.is_quiet() ? wire::Channel::kQuietPublish : wire::Channel::kPublish,
                       Connection::Callbacks{.on_ready = on_ready,
                                             .on_bytes = on_bytes,
                                             .on_message = on_message,
                                             .on_pong = on_pong,
+                                            .on_heartbeat = on_heartbeat,
                                             .on_end = on_end});
   if (peer.transport == wire::Transport::kTcp) {
     connection_->send(wire::pack(wire::id_message(identity, shared)));
   }
+}
+
+void Subscription::learn_from(const Fault& fault) {
+  if (!connection_ || !connection_->peer().is_quiet()) return;
+  Heartbeats& heartbeats = connection_->peer().line->heartbeats;
+  if (fault.reason == Reason::kClosed) heartbeats.handle_old_closed(connection_->age());
+  if (fault.reason == Reason::kHandshakeFailed && connection_->heard()) {
+    heartbeats.handle_old_refused();
+  }
+  if (!heartbeats.old_fails()) return;
+  log::warning(connection_->peer().describe(),
+               " keeps no subscription without heartbeats, so this metered line will carry about "
+               "4 MB a day. On the master, upgrade libzmq or raise zmq_heartbeat_ivl");
 }
 
 void Subscription::probe_publisher() {
@@ -86,6 +108,7 @@ void Subscription::answered(Duration round_trip) {
 
 void Subscription::probe_flow() {
   if (!connection_ || has_ping_) return;
+  connection_->peer().line->heartbeats.handle_old_alive(connection_->age());
   meter_.handle_probe(*connection_);
   if (!finishing_since_ && flow_acknowledged()) connection_->send_filler();
 }

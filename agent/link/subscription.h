@@ -3,6 +3,7 @@
 // ZeroMQ: the stream is ordered, so the answer to a ping shows that all before it was taken in.
 // TCP: nothing is ever answered. A spare connection shows that the publisher's loop runs, and the
 // acknowledgement of an ignored frame that this flow still reaches the other side.
+// ZeroMQ on a metered line: as TCP, since ZMTP 2.0 has no ping.
 // WebSocket: as TCP, until the answer to a first ping shows that this publisher gives any.
 #pragma once
 
@@ -26,6 +27,8 @@ class Subscription {
     // After finish(): nothing more is on its way.
     std::function<void()> on_finished;
     std::function<void(const Fault&)> on_lost;
+    // The master has sent a heartbeat, which the peer's Line now knows.
+    std::function<void()> on_heartbeat = [] {};
   };
 
   Subscription(Context& context, const Peer& peer, const wire::Identity& identity,
@@ -38,6 +41,7 @@ class Subscription {
   void probe_flow();
   [[nodiscard]] bool flow_acknowledged() const;
   [[nodiscard]] bool downloading(MonoTime now) const { return meter_.in_a_slow_message(now); }
+  [[nodiscard]] bool has_ping() const { return has_ping_; }
   // Known once it is live.
   [[nodiscard]] bool to_broker() const { return connection_ && connection_->to_broker(); }
   [[nodiscard]] std::string_view doubt() const { return connection_ ? connection_->doubt() : ""; }
@@ -54,6 +58,7 @@ class Subscription {
 
  private:
   void answered(Duration round_trip);
+  void learn_from(const Fault& fault);
 
   Context& context_;
   Callbacks callbacks_;

@@ -25,6 +25,8 @@ enum class Channel {
   // that completes no frame in 30 s, which is any slow upload. So this speaks ZMTP 2.0, which has
   // no ping.
   kBulk,
+  // A subscription over ZMTP 2.0, to which a master sends no heartbeats.
+  kQuietPublish,
 };
 
 // An envelope is read before anything has proved its sender, and has only a few fields.
@@ -73,6 +75,9 @@ class Framing {
   }
   // Why the peer may be answering no ping, if its handshake gave a reason to think so.
   [[nodiscard]] virtual std::string_view doubt() const { return {}; }
+  // On ZeroMQ, between two frames: the size of a heartbeat, than which every pong with a context
+  // and every publish is longer. Otherwise zero.
+  [[nodiscard]] virtual size_t heartbeat_bytes() const { return 0; }
 
   virtual void feed(std::string_view bytes) = 0;
   // Nothing until more is fed. After an error the stream is of no further use.

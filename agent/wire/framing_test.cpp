@@ -171,6 +171,29 @@ TEST(Zmtp, TheBulkChannelShakesHandsTheOldWay) {
             (Reading{{{Kind::kReady}, {Kind::kMessage, "", "reply"}}}));
 }
 
+TEST(Zmtp, AQuietSubscriptionShakesHandsTheOldWay) {
+  const auto framing = zmtp_framing(Channel::kQuietPublish, 100);
+  EXPECT_EQ(to_hex(framing->opening()), "ff00000000000000007f01020000");
+  const std::string stream = cat('\xFF', std::string(8, '\0'), "\x7F\x03\x01", zmtp_frame(0, ""),
+                                 zmtp_frame(1, "topic"), zmtp_frame(0, pack("job")));
+  EXPECT_EQ(read_pieces(framing, {stream}),
+            (Reading{{{Kind::kReady}, {Kind::kMessage, "", "job"}}}));
+  EXPECT_TRUE(framing->subscriptions("web01").starts_with(zmtp_frame(0, "\001broadcast")));
+}
+
+TEST(Zmtp, TheEndOfAFrameIsNeverTakenForAHeartbeat) {
+  const auto framing = zmtp_framing(Channel::kPublish, 100);
+  read_pieces(framing, {zmtp_handshake("PUB")});
+  const std::string heartbeat = zmtp_frame(4, cat("\x04PING", std::string(2, '\0')));
+  for (const size_t size : {50, 500}) {
+    const std::string frame = zmtp_frame(0, pack(std::string(size, 'x')));
+    for (const char& byte : frame) {
+      EXPECT_EQ(framing->heartbeat_bytes(), &byte == frame.data() ? heartbeat.size() : 0);
+      read_pieces(framing, {{&byte, 1}});
+    }
+  }
+}
+
 TEST(Framing, AnEnvelopeHoldsALimitedNumberOfValues) {
   const auto last_frame = [](Transport transport, size_t values) {
     // The list counts too, and on TCP so do the map around it and its key.

@@ -1,5 +1,5 @@
-// The client's side of ZMTP 3.1 with the NULL mechanism, as DEALER or SUB, and of ZMTP 2.0 as
-// DEALER. The two differ only in the handshake, and in that 2.0 has no commands.
+// The client's side of ZMTP 3.1 with the NULL mechanism, and of ZMTP 2.0, as DEALER or
+// SUB. The two differ only in the handshake, and in that 2.0 has no commands.
 //
 // libzmq 4.2 greets as 3.0. It answers a ping, though its first releases leave out the context, and
 // it takes a subscription only as a message.
@@ -20,8 +20,11 @@ constexpr uint8_t kLongFlag = 2;
 constexpr uint8_t kCommandFlag = 4;
 // Of ZMTP 2.0.
 constexpr size_t kOldGreetingBytes = 14;
+constexpr char kPubType = 1;
+constexpr char kSubType = 2;
 constexpr char kDealerType = 5;
 constexpr char kRouterType = 6;
+constexpr char kXpubType = 9;
 
 std::string big_endian(uint64_t number, size_t width) {
   std::string bytes(width, '\0');
@@ -59,7 +62,10 @@ class Zmtp final : public Framing {
   [[nodiscard]] std::string opening() const override {
     const std::string signature = cat('\xFF', std::string(8, '\0'), '\x7F');
     // The revision, our socket type, and a frame with an empty identity.
-    if (channel_ == Channel::kBulk) return cat(signature, '\x01', kDealerType, '\0', '\0');
+    if (is_2_0()) {
+      return cat(signature, '\x01', channel_ == Channel::kBulk ? kDealerType : kSubType, '\0',
+                 '\0');
+    }
     std::string greeting = signature + "\x03\x01NULL";
     greeting.resize(kGreetingBytes);
     const std::string_view type = channel_ == Channel::kRequest ? "DEALER" : "SUB";
@@ -79,7 +85,7 @@ class Zmtp final : public Framing {
     return zmtp_command("PING", cat(big_endian(0, 2), context.substr(0, kLongestPingContext)));
   }
 
-  // libzmq skips a command that it does not know.
+  // libzmq skips a command that it does not know, even from a peer of ZMTP 2.0.
   [[nodiscard]] std::string filler(size_t bytes) override {
     constexpr size_t kPiece = 128;
     std::string commands;
@@ -96,8 +102,8 @@ class Zmtp final : public Framing {
   // The empty topic would draw every other minion's copy from a filtering master.
   [[nodiscard]] std::string subscriptions(std::string_view minion_id) const override {
     const auto subscription = [this](std::string_view topic) {
-      return is_3_0_ ? cat('\0', big_endian(1 + topic.size(), 1), '\x01', topic)
-                     : zmtp_command("SUBSCRIBE", topic);
+      return is_3_0_ || is_2_0() ? cat('\0', big_endian(1 + topic.size(), 1), '\x01', topic)
+                                 : zmtp_command("SUBSCRIBE", topic);
     };
     std::string bytes = subscription("broadcast");
     if (const auto hash = digest("sha1", minion_id)) bytes += subscription(to_hex(*hash));
@@ -109,6 +115,11 @@ class Zmtp final : public Framing {
     if (!is_3_0_ || has_ponged_) return {};
     return "The peer greets as ZMTP 3.0 and has answered no ping: upgrade its libzmq to 4.2 or "
            "later";
+  }
+
+  [[nodiscard]] size_t heartbeat_bytes() const override {
+    constexpr size_t kHeartbeatBytes = 9;
+    return !is_3_0_ && skip_ == 0 && unread().empty() ? kHeartbeatBytes : 0;
   }
 
   void feed(std::string_view bytes) override { buffer_.append(bytes); }
@@ -126,6 +137,9 @@ class Zmtp final : public Framing {
 
  private:
   [[nodiscard]] std::string_view unread() const { return buffer_.unread(); }
+  [[nodiscard]] bool is_2_0() const {
+    return channel_ == Channel::kBulk || channel_ == Channel::kQuietPublish;
+  }
 
   Result<std::optional<Frame>> read_greeting() {
     const std::string_view bytes = unread();
@@ -133,7 +147,7 @@ class Zmtp final : public Framing {
       return fail("the peer does not speak ZeroMQ");
     }
     if (bytes.size() > 10 && bytes[10] < 3) return fail("the peer's ZeroMQ is older than 4.0");
-    if (channel_ == Channel::kBulk) return read_old_greeting(bytes);
+    if (is_2_0()) return read_old_greeting(bytes);
     if (bytes.size() < kGreetingBytes) return std::nullopt;
     if (bytes.substr(12, 5) != std::string_view("NULL\0", 5)) {
       return fail("the peer wants a ZeroMQ security mechanism, which Salt does not use");
@@ -146,11 +160,14 @@ class Zmtp final : public Framing {
 
   Result<std::optional<Frame>> read_old_greeting(std::string_view bytes) {
     if (bytes.size() < kOldGreetingBytes) return std::nullopt;
-    if (bytes[11] != kRouterType || bytes[12] != 0) return fail("the peer does not speak ZMTP 2.0");
+    const char type = bytes[11];
+    const bool fits =
+        channel_ == Channel::kBulk ? type == kRouterType : type == kPubType || type == kXpubType;
+    if (!fits || bytes[12] != 0) return fail("the peer does not speak ZMTP 2.0");
     skip_ = static_cast<uint8_t>(bytes[13]);  // its identity
     buffer_.skip(kOldGreetingBytes);
     greeted_ = ready_ = true;
-    return Frame{Frame::Kind::kReady};
+    return Frame{Frame::Kind::kReady, std::string(type == kXpubType ? Frame::kBroker : "")};
   }
 
   Result<std::optional<Frame>> read_frame() {

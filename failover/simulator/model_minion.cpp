@@ -103,7 +103,8 @@ void ModelMinion::perform(const Action& action) {
       return master.attempt.reset();
     case Action::Kind::kPromote:
       active_ = std::move(master.attempt);
-      active_->health->set_lanes(kBothLanes);
+      active_->health->set_lanes(health_.full_round_every > 1 ? kBothLanes | kFlow : kBothLanes);
+      active_->health->set_costly(kBothLanes);
       active_->health->handle_round_trip(world_.round_trip);  // that of proving the subscription
       active_->workers.emplace(WorkerWatchOptions{}, world_.random.next(), world_.now());
       return;
@@ -219,6 +220,11 @@ void ModelMinion::watch(const PathPtr& path) {
 
 void ModelMinion::probe(const PathPtr& path, Lanes lanes) {
   const ModelMaster& model = world_.masters[path->master];
+  if ((lanes & kFlow) != 0 && acknowledges(*path)) {
+    later(world_.round_trip, path,
+          [this](const PathPtr& same) { same->health->handle_heard(kFlow, world_.now()); });
+  }
+  lanes &= kBothLanes;
   const Lanes working = working_lanes(*path);
   if (path == active_ && working == kBothLanes && world_.now() < model.download_until) {
     if (lanes == kBothLanes) return download(path, world_.now() + model.queue);
@@ -295,6 +301,21 @@ Lanes ModelMinion::working_lanes(const Path& path) const {
   const Lanes heard =
       model.ailment == Ailment::kDeaf ? kBothLanes ^ model.one_way_lanes : kBothLanes;
   return audible_lanes(path) & heard;
+}
+
+bool ModelMinion::acknowledges(const Path& path) const {
+  const ModelMaster& model = world_.masters[path.master];
+  if (model.ailment != Ailment::kFrozen && model.ailment != Ailment::kPublisherFrozen) {
+    return (working_lanes(path) & kPublishes) != 0;
+  }
+  return model.reachable_at(*path.address) &&
+         path.connected_at >= std::max(model.forgotten_before, model.closed_before);
+}
+
+void ModelMinion::outdate() {
+  later(0s, [this] {
+    if (active_) group_.handle_outdated(world_.now());
+  });
 }
 
 void ModelMinion::check_now() {

@@ -27,6 +27,8 @@ class ModelMinion {
   void check_now();
   // Looks for sockets that a master has closed.
   void notice_closed_sockets();
+  // As after a change of the profile.
+  void outdate();
 
   // The master that would get an answer to a ping now, and the address in use.
   [[nodiscard]] std::optional<size_t> answering() const;
@@ -80,6 +82,7 @@ class ModelMinion {
   // Those on which the master's bytes arrive, and those that work both ways.
   [[nodiscard]] Lanes audible_lanes(const Path& path) const;
   [[nodiscard]] Lanes working_lanes(const Path& path) const;
+  [[nodiscard]] bool acknowledges(const Path& path) const;
 
   World& world_;
   HealthOptions health_;

@@ -29,6 +29,18 @@ class Bug:
 
 BUGS = [
     Bug(
+        "a metered line never has a full round",
+        "failover/health.cpp",
+        "++cheap_rounds_ < options_.full_round_every",
+        "1 < options_.full_round_every",
+    ),
+    Bug(
+        "an outdated connection is renewed for ever",
+        "failover/group.cpp",
+        "address_gone_ = outdated_ = false",
+        "address_gone_ = false",
+    ),
+    Bug(
         "a failback forgets the old master's disconnect",
         "failover/group.cpp",
         "if (active_) actions_.push_back({Action::Kind::kDisconnected",

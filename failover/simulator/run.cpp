@@ -10,6 +10,9 @@ namespace {
 
 HealthOptions pick_health(Random& random) {
   constexpr std::array<Duration, 5> kIntervals = {1s, 2s, 5s, 5s, 30s};
+  // A metered line, as it is and hastened.
+  if (random.chance(0.1)) return {60s, 5s, 5};
+  if (random.chance(0.1)) return {2s, 1s, 5};
   return {.interval = kIntervals.at(random.below(kIntervals.size()))};
 }
 
@@ -43,7 +46,13 @@ class Run {
 
  private:
   [[nodiscard]] Duration slack() const { return 10 * world_.round_trip; }
-  [[nodiscard]] Duration silent_bound() const { return health_.interval + 3s + slack(); }
+  // For a fault that the next round meets, and for one that only a full round does.
+  [[nodiscard]] Duration dead_link_bound() const {
+    return health_.interval + 3 * health_.shortest_timeout + slack();
+  }
+  [[nodiscard]] Duration silent_bound() const {
+    return dead_link_bound() + (health_.full_round_every - 1) * health_.interval;
+  }
 
   void afflict(size_t index, Ailment ailment) {
     ModelMaster& master = world_.masters[index];
@@ -78,7 +87,7 @@ class Run {
         random.chance(0.6) ? minion_->answering().value_or(0) : random.below(world_.masters.size());
     ModelMaster& master = world_.masters[index];
     const auto worst = slow_faults_ ? Ailment::kKeyPending : Ailment::kMute;
-    switch (random.below(11)) {
+    switch (random.below(12)) {
       case 0:
         world_.note("master ", index, " closes its sockets");
         return close_sockets(master);
@@ -104,6 +113,9 @@ class Run {
         master.queue = random.between(0s, 10s);
         master.overflowing = random.chance(0.5);
         return;
+      case 8:
+        world_.note("the connection is outdated");
+        return minion_->outdate();
       default:
         return afflict(index, static_cast<Ailment>(1 + random.below(static_cast<uint64_t>(worst))));
     }
@@ -166,7 +178,7 @@ class Run {
     }
     world_.note("ONE FAULT");
     const int failbacks = minion_->failbacks();
-    Duration bound = silent_bound();
+    Duration bound = dead_link_bound();
     std::optional<size_t> expected = struck;
     const uint64_t kind = random.below(world_.masters.size() > 1 ? 10 : 3);
     if (kind == 0) {
@@ -180,6 +192,11 @@ class Run {
     } else {
       const auto ailment = static_cast<Ailment>(kind - 2);
       afflict(*struck, ailment);
+      const bool one_way = ailment == Ailment::kDeaf || ailment == Ailment::kMute;
+      if (one_way ? world_.masters[*struck].one_way_lanes == kRequests
+                  : ailment != Ailment::kBlackHole) {
+        bound = silent_bound();
+      }
       if (ailment == Ailment::kStopped) bound = 1s + slack();
       if (ailment == Ailment::kWorkersStuck) bound = 2min;
       expected.reset();

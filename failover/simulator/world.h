@@ -16,6 +16,8 @@ namespace holdfast::failover::simulator {
 inline constexpr Lanes kRequests = 1;
 inline constexpr Lanes kPublishes = 2;
 inline constexpr Lanes kBothLanes = kRequests | kPublishes;
+// On a metered line: that the publish connection is acknowledged, which a frozen master's is too.
+inline constexpr Lanes kFlow = 4;
 
 enum class Ailment {
   kNone,

@@ -244,6 +244,26 @@ def test_a_master_that_was_down_blames_only_who_stays_away(world, master, web):
     assert master.of(roaming) == ("unknown", "master_down")
 
 
+@pytest.mark.parametrize("trouble", ["down", "cut_off"])
+def test_those_who_probe_slowly_get_longer_to_come_back(world, master, web, trouble):
+    slow, gone = (world.agent(name, master, interval=60) for name in ("slow", "gone"))
+    world.run(5)
+    for agent in world.agents:
+        agent.is_cut_off = True
+    if trouble == "down":
+        master.stop()
+        master.connections.clear()
+    world.run(300)
+    if trouble == "down":
+        master.start()
+    web.connect(master, reason="reconnect")
+    world.run(75)
+    assert master.of(slow) == ("unknown", f"master_{trouble}")
+    slow.connect(master, reason="reconnect")
+    world.run(45)
+    assert (master.events(slow), master.events(gone)) == (["up"], ["up", "down"])
+
+
 def test_a_master_that_is_cut_off_blames_nobody(world, master, web):
     local = world.agent("local", master, address="127.0.0.1")
     remote = world.agents[:2]

@@ -4,6 +4,12 @@ namespace holdfast::config {
 
 Options link_options() {
   return {
+      {.key = "link.profile",
+       .type = Type::kText,
+       .fallback = "default",
+       .help = "`metered` idles on far fewer bytes, and notices a fault later. It changes the "
+               "defaults of several options; one that is set still wins.",
+       .choices = "default metered"},
       {"link.probe_timeout", Type::kSeconds, "1",
        "The shortest wait for a probe's answer. A link is suspect after one such wait and dead "
        "after two.",
@@ -13,7 +19,8 @@ Options link_options() {
       {"link.worker_probe_timeout", Type::kSeconds, "30",
        "The shortest wait for that probe's answer.", 0.01},
       {"link.renew_interval", Type::kSeconds, "300",
-       "How often the subscription is renewed on TCP. With `transport: ws`, only if this is set."},
+       "How often the subscription is renewed on TCP, and on a metered line to a 3008 master on "
+       "ZeroMQ. With `transport: ws`, only if this is set."},
       {.key = "link.proxy",
        .type = Type::kAny,
        .fallback = "",

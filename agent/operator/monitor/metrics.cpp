@@ -45,6 +45,8 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"master_publishes_taken_total", "masters", "publishes_taken", "Publishes that were taken."},
     {"master_publishes_dropped_total", "masters", "publishes_dropped",
      "Publishes that could not be."},
+    {"master_sent_bytes_total", "masters", "bytes_sent", "Bytes sent to it, with IP's headers."},
+    {"master_received_bytes_total", "masters", "bytes_received", "Bytes received from it."},
     {"master_disconnects_total", "masters", "disconnects", "Connections lost to a fault."},
     {"master_clock_offset_seconds", "masters", "clock_offset_seconds",
      "How far our clock is ahead of this master's, by the ids of its jobs."},

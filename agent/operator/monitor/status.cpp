@@ -53,6 +53,8 @@ Value to_value(const std::vector<api::MasterStatus>& masters) {
         {"dropping_publishes", is_dropping(master)},
         {"publishes_taken", master.publishes_taken},
         {"publishes_dropped", master.publishes_dropped},
+        {"bytes_sent", master.bytes_sent},
+        {"bytes_received", master.bytes_received},
     }));
   }
   return list;

@@ -76,6 +76,11 @@ class Link:
             return self.goodbye.time
         return max(self.word.time, self.trail.heard if self.trail else 0)
 
+    @property
+    def slowness(self) -> float:
+        """How much later than others it finds out that its connection is gone."""
+        return self.limit - _SHORTEST_LIMIT
+
     def is_sought(self, now: float) -> bool:
         if self.trail is None or self.trail.socket or self.goodbye:
             return False

@@ -6,8 +6,8 @@ A minion is blamed for silence only if the master was there to hear it. The mast
     master_cut_off   several minions fall silent, and no connection at all carries anything
     master_stalled   a minion hangs up, and the publisher or the workers do not answer
 
-Until `grace` after the trouble has ended, those who are missing are unknown. Then they are down,
-since the end of the trouble.
+Until `grace` after the trouble has ended, those who are missing are unknown; for longer if they
+probe slowly. Then they are down, since the end of the trouble.
 """
 
 import ipaddress
@@ -63,6 +63,7 @@ class Watch:
         if last.state == UP or last.reason in (s.UNSEEN, *s.EXCUSES):
             word = Word(name, HELLO, last.heard, facts=last.facts)
             link = Link(replace(word, has_alternatives=last.has_alternatives))
+            link.limit = max(link.limit, last.limit)
             link.is_awaited = last.answers_roll_call
             link.excuse = Standing(UNKNOWN, s.MASTER_DOWN, now)
             minion.links[""] = link
@@ -202,7 +203,7 @@ class Watch:
         if excuse := link.excuse:
             # It has had every reason to go to another master, and this one would never learn.
             may_have_left = link.word.has_alternatives and not self._is_shared
-            is_excused = may_have_left or now < excuse.since + self.grace
+            is_excused = may_have_left or now < excuse.since + self.grace + link.slowness
             return excuse._replace(since=link.heard) if is_excused else None
         if way == Way.IN_DOUBT:  # for as long as the others are slow, which is their own choice
             is_brief = now < link.heard + 2 * link.limit
