@@ -7,6 +7,7 @@
 #include "agent/wire/crypto.h"
 #include "agent/wire/trail.h"
 #include "base/clock.h"
+#include "base/log.h"
 
 namespace holdfast::link {
 namespace {
@@ -17,6 +18,11 @@ constexpr Duration kFrequentPings = kAliveInterval * 5 / 2;
 
 // A ping carries the time of its sending in four bytes, which go round in over an hour.
 uint32_t ping_clock() { return static_cast<uint32_t>(mono_now().time_since_epoch().count()); }
+
+wire::Channel channel_for(const Peer& peer, wire::Channel wanted) {
+  const bool harms = wanted == wire::Channel::kBulk && peer.line->heartbeats.old_only_harms();
+  return harms ? wire::Channel::kRequest : wanted;
+}
 
 std::unique_ptr<wire::Framing> framing_for(const Peer& peer, wire::Channel channel, size_t limit) {
   if (peer.transport == wire::Transport::kZeromq) return wire::zmtp_framing(channel, limit);
@@ -29,8 +35,9 @@ std::unique_ptr<wire::Framing> framing_for(const Peer& peer, wire::Channel chann
 Connection::Connection(Context& context, Peer peer, wire::Channel channel, Callbacks callbacks)
     : context_(context),
       peer_(std::move(peer)),
+      channel_(channel_for(peer_, channel)),
       callbacks_(std::make_shared<Callbacks>(std::move(callbacks))),
-      framing_(framing_for(peer_, channel, context.sockets.max_message_bytes)),
+      framing_(framing_for(peer_, channel_, context.sockets.max_message_bytes)),
       timer_(context.loop, [this] { timed_out(); }) {
   open(true);
 }
@@ -363,7 +370,20 @@ void Connection::end_soon(Fault fault) {
   timer_.start(0s);
 }
 
+void Connection::learn_from(const Fault& fault) {
+  const bool quiet = channel_ == wire::Channel::kQuietPublish;
+  if (!peer_.is_zeromq() || (!quiet && channel_ != wire::Channel::kBulk)) return;
+  Heartbeats& heartbeats = peer_.line->heartbeats;
+  if (fault.reason == Reason::kClosed) heartbeats.handle_old_closed(age());
+  if (fault.reason == Reason::kHandshakeFailed && heard_) heartbeats.handle_old_refused();
+  if (!quiet || heartbeats.avoidable()) return;
+  log::warning(peer_.describe(),
+               " keeps no subscription without heartbeats, so this metered line will carry about "
+               "4 MB a day. On the master, upgrade libzmq or raise zmq_heartbeat_ivl");
+}
+
 void Connection::end(const Fault& fault) {
+  learn_from(fault);
   close_socket();
   timer_.stop();
   trail_timer_.stop();

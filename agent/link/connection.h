@@ -51,8 +51,6 @@ class Connection {
 
   [[nodiscard]] const Peer& peer() const { return peer_; }
   [[nodiscard]] bool ready() const { return ready_; }
-  // The peer has sent anything at all.
-  [[nodiscard]] bool heard() const { return heard_; }
   // Since the handshake.
   [[nodiscard]] Duration age() const;
   // The peer is a ZeroMQ broker. Only the publish port's handshake tells.
@@ -87,10 +85,12 @@ class Connection {
   void timed_out();
   void end(const Fault& fault);
   void end_soon(Fault fault);
+  void learn_from(const Fault& fault);
   void close_socket();
 
   Context& context_;
   Peer peer_;
+  wire::Channel channel_ = wire::Channel::kRequest;
   // Shared, so that a callback outlives the connection that it destroys.
   std::shared_ptr<Callbacks> callbacks_;
   std::unique_ptr<wire::Framing> framing_;    // null if bare

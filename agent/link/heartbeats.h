@@ -5,7 +5,7 @@
 //
 //   Our next probe stands in for the answer. The master takes any frame for one, but does not say
 //   how long it waits.
-//   ZMTP 2.0 has no heartbeats. Some releases of libzmq take its handshake for unfinished, and hang
+//   ZMTP 2.0 has no heartbeats. libzmq 4.3.3 and 4.3.4 take its handshake for unfinished, and hang
 //   up after 30 s.
 #pragma once
 
@@ -31,7 +31,7 @@ class Heartbeats {
     if (std::exchange(hung_up_with_, {}) == key) impatient_ = true;
   }
 
-  // About a subscription over ZMTP 2.0. `age` counts from its handshake.
+  // About a connection over ZMTP 2.0. `age` counts from its handshake.
   void handle_old_refused() { ++old_failures_; }
   void handle_old_closed(Duration age) {
     if (std::chrono::abs(age - kHandshakeLimit) < kMargin) ++old_failures_;
@@ -42,10 +42,13 @@ class Heartbeats {
 
   [[nodiscard]] bool answer_can_wait() const { return !impatient_; }
   [[nodiscard]] bool avoidable() const { return heard_ && !old_fails(); }
+  // Then a slow upload, which otherwise needs ZMTP 2.0, is better off without.
+  [[nodiscard]] bool old_only_harms() const { return !heard_ && old_fails(); }
+
+ private:
   // Once may be a master that was stopping.
   [[nodiscard]] bool old_fails() const { return old_failures_ >= 2; }
 
- private:
   bool heard_ = false;
   bool impatient_ = false;
   int old_failures_ = 0;

@@ -2,7 +2,6 @@
 
 #include "agent/wire/messages.h"
 #include "base/clock.h"
-#include "base/log.h"
 
 namespace holdfast::link {
 namespace {
@@ -20,7 +19,6 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
       has_ping_(peer.has_publish_ping()),
       admission_(context.loop, [this] { probe_publisher(); }) {
   const auto on_end = [this](const Fault& fault) {
-    if (!finishing_since_) learn_from(fault);
     if (!finishing_since_ || has_ping_) return callbacks_.on_lost(fault);
     close();
     callbacks_.on_finished();
@@ -67,19 +65,6 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
   if (peer.transport == wire::Transport::kTcp) {
     connection_->send(wire::pack(wire::id_message(identity, shared)));
   }
-}
-
-void Subscription::learn_from(const Fault& fault) {
-  if (!connection_ || !connection_->peer().is_quiet()) return;
-  Heartbeats& heartbeats = connection_->peer().line->heartbeats;
-  if (fault.reason == Reason::kClosed) heartbeats.handle_old_closed(connection_->age());
-  if (fault.reason == Reason::kHandshakeFailed && connection_->heard()) {
-    heartbeats.handle_old_refused();
-  }
-  if (!heartbeats.old_fails()) return;
-  log::warning(connection_->peer().describe(),
-               " keeps no subscription without heartbeats, so this metered line will carry about "
-               "4 MB a day. On the master, upgrade libzmq or raise zmq_heartbeat_ivl");
 }
 
 void Subscription::probe_publisher() {

@@ -58,7 +58,6 @@ class Subscription {
 
  private:
   void answered(Duration round_trip);
-  void learn_from(const Fault& fault);
 
   Context& context_;
   Callbacks callbacks_;

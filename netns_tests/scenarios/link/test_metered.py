@@ -5,6 +5,7 @@ import time
 import pytest
 
 from netns_tests.harness import PUBLISH_PORT, REQUEST_PORT, holds_for, wait_until
+from netns_tests.harness.installed import salt_program
 from netns_tests.harness.proxy import Proxy
 from netns_tests.harness.traffic import Traffic
 from netns_tests.scenarios.fleet.support import Nat, announced, wait_followed, wait_row
@@ -33,6 +34,7 @@ METERED = {"profile": "metered"}
 QUICK = {**METERED, "probe_timeout": 1}
 # So that no test waits 10 s for the first heartbeat.
 CHATTY = {"zmq_heartbeat_ivl": 200}
+LIBZMQ_4_3_4 = "3007.17"  # the release of Salt that brings it
 TRANSPORTS = ["zeromq", "tcp", "ws"]
 
 
@@ -209,6 +211,32 @@ def test_a_guarded_change_that_cuts_it_off_is_undone(lab):
     assert verdict(guard)[0] == 4
     trial_event(master, minion, "undone")
     master.wait_ping(minion)
+
+
+@pytest.mark.long
+@pytest.mark.calm
+def test_a_libzmq_that_drops_the_old_protocol_gets_the_new_one_again(lab):
+    older = lab.directory / "older"
+    older.mkdir()
+    for path in salt_program("python", LIBZMQ_4_3_4).parents[1].glob("lib/*/site-packages/*zmq*"):
+        (older / path.name).symlink_to(path)
+    master = lab.master(config=CHATTY, pythonpath=[older])
+    minion = connected_minion(lab, [master], METERED)
+    minion.log.wait("keeps no subscription without heartbeats")
+    wait_changes(minion, 5)
+    holds_for(lambda: len(changes(minion)) == 5, "the connection stands", 40)
+    assert master.ping(minion)
+
+
+@pytest.mark.long
+@pytest.mark.calm
+def test_a_slow_upload_reaches_such_a_libzmq(lab):
+    master = lab.master(release=LIBZMQ_4_3_4)
+    minion = connected_minion(lab, [master], master_alive_interval=5)
+    fault = lab.limit_rate(minion, "100kbit")
+    jid = master.publish(minion, "cmd.run", "head -c 500000 /dev/zero | tr '\\0' x")
+    fault.wait_hit()
+    assert master.wait_return(jid, minion, timeout=400)["return"] == "x" * 500_000
 
 
 @pytest.mark.long
