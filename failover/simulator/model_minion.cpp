@@ -263,7 +263,7 @@ void ModelMinion::download(const PathPtr& path, MonoTime through_at) {
   Traffic traffic = kPartOfALargeMessage;
   const ModelMaster& model = world_.masters[path->master];
   const bool over = world_.now() >= model.download_until;
-  traffic.unfinished_for = 1s;
+  traffic.unfinished_for = health_.shortest_timeout;
   traffic.acknowledged = over || world_.now() >= through_at;
   path->health->handle_traffic(kPublishes, traffic, world_.now());
   if (over || (traffic.acknowledged && !model.overflowing))

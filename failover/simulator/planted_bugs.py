@@ -103,7 +103,7 @@ BUGS = [
     Bug(
         "an address that the name no longer lists is kept for ever",
         "failover/group.cpp",
-        "address_gone_ ? MonoTime() : renew_at()",
+        "address_gone_ || outdated_ ? MonoTime() : renew_at()",
         "kNever",
     ),
 ]
