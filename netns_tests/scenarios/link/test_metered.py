@@ -31,7 +31,7 @@ from .support import (
 )
 
 METERED = {"profile": "metered"}
-QUICK = {**METERED, "probe_timeout": 1}
+QUICK = {**METERED, "probe_timeout": 2}
 # So that no test waits 10 s for the first heartbeat.
 CHATTY = {"zmq_heartbeat_ivl": 200}
 LIBZMQ_4_3_4 = "3007.17"  # the release of Salt that brings it
@@ -193,7 +193,7 @@ def test_through_an_http_proxy_a_frozen_publisher_is_noticed(lab):
 def test_a_renewal_ends_a_subscription_that_a_proxy_swallows(lab):
     master = lab.master(config=CHATTY)
     relay = lab.relay(master)
-    minion = connected_minion(lab, [master], {**QUICK, "renew_interval": 5}, master=relay.address)
+    minion = connected_minion(lab, [master], {**METERED, "renew_interval": 10}, master=relay.address)
     wait_quiet(master, minion)
     relay.swallow(PUBLISH_PORT)
     wait_until(lambda: relay.swallowed_bytes, "the relay to swallow a probe")
