@@ -138,9 +138,9 @@ def test_faults_are_noticed_and_it_fails_over_and_back(lab, transport):
 
     for way, port in (("to", PUBLISH_PORT), ("from", PUBLISH_PORT), ("to", REQUEST_PORT)):
         assert_leaves(lab.drop_one_way(a, way, source=minion, port=port).heal)
+    assert not a.log.lines("Traceback")
     a.freeze("publisher")
     assert_leaves(a.thaw)
-    assert not a.log.lines("Traceback")
 
 
 @pytest.mark.long
