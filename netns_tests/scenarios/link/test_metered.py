@@ -193,7 +193,9 @@ def test_through_an_http_proxy_a_frozen_publisher_is_noticed(lab):
 def test_a_renewal_ends_a_subscription_that_a_proxy_swallows(lab):
     master = lab.master(config=CHATTY)
     relay = lab.relay(master)
-    minion = connected_minion(lab, [master], {**METERED, "renew_interval": 10}, master=relay.address)
+    minion = connected_minion(
+        lab, [master], {**METERED, "renew_interval": 10}, master=relay.address
+    )
     wait_quiet(master, minion)
     relay.swallow(PUBLISH_PORT)
     wait_until(lambda: relay.swallowed_bytes, "the relay to swallow a probe")
