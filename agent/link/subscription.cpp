@@ -38,22 +38,29 @@ Subscription::Subscription(Context& context, const Peer& peer, const wire::Ident
     checks_.clear();
     answered(round_trip);
   };
+  const auto on_heartbeat = [this] {
+    if (!connection_ || !connection_->peer().is_zeromq() || connection_->to_broker()) return;
+    connection_->peer().line->heartbeats.handle_heard();
+    callbacks_.on_heartbeat();
+  };
   const auto on_ready = [this, id = identity.id] {
     if (!connection_) return;
     connection_->subscribe(id);
     // A broker's connection ends at the broker.
     if (!connection_->to_broker()) connection_->start_trail();
-    if (!has_ping_) connection_->ping();
+    if (!connection_->peer().is_zeromq()) connection_->ping();
     if (context_.sockets.tls && connection_->peer().transport == wire::Transport::kTcp) {
       return admission_.start(kTlsAdmission);
     }
     probe_publisher();
   };
-  connection_.emplace(context, peer, wire::Channel::kPublish,
+  connection_.emplace(context, peer,
+                      peer.is_quiet() ? wire::Channel::kQuietPublish : wire::Channel::kPublish,
                       Connection::Callbacks{.on_ready = on_ready,
                                             .on_bytes = on_bytes,
                                             .on_message = on_message,
                                             .on_pong = on_pong,
+                                            .on_heartbeat = on_heartbeat,
                                             .on_end = on_end});
   if (peer.transport == wire::Transport::kTcp) {
     connection_->send(wire::pack(wire::id_message(identity, shared)));
@@ -86,6 +93,7 @@ void Subscription::answered(Duration round_trip) {
 
 void Subscription::probe_flow() {
   if (!connection_ || has_ping_) return;
+  connection_->peer().line->heartbeats.handle_old_alive(connection_->age());
   meter_.handle_probe(*connection_);
   if (!finishing_since_ && flow_acknowledged()) connection_->send_filler();
 }
