@@ -25,10 +25,17 @@ if(HOLDFAST_WERROR)
 endif()
 add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 
+# What ships is linked by the distribution's own linker; mold only speeds up development.
+find_program(MOLD_PROGRAM mold)
+if(MOLD_PROGRAM AND BUILD_TESTING)
+  add_link_options(-fuse-ld=mold)
+endif()
+
 # Relocations are read at each start, and stay in memory. Packages keep their distribution's flags.
 if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CMAKE_CROSSCOMPILING)
   include(CheckCXXSourceRuns)
-  set(CMAKE_REQUIRED_LINK_OPTIONS -pie -Wl,-z,pack-relative-relocs -Wl,--fatal-warnings)
+  get_directory_property(CMAKE_REQUIRED_LINK_OPTIONS LINK_OPTIONS)  # They choose the linker.
+  list(APPEND CMAKE_REQUIRED_LINK_OPTIONS -pie -Wl,-z,pack-relative-relocs -Wl,--fatal-warnings)
   # A loader that is too old for them leaves the pointer wrong.
   check_cxx_source_runs("int a; int* volatile b = &a; int main() { return b != &a; }"
                         HOLDFAST_HAVE_PACKED_RELOCATIONS)
@@ -50,10 +57,4 @@ if(CCACHE_PROGRAM AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   # With the tree's own path kept out of it, the cache serves every clone.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
                                   ${CCACHE_PROGRAM})
-endif()
-
-# What ships is linked by the distribution's own linker; mold only speeds up development.
-find_program(MOLD_PROGRAM mold)
-if(MOLD_PROGRAM AND BUILD_TESTING)
-  add_link_options(-fuse-ld=mold)
 endif()
