@@ -15,6 +15,9 @@ PACKAGES = {
 # Python's own, and commands and keys of Salt's protocol, which masters of every release share.
 NOT_PRIVATE = {"_current_frames", "_exit", "_fields", "_getframe", "_replace"}
 NOT_PRIVATE |= {"_return", "_minion_event", "_pillar"}
+NOT_PRIVATE |= {"_master_opts", "_master_tops", "_mine_get", "_serve_file", "_file_envs"}
+NOT_PRIVATE |= {"_file_find", "_file_hash", "_file_hash_and_stat", "_file_list"}
+NOT_PRIVATE |= {"_file_list_emptydirs", "_dir_list", "_symlink_list"}
 # Parts of names that are put together.
 NOT_PRIVATE |= {"_on_", "_in", "_master", "_seconds"}
 

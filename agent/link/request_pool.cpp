@@ -1,6 +1,7 @@
 #include "agent/link/request_pool.h"
 
 #include <algorithm>
+#include <bitset>
 
 #include "base/clock.h"
 
@@ -8,12 +9,20 @@ namespace holdfast::link {
 namespace {
 
 constexpr Duration kLongestIdle = 1s;
+// These come in waves, and only on a long line, where a new connection takes several round trips.
+constexpr Duration kLongestIdleAhead = 5s;
 // Starting a large upload again costs more than waiting for it.
 constexpr Duration kBulkPatience = 30s;
 constexpr size_t kCongestingBytes = failover::Health::kCongestingBytes;
 
 api::RequestError no_reply_in(Duration timeout) {
   return {api::RequestError::Kind::kTimedOut, cat("no reply in ", seconds_text(timeout))};
+}
+
+size_t most_connections(const Exchange& exchange) {
+  if (exchange.lane == Lane::kBulk) return 1;
+  if (exchange.lane == Lane::kAhead) return RequestPool::kMostAhead;
+  return RequestPool::kMostConnections + (exchange.urgent ? 3 : 0);
 }
 
 }  // namespace
@@ -67,29 +76,27 @@ void RequestPool::submit(const std::shared_ptr<Exchange>& exchange) {
 std::optional<RequestPool::Slots::iterator> RequestPool::slot_for(const Exchange& exchange) {
   size_t alike = 0;
   for (auto slot = slots_.begin(); slot != slots_.end(); ++slot) {
-    if (slot->bulk != exchange.bulk) continue;
+    if (slot->lane != exchange.lane) continue;
     if (!slot->carrying) return slot;
     ++alike;
   }
-  const size_t most = exchange.bulk ? 1 : kMostConnections + (exchange.urgent ? 3 : 0);
-  if (alike >= most) return std::nullopt;
-  const auto slot =
-      add_slot(slots_.end(), connect(exchange.bulk ? bulk_channel_ : wire::Channel::kRequest));
-  slot->bulk = exchange.bulk;
+  if (alike >= most_connections(exchange)) return std::nullopt;
+  const bool bulk = exchange.lane == Lane::kBulk;
+  const auto slot = add_slot(slots_.end(), connect(bulk ? bulk_channel_ : wire::Channel::kRequest));
+  slot->lane = exchange.lane;
   return slot;
 }
 
 void RequestPool::dispatch() {
-  bool bulk_is_full = false;
-  bool rest_is_full = false;
-  for (size_t i = 0; i < waiting_.size() && !(bulk_is_full && rest_is_full);) {
+  std::bitset<3> full_lanes;
+  for (size_t i = 0; i < waiting_.size() && !full_lanes.all();) {
     const Waiting waiting = waiting_[i];
     const auto exchange = waiting.exchange.lock();
     if (exchange) {
-      bool& is_full = exchange->bulk ? bulk_is_full : rest_is_full;
-      const auto slot = is_full ? std::nullopt : slot_for(*exchange);
+      const auto lane = static_cast<size_t>(exchange->lane);
+      const auto slot = full_lanes.test(lane) ? std::nullopt : slot_for(*exchange);
       if (!slot) {
-        is_full = true;
+        full_lanes.set(lane);
         ++i;
         continue;
       }
@@ -120,7 +127,7 @@ void RequestPool::replied(Slots::iterator slot, Result<Value> message) {
 void RequestPool::ended(Slots::iterator slot, const Fault& fault) {
   if (is_kept(slot)) return callbacks_.on_lost(fault);
   // In case a later libzmq no longer speaks the old protocol.
-  if (slot->bulk && fault.reason == Reason::kHandshakeFailed)
+  if (slot->lane == Lane::kBulk && fault.reason == Reason::kHandshakeFailed)
     bulk_channel_ = wire::Channel::kRequest;
   if (fault.reason == Reason::kConnectTimeout && callbacks_.excused()) {
     take_back(slot);
@@ -143,7 +150,7 @@ void RequestPool::remove(Slots::iterator slot, api::RequestError error) {
   const auto exchange = slot->carrying ? slot->carrying->exchange.lock() : nullptr;
   slots_.erase(slot);
   // The kept connection is never the one for bulk, where a ping would wait behind the upload.
-  if (peer_.has_request_ping() && (slots_.empty() || slots_.front().bulk)) {
+  if (peer_.has_request_ping() && (slots_.empty() || slots_.front().lane != Lane::kUsual)) {
     add_slot(slots_.begin(), connect(wire::Channel::kRequest));
   }
   if (exchange) exchange->done(tl::unexpected(std::move(error)));
@@ -160,7 +167,7 @@ bool RequestPool::speaks_for_the_port(Slots::const_iterator slot) const {
 
 bool RequestPool::carrying_bulk() const {
   return std::any_of(slots_.begin(), slots_.end(),
-                     [](const Slot& slot) { return slot.bulk && slot.carrying; });
+                     [](const Slot& slot) { return slot.lane == Lane::kBulk && slot.carrying; });
 }
 
 void RequestPool::probe() {
@@ -168,7 +175,7 @@ void RequestPool::probe() {
   if (peer_.has_request_ping()) {
     // Only the first one's answer counts. The others' keep middleboxes awake during a slow request.
     for (const Slot& slot : slots_) {
-      if (!slot.bulk) slot.connection->ping();
+      if (slot.lane != Lane::kBulk) slot.connection->ping();
     }
     return;
   }
@@ -206,7 +213,8 @@ bool RequestPool::remove_one_overdue(MonoTime now, bool congested) {
   for (auto slot = slots_.begin(); slot != slots_.end(); ++slot) {
     const Duration quiet = now - slot->active_at;
     if (!slot->carrying) {
-      if (is_kept(slot) || quiet < kLongestIdle) continue;
+      const Duration longest = slot->lane == Lane::kAhead ? kLongestIdleAhead : kLongestIdle;
+      if (is_kept(slot) || quiet < longest) continue;
       slots_.erase(slot);
       return true;
     }
@@ -216,7 +224,7 @@ bool RequestPool::remove_one_overdue(MonoTime now, bool congested) {
       return true;
     }
     if (!is_kept(slot) && !congested && !callbacks_.excused() &&
-        quiet > (slot->bulk ? kBulkPatience : callbacks_.patience()) &&
+        quiet > (slot->lane == Lane::kBulk ? kBulkPatience : callbacks_.patience()) &&
         slot->connection->retransmitting()) {
       remove(slot, {api::RequestError::Kind::kInterrupted, "the connection has gone silent"});
       return true;

@@ -16,6 +16,13 @@
 
 namespace holdfast::link {
 
+// Each lane has connections of its own, so that none waits for another.
+enum class Lane : uint8_t {
+  kUsual,
+  kBulk,
+  kAhead,  // questions that a job may never need the answer to
+};
+
 struct Exchange {
   using Outcome = tl::expected<Value, api::RequestError>;
 
@@ -23,7 +30,7 @@ struct Exchange {
   std::function<Source()> make_envelope;
   std::function<void(Outcome)> done;
   Duration timeout{};
-  bool bulk = false;
+  Lane lane = Lane::kUsual;
   // Sign-ins and probes go first, and a full pool does not hold them up.
   bool urgent = false;
 };
@@ -31,6 +38,7 @@ struct Exchange {
 class RequestPool {
  public:
   static constexpr size_t kMostConnections = 6;  // and one for bulk
+  static constexpr size_t kMostAhead = 16;
   static constexpr size_t kMostWaiting = 10'000;
   static constexpr size_t kBulkBytes = 65536;
 
@@ -74,7 +82,7 @@ class RequestPool {
   struct Slot {
     std::unique_ptr<Connection> connection;
     std::optional<Waiting> carrying;
-    bool bulk = false;
+    Lane lane = Lane::kUsual;
     MonoTime active_at;  // when it last made progress, or fell idle
     uint64_t acknowledged = 0;
     size_t backlog = 0;

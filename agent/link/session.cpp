@@ -39,6 +39,12 @@ tl::unexpected<api::RequestError> request_error(api::RequestError::Kind kind, st
   return tl::unexpected(api::RequestError{kind, std::move(message)});
 }
 
+// The mark is that of holdfast_worker/ahead/flights.py.
+Lane lane_for(const Value& load, size_t bytes) {
+  if (bytes > RequestPool::kBulkBytes) return Lane::kBulk;
+  return load["holdfast_ahead"].as_bool() == true ? Lane::kAhead : Lane::kUsual;
+}
+
 }  // namespace
 
 Session::Session(Context& context, RequestPool& pool, Callbacks callbacks)
@@ -199,7 +205,7 @@ Session::RequestId Session::add_call(api::Request request, size_t bytes, bool ur
       Exchange{.make_envelope = [this, &call] { return envelope_of(call); },
                .done = [this, id](Exchange::Outcome outcome) { replied(id, std::move(outcome)); },
                .timeout = request.timeout,
-               .bulk = bytes > RequestPool::kBulkBytes,
+               .lane = lane_for(request.load, bytes),
                .urgent = urgent});
   call.request = std::move(request);
   call.done = std::move(done);
@@ -238,7 +244,7 @@ void Session::replied(RequestId id, Exchange::Outcome outcome) {
     log::debug("A request is put off: ", opened.error().detail);
     return finish(id, request_error(api::RequestError::Kind::kQueueFull, opened.error().detail));
   }
-  const bool bulk = call.exchange->bulk;
+  const bool bulk = call.exchange->lane == Lane::kBulk;
   if (!opened.error().retry || call.tries >= (bulk ? kMostBulkTries : kMostTries)) {
     return finish(id, request_error(api::RequestError::Kind::kRefused, opened.error().detail));
   }

@@ -5,9 +5,11 @@ Each request has a connection of its own, which is safe across forks and restart
 
 from __future__ import annotations
 
+import functools
 import os
 import socket
 import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import salt.channel.client
@@ -46,6 +48,8 @@ class Daemon:
         # The master that asked for the job in this process. If none did, any group may serve.
         self.master: str | None = None
         self.jid: str | None = None
+        # Takes a request, and the way to send one. A state run may have the reply already.
+        self.shortcut: Callable[[Any, Callable[[Any], bytes]], bytes] = lambda load, ask: ask(load)
 
     def begin(
         self, kind: protocol.Errand, load: Any, patience: Patience, any_group: bool = False
@@ -137,7 +141,8 @@ class Channel:
         if load.get("cmd") == "_minion_event":
             self._daemon.hand_over("event", load)
             return None
-        reply = self._daemon.ask("request", load, self.patience(tries, timeout))
+        ask = functools.partial(self._daemon.ask, "request", patience=self.patience(tries, timeout))
+        reply = self._daemon.shortcut(load, ask)
         return salt.payload.loads(reply, raw=raw)
 
     def crypted_transfer_decode_dictentry(

@@ -53,6 +53,7 @@ _OUTPUT = "the output of commands at a deadline"
 _CHECKS = "naming the check of a state that hung"
 _GUARDS = "holdfast.guarded"
 _RESOURCES = "Salt Resources"
+_AHEAD = "fetching files ahead"
 _FROM_3008 = ((3008, 0),)
 _WITH_QUEUE = ((3006, 30), (3007, 17), (3008, 4))
 
@@ -121,6 +122,15 @@ NAMES = (
     Name("salt.state:'def call('", _GUARDS),
     Name("salt.state:'def call_chunks('", _GUARDS),
     Name("salt.state:'self.call_listen('", _GUARDS),
+    Name("salt.loader.lazy:LoadedFunc", _AHEAD),
+    Name("salt.loader.lazy:'return LoadedFunc('", _AHEAD),
+    Name("salt.loader.lazy:'return \"ext\"'", _AHEAD),
+    Name("salt.state:'def render_highstate('", _AHEAD),
+    Name("salt.states.file:'_gen_recurse_managed_files'", "fetching a directory's files ahead"),
+    Name("salt.utils.templates:TEMPLATE_REGISTRY", _AHEAD),
+    Name("salt.utils.decorators.jinja:JinjaFilter.salt_jinja_filters", _AHEAD),
+    Name("salt.utils.decorators.jinja:JinjaGlobal.salt_jinja_globals", _AHEAD),
+    Name("salt.utils.decorators.jinja:JinjaTest.salt_jinja_tests", _AHEAD),
     Name("salt.utils.minion:running", "state runs that wait for their turn"),
     Name("salt.minion:Minion._handle_payload", _RESOURCES, _FROM_3008),
     Name("salt.minion:Minion._handle_decoded_payload", _RESOURCES, _FROM_3008),
@@ -129,6 +139,7 @@ NAMES = (
     Name("salt.utils.resources:enabled_resource_types", _RESOURCES, ((3008, 7),)),
 )
 _BY_PATH = {name.path: name for name in NAMES}
+JINJA_ADDITIONS = tuple(path for path in _BY_PATH if ".salt_jinja_" in path)
 
 
 @functools.cache
@@ -259,6 +270,10 @@ def pin_state_queue(opts: Any, group: str) -> str | None:
 
 def can_guard_state_runs() -> bool:
     return all(find(name.path) for name in NAMES if name.feature == _GUARDS)
+
+
+def can_fetch_ahead() -> bool:
+    return all(find(name.path) for name in NAMES if name.feature == _AHEAD)
 
 
 def has_resource_types(opts: Any) -> bool:

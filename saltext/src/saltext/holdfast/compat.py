@@ -20,8 +20,10 @@ import salt.acl
 import salt.cache
 import salt.client
 import salt.exceptions
+import salt.fileserver
 import salt.loader
 import salt.loader.context
+import salt.payload
 import salt.utils.args
 import salt.utils.event
 import salt.utils.jid
@@ -29,7 +31,7 @@ import salt.utils.minions
 import salt.utils.process
 import salt.version
 
-from . import codec
+from . import codec, fileserver
 from .errors import HoldfastError, InputError, StoreError, one_line
 from .extension import Extension
 from .job_cache import JobCache
@@ -64,6 +66,7 @@ _ORCHESTRATION = "the holdfast states in orchestrations"
 _RESUMING = "telling an orchestration that ended from one that was cut off"
 _BATCHES = "holdfast.run in batches"
 _FLEET = "telling a minion that has hung up from a master that has stalled"
+_FILES = "answering many questions about files at once"
 _MODULES = "returners and live engines"
 
 NAMES = (
@@ -92,6 +95,8 @@ NAMES = (
     Name("salt.channel.client:ReqChannel.factory", _FLEET),
     Name("salt.master:ClearFuncs.ping", _FLEET),
     Name("salt.client.mixins:SyncClientMixin.low", _RESUMING),
+    Name("salt.fileserver:Fileserver.file_envs", _FILES),
+    Name("salt.fileserver:Fileserver.file_hash_and_stat", _FILES),
     Name("salt.minion:MasterMinion", _MODULES),
     Name("salt.loader.lazy:LazyLoader.missing_fun_string", _MODULES),
 )
@@ -120,6 +125,23 @@ def lost_features() -> tuple[str, ...]:
         f"{feature} may not work: Salt {salt.version.__version__} lacks {', '.join(paths)}"
         for feature, paths in lost.items()
     )
+
+
+@cache
+def serve_files_in_batches() -> None:
+    """Call in the master's main process, before it forks its workers."""
+    if not all(_exists(name.path) for name in NAMES if name.feature == _FILES):
+        return
+    usual = salt.fileserver.Fileserver.file_envs
+
+    @wraps(usual)
+    def file_envs(server: Any, load: Any = None) -> Any:
+        asked = fileserver.questions_in(load)
+        if asked is None:
+            return usual(server, load)
+        return fileserver.answer(server, load.get("id"), asked, salt.payload.dumps)
+
+    salt.fileserver.Fileserver.file_envs = file_envs
 
 
 def release_warnings() -> list[str]:

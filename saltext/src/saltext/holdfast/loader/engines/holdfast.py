@@ -19,7 +19,11 @@ __opts__: dict[str, Any]
 
 
 def __virtual__() -> bool | tuple[bool, str]:
-    return __opts__.get("__role") == "master" or (False, "it runs on a master")
+    if __opts__.get("__role") != "master":
+        return False, "it runs on a master"
+    # The master loads its engines before it starts its workers, and nothing else of ours so early.
+    compat.serve_files_in_batches()
+    return True
 
 
 def start() -> None:
