@@ -134,6 +134,26 @@ TEST_P(WholeConnection, MoreRequestsThanConnectionsEachGetTheirOwnReply) {
   EXPECT_TRUE(std::is_permutation(replies.begin(), replies.end(), asked.begin()));
 }
 
+TEST_P(WholeConnection, QuestionsAskedAheadHoldUpNoOtherRequest) {
+  ASSERT_TRUE(connect_to(a));
+  a.workers_busy = true;
+  int answered = 0;
+  const Value ahead = Value::map({{"cmd", "echo"}, {"holdfast_ahead", true}});
+  for (int i = 0; i < 100; ++i) {
+    link->request({"a", ahead, 10min}, [&](const api::Reply& reply) { answered += reply ? 1 : 0; })
+        .detach();
+  }
+  ASSERT_TRUE(wait([&] { return a.waiting_requests() == 16; }));
+  a.workers_busy = false;
+  ask("a", "result");
+  ASSERT_TRUE(wait([&] { return !replies.empty(); }));
+  EXPECT_THAT(replies, ElementsAre("result"));
+  EXPECT_EQ(a.waiting_requests(), 16);
+  EXPECT_EQ(answered, 0);
+  a.resume_workers();
+  EXPECT_TRUE(wait([&] { return answered == 100; }));
+}
+
 TEST_P(WholeConnection, ANewSharedKeyCostsOneSignInAndNoPublish) {
   ASSERT_TRUE(connect_to(a));
   ScriptedKeys before = a.keys;

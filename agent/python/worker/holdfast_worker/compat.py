@@ -127,10 +127,10 @@ NAMES = (
     Name("salt.loader.lazy:'return \"ext\"'", _AHEAD),
     Name("salt.state:'def render_highstate('", _AHEAD),
     Name("salt.states.file:'_gen_recurse_managed_files'", "fetching a directory's files ahead"),
-    Name("salt.utils.templates:TEMPLATE_REGISTRY", _AHEAD),
-    Name("salt.utils.decorators.jinja:JinjaFilter.salt_jinja_filters", _AHEAD),
-    Name("salt.utils.decorators.jinja:JinjaGlobal.salt_jinja_globals", _AHEAD),
-    Name("salt.utils.decorators.jinja:JinjaTest.salt_jinja_tests", _AHEAD),
+    Name("salt.utils.templates:'TEMPLATE_REGISTRY = {'", _AHEAD),
+    Name("salt.utils.templates:'JinjaFilter.salt_jinja_filters'", _AHEAD),
+    Name("salt.utils.templates:'JinjaGlobal.salt_jinja_globals'", _AHEAD),
+    Name("salt.utils.templates:'JinjaTest.salt_jinja_tests'", _AHEAD),
     Name("salt.utils.minion:running", "state runs that wait for their turn"),
     Name("salt.minion:Minion._handle_payload", _RESOURCES, _FROM_3008),
     Name("salt.minion:Minion._handle_decoded_payload", _RESOURCES, _FROM_3008),
@@ -139,7 +139,6 @@ NAMES = (
     Name("salt.utils.resources:enabled_resource_types", _RESOURCES, ((3008, 7),)),
 )
 _BY_PATH = {name.path: name for name in NAMES}
-JINJA_ADDITIONS = tuple(path for path in _BY_PATH if ".salt_jinja_" in path)
 
 
 @functools.cache

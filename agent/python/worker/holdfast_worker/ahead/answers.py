@@ -35,6 +35,7 @@ class Answers:
         self._frail: set[Question] = set()
         self._bodies: dict[Question, Body] = {}
         self._body_bytes = 0
+        self._given: tuple[Question | None, Body | None] = None, None
 
     def __contains__(self, question: Question) -> bool:
         return question in self._packed
@@ -108,19 +109,15 @@ class Answers:
         self._body_bytes += len(data)
         return data
 
-    def has_body(self, file: Question) -> bool:
-        body, version = self._bodies.get(file), self.last_seen.get(file)
-        return bool(body and version and body.hsum == version.hsum)
-
     def chunk(self, file: Question, start: Any) -> bytes | None:
-        """The reply that the master would give. The empty one at the end lets the content go."""
-        if file not in self._packed or not self.has_body(file):
-            return None
-        body = self._bodies[file]
-        if start not in (0, len(body.data)):
-            return None
-        if start == len(body.data):
+        """The reply that the master would give: all of the file, or the empty one that ends it."""
+        if start == 0:
+            self._given = file, self._bodies.get(file)
             self._drop_body(file)
+        body = self._given[1] if self._given[0] == file else None
+        version = self.last_seen.get(file) if file in self._packed else None
+        if not (body and version and body.hsum == version.hsum and start in (0, len(body.data))):
+            return None
         return questions.pack({"data": body.data[start:], "dest": body.dest})
 
     def _drop_body(self, file: Question) -> None:

@@ -39,7 +39,7 @@ _READERS = _names("""
     defaults deepcopy get merge update
     environ get has_value item items
     event fire_master
-    file basename dirname directory_exists file_exists find get_hash is_link join read readdir
+    file basename dirname directory_exists file_exists get_hash is_link join read readdir
     file readlink search stats
     grains equals filter_by get has_value item items ls
     group info

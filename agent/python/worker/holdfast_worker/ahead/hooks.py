@@ -185,20 +185,25 @@ def _as_kind(kind: Kind, function: Callable[..., Any]) -> Callable[..., Any]:
 @functools.cache
 def _follow_templates() -> None:
     """A state's template is the operator's text, and in any language but Jinja it is a program."""
-    engines = compat.find("salt.utils.templates:TEMPLATE_REGISTRY")
+    engines = importlib.import_module("salt.utils.templates").TEMPLATE_REGISTRY
     for name, engine in engines.items():
         engines[name] = _as_kind(Kind.RENDERS if name == "jinja" else Kind.UNKNOWN, engine)
 
 
-_jinja_additions_seen: dict[str, int] = {}
+_jinja_additions_seen = [0, 0, 0]
 
 
 def _distrust_jinja_additions() -> None:
-    """Filters, tests and globals are called without a loader. Salt only ever adds to them."""
-    for path in compat.JINJA_ADDITIONS:
-        table = compat.find(path)
-        for name, function in list(table.items())[_jinja_additions_seen.get(path, 0) :]:
+    """Filters, globals and tests are called without a loader. Salt only ever adds to them."""
+    module = importlib.import_module("salt.utils.templates")
+    tables = (
+        module.JinjaFilter.salt_jinja_filters,
+        module.JinjaGlobal.salt_jinja_globals,
+        module.JinjaTest.salt_jinja_tests,
+    )
+    for number, table in enumerate(tables):
+        for name, function in list(table.items())[_jinja_additions_seen[number] :]:
             is_known = effects.is_salts_own(function) and name not in effects.JINJA_THAT_REACHES_OUT
             if callable(function) and not is_known:
                 table[name] = _as_kind(Kind.UNKNOWN, function)
-        _jinja_additions_seen[path] = len(table)
+        _jinja_additions_seen[number] = len(table)

@@ -228,9 +228,10 @@ class Run:
         self._requests += 1
         self._credit -= 1
         reply = ask(load)
-        # If this is not the whole of it, the file may change on the way, or may have changed.
-        if not (start == 0 and version and self._take(question, reply, self._answers.epoch)):
-            self._answers.drop(file)
+        if start == 0 and version and self._take(question, reply, self._answers.epoch):
+            return self._answers.chunk(file, start) or reply
+        # It is not all of the version that the run was told of: that may be gone, or go meanwhile.
+        self._answers.drop(file)
         return reply
 
     def _take(self, question: Question, packed: bytes, epoch: int, *, firm: bool = False) -> bool:
