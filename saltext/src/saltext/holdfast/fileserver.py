@@ -70,7 +70,11 @@ def answer(
             found = _ask(server, _load(minion, command, saltenv, path))
         if command == _HASH and found and found[0]:
             is_firm = is_firm and _goes_by_its_name(server.opts["file_roots"], saltenv, path)
-            if found[1] and len(found[1]) > _SIZE_IN_STAT and found[1][_SIZE_IN_STAT] > LARGEST_BODY:
+            if (
+                found[1]
+                and len(found[1]) > _SIZE_IN_STAT
+                and found[1][_SIZE_IN_STAT] > LARGEST_BODY
+            ):
                 too_large.add((saltenv, path))
         if command == _BODY and found and len(found.get("data", "")) > LARGEST_BODY:
             found = None

@@ -34,7 +34,9 @@ def file_at(url: Any, saltenv: str) -> Question | None:
 
 
 def modules_in(saltenv: str, listing: Iterable[str]) -> list[Question]:
-    return [Question(questions.HASH, saltenv, p) for p in sorted(filter(_SYNCED.fullmatch, listing))]
+    return [
+        Question(questions.HASH, saltenv, p) for p in sorted(filter(_SYNCED.fullmatch, listing))
+    ]
 
 
 def files_of_sls(pattern: str, saltenv: str, listing: Collection[str]) -> Iterator[Question]:

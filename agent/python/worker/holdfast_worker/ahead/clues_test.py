@@ -18,7 +18,9 @@ def test_imports_are_found_in_the_usual_spellings():
 
 def test_includes_are_asked_for_as_salt_does():
     expected = ["web/conf/a.sls", "db.sls", "db/init.sls", "web/b.sls"]
-    assert named("include:\n  - .a\n{% if x %}\n  - db\n{% endif %}\n  - ..b\nx:\n  - y\n") == expected
+    assert (
+        named("include:\n  - .a\n{% if x %}\n  - db\n{% endif %}\n  - ..b\nx:\n  - y\n") == expected
+    )
     assert named("include: [.a, db, ..b]") == expected
 
 

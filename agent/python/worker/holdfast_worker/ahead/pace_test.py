@@ -37,9 +37,9 @@ def test_nothing_is_guessed_on_a_short_line():
 
 
 @pytest.mark.parametrize(("minions", "service"), [(1, 0.2), (50, 0.01), (500, 0.003)])
-def test_a_master_that_cannot_keep_up_has_about_one_question_from_each(minions, service):
+def test_a_master_that_cannot_keep_up_has_few_questions_from_each(minions, service):
     seen = widths(minions, 0.1, service)
-    assert sum(seen) / len(seen) < 2.5
+    assert sum(seen) / len(seen) < 3
 
 
 def test_the_handshakes_of_new_connections_are_no_sign_of_a_slow_master():

@@ -70,7 +70,7 @@ class Plan:
         if not self._step.begun:
             self._step.begun = True
             self._history.append(self._step)
-        self._reach = max(self._reach, 2 * self._quiet_steps)
+        self._reach = max(self._reach, self._quiet_steps)
         self._quiet_steps += 1
         if not before <= self._place <= self._queued_to:
             self.rewind()
@@ -102,7 +102,7 @@ class Plan:
     def had_effect(self, *, wasted: bool) -> None:
         """Where effects come close together, as in a first run, each step asks for itself."""
         if wasted:
-            self._reach = max(self._quiet_steps - 1, 0)
+            self._reach = self._quiet_steps // 2
         self._quiet_steps = 0
         if self._is_compiling and self._step.asked:
             self._begin_compiling()

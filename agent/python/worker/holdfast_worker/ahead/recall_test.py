@@ -17,7 +17,10 @@ def test_any_damage_makes_it_empty(tmp_path):
     Recall(str(tmp_path), "job").save(STEPS)
     whole = (tmp_path / "job").read_bytes()
     for place in range(len(whole)):
-        for damaged in (whole[:place], whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]):
+        for damaged in (
+            whole[:place],
+            whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :],
+        ):
             (tmp_path / "job").write_bytes(damaged)
             assert Recall(str(tmp_path), "job").steps == []
 

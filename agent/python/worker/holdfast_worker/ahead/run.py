@@ -34,6 +34,7 @@ Ask = Callable[[dict[str, Any]], bytes]
 
 OLDEST_SECONDS = 60.0
 _ALLOWANCE = 32
+_MASTERS_SHARE = 0.5  # of a repeat that is left out: a long run is then lighter, and not just level
 _COST_IN_A_BATCH = 1 / 16  # of a question, in requests
 _MOST_BYTES_UNDER_WAY = questions.LARGEST_BODY
 _UNKNOWN_SIZE = _MOST_BYTES_UNDER_WAY // 4
@@ -48,7 +49,7 @@ class Run:
         self._pace = Pace()
         self._flights = Flights(daemon, self._pace)
         self._takes_batches: bool | None = None  # until the master has shown it
-        self._credit = float(_ALLOWANCE)
+        self._credit = _ALLOWANCE - 1.0  # one is for finding out whether it takes batches
         self._chunks: object = None
         self._has_forked = False
         self._has_large_unknowns = False
@@ -64,7 +65,9 @@ class Run:
     def end(self) -> None:
         self._flights.close()
         self._memory.save(self._plan.record())
-        log.debug("%d questions for the fileserver took %d requests", self._questions, self._requests)
+        log.debug(
+            "%d questions for the fileserver took %d requests", self._questions, self._requests
+        )
 
     # What the run does
 
@@ -190,6 +193,8 @@ class Run:
             self._plan.rewind()
         if question not in self._answers:
             self._wait_for(question)
+        elif question not in self._unused:
+            self._credit -= _MASTERS_SHARE
         if question not in self._answers and self._takes_batches is not False:
             self._ask_in_a_batch(question, ask)
         packed = self._answers.get(question)

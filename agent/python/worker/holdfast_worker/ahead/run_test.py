@@ -44,7 +44,9 @@ class Master:
         asked = load["holdfast"]["questions"][: self._rng.randint(1, 30)]
         answers = [salt.payload.dumps(self.reply(questions.Question(*q).load())) for q in asked]
         packed = zlib.compress(msgpack.packb([self._unless_failing(each) for each in answers]))
-        return salt.payload.dumps({"holdfast": 1, "answers": packed, "firm": True, "has_tops": False})
+        return salt.payload.dumps(
+            {"holdfast": 1, "answers": packed, "firm": True, "has_tops": False}
+        )
 
     def _unless_failing(self, packed):
         return None if self._rng.random() < 0.02 else packed
@@ -84,7 +86,13 @@ def play(master, directory, script, rng):
         return reply
 
     chunks = [
-        {"state": "file", "fun": "managed", "__id__": n, "name": "/none", "source": f"salt://{path}"}
+        {
+            "state": "file",
+            "fun": "managed",
+            "__id__": n,
+            "name": "/none",
+            "source": f"salt://{path}",
+        }
         for n, path in enumerate(script)
     ]
     for low, path in zip(chunks, script, strict=True):
