@@ -228,7 +228,7 @@ class Story:
             return "test.nop", {}, f"{text}  test.nop: [name: 'x{shown}']\n"
         others = [f"salt://{other}" for other in PATHS[::3]]
         tree = {"name": copy["name"], "source": f"salt://{path[:2]}?saltenv={env}", "clean": True}
-        function, arguments = {
+        states: dict[str, tuple[str, dict[str, Any]]] = {
             "plain": ("file.managed", {**copy, "source": url}),
             "mode": ("file.managed", {**copy, "source": url, "mode": "keep"}),
             "choice": ("file.managed", {**copy, "source": [url, *others]}),
@@ -243,5 +243,5 @@ class Story:
             "file.managed": ("file.managed", {"name": str(on_master), **content}),
             "file.absent": ("file.absent", {"name": str(on_master)}),
             "link": ("file.managed", {"name": str(self._aside(state)), **content}),
-        }[state.kind]
-        return function, arguments, ""
+        }
+        return *states[state.kind], ""
