@@ -126,6 +126,7 @@ NAMES = (
     Name("salt.loader.lazy:'return LoadedFunc('", _AHEAD),
     Name("salt.loader.lazy:'return \"ext\"'", _AHEAD),
     Name("salt.state:'def render_highstate('", _AHEAD),
+    Name("salt.state:'def check_pause('", _AHEAD),
     Name("salt.states.file:'_gen_recurse_managed_files'", "fetching a directory's files ahead"),
     Name("salt.utils.templates:'TEMPLATE_REGISTRY = {'", _AHEAD),
     Name("salt.utils.templates:'JinjaFilter.salt_jinja_filters'", _AHEAD),

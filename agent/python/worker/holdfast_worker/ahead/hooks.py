@@ -10,6 +10,7 @@ import functools
 import importlib
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -20,6 +21,7 @@ from holdfast_worker.ahead.run import Ask, Run
 from holdfast_worker.channel import Daemon
 
 _DIRECTORY = "holdfast_ahead"  # in cachedir, so that it goes when the files go
+_SHORTEST_PAUSE_SECONDS = 1.0  # of state.pause, during which an operator may mend a file
 _RECURSE_FILES = "_gen_recurse_managed_files"
 
 
@@ -170,6 +172,14 @@ def _follow_states() -> None:
             _here.run.will_render(matches)
         return render(state, matches, *more, **options)
 
+    def followed_pause(state: Any, *more: Any, **options: Any) -> Any:
+        began = time.monotonic()
+        verdict = pause(state, *more, **options)
+        if _here.run and time.monotonic() - began >= _SHORTEST_PAUSE_SECONDS:
+            _here.run.had_effect()
+        return verdict
+
+    pause, module.State.check_pause = module.State.check_pause, followed_pause
     module.State.call, module.BaseHighState.render_highstate = followed_call, followed_render
 
 
