@@ -12,16 +12,23 @@ from netns_tests.scenarios.worker.support import assert_succeeded
 
 pytestmark = pytest.mark.long
 
-# A backend that has no files. It notes each request for one, and can make the master slow.
+# A backend that has no files. It notes each request, and can make the master slow.
 WATCHER = """
 import os, time
 
 def envs():
     return []
 
-def find_file(path, saltenv="base", **_):
+def _note(what):
     with open(os.path.join(__opts__["root_dir"], "asked"), "a") as asked:
-        print(path, file=asked)
+        print(what, file=asked)
+
+def file_list(load):
+    _note("a listing")
+    return []
+
+def find_file(path, saltenv="base", **_):
+    _note(path)
     if os.path.exists(os.path.join(__opts__["root_dir"], "slow")):
         time.sleep(0.15)
     return {"path": "", "rel": ""}
