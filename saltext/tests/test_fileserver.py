@@ -84,20 +84,20 @@ def test_each_answer_is_the_fileservers_own(make_server, tmp_path):
         *[["", None]] * 5,
         *[{"data": "", "dest": ""}] * 4,
     ]
-    assert reply["firm"] and not reply["has_tops"]
+    assert reply["firm"] == [0] and not reply["has_tops"]
 
 
 def test_a_backend_knows_who_asks_and_may_fail(make_server):
     paths = ("own/web1", "own/web2", "own/broken", "a")
     reply = ask(make_server("own", "roots"), *((BODY, "base", path) for path in paths))
     assert [each and each["data"] for each in answers(reply)] == ["secret", "", None, "a"]
-    assert not reply["firm"]
+    assert ask(make_server("own", "roots"), (HASH, "base", "a"))["firm"] == []
 
 
 def test_a_file_that_a_dangling_link_could_hide_is_not_firm(make_server, tmp_path):
     (tmp_path / "first").mkdir()
     os.symlink(tmp_path / "not-yet", tmp_path / "first/a")
-    assert not ask(make_server("roots"), (HASH, "base", "a"))["firm"]
+    assert ask(make_server("roots"), (HASH, "base", "a"), (HASH, "base", "d/b"))["firm"] == [1]
 
 
 def test_a_batch_is_bounded(make_server, tmp_path, monkeypatch):

@@ -97,8 +97,7 @@ class Story:
         self._files: dict[Place, str] = {}
         for _ in range(24):
             self._change_a_file()
-        # With one of each, every writer is in every story.
-        groups = [self._reader() for _ in range(8)] + [self._writer(kind) for kind in writers]
+        groups = [self._reader() for _ in writers[::2]] + [self._writer(kind) for kind in writers]
         if self._git:
             groups.append(self._writer("cmd.run", "git"))
         self._random.shuffle(groups)
@@ -146,6 +145,9 @@ class Story:
         files = dict(self._files)
         texts = {"top.sls": "base: {'*': [first, second]}", **_CUSTOM, **self._highstate()}
         files.update({Place("base", "lower", path): text for path, text in texts.items()})
+        # What such a writer makes then hides a file that the run has read already.
+        for state in self._states("link", "file.managed"):
+            files.setdefault(state.place._replace(layer="lower"), "hidden\n")
         for env in ENVS:
             shutil.rmtree(root / env, ignore_errors=True)
             for layer in ("upper", "lower", "git", "aside"):
@@ -156,13 +158,16 @@ class Story:
             path.parent.mkdir(exist_ok=True)
             path.write_text(text)
             path.chmod(0o640 if text[:1] < "8" else 0o755)
-        for state in (each for group in self._groups for each in group if each.kind == "link"):
+        for state in self._states("link"):
             root.joinpath(*state.place).unlink(missing_ok=True)
             root.joinpath(*state.place).symlink_to(self._aside(state))
         if self._git:
             _shell("; ".join(self._commit(env) for env in ENVS), root)
             self._master.runner("fileserver.update", backend="gitfs")
         _shell(self._end_listings(), root)
+
+    def _states(self, *kinds: str) -> list[State]:
+        return [state for group in self._groups for state in group if state.kind in kinds]
 
     def _aside(self, state: State) -> Path:
         return self._master.root / state.place.saltenv / "aside" / state.name

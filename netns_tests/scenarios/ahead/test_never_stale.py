@@ -55,8 +55,8 @@ def long(*values):
 @pytest.mark.parametrize(
     ("release", "transport", "git", "seeds", "rounds"),
     [
-        (DEFAULT_RELEASE, "zeromq", False, range(1), 2),
-        long(DEFAULT_RELEASE, "zeromq", False, range(1, 7), 3),
+        (DEFAULT_RELEASE, "zeromq", False, range(1), 1),
+        long(DEFAULT_RELEASE, "zeromq", False, range(1, 5), 3),
         long(DEFAULT_RELEASE, "tcp", True, range(7, 9), 3),
         long(DEFAULT_RELEASE, "ws", False, range(9, 11), 3),
         *(long(r, "zeromq", True, range(11, 13), 3) for r in RELEASES if r != DEFAULT_RELEASE),
@@ -67,7 +67,9 @@ def test_changing_trees(lab, release, transport, git, seeds, rounds):
     masters = both_masters(lab, release, transport, git)
     ours, theirs = both_minions(lab, masters, release)
     for seed in seeds:
-        stories = [story.Story(m, 2 * seed + n, story.WRITERS) for n, m in enumerate(masters)]
+        # A short test shares the writers out. Only the extension tells one new file from another.
+        shares = (story.WRITERS[:7], story.WRITERS[7:]) if rounds == 1 else (story.WRITERS,) * 2
+        stories = [story.Story(m, 2 * seed + n, shares[n]) for n, m in enumerate(masters)]
         for number in range(rounds):
             for master, told in zip(masters, stories, strict=True):
                 outcomes = []

@@ -61,7 +61,8 @@ def answer(
     deadline, room = time.monotonic() + MOST_SECONDS, MOST_BYTES
     answers: list[bytes | None] = []
     too_large: set[tuple[str, str]] = set()
-    is_firm = _PLAIN_BACKENDS.issuperset(server.opts["fileserver_backend"])
+    firm = []
+    is_plain = _PLAIN_BACKENDS.issuperset(server.opts["fileserver_backend"])
     for command, saltenv, path in asked:
         if answers and (room <= 0 or time.monotonic() >= deadline):
             break
@@ -69,7 +70,8 @@ def answer(
         if command != _BODY or (saltenv, path) not in too_large:
             found = _ask(server, _load(minion, command, saltenv, path))
         if command == _HASH and found and found[0]:
-            is_firm = is_firm and _goes_by_its_name(server.opts["file_roots"], saltenv, path)
+            if is_plain and _goes_by_its_name(server.opts["file_roots"], saltenv, path):
+                firm.append(len(answers))
             if (
                 found[1]
                 and len(found[1]) > _SIZE_IN_STAT
@@ -84,7 +86,7 @@ def answer(
     return {
         "holdfast": VERSION,
         "answers": zlib.compress(msgpack.packb(answers, use_bin_type=True), 3),
-        "firm": is_firm,
+        "firm": firm,
         "has_tops": bool(server.opts.get("master_tops")),
     }
 

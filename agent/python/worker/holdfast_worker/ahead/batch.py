@@ -23,7 +23,7 @@ _MOST_UNPACKED_BYTES = 64 << 20
 class Reply(NamedTuple):
     # For the first so many questions: each as the master would have sent it alone, or None.
     answers: list[bytes | None]
-    firm: bool  # a file that exists can be hidden only by a new one of the same name
+    firm: set[int]  # the places of files that only a new one of the same name can hide
     has_tops: bool  # whether any master_tops are configured
 
 
@@ -40,6 +40,6 @@ def read(packed: bytes) -> Reply | None:
     try:
         inflated = zlib.decompressobj().decompress(fields[b"answers"], _MOST_UNPACKED_BYTES)
         answers = [each if isinstance(each, bytes) else None for each in msgpack.unpackb(inflated)]
-        return Reply(answers, fields[b"firm"] is True, fields[b"has_tops"] is not False)
+        return Reply(answers, set(fields[b"firm"]), fields[b"has_tops"] is not False)
     except (KeyError, TypeError, ValueError, zlib.error):
         return None

@@ -291,13 +291,13 @@ class Run:
             return
         self._has_no_tops = not reply.has_tops
         self._credit -= len(answers) * _COST_IN_A_BATCH
-        for question, answer in zip(asked, answers, strict=False):
+        for place, (question, answer) in enumerate(zip(asked, answers, strict=False)):
             if question.command == questions.BODY:
                 self._contents.wanted.pop(question.file, None)
             else:
                 self._unused.add(question)
             if answer is not None:
-                self._take(question, answer, self._answers.epoch, firm=reply.firm)
+                self._take(question, answer, self._answers.epoch, firm=place in reply.firm)
 
     def _wait_for(self, question: Question) -> None:
         while question in self._flights:

@@ -45,7 +45,7 @@ class Master:
         answers = [salt.payload.dumps(self.reply(questions.Question(*q).load())) for q in asked]
         packed = zlib.compress(msgpack.packb([self._unless_failing(each) for each in answers]))
         return salt.payload.dumps(
-            {"holdfast": 1, "answers": packed, "firm": True, "has_tops": False}
+            {"holdfast": 1, "answers": packed, "firm": list(range(len(asked))), "has_tops": False}
         )
 
     def _unless_failing(self, packed):
