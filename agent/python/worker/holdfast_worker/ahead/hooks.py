@@ -44,18 +44,23 @@ def install(daemon: Daemon) -> None:
         if not run and function.name not in effects.RUNS:
             return call(function, *args, **keywords)
         kind = _kind_of(function, keywords)
-        if kind is Kind.READS and _here.trusted:
-            return call(function, *args, **keywords)
         if kind is Kind.REPORTS and run:
             return _call_state(run, function, functools.partial(call, function), args, keywords)
-        with contextlib.ExitStack() as stack:
-            if kind is Kind.RUN:
-                run = stack.enter_context(_new_run(daemon, function, args, keywords))
-            if run and function.name == effects.SYNC:
-                run.is_syncing = True
-                stack.callback(setattr, run, "is_syncing", False)
-            stack.enter_context(_inside(Kind.READS if _is_sync(function, kind) else kind, run))
+        if kind is Kind.RUN:
+            is_sync = function.name == effects.SYNC
+            with _new_run(daemon, function, args, keywords) as new, _inside(kind, new):
+                _here.trusted = new.is_syncing = is_sync
+                return call(function, *args, **keywords)
+        if kind is not Kind.READS or not run:
+            with _inside(kind, run):
+                return call(function, *args, **keywords)
+        # Nearly all calls, thousands in a run, so this is spelt out.
+        before = _here.trusted, run.is_syncing
+        _here.trusted, run.is_syncing = True, run.is_syncing or function.name == effects.SYNC
+        try:
             return call(function, *args, **keywords)
+        finally:
+            _here.trusted, run.is_syncing = before
 
     loaded.__call__ = followed
     daemon.shortcut = _answer
@@ -85,10 +90,6 @@ def _kind_of(function: Any, keywords: dict[str, Any]) -> Kind:
     return effects.kind_of(function.loader.tag, function.name, keywords, trusted=_here.trusted)
 
 
-def _is_sync(function: Any, kind: Kind) -> bool:
-    return kind is Kind.RUN and function.name == effects.SYNC
-
-
 @contextlib.contextmanager
 def _inside(kind: Kind, run: Run | None) -> Iterator[None]:
     """The run asks nothing during an unknown function, so its start can stand for its effects."""
@@ -98,7 +99,7 @@ def _inside(kind: Kind, run: Run | None) -> Iterator[None]:
     if kind is Kind.RENDERS:
         _distrust_jinja_additions()
     _here.run = None if kind is Kind.UNKNOWN else run
-    _here.trusted = kind in (Kind.READS, Kind.REPORTS)
+    _here.trusted = kind is Kind.REPORTS
     try:
         yield
     finally:
