@@ -35,6 +35,7 @@ from .minion import Minion
 from .pool import Pool
 from .process import Log, Process
 from .relay import Relay
+from .slow_link import SlowLink
 from .waiting import DEADLINE, holds_for, wait_until
 
 __all__ = [
@@ -57,6 +58,7 @@ __all__ = [
     "Pool",
     "Process",
     "Relay",
+    "SlowLink",
     "holdfast_binary",
     "holds_for",
     "isolate",

@@ -114,7 +114,9 @@ class Namespace:
         Until then packets are lost, or leave from an address that the router does not forward.
         """
         state = self.path(f"/sys/class/net/{device}/operstate")
-        wait_until(lambda: state.read_text() == "up\n", f"{device} of {self.name} to come up")
+        # A TUN device works at once, and never says so.
+        if not state.with_name("tun_flags").exists():
+            wait_until(lambda: state.read_text() == "up\n", f"{device} of {self.name} to come up")
         if ":" in address:
             local = ("ip", "-6", "route", "show", "table", "local", address, "dev", device)
             wait_until(lambda: self.run(*local).stdout, f"{self.name} to take {address}")
@@ -187,13 +189,7 @@ class Host(Namespace):
         self.router = router
         self.port = f"to{self.pid}"
         self.addresses: list[str] = []
-        router.ip(
-            f"link add {self.port} type veth peer name eth0 netns {self.pid}",
-            f"address add {GATEWAY}/32 dev {self.port}",
-            f"address add {GATEWAY_V6}/64 dev {self.port} nodad",
-            f"link set {self.port} up",
-        )
-        self.ip("link set eth0 up")
+        self.plug_in()
         self.set_hosts({})
         self.set_nameservers("127.0.0.1")
         self.write("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n")
@@ -202,6 +198,23 @@ class Host(Namespace):
     def address(self) -> str:
         """The oldest address that this host still has."""
         return self.addresses[0]
+
+    def plug_in(self) -> None:
+        """Join the router by a cable without delay."""
+        self.router.ip(f"link add {self.port} type veth peer name eth0 netns {self.pid}")
+        self.bring_up()
+
+    def bring_up(self) -> None:
+        """Set up a new eth0 and its port, with the addresses that this host has had so far."""
+        self.router.ip(
+            f"address add {GATEWAY}/32 dev {self.port}",
+            f"address add {GATEWAY_V6}/64 dev {self.port} nodad",
+            f"link set {self.port} up",
+        )
+        self.ip("link set eth0 up")
+        addresses, self.addresses = self.addresses, []
+        for address in addresses:
+            self.add_address(address)
 
     def add_address(self, address: str | None = None, ipv6: bool = False) -> str:
         address = address or self.router.new_address(ipv6)

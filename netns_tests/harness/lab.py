@@ -18,6 +18,7 @@ from .master import PUBLISH_PORT, REQUEST_PORT, Master
 from .minion import Kind, Minion
 from .pool import Model, Pool
 from .relay import Relay
+from .slow_link import SlowLink
 
 Machine = Host | Master | Minion | Dns | Relay
 
@@ -263,6 +264,17 @@ class Lab:
     def limit_rate(self, target: Machine, rate: str = "1mbit", queue: str = "200ms") -> Fault:
         """Slow the target's link. `queue` is the longest that a packet may wait."""
         return self._keep(faults.RateLimit(_host(target), rate, queue))
+
+    def slow_link(
+        self, target: Machine, round_trip: float, rate: float = 10e6, queue: float | None = None
+    ) -> SlowLink:
+        """Put the target at the end of a long line, best before its programs start.
+
+        `rate` is in bits a second. A packet waits at most `queue` seconds for its turn: by default
+        a round trip, as routers are sized, and no less than 0.2.
+        """
+        queue = max(round_trip, 0.2) if queue is None else queue
+        return self._undo.enter_context(SlowLink(_host(target), round_trip, rate, queue))
 
     def count(self, target: Machine, *, port: int, source: Machine | None = None) -> Fault:
         """No fault: only counts the TCP packets that bring the target a message."""

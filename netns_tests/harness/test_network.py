@@ -136,6 +136,29 @@ def test_loss_and_a_rate_limit_strike_packets(lab, client, server, connect):
         limit.wait_hit()
 
 
+def test_a_slow_link_delays_handshakes_and_data_and_is_subject_to_faults(
+    lab, client, server, connect
+):
+    with lab.slow_link(client, 0.1, rate=2e6) as link:
+        for address in server.addresses:
+            began = time.monotonic()
+            assert client.knock(address, PORT, 30) == "open"
+            assert time.monotonic() - began >= 0.1
+            server.listener.accept()[0].close()
+
+        near, far = connect()
+        began = time.monotonic()
+        far.sendall(bytes(50_000))
+        assert len(near.recv(50_000, socket.MSG_WAITALL)) == 50_000
+        assert time.monotonic() - began >= 50_000 * 8 / 2e6
+        assert link.bytes_received() > 50_000 > link.bytes_sent() > 0
+
+        with lab.blackhole(server, source=client) as fault:
+            assert client.knock(server.address, PORT, 0.3) == "silent"
+            fault.wait_hit()
+    assert carries(near, far)
+
+
 def test_messages_are_counted(lab, server, connect):
     counter = lab.count(server, port=PORT)
     ends = connect()
