@@ -14,6 +14,7 @@ PACKAGES = {
 }
 # Python's own, and commands and keys of Salt's protocol, which masters of every release share.
 NOT_PRIVATE = {"_current_frames", "_exit", "_fields", "_getframe", "_replace"}
+NOT_PRIVATE |= {"_serve_file", "_file_find", "_file_hash"}
 NOT_PRIVATE |= {"_return", "_minion_event", "_pillar"}
 # Parts of names that are put together.
 NOT_PRIVATE |= {"_on_", "_in", "_master", "_seconds"}

@@ -12,7 +12,7 @@ Value essence_of_jobs(const Value& answer) {
     for (const Value& job : answer[part].items()) {
       const Value& progress = job["progress"];
       essence.push(Value::list(
-          {job["jid"], job["reason"], job["long"], progress["number"], progress["output_bytes"]}));
+          {job["jid"], job["reason"], job["long"], progress["number"], progress["output_bytes"], progress["transfer"], progress["waits_for_master"]}));
     }
   }
   return essence;

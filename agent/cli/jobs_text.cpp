@@ -7,15 +7,28 @@ namespace holdfast::cli {
 namespace {
 
 // "state 3 of 20, pkg.installed nginx in web.init, for 42 s"
-std::string progress_in_words(const Value& progress) {
-  if (const auto bytes = progress["output_bytes"].as_uint()) {
-    return size_in_words(*bytes) + " written";
-  }
+std::string state_in_words(const Value& progress) {
   std::string text = cat("state ", progress["number"].describe(), " of ",
                          progress["total"].describe(), ", ", progress["function"].text());
   if (progress["id"].truthy()) text += cat(' ', progress["id"].text());
   if (progress["sls"].truthy()) text += cat(" in ", progress["sls"].text());
   return cat(text, ", for ", seconds_in_words(progress["seconds"]));
+}
+
+std::string progress_in_words(const Value& progress) {
+  if (const auto bytes = progress["output_bytes"].as_uint()) {
+    return size_in_words(*bytes) + " written";
+  }
+  std::string text = progress["number"].is_nil() ? "" : state_in_words(progress);
+  if (const auto bytes = progress["transfer"]["bytes"].as_uint()) {
+    const auto total = progress["transfer"]["total_bytes"].as_uint();
+    text += cat(text.empty() ? "" : "; ", size_in_words(*bytes),
+                total ? " of " + size_in_words(*total) : "", " downloaded");
+  }
+  if (progress["waits_for_master"].truthy()) {
+    text += cat(text.empty() ? "" : "; ", "waiting for a master");
+  }
+  return text;
 }
 
 Row job_row(const Value& job) {

@@ -26,6 +26,7 @@ python::Options python_options(const config::Config& config, std::string log_lev
       .ignore_files = config.restored(),
       .native_functions = jobs::native_function_names(),
       .timeouts = config.value("jobs.timeout"),
+      .outage_wait = config.duration("jobs.outage_wait"),
       .idle_time = config.duration("worker.idle_time"),
       .start_timeout = config.duration("worker.start_timeout"),
       .hang_timeout = config.duration("worker.hang_timeout"),

@@ -3,7 +3,8 @@
 // The process keeps a file in memory open, named kProgressName, with one MessagePack map at its
 // start. That needs no disk and no daemon, and ends with the job. A native command writes
 // `output_bytes`. A state run writes `function`, `id`, `sls`, `number`, `total`, and `since` in
-// seconds of the monotonic clock.
+// seconds of the monotonic clock. Any Python job may add `transfer`, with `bytes` and
+// `total_bytes`, and `waits_for_master`.
 #pragma once
 
 #include <sys/types.h>

@@ -56,6 +56,7 @@ void Connection::open(bool with_tls) {
 
 void Connection::connected() {
   connected_ = true;
+  if (peer_.bare_round_trip == 0s) peer_.bare_round_trip = round_trip();
   const std::optional<ProxyOptions>& proxy = context_.sockets.proxy;
   if (!proxy) return reached();
   // The proxy has a name to look up, and a connection to make.
@@ -105,6 +106,8 @@ void Connection::received(std::string_view bytes) {
     if (over() || bytes.empty()) return;
   }
   if (!bytes.empty()) heard_ = true;
+  const auto window = window_.handle_read(bytes.size(), peer_.bare_round_trip, mono_now());
+  if (window && stream_) limit_receive_window(stream_->fd(), *window);
   if (ready_ && callbacks->on_bytes) {
     std::function(callbacks->on_bytes)(bytes.size());
     if (over()) return;

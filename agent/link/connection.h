@@ -7,6 +7,7 @@
 
 #include "agent/api/masters.h"
 #include "agent/link/context.h"
+#include "agent/link/receive_window.h"
 #include "base/io/stream.h"
 
 namespace holdfast::link {
@@ -86,6 +87,7 @@ class Connection {
   std::unique_ptr<wire::Framing> framing_;    // null if bare
   std::optional<wire::ResponseHead> tunnel_;  // while the proxy has not answered
   std::optional<Tls> tls_;
+  ReceiveWindow window_;
   std::optional<io::Stream> stream_;
   io::Timer timer_;
   std::string trail_secret_;  // empty without a trail

@@ -81,6 +81,10 @@ Fault connect_fault(const Error& error, const Endpoint& peer) {
   return {Reason::kUnreachable, cat("cannot reach ", where, ": ", error.message)};
 }
 
+void limit_receive_window(int fd, size_t bytes) {
+  set_option(fd, IPPROTO_TCP, TCP_WINDOW_CLAMP, static_cast<int>(bytes));
+}
+
 Endpoint source_of(int fd) {
   sockaddr_storage local{};
   socklen_t size = sizeof local;

@@ -19,6 +19,8 @@ namespace holdfast::link {
 [[nodiscard]] bool is_retransmitting(int fd);
 // As the kernel has measured it; zero if it has not.
 [[nodiscard]] Duration round_trip_of(int fd);
+// The peer may have no more than this under way.
+void limit_receive_window(int fd, size_t bytes);
 // Our end of a connection.
 [[nodiscard]] Endpoint source_of(int fd);
 

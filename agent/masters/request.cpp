@@ -26,6 +26,7 @@ Request::Request(io::Loop& loop, api::Masters& masters, Options options, Value l
 void Request::attempt() {
   const Duration left = deadline_ - mono_now();
   if (left <= 0s) {
+    note_outage();
     return finish(tl::unexpected(api::RequestError{
         api::RequestError::Kind::kTimedOut,
         cat("no master answered within ", seconds_text(options_.timeout), ": ", last_problem_)}));
@@ -35,12 +36,17 @@ void Request::attempt() {
       fixed ? options_.master
             : api::serving_master(masters_, options_.group, options_.master, options_.any_group);
   if (!master) {
+    note_outage();
     last_problem_ = "none is connected";
     return timer_.start(kRetryPause);
   }
   in_flight_ = masters_.request(
       {.master = *master, .load = load_, .timeout = std::min(left, options_.try_timeout)},
       [this](api::Reply reply) { settle(std::move(reply)); });
+}
+
+void Request::note_outage() {
+  was_cut_off_ = was_cut_off_ || !api::serving_master(masters_, "", "", true);
 }
 
 void Request::settle(api::Reply reply) {

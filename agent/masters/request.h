@@ -28,8 +28,12 @@ class Request {
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
 
+  // At some time, no master of any group was connected.
+  [[nodiscard]] bool was_cut_off() const { return was_cut_off_; }
+
  private:
   void attempt();
+  void note_outage();
   void settle(api::Reply reply);
   void finish(api::Reply reply);
 
@@ -39,6 +43,7 @@ class Request {
   std::function<void(api::Reply)> on_reply_;
   MonoTime deadline_;
   std::string last_problem_;
+  bool was_cut_off_ = false;
   io::Timer timer_;
   api::Handle in_flight_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "agent/api/groups.h"
 #include "agent/python/codec.h"
@@ -13,6 +14,11 @@ namespace {
 Duration requested_timeout(double wanted) {
   if (std::isnan(wanted) || wanted <= 0) return masters::Request::Options().try_timeout;
   return from_seconds(std::min(wanted, to_seconds(JobRequests::kMaxTimeout)));
+}
+
+// What is fetched ahead has connections of its own.
+bool takes_turns(const Value& load) {
+  return load["cmd"].text() == "_serve_file" && !load["holdfast_ahead"].truthy();
 }
 
 }  // namespace
@@ -34,7 +40,11 @@ void JobRequests::accept(UniqueFd fd) {
       loop_, std::move(fd),
       io::Stream::Callbacks{
           .on_data = [this, client](std::string_view bytes) { read(*client, bytes); },
-          .on_end = [this, client](const auto&) { clients_.erase(client); }});
+          .on_end = [this, client](const auto&) {
+            const bool had_chunk = client->chunk != nullptr;
+            clients_.erase(client);
+            if (had_chunk) send_chunks();
+          }});
 }
 
 void JobRequests::read(Client& client, std::string_view bytes) {
@@ -69,16 +79,7 @@ Result<> JobRequests::serve(Client& client, protocol::Ask ask) {
   switch (ask.kind) {
     case protocol::Errand::kRequest:
       if (ask.load["cmd"].text().empty()) return fail("a request to the master needs a cmd");
-      client.request.emplace(
-          loop_, masters_,
-          masters::Request::Options{.group = group_of(ask),
-                                    .master = master,
-                                    .any_group = ask.any_group,
-                                    .timeout = requested_timeout(ask.timeout),
-                                    .try_timeout = requested_timeout(ask.try_timeout)},
-          std::move(ask.load), [&client](api::Reply reply) {
-            reply ? answer(client, std::move(*reply)) : refuse(client, reply.error());
-          });
+      takes_turns(ask.load) ? line_up(client, std::move(ask)) : send(client, std::move(ask));
       return {};
     case protocol::Errand::kLeave:
       return decode<protocol::LeaveWanted>(std::move(ask.load))
@@ -108,6 +109,54 @@ Result<> JobRequests::serve(Client& client, protocol::Ask ask) {
   return {};
 }
 
+void JobRequests::send(Client& client, protocol::Ask ask) {
+  masters::Request::Options options{.group = group_of(ask),
+                                    .master = ask.master.value_or(""),
+                                    .any_group = ask.any_group,
+                                    .timeout = requested_timeout(ask.timeout),
+                                    .try_timeout = requested_timeout(ask.try_timeout)};
+  const auto on_reply = [this, &client](api::Reply reply) {
+    reply ? answer(client, std::move(*reply)) : refuse(client, reply.error());
+    if (std::exchange(client.chunk, nullptr)) send_chunks();
+  };
+  client.request.emplace(loop_, masters_, std::move(options), std::move(ask.load), on_reply);
+}
+
+void JobRequests::line_up(Client& client, protocol::Ask ask) {
+  std::string group = group_of(ask);
+  const auto other = ask.any_group ? api::serving_master(masters_, group, "", true) : std::nullopt;
+  if (other) group = api::group_of(masters_, *other).value_or(group);
+  const bool first = !ask.load["loc"].truthy();
+  client.chunk = std::make_unique<Chunk>(Chunk{std::move(group), first, std::move(ask)});
+  send_chunks();
+}
+
+// In the order of their coming. Chunks that wait for a group that is away hold up no other's.
+void JobRequests::send_chunks() {
+  struct Count {
+    size_t all = 0;
+    size_t later = 0;
+  };
+  std::map<std::string, Count> under_way;
+  const auto count = [&under_way](const Chunk& chunk) {
+    ++under_way[chunk.group].all;
+    under_way[chunk.group].later += chunk.first ? 0 : 1;
+  };
+  for (const Client& client : clients_) {
+    if (client.chunk && !client.chunk->waiting) count(*client.chunk);
+  }
+  for (Client& client : clients_) {
+    if (!client.chunk) continue;
+    Chunk& chunk = *client.chunk;
+    const auto [all, later] = under_way[chunk.group];
+    if (all >= kMostChunks || (!chunk.first && later >= kMostLaterChunks)) continue;
+    if (auto ask = std::exchange(chunk.waiting, std::nullopt)) {
+      count(chunk);
+      send(client, std::move(*ask));
+    }
+  }
+}
+
 void JobRequests::ask_leave(Client& client, protocol::LeaveWanted wanted) const {
   callbacks_.on_leave({.key = std::move(wanted.key),
                        .attempt = std::move(wanted.attempt),
@@ -130,7 +179,9 @@ void JobRequests::answer(Client& client, Source packed_reply) {
 }
 
 void JobRequests::refuse(Client& client, const api::RequestError& error) {
-  protocol::Outcome outcome{error.message, error.kind == api::RequestError::Kind::kTimedOut};
+  const bool timed_out = error.kind == api::RequestError::Kind::kTimedOut;
+  protocol::Outcome outcome{error.message, timed_out,
+                            timed_out && client.request && client.request->was_cut_off()};
   if (client.stream) client.stream->write(frame(wire::pack(encode(std::move(outcome)))));
 }
 

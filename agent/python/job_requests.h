@@ -41,6 +41,10 @@ class JobRequests {
  public:
   static constexpr size_t kMaxConnections = 1024;
   static constexpr Duration kMaxTimeout = 24h;
+  // A chunk of a file can hold one of a master's six connections for long, so chunks take turns.
+  // That leaves one connection for results, and two for the first chunks, which most files end in.
+  static constexpr size_t kMostChunks = 5;
+  static constexpr size_t kMostLaterChunks = 3;
 
   struct Callbacks {
     std::function<void(OutgoingEvent)> on_event;
@@ -60,18 +64,27 @@ class JobRequests {
   [[nodiscard]] Result<> listen(const std::string& path);
 
  private:
+  struct Chunk {
+    std::string group;  // The one that is likely to serve it.
+    bool first = false;
+    std::optional<protocol::Ask> waiting;
+  };
   struct Client {
     std::optional<io::Stream> stream;
     FrameSplitter frames;
     bool asked = false;
     std::shared_ptr<bool> alive = std::make_shared<bool>();
     std::optional<masters::Request> request;
+    std::unique_ptr<Chunk> chunk;  // Until it is answered.
   };
 
   void accept(UniqueFd fd);
   void read(Client& client, std::string_view bytes);
   [[nodiscard]] Result<> serve(Client& client, std::string message);
   [[nodiscard]] Result<> serve(Client& client, protocol::Ask ask);
+  void send(Client& client, protocol::Ask ask);
+  void line_up(Client& client, protocol::Ask ask);
+  void send_chunks();
   void ask_leave(Client& client, protocol::LeaveWanted wanted) const;
   [[nodiscard]] std::string group_of(const protocol::Ask& ask) const;
   static void answer(Client& client, Source packed_reply);

@@ -50,6 +50,7 @@ struct Start {
   double idle_seconds = 0;
   std::vector<std::string> native_functions;
   Value timeouts = Value::map();  // Seconds by pattern of functions. The first that matches counts.
+  double outage_seconds = 0;      // How long a job's requests wait while no master is connected.
   std::string group_name;
   std::vector<std::string> masters;  // Of this group, as configured.
   bool first_group = true;           // Schedules, beacons and engines belong to it.
@@ -62,8 +63,8 @@ struct Start {
   double wanted_at = 0;  // When the daemon began to wait for a server, in seconds since the boot.
   HOLDFAST_FIELDS(Start, version, daemon_version, config_dir, minion_id, options, own_grains,
                   ignore_files, log_level, state_dir, results_dir, request_socket, idle_seconds,
-                  native_functions, timeouts, group_name, masters, first_group, master, pillar,
-                  has_pillar, snapshot, timetable, reload, wanted_at)
+                  native_functions, timeouts, outage_seconds, group_name, masters, first_group,
+                  master, pillar, has_pillar, snapshot, timetable, reload, wanted_at)
 };
 
 // From every process, each second in which it waits for something other than work.
@@ -281,7 +282,8 @@ struct Ask {
 struct Outcome {
   std::string error;
   bool timed_out = false;
-  HOLDFAST_FIELDS(Outcome, error, timed_out)
+  bool cut_off = false;  // It timed out, and for some of that time no master at all was connected.
+  HOLDFAST_FIELDS(Outcome, error, timed_out, cut_off)
 };
 
 // What would have been in a result file, had the disk taken it.

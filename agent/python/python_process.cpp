@@ -163,7 +163,8 @@ protocol::Start start_message(const Options& options) {
           .request_socket = options.request_socket,
           .idle_seconds = to_seconds(options.idle_time),
           .native_functions = options.native_functions,
-          .timeouts = options.timeouts};
+          .timeouts = options.timeouts,
+          .outage_seconds = to_seconds(options.outage_wait)};
 }
 
 }  // namespace holdfast::python

@@ -33,6 +33,7 @@ struct Options {
   std::vector<std::string> native_functions;  // Python says of each whether it may stay so.
   Value timeouts = Value::map();              // As in jobs::Options.
 
+  Duration outage_wait = 1h;
   Duration idle_time = 60s;
   Duration start_timeout = 600s;
   Duration hang_timeout = 120s;

@@ -7,6 +7,9 @@ Options jobs_options() {
       {"jobs.timeout", Type::kSecondsByFunction, "0",
        "The [deadline](deadlines.md) of jobs: one for all, or a table such as "
        "`{\"state.*\" = \"2h\"}`. 0 is none."},
+      {"jobs.outage_wait", Type::kSeconds, "1h",
+       "How long a job's requests wait while no master at all is connected. With 0 they time out "
+       "as Salt's do."},
       {"jobs.long_after", Type::kSeconds, "15m",
        "How long a job runs before it can show as far longer than usual.", 1},
       {"jobs.max_output_bytes", Type::kBytes, "64MiB",

@@ -5,6 +5,7 @@ Each request has a connection of its own, which is safe across forks and restart
 
 from __future__ import annotations
 
+import contextlib
 import os
 import socket
 import time
@@ -15,11 +16,17 @@ import salt.crypt
 import salt.payload
 from salt.exceptions import SaltClientError, SaltReqTimeoutError
 
-from holdfast_worker import framing, protocol
+from holdfast_worker import framing, progress, protocol
 
 _REDIAL_SECONDS = 0.25
 # The daemon answers when a request's time is up. This much later, the daemon itself is stuck.
 _ANSWER_MARGIN_SECONDS = 10.0
+# A chunk's time stands still while it waits for its turn, and while it is arriving.
+_CHUNK_MARGIN_SECONDS = 3600.0
+
+
+class CutOffError(SaltReqTimeoutError):  # type: ignore[misc]
+    """A request's time is up, and for some of it no master at all was connected."""
 
 
 class Patience(NamedTuple):
@@ -42,6 +49,9 @@ class Daemon:
 
     def __init__(self, path: str, group: str) -> None:
         self._path = path
+        # How long an outage is waited out. Only a job's process can afford that.
+        self.outage_seconds = 0.0
+        self._unanswered_since: float | None = None
         self.group = group
         # The master that asked for the job in this process. If none did, any group may serve.
         self.master: str | None = None
@@ -53,7 +63,9 @@ class Daemon:
         """Send one request. The socket turns readable when finish() has something to read."""
         connection = socket.socket(socket.AF_UNIX)
         try:
-            connection.settimeout(patience.seconds + _ANSWER_MARGIN_SECONDS)
+            is_chunk = kind == "request" and load.get("cmd") == "_serve_file"
+            margin = _CHUNK_MARGIN_SECONDS if is_chunk else _ANSWER_MARGIN_SECONDS
+            connection.settimeout(patience.seconds + margin)
             connect(connection, self._path)
             request = protocol.Ask(
                 version=protocol.SOCKET_VERSION,
@@ -78,21 +90,55 @@ class Daemon:
         with connection:
             fields = salt.payload.loads(framing.read(connection))
             outcome = protocol.decode(fields, protocol.Outcome)
+            if outcome.cut_off:
+                raise CutOffError(outcome.error)
             if outcome.error:
                 raise (SaltReqTimeoutError if outcome.timed_out else SaltClientError)(outcome.error)
             return framing.read(connection)
 
-    def ask(self, kind: protocol.Errand, load: Any, patience: Patience) -> bytes:
-        """Make a request, and make it again if the daemon restarts meanwhile."""
-        deadline = time.monotonic() + patience.seconds
-        while True:
-            left = patience._replace(seconds=max(deadline - time.monotonic(), _REDIAL_SECONDS))
-            try:
-                return self.finish(self.begin(kind, load, left, any_group=self.master is None))
-            except OSError as error:
-                if time.monotonic() >= deadline:
-                    raise SaltReqTimeoutError(f"holdfast is not answering: {error}") from error
-            time.sleep(_REDIAL_SECONDS)
+    def ask(
+        self,
+        kind: protocol.Errand,
+        load: Any,
+        patience: Patience,
+        begun: socket.socket | None = None,
+    ) -> bytes:
+        """Make a request, and make it again after an outage or a restart of the daemon.
+
+        `begun` is from begin(), if that has sent it already.
+        """
+        began = time.monotonic()
+        deadline = began + patience.seconds
+        with contextlib.ExitStack() as waiting:
+            while True:
+                left = patience._replace(seconds=max(deadline - time.monotonic(), _REDIAL_SECONDS))
+                try:
+                    reply = self.finish(begun or self.begin(kind, load, left, self.master is None))
+                    break
+                except CutOffError:
+                    if not self._waits_on(began):
+                        raise
+                    deadline = time.monotonic() + patience.seconds
+                    waiting.pop_all()
+                    waiting.callback(progress.note, "waits_for_master", None)
+                    progress.note("waits_for_master", True)
+                except OSError as error:
+                    is_restart = kind == "request" and isinstance(error, ConnectionResetError)
+                    if is_restart and self._waits_on(began):
+                        deadline = time.monotonic() + patience.seconds
+                    if time.monotonic() >= deadline:
+                        raise SaltReqTimeoutError(f"holdfast is not answering: {error}") from error
+                begun = None
+                time.sleep(_REDIAL_SECONDS)
+        if kind == "request":
+            self._unanswered_since = None
+        return reply
+
+    def _waits_on(self, began: float) -> bool:
+        """A job's requests share the limit, or each of a run's states would wait for all of it."""
+        if self._unanswered_since is None:
+            self._unanswered_since = began
+        return time.monotonic() - self._unanswered_since < self.outage_seconds
 
     def ask_once(self, kind: protocol.Errand, load: Any, patience: Patience) -> Any:
         """For what only this daemon can answer, and not its successor."""

@@ -43,6 +43,7 @@ class Name(NamedTuple):
 
 _JOBS = "running Salt's functions"
 _REQUESTS = "requests to the master through holdfast"
+_DOWNLOADS = "downloads that resume"
 _LOG = "Salt's messages in the log"
 _DISCREET_LOG = "keeping jobs' arguments and results out of the log"
 _REREADING = "reading grains from the configuration again"
@@ -65,6 +66,9 @@ NAMES = (
     Name("salt.channel.client:ReqChannel.factory", _REQUESTS),
     Name("salt.channel.client:AsyncReqChannel.factory", _REQUESTS),
     Name("salt.crypt:SAuth", _REQUESTS),
+    Name("salt.fileclient:RemoteClient.get_file", _DOWNLOADS),
+    Name("salt.fileclient:RemoteClient._cache_loc", _DOWNLOADS),
+    Name("salt.fileclient:RemoteClient._check_proto", _DOWNLOADS),
     Name("salt.loader:grains", "the daemon's pid in the grains"),
     Name("salt.minion:Minion._fire_start_event", "one start event for a job", ((3008, 7),)),
     Name("salt.pillar:'self.channel'", "pillar"),
@@ -255,6 +259,14 @@ def pin_state_queue(opts: Any, group: str) -> str | None:
     base = salt.utils.state.queue_base_dir({"cachedir": opts["cachedir"], "master": group})
     salt.utils.state.queue_base_dir = lambda _opts: base
     return str(salt.utils.state.state_queue_dir(opts))
+
+
+def can_download() -> bool:
+    """A get_file with other parameters may do what ours does not."""
+    if not all(find(name.path) for name in NAMES if name.feature == _DOWNLOADS):
+        return False
+    parameters = inspect.signature(find("salt.fileclient:RemoteClient.get_file")).parameters
+    return list(parameters)[1:] == ["path", "dest", "makedirs", "saltenv", "gzip", "cachedir"]
 
 
 def can_guard_state_runs() -> bool:

@@ -17,7 +17,7 @@ from holdfast_worker import commands, compat, stand_in, state_turn
 from holdfast_worker.journal import Account, Journal
 from holdfast_worker.keeper import Keeper
 from holdfast_worker.minion import WorkerMinion
-from holdfast_worker.progress import Progress
+from holdfast_worker.progress import Progress, make_record
 from holdfast_worker.stand_in import Ending
 
 log = logging.getLogger(__name__)
@@ -101,6 +101,8 @@ def timeout_of(job: Job, timeouts: dict[str, float]) -> float:
 def run(minion: WorkerMinion, job: Job, body: Callable[[], None]) -> None:
     seconds = timeout_of(job, minion.start.timeouts)
     progress = Progress() if any(name.startswith("state.") for name in job.functions) else None
+    if not progress:
+        make_record()
     journal = Journal(seconds) if seconds or not job.in_ledger else None
 
     def follow_and_run() -> None:

@@ -87,6 +87,7 @@ def detach(minion: WorkerMinion, origin: Origin, jid: str | None) -> None:
     minion.results.origin = origin
     minion.daemon.master = origin.master
     minion.daemon.jid = jid if origin.key else None
+    minion.daemon.outage_seconds = minion.start.outage_seconds
 
 
 def _fork(

@@ -15,6 +15,7 @@ import salt.utils.process
 import salt.utils.user
 
 from holdfast_worker import channel, compat, daemon_process, extensions, salt_pillar, settings
+from holdfast_worker.download import get_file
 from holdfast_worker.memory import Memory
 from holdfast_worker.protocol import Start
 from holdfast_worker.resources import Resources
@@ -105,6 +106,7 @@ def build(start: Start, before_grains: Callable[[Any], None] | None = None) -> W
     daemon = channel.Daemon(start.request_socket, start.group)
     channel.install(daemon)
     daemon_process.stand_for(start)
+    get_file.install(daemon, start.state_dir)
     extensions.remember_searches()
     settings.guard_rereading(start)
 

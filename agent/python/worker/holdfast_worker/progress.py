@@ -23,9 +23,12 @@ from holdfast_worker import compat
 from holdfast_worker.journal import Entry, Journal
 
 _LONGEST_NAME = 200
+_MOST_RECORD_BYTES = 4096
 _PLAIN_NAME = re.compile(r"[\w./@+-]+")
 # What stands in for the result of a parallel state until it has ended.
 _STAND_INS = ("Started in a separate process", "Waiting to be started in a separate process")
+
+_records: list[int] = []
 
 
 def _tag_of(low: dict[str, Any]) -> str:
@@ -69,6 +72,27 @@ def descriptor() -> int:
     return os.open(os.devnull, os.O_RDONLY)
 
 
+def make_record() -> int:
+    """In a job's first process. Those that it forks write to the same one."""
+    memory = os.memfd_create("holdfast-progress")
+    _records[:] = [os.dup2(memory, descriptor(), inheritable=False)]
+    os.close(memory)
+    return _records[0]
+
+
+def note(field: str, value: Any) -> None:
+    """Set a field of the job's record, or with None remove it. Outside a job, nothing happens."""
+    for record in _records:
+        with contextlib.suppress(OSError, ValueError):
+            # The rest of a longer one may follow it.
+            unpacker = msgpack.Unpacker(unicode_errors="replace")
+            unpacker.feed(os.pread(record, _MOST_RECORD_BYTES, 0))
+            fields = {**(next(unpacker, None) or {}), field: value}
+            if value is None:
+                del fields[field]
+            os.pwrite(record, msgpack.packb(fields or None), 0)
+
+
 @dataclasses.dataclass
 class _Step:
     low: dict[str, Any]
@@ -85,9 +109,7 @@ class _Step:
 
 class Progress:
     def __init__(self) -> None:
-        memory = os.memfd_create("holdfast-progress")
-        self._fd = os.dup2(memory, descriptor(), inheritable=False)
-        os.close(memory)
+        self._fd = make_record()
         self._chunks: Any = None
         self._private_ids: set[str] = set()
         self._journal: Journal | None = None

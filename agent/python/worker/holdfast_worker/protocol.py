@@ -53,6 +53,7 @@ class Start(Message):
     idle_seconds: float
     native_functions: list[str]
     timeouts: dict[str, float]
+    outage_seconds: float
     group_name: str
     masters: list[str]
     first_group: bool
@@ -254,6 +255,7 @@ class Ask(Message):
 class Outcome(Message):
     error: str = ""
     timed_out: bool = False
+    cut_off: bool = False
 
 
 @dataclass

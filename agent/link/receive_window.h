@@ -1,0 +1,56 @@
+// Keeps a download from filling a deep queue, behind which probes, publishes and the handshakes of
+// new connections would wait for many seconds.
+//
+// The master may have as much under way as arrives in two round trips and half a second. That fills
+// the line and lets the rate grow, and what waits in the queue drains in a round trip and half a
+// second, however many connections share the line.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <utility>
+
+#include "base/time.h"
+
+namespace holdfast::link {
+
+class ReceiveWindow {
+ public:
+  static constexpr size_t kLeastBytes = size_t{16} << 10U;
+  static constexpr size_t kMostBytes = size_t{1} << 30U;
+
+  // Gives the window, when there is a new one. `round_trip` is that of the idle line.
+  [[nodiscard]] std::optional<size_t> handle_read(size_t bytes, Duration round_trip, MonoTime now) {
+    const Duration horizon = 2 * round_trip + 500ms;
+    // A pause, between messages or for a lost packet, says nothing of the line.
+    if (now - std::exchange(last_read_, now) > horizon) return begin(now);
+    bytes_ += bytes;
+    const Duration period = now - began_;
+    if (period < std::max<Duration>(round_trip, 250ms)) return std::nullopt;
+    const double rate = static_cast<double>(bytes_) / to_seconds(period);
+    const auto wanted = static_cast<size_t>(rate * to_seconds(horizon));
+    const bool small_talk = bytes_ < kSmallTalkBytes;
+    begin(now);
+    if (small_talk) return std::nullopt;
+    // Slowly down, since TCP's own start is slower than the line.
+    window_ = std::clamp(std::max(wanted, window_ / 4 * 3), kLeastBytes, kMostBytes);
+    return window_;
+  }
+
+ private:
+  static constexpr size_t kSmallTalkBytes = 2048;
+
+  std::nullopt_t begin(MonoTime now) {
+    began_ = now;
+    bytes_ = 0;
+    return std::nullopt;
+  }
+
+  MonoTime began_{};
+  MonoTime last_read_{};
+  size_t bytes_ = 0;
+  size_t window_ = size_t{128} << 10U;
+};
+
+}  // namespace holdfast::link
