@@ -71,7 +71,7 @@ std::optional<RequestPool::Slots::iterator> RequestPool::slot_for(const Exchange
     if (!slot->carrying) return slot;
     ++alike;
   }
-  const size_t most = exchange.bulk ? 1 : kMostConnections + (exchange.urgent ? 3 : 0);
+  const size_t most = exchange.bulk ? 2 : kMostConnections + (exchange.urgent ? 3 : 0);
   if (alike >= most) return std::nullopt;
   const auto slot =
       add_slot(slots_.end(), connect(exchange.bulk ? bulk_channel_ : wire::Channel::kRequest));

@@ -30,7 +30,7 @@ struct Exchange {
 
 class RequestPool {
  public:
-  static constexpr size_t kMostConnections = 6;  // and one for bulk
+  static constexpr size_t kMostConnections = 6;  // and two for bulk
   static constexpr size_t kMostWaiting = 10'000;
   static constexpr size_t kBulkBytes = 65536;
 

@@ -85,6 +85,42 @@ TEST_F(JobRequestsTest, ARequestEndsWithItsJob) {
   EXPECT_TRUE(loop.run_until([&] { return masters.asked()[0].cancelled; }, 30s));
 }
 
+TEST_F(JobRequestsTest, ATimeoutSaysWhetherEveryMasterWasAway) {
+  const auto outcome = [](bool cut_off) {
+    const char* error = "no master answered within 0.05 s: none is connected";
+    return frame(wire::pack(encode(protocol::Outcome{error, true, cut_off})));
+  };
+  EXPECT_EQ(answer_to(ask({{"master", "a1"}, {"timeout", 0.05}})), outcome(true));
+  masters.set_state("b1", MasterState::kConnected);
+  EXPECT_EQ(answer_to(ask({{"master", "a1"}, {"timeout", 0.05}})), outcome(false));
+}
+
+TEST_F(JobRequestsTest, ChunksTakeTurnsAndLeaveRoomForAllElse) {
+  for (const char* master : {"a1", "b1"}) masters.set_state(master, MasterState::kConnected);
+  const auto chunk = [this](int offset, const char* master = "a1") {
+    ask({{"master", master}, {"load", Value::map({{"cmd", "_serve_file"}, {"loc", offset}})}});
+    // Its answer shows that the daemon has read all before it.
+    answer_to(ask({{"kind", "event"}}));
+  };
+  const auto sent = [this] {
+    std::vector<int64_t> offsets;
+    for (const auto& each : masters.asked())
+      offsets.push_back(each.request.load["loc"].as_int().value_or(-1));
+    return offsets;
+  };
+  for (const int offset : {1, 2, 3, 4, 5, 0, 0, 0}) chunk(offset);
+  chunk(9, "b1");
+  ask({});
+  ASSERT_EQ(master_of_request(6), "a1");
+  EXPECT_THAT(sent(), testing::ElementsAre(1, 2, 3, 0, 0, 9, -1));
+
+  peers.pop_front();
+  ASSERT_EQ(master_of_request(7), "a1");
+  masters.asked()[3].answer("\xc0");
+  masters.asked()[1].answer("\xc0");
+  EXPECT_THAT(sent(), testing::ElementsAre(1, 2, 3, 0, 0, 9, -1, 4, 0, 5));
+}
+
 TEST_F(JobRequestsTest, AnEventOfAJobNamesItsGroup) {
   answer_to(ask({{"kind", "event"}, {"master", "b1"}, {"jid", "7"}}));
   answer_to(ask({{"kind", "event"}}));

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t kDropsAtOnce = 1000;
 constexpr std::int64_t kSmallestReplaced = 1024;
+constexpr std::int64_t kLargeResultBytes = std::int64_t{256} << 10;
 constexpr Uptime kFirstRetry = std::chrono::seconds(5);
 constexpr Uptime kLongestRetry = std::chrono::minutes(30);
 constexpr std::int64_t kMostRetryDoublings = 16;
@@ -159,17 +160,27 @@ void add(Storage& storage, const Options& options, Envelope model, const Value& 
   make_room(storage, options, first_id);
 }
 
-Pick next(Storage& storage, const Route& route, const std::set<std::string>& busy) {
+bool is_large(const Envelope& envelope) {
+  return envelope.kind == Kind::kResult && envelope.size > kLargeResultBytes;
+}
+
+Pick next(Storage& storage, const Route& route, const std::set<std::string>& busy,
+          bool may_be_large) {
   return first_due(
       storage,
       {.order = route.copies ? Selection::Order::kCopyDue : Selection::Order::kDue, .to = route.to},
-      [&busy](const Envelope& envelope) { return !busy.contains(envelope.chain); });
+      [&busy, may_be_large](const Envelope& envelope) {
+        return !busy.contains(envelope.chain) && !busy.contains(envelope.uid) &&
+               (may_be_large || !is_large(envelope));
+      });
 }
 
-Pick next_in_chain(Storage& storage, const Destination& to, const std::string& chain) {
+Pick next_in_chain(Storage& storage, const Destination& to, const std::string& chain,
+                   bool may_be_large) {
   return first_due(storage, {.order = Selection::Order::kChain, .to = to, .chain = chain},
-                   [now = storage.now().uptime](const Envelope& envelope) {
-                     return !envelope.retry_at || *envelope.retry_at <= now;
+                   [now = storage.now().uptime, may_be_large](const Envelope& envelope) {
+                     return (!envelope.retry_at || *envelope.retry_at <= now) &&
+                            (may_be_large || !is_large(envelope));
                    });
 }
 

@@ -42,10 +42,15 @@ enum class Outcome : std::uint8_t { kConfirmed, kRefused, kTooLarge };
 void add(Storage& storage, const Options& options, Envelope model, const Value& load,
          const std::vector<Destination>& destinations);
 
-// The first message of the route that is due and whose chain is not `busy`.
-[[nodiscard]] Pick next(Storage& storage, const Route& route, const std::set<std::string>& busy);
+// A result that may take so long to send that nothing should wait for it.
+[[nodiscard]] bool is_large(const Envelope& envelope);
+
+// The first message of the route that is due, and whose chain and uid are not `busy`.
+[[nodiscard]] Pick next(Storage& storage, const Route& route, const std::set<std::string>& busy,
+                        bool may_be_large = true);
 // The first message of one chain that is due.
-[[nodiscard]] Pick next_in_chain(Storage& storage, const Destination& to, const std::string& chain);
+[[nodiscard]] Pick next_in_chain(Storage& storage, const Destination& to, const std::string& chain,
+                                 bool may_be_large = true);
 void settle(Storage& storage, const Options& options, std::int64_t id, bool copy, Outcome outcome);
 // For a result that a master has confirmed. If it was given up on its way there, the failure in its
 // place has waited behind it, and must not follow.

@@ -167,6 +167,60 @@ TEST_F(Routing, LetsALiveJobOvertakeTheBacklogTakingItsAckAlong) {
   EXPECT_THAT(at("a", 3), ElementsAre("old 1", "salt/job/live/ack/web01", "live"));
 }
 
+Value large_return() { return std::string(5 << 20, 'x'); }
+
+class LargeResults : public Routing {
+ protected:
+  LargeResults() {
+    masters.script = [](const std::string& subject) -> std::optional<api::Reply> {
+      if (subject.starts_with("large")) return std::nullopt;
+      return ScriptedMasters::confirmation();
+    };
+  }
+};
+
+TEST_F(LargeResults, HoldUpNoneOfTheBacklog) {
+  for (const char* jid : {"large 1", "large 2"}) spool->finish(result_of(jid, large_return()), {});
+  spool->finish(result_of("small"), {});
+  ASSERT_TRUE(idle());
+  masters.connect("a");
+  EXPECT_THAT(at("a", 2), ElementsAre("large 1", "small"));
+}
+
+TEST_F(LargeResults, HoldUpNoLiveJob) {
+  masters.connect("a");
+  for (int number = 0; number < 9; ++number) {
+    spool->finish(result_of(cat("large ", number), std::string(300'000, 'x')), {});
+  }
+  spool->finish(result_of("small"), {});
+  EXPECT_THAT(at("a", 2), ElementsAre("large 0", "small"));
+}
+
+TEST_F(LargeResults, OfAScheduleHoldUpNoEventAndNoOtherResult) {
+  masters.connect("a");
+  spool->finish(result_of("large", large_return(), {"site"}), {});
+  spool->send_event({.tag = "event", .to = {"site"}});
+  spool->finish(result_of("small", "done", {"site"}), {});
+  EXPECT_THAT(at("a", 3), ElementsAre("large", "event", "small"));
+}
+
+TEST_F(Routing, SendsLargeResultsOfEveryLaneInTurnAndHoldsADrainingMasterForAll) {
+  masters.connect("b");
+  masters.connect("a");
+  masters.disconnect("b", true);
+  std::vector<int> holds_when_sent;
+  masters.script = [&](const std::string& subject) {
+    if (subject.starts_with("b")) holds_when_sent.push_back(masters.holds);
+    return ScriptedMasters::confirmation();
+  };
+  for (const char* jid : {"b1", "b2"}) spool->finish(result_of(jid, large_return(), {"site", "b"}), {});
+  spool->finish(result_of("a1", large_return()), {});
+  spool->finish(result_of("scheduled", large_return(), {"site"}), {});
+  ASSERT_TRUE(drained());
+  EXPECT_THAT(masters.received["a"], testing::UnorderedElementsAre("a1", "scheduled"));
+  EXPECT_THAT(holds_when_sent, ElementsAre(testing::Gt(0), testing::Gt(0)));
+}
+
 TEST_F(Routing, GoesOnPastWhatAMasterRefuses) {
   masters.script = [](const std::string& subject) -> api::Reply {
     return wire::pack(subject.starts_with("bad") ? Value(false) : Value());

@@ -102,6 +102,17 @@ const std::string* Uploader::master_for(const Route& route) const {
   return active_master(route.to.group);
 }
 
+bool Uploader::takes_large(const Route& route) const {
+  const std::string* master = master_for(route);
+  for (const auto& [other, lane] : lanes_) {
+    for (const auto& [chain, flight] : lane.flights) {
+      const bool same = master != nullptr && flight.master == *master;
+      if (same && !flight.resting_until && outbox::is_large(flight.envelope)) return false;
+    }
+  }
+  return true;
+}
+
 void Uploader::pump() {
   const Uptime now = moment_now().uptime;
   std::optional<Uptime> wake_at;
@@ -121,6 +132,7 @@ std::optional<Uptime> Uploader::pump_lane(const Route& route, Lane& lane, Uptime
   std::erase_if(lane.flights, [&](const auto& entry) {
     const Flight& flight = entry.second;
     if (!flight.resting_until) {
+      if (outbox::is_large(flight.envelope)) return false;
       ++(flight.live ? live_flights : backlog_flights);
       bytes += flight.envelope.size;
     } else if (*flight.resting_until > now) {
@@ -134,7 +146,9 @@ std::optional<Uptime> Uploader::pump_lane(const Route& route, Lane& lane, Uptime
 
   const std::string* master = master_for(route);
   if (master == nullptr || lane.messages == 0) lane.live.clear();
-  if (master == nullptr || (lane.live.empty() && lane.flights.empty() && !lane.looking)) {
+  // A large result that had to wait for another is due by then.
+  const bool due = lane.looking || (lane.messages > 0 && lane.look_at && *lane.look_at <= now);
+  if (master == nullptr || (lane.live.empty() && lane.flights.empty() && !due)) {
     lane.hold.reset();
   } else if (!lane.hold && !lane.live.empty()) {
     lane.hold = masters_.hold(*master);
@@ -152,7 +166,7 @@ std::optional<Uptime> Uploader::pump_lane(const Route& route, Lane& lane, Uptime
 
   const Pacer& pacer = reachable_.at(*master).pacer;
   const bool in_order = route.to.master.empty();
-  const bool full = in_order ? !lane.flights.empty()
+  const bool full = in_order ? lane.flights.contains("")
                              : backlog_flights >= pacer.window() || bytes > kMostBytesInFlight;
   if (full || !lane.look_at) return wake_at;
   const bool paced = !in_order || lane.behind;
@@ -169,8 +183,8 @@ void Uploader::look_for_live(const Route& route, Lane& lane, const std::string& 
   lane.looking = true;
   disk_.ask(
       DiskThread::Sync::kNotNeeded,
-      [to = route.to, chain](Storage& storage, const Options&) {
-        return outbox::next_in_chain(storage, to, chain);
+      [to = route.to, chain, large = takes_large(route)](Storage& storage, const Options&) {
+        return outbox::next_in_chain(storage, to, chain, large);
       },
       [this, route](outbox::Pick pick, bool) {
         lanes_.at(route).looking = false;
@@ -185,8 +199,8 @@ void Uploader::look_for_backlog(const Route& route, Lane& lane) {
   lane.look_at.reset();
   disk_.ask(
       DiskThread::Sync::kNotNeeded,
-      [route, busy = std::move(busy)](Storage& storage, const Options&) {
-        return outbox::next(storage, route, busy);
+      [route, busy = std::move(busy), large = takes_large(route)](Storage& storage, const Options&) {
+        return outbox::next(storage, route, busy, large);
       },
       [this, route](outbox::Pick pick, bool) {
         Lane& looked = lanes_.at(route);
@@ -202,11 +216,14 @@ void Uploader::look_for_backlog(const Route& route, Lane& lane) {
 
 void Uploader::send(const Route& route, Message message, bool live) {
   const std::string* name = master_for(route);
-  if (name == nullptr) return;
+  const bool large = outbox::is_large(message.envelope);
+  // Another lane may have begun one during the look.
+  if (name == nullptr || (large && !takes_large(route))) return;
   Master& master = reachable_.at(*name);
   Lane& lane = lanes_.at(route);
   const Uptime now = moment_now().uptime;
-  const std::string chain = message.envelope.chain;
+  const std::string chain =
+      large && message.envelope.chain.empty() ? message.envelope.uid : message.envelope.chain;
   Flight& flight = lane.flights[chain];
   flight = {.envelope = message.envelope, .master = *name, .live = live, .sent_at = now};
   // As it leaves, and not as it is stored: the minion's key may change in between.
@@ -234,6 +251,9 @@ void Uploader::answered(const Route& route, const std::string& chain, const api:
   flight.request.detach();
   lane.look_at = now;
   if (flight.live) put_first(lane, chain);
+  if (outbox::is_large(flight.envelope)) {
+    for (auto& [other, waiting] : lanes_) waiting.look_at = now;
+  }
 
   if (!reply) {
     no_answer(route, flight, reply.error());

@@ -7,6 +7,9 @@
 // A chain has at most one message in flight, which keeps a job's events ahead of its result. Chains
 // that get a message while their master is there go first; the rest, the backlog, is paced.
 //
+// A master gets one large result at a time. That takes no other message's place, and leaves the
+// order of its group's lane.
+//
 // A message that a master refuses is put off, for longer each time, and what is behind it goes on.
 // One that gets no answer keeps its place, unless that happens three times.
 #pragma once
@@ -68,7 +71,7 @@ class Uploader {
     std::optional<Uptime> look_at;           // None while there is known to be nothing.
     bool behind = true;                      // Its last message had waited for the connection.
     std::deque<std::string> live;            // Chains that go first.
-    std::map<std::string, Flight> flights;   // By chain.
+    std::map<std::string, Flight> flights;   // By chain; a group's large result, by uid.
     std::map<std::int64_t, int> unanswered;  // By message id.
     api::Handle hold;
   };
@@ -76,6 +79,7 @@ class Uploader {
 
   [[nodiscard]] const std::string* active_master(const std::string& group) const;
   [[nodiscard]] const std::string* master_for(const Route& route) const;
+  [[nodiscard]] bool takes_large(const Route& route) const;
   // Returns when the lane next needs a turn, unless something else gives it one.
   std::optional<Uptime> pump_lane(const Route& route, Lane& lane, Uptime now);
   void look_for_live(const Route& route, Lane& lane, const std::string& chain);
