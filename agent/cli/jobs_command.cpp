@@ -11,8 +11,9 @@ Value essence_of_jobs(const Value& answer) {
   for (const char* part : {"jobs", "ended"}) {
     for (const Value& job : answer[part].items()) {
       const Value& progress = job["progress"];
-      essence.push(Value::list(
-          {job["jid"], job["reason"], job["long"], progress["number"], progress["output_bytes"], progress["transfer"], progress["waits_for_master"]}));
+      essence.push(Value::list({job["jid"], job["reason"], job["long"], progress["number"],
+                                progress["output_bytes"], progress["transfer"],
+                                progress["waits_for_master"]}));
     }
   }
   return essence;

@@ -4,4 +4,4 @@ holdfast_part(link
           path.cpp port_check.cpp proxy.cpp request_pool.cpp session.cpp socket.cpp subscription.cpp tls.cpp
   USES api failover io resolver wire OpenSSL::SSL
   TESTS drop_watch_test.cpp key_store_test.cpp link_test.cpp scripted_master.cpp
-        receive_window_test.cpp whole_connection_test.cpp)
+        whole_connection_test.cpp window_test.cpp)

@@ -106,7 +106,8 @@ void Connection::received(std::string_view bytes) {
     if (over() || bytes.empty()) return;
   }
   if (!bytes.empty()) heard_ = true;
-  const auto window = window_.handle_read(bytes.size(), peer_.bare_round_trip, mono_now());
+  const auto window =
+      download_window_.handle_arrival(bytes.size(), peer_.bare_round_trip, mono_now());
   if (window && stream_) limit_receive_window(stream_->fd(), *window);
   if (ready_ && callbacks->on_bytes) {
     std::function(callbacks->on_bytes)(bytes.size());
@@ -258,6 +259,16 @@ void Connection::subscribe(std::string_view minion_id) {
 void Connection::half_close() {
   keep_trail(0s);
   if (stream_) stream_->shutdown();
+}
+
+void Connection::limit_upload() {
+  const uint64_t before = std::exchange(uploaded_, std::max(uploaded_, acknowledged()));
+  const auto window =
+      upload_window_.handle_arrival(uploaded_ - before, peer_.bare_round_trip, mono_now());
+  if (!window || !stream_) return;
+  // This ends the kernel's own tuning for good, so it waits until a queue shows.
+  upload_limited_ = upload_limited_ || round_trip() > Window::horizon_of(peer_.bare_round_trip);
+  if (upload_limited_) limit_send_buffer(stream_->fd(), *window);
 }
 
 size_t Connection::backlog() const {

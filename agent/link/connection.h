@@ -7,7 +7,7 @@
 
 #include "agent/api/masters.h"
 #include "agent/link/context.h"
-#include "agent/link/receive_window.h"
+#include "agent/link/window.h"
 #include "base/io/stream.h"
 
 namespace holdfast::link {
@@ -42,6 +42,8 @@ class Connection {
   void send_filler();
   void subscribe(std::string_view minion_id);
   void half_close();
+  // To be called every quarter of a second while something is sent. See window.h.
+  void limit_upload();
   // From now on every ping, pong and filler ends on a mark. See wire/trail.h.
   void start_trail();
   // Sends a filler whenever nothing else has been sent for about this long. Zero is never.
@@ -87,7 +89,10 @@ class Connection {
   std::unique_ptr<wire::Framing> framing_;    // null if bare
   std::optional<wire::ResponseHead> tunnel_;  // while the proxy has not answered
   std::optional<Tls> tls_;
-  ReceiveWindow window_;
+  Window download_window_;
+  Window upload_window_;
+  uint64_t uploaded_ = 0;
+  bool upload_limited_ = false;
   std::optional<io::Stream> stream_;
   io::Timer timer_;
   std::string trail_secret_;  // empty without a trail

@@ -51,7 +51,7 @@ struct Peer {
   Endpoint endpoint;  // with a proxy, the proxy's address and the master's port
   wire::Transport transport = wire::Transport::kZeromq;
   bool proxied = false;
-  // Of the first connection's handshake, which no download of ours can have held up.
+  // Of the first connection's handshake, which no transfer of ours can have held up.
   Duration bare_round_trip{};
 
   [[nodiscard]] Peer at_port(uint16_t port) const {

@@ -192,6 +192,7 @@ bool RequestPool::note_progress(Slot& slot, MonoTime now) {
   const bool downloading =
       std::exchange(slot.received, 0) > kCongestingBytes || slot.meter.in_a_slow_message(now);
   if (!slot.carrying) return false;
+  if (backlog > kCongestingBytes) slot.connection->limit_upload();
   if (sent || backlog == 0) slot.active_at = now;
   if (!(sent && uploading) && !downloading) return false;
   sent&& uploading ? callbacks_.on_upload() : callbacks_.on_download();

@@ -85,6 +85,14 @@ void limit_receive_window(int fd, size_t bytes) {
   set_option(fd, IPPROTO_TCP, TCP_WINDOW_CLAMP, static_cast<int>(bytes));
 }
 
+void limit_send_buffer(int fd, size_t bytes) {
+  // The kernel doubles it, and counts its own records against that.
+  const int size = static_cast<int>(bytes / 3 * 2);
+  if (setsockopt(fd, SOL_SOCKET, SO_SNDBUFFORCE, &size, sizeof size) != 0) {
+    set_option(fd, SOL_SOCKET, SO_SNDBUF, size);
+  }
+}
+
 Endpoint source_of(int fd) {
   sockaddr_storage local{};
   socklen_t size = sizeof local;

@@ -21,6 +21,8 @@ namespace holdfast::link {
 [[nodiscard]] Duration round_trip_of(int fd);
 // The peer may have no more than this under way.
 void limit_receive_window(int fd, size_t bytes);
+// And we about this much.
+void limit_send_buffer(int fd, size_t bytes);
 // Our end of a connection.
 [[nodiscard]] Endpoint source_of(int fd);
 

@@ -40,11 +40,12 @@ void JobRequests::accept(UniqueFd fd) {
       loop_, std::move(fd),
       io::Stream::Callbacks{
           .on_data = [this, client](std::string_view bytes) { read(*client, bytes); },
-          .on_end = [this, client](const auto&) {
-            const bool had_chunk = client->chunk != nullptr;
-            clients_.erase(client);
-            if (had_chunk) send_chunks();
-          }});
+          .on_end =
+              [this, client](const auto&) {
+                const bool had_chunk = client->chunk != nullptr;
+                clients_.erase(client);
+                if (had_chunk) send_chunks();
+              }});
 }
 
 void JobRequests::read(Client& client, std::string_view bytes) {

@@ -213,7 +213,8 @@ TEST_F(Routing, SendsLargeResultsOfEveryLaneInTurnAndHoldsADrainingMasterForAll)
     if (subject.starts_with("b")) holds_when_sent.push_back(masters.holds);
     return ScriptedMasters::confirmation();
   };
-  for (const char* jid : {"b1", "b2"}) spool->finish(result_of(jid, large_return(), {"site", "b"}), {});
+  for (const char* jid : {"b1", "b2"})
+    spool->finish(result_of(jid, large_return(), {"site", "b"}), {});
   spool->finish(result_of("a1", large_return()), {});
   spool->finish(result_of("scheduled", large_return(), {"site"}), {});
   ASSERT_TRUE(drained());

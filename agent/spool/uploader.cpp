@@ -199,9 +199,8 @@ void Uploader::look_for_backlog(const Route& route, Lane& lane) {
   lane.look_at.reset();
   disk_.ask(
       DiskThread::Sync::kNotNeeded,
-      [route, busy = std::move(busy), large = takes_large(route)](Storage& storage, const Options&) {
-        return outbox::next(storage, route, busy, large);
-      },
+      [route, busy = std::move(busy), large = takes_large(route)](
+          Storage& storage, const Options&) { return outbox::next(storage, route, busy, large); },
       [this, route](outbox::Pick pick, bool) {
         Lane& looked = lanes_.at(route);
         looked.looking = false;

@@ -1,4 +1,4 @@
-#include "agent/link/receive_window.h"
+#include "agent/link/window.h"
 
 #include <gtest/gtest.h>
 
@@ -14,7 +14,7 @@ class DeepQueue {
   void run(Duration time) {
     for (const MonoTime end = now_ + time; now_ < end; now_ += 10ms) {
       const auto bytes = static_cast<size_t>(rate_ * use() / 100);
-      window_ = policy_.handle_read(bytes, round_trip_, now_).value_or(window_);
+      window_ = policy_.handle_arrival(bytes, round_trip_, now_).value_or(window_);
     }
   }
   [[nodiscard]] double use() const { return std::min(1.0, under_way() / to_seconds(round_trip_)); }
@@ -27,11 +27,11 @@ class DeepQueue {
   double rate_;
   Duration round_trip_;
   MonoTime now_ = MonoTime() + 1h;
-  ReceiveWindow policy_;
+  Window policy_;
   size_t window_ = size_t{64} << 10U;
 };
 
-TEST(ReceiveWindow, FillsTheLineAndKeepsItsQueueShortAsTheRateChanges) {
+TEST(Window, FillsTheLineAndKeepsItsQueueShortAsTheRateChanges) {
   for (const Duration round_trip : {1ms, 100ms, 600ms}) {
     DeepQueue line(1, round_trip);
     for (const double rate : {125e3, 125e6, 32e3, 1.25e6}) {
@@ -43,11 +43,11 @@ TEST(ReceiveWindow, FillsTheLineAndKeepsItsQueueShortAsTheRateChanges) {
   }
 }
 
-TEST(ReceiveWindow, IsNotJudgedByPausesOrHeartbeats) {
-  ReceiveWindow window;
+TEST(Window, IsNotJudgedByPausesOrHeartbeats) {
+  Window window;
   MonoTime now = MonoTime() + 1h;
-  for (int i = 0; i < 20; ++i) EXPECT_FALSE(window.handle_read(60'000, 100ms, now += 1s));
-  for (int i = 0; i < 20; ++i) EXPECT_FALSE(window.handle_read(30, 100ms, now += 100ms));
+  for (int i = 0; i < 20; ++i) EXPECT_FALSE(window.handle_arrival(60'000, 100ms, now += 1s));
+  for (int i = 0; i < 20; ++i) EXPECT_FALSE(window.handle_arrival(30, 100ms, now += 100ms));
 }
 
 }  // namespace

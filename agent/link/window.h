@@ -1,7 +1,7 @@
-// Keeps a download from filling a deep queue, behind which probes, publishes and the handshakes of
+// Keeps a transfer from filling a deep queue, behind which probes, publishes and the handshakes of
 // new connections would wait for many seconds.
 //
-// The master may have as much under way as arrives in two round trips and half a second. That fills
+// The sender may have as much under way as arrives in two round trips and half a second. That fills
 // the line and lets the rate grow, and what waits in the queue drains in a round trip and half a
 // second, however many connections share the line.
 #pragma once
@@ -15,16 +15,19 @@
 
 namespace holdfast::link {
 
-class ReceiveWindow {
+class Window {
  public:
   static constexpr size_t kLeastBytes = size_t{16} << 10U;
   static constexpr size_t kMostBytes = size_t{1} << 30U;
 
+  [[nodiscard]] static Duration horizon_of(Duration round_trip) { return 2 * round_trip + 500ms; }
+
   // Gives the window, when there is a new one. `round_trip` is that of the idle line.
-  [[nodiscard]] std::optional<size_t> handle_read(size_t bytes, Duration round_trip, MonoTime now) {
-    const Duration horizon = 2 * round_trip + 500ms;
+  [[nodiscard]] std::optional<size_t> handle_arrival(size_t bytes, Duration round_trip,
+                                                     MonoTime now) {
+    const Duration horizon = horizon_of(round_trip);
     // A pause, between messages or for a lost packet, says nothing of the line.
-    if (now - std::exchange(last_read_, now) > horizon) return begin(now);
+    if (now - std::exchange(last_arrival_, now) > horizon) return begin(now);
     bytes_ += bytes;
     const Duration period = now - began_;
     if (period < std::max<Duration>(round_trip, 250ms)) return std::nullopt;
@@ -48,7 +51,7 @@ class ReceiveWindow {
   }
 
   MonoTime began_{};
-  MonoTime last_read_{};
+  MonoTime last_arrival_{};
   size_t bytes_ = 0;
   size_t window_ = size_t{128} << 10U;
 };
