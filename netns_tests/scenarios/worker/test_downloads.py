@@ -117,7 +117,9 @@ def test_a_full_disk_fails_only_what_does_not_fit_and_keeps_the_old_file(lab):
         minion.host.run("mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", directory)
     minion.host.run("sh", "-c", f"cd {small}; echo old > plain; echo old > one; ln one other")
     for name in ("plain", "other"):
-        assert "No space left" in master.call(minion, "cp.get_file", "salt://big", f"{small}/{name}")
+        assert "No space left" in master.call(
+            minion, "cp.get_file", "salt://big", f"{small}/{name}"
+        )
     assert minion.host.run("sh", "-c", f"cd {small}; cat $(ls -A)").stdout == "old\n" * 3
     assert minion.host.path(master.call(minion, "cp.cache_file", "salt://big")).read_bytes() == data
     assert minion.host.run("find", store, "-type", "f").stdout == ""

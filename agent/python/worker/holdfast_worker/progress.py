@@ -1,4 +1,4 @@
-"""Follows a state run from inside its process, and shows the daemon which state it is in.
+"""Shows the daemon how far a job has come, and follows a state run from inside its process.
 
 agent/jobs/progress.h says how the daemon reads that.
 """
@@ -28,7 +28,7 @@ _PLAIN_NAME = re.compile(r"[\w./@+-]+")
 # What stands in for the result of a parallel state until it has ended.
 _STAND_INS = ("Started in a separate process", "Waiting to be started in a separate process")
 
-_records: list[int] = []
+_records: list[tuple[int, os.stat_result]] = []
 
 
 def _tag_of(low: dict[str, Any]) -> str:
@@ -75,19 +75,24 @@ def descriptor() -> int:
 def make_record() -> int:
     """In a job's first process. Those that it forks write to the same one."""
     memory = os.memfd_create("holdfast-progress")
-    _records[:] = [os.dup2(memory, descriptor(), inheritable=False)]
+    record = os.dup2(memory, descriptor(), inheritable=False)
     os.close(memory)
-    return _records[0]
+    _records[:] = [(record, os.fstat(record))]
+    return record
 
 
 def note(field: str, value: Any) -> None:
     """Set a field of the job's record, or with None remove it. Outside a job, nothing happens."""
-    for record in _records:
+    for record, identity in _records:
         with contextlib.suppress(OSError, ValueError):
+            # A function that turns itself into a daemon may have reused the descriptor.
+            if not os.path.samestat(os.fstat(record), identity):
+                return
             # The rest of a longer one may follow it.
             unpacker = msgpack.Unpacker(unicode_errors="replace")
             unpacker.feed(os.pread(record, _MOST_RECORD_BYTES, 0))
-            fields = {**(next(unpacker, None) or {}), field: value}
+            before: Any = next(unpacker, None)
+            fields = {**(before or {}), field: value}
             if value is None:
                 del fields[field]
             os.pwrite(record, msgpack.packb(fields or None), 0)

@@ -132,7 +132,9 @@ class Download:
         """Until the content has that hash, or ends, or has changed. Gives the last chunk too."""
         name = partials.name_for((self._saltenv, self._load["path"]), version)
         first = None if self._store.has(name) else self._first_chunk()
-        is_whole = first and (not first.data or version.digest(first.data).hexdigest() == version.hsum)
+        is_whole = first and (
+            not first.data or version.digest(first.data).hexdigest() == version.hsum
+        )
         content = Content(version, None if is_whole else self._store.open(name), self._make_draft)
         stack.callback(content.close)
         content.resume()

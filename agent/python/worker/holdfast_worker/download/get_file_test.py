@@ -145,7 +145,10 @@ def test_a_failure_leaves_the_old_file_and_a_later_run_resumes(rig):
     (partial,) = rig.files(rig.state)
     assert sorted(rig.files()) == [dest, partial]
     assert (dest.read_text(), partial.read_bytes()) == ("old", rig.master.data[: 5 * CHUNK])
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (partial, partial.parent)] == [0o600, 0o700]
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (partial, partial.parent)] == [
+        0o600,
+        0o700,
+    ]
 
     rig.master.before, rig.master.loads = lambda load: None, []
     assert Path(rig.get()).read_bytes() == rig.master.data
@@ -273,7 +276,10 @@ def test_the_destination_keeps_its_mode_attributes_and_links(rig):
     for name in ("plain", "soft", "hard", os.devnull):
         assert rig.get(rig.root / name) == str(rig.root / name)
     assert [path.read_bytes() for path in (plain, target, linked)] == [rig.master.data] * 3
-    assert (stat.S_IMODE(plain.stat().st_mode), os.getxattr(plain, "user.mark")) == (0o2750, b"kept")
+    assert (stat.S_IMODE(plain.stat().st_mode), os.getxattr(plain, "user.mark")) == (
+        0o2750,
+        b"kept",
+    )
     assert Path(os.devnull).is_char_device()
 
 
