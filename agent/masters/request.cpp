@@ -1,6 +1,7 @@
 #include "agent/masters/request.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "agent/api/groups.h"
 #include "base/clock.h"
@@ -25,7 +26,8 @@ Request::Request(io::Loop& loop, api::Masters& masters, Options options, Value l
 
 void Request::attempt() {
   const Duration left = deadline_ - mono_now();
-  if (left <= 0s) {
+  // However late the loop is, there is one try.
+  if (std::exchange(tried_, true) && left <= 0s) {
     note_outage();
     return finish(tl::unexpected(api::RequestError{
         api::RequestError::Kind::kTimedOut,
@@ -40,9 +42,11 @@ void Request::attempt() {
     last_problem_ = "none is connected";
     return timer_.start(kRetryPause);
   }
-  in_flight_ = masters_.request(
-      {.master = *master, .load = load_, .timeout = std::min(left, options_.try_timeout)},
-      [this](api::Reply reply) { settle(std::move(reply)); });
+  in_flight_ =
+      masters_.request({.master = *master,
+                        .load = load_,
+                        .timeout = std::min(std::max<Duration>(left, 1ms), options_.try_timeout)},
+                       [this](api::Reply reply) { settle(std::move(reply)); });
 }
 
 void Request::note_outage() {

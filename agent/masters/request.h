@@ -43,6 +43,7 @@ class Request {
   std::function<void(api::Reply)> on_reply_;
   MonoTime deadline_;
   std::string last_problem_;
+  bool tried_ = false;
   bool was_cut_off_ = false;
   io::Timer timer_;
   api::Handle in_flight_;
