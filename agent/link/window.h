@@ -1,9 +1,9 @@
 // Keeps a transfer from filling a deep queue, behind which probes, publishes and the handshakes of
 // new connections would wait for many seconds.
 //
-// The sender may have as much under way as arrives in two round trips and half a second. That fills
-// the line and lets the rate grow, and what waits in the queue drains in a round trip and half a
-// second, however many connections share the line.
+// The sender may have as much under way as arrives in a round trip and a half, and 250 ms. That
+// fills the line and lets the rate grow, and what waits in the queue drains in half a round trip
+// and 250 ms, however many connections share the line.
 #pragma once
 
 #include <algorithm>
@@ -17,10 +17,12 @@ namespace holdfast::link {
 
 class Window {
  public:
-  static constexpr size_t kLeastBytes = size_t{16} << 10U;
+  static constexpr size_t kLeastBytes = size_t{32} << 10U;
   static constexpr size_t kMostBytes = size_t{1} << 30U;
 
-  [[nodiscard]] static Duration horizon_of(Duration round_trip) { return 2 * round_trip + 500ms; }
+  [[nodiscard]] static Duration horizon_of(Duration round_trip) {
+    return round_trip * 3 / 2 + 250ms;
+  }
 
   // Gives the window, when there is a new one. `round_trip` is that of the idle line.
   [[nodiscard]] std::optional<size_t> handle_arrival(size_t bytes, Duration round_trip,
@@ -36,12 +38,15 @@ class Window {
     const bool small_talk = bytes_ < kSmallTalkBytes;
     begin(now);
     if (small_talk) return std::nullopt;
-    // Slowly down, since TCP's own start is slower than the line.
-    window_ = std::clamp(std::max(wanted, window_ / 4 * 3), kLeastBytes, kMostBytes);
+    // Smoothed: TCP starts slowly, and what a lost packet has held back arrives all at once.
+    const size_t smoothed =
+        window_ == 0 ? std::max(wanted, kFirstBytes) : (2 * window_ + wanted) / 3;
+    window_ = std::clamp(smoothed, kLeastBytes, kMostBytes);
     return window_;
   }
 
  private:
+  static constexpr size_t kFirstBytes = size_t{128} << 10U;
   static constexpr size_t kSmallTalkBytes = 2048;
 
   std::nullopt_t begin(MonoTime now) {
@@ -53,7 +58,7 @@ class Window {
   MonoTime began_{};
   MonoTime last_arrival_{};
   size_t bytes_ = 0;
-  size_t window_ = size_t{128} << 10U;
+  size_t window_ = 0;
 };
 
 }  // namespace holdfast::link

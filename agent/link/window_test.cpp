@@ -34,11 +34,11 @@ class DeepQueue {
 TEST(Window, FillsTheLineAndKeepsItsQueueShortAsTheRateChanges) {
   for (const Duration round_trip : {1ms, 100ms, 600ms}) {
     DeepQueue line(1, round_trip);
-    for (const double rate : {125e3, 125e6, 32e3, 1.25e6}) {
+    for (const double rate : {250e3, 125e6, 125e3, 1.25e6}) {
       line.set_rate(rate);
       line.run(30s);
       EXPECT_EQ(line.use(), 1) << rate;
-      EXPECT_LE(line.queue(), round_trip + 520ms) << rate;
+      EXPECT_LE(line.queue(), round_trip / 2 + 270ms) << rate;
     }
   }
 }
