@@ -5,6 +5,7 @@ A master serves `file_buffer_size` bytes from any offset. Only its replies show 
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import select
 import socket
@@ -18,10 +19,10 @@ from salt.exceptions import SaltClientError, SaltReqTimeoutError
 
 from holdfast_worker.channel import Daemon, Patience
 
-# Two under way hide the round trip between chunks. A third pays only on a fast line. On a very slow
-# one that round trip does not matter, and an outage costs all that is under way.
-_FAST_SECONDS_A_CHUNK = 3.0
-_SLOW_SECONDS_A_CHUNK = 40.0
+# Of three under way, two fill the line while the third's successor is asked for. On a very slow line
+# that round trip does not matter, and an outage costs all that is under way.
+_MOST_UNDER_WAY = 3
+_MOST_SECONDS_UNDER_WAY = 40.0
 _MOST_HELD = 6  # chunks that have overtaken an earlier one
 _FAILURES = (OSError, SaltClientError, SaltReqTimeoutError)
 
@@ -47,11 +48,16 @@ class Chunks:
         self._asked: dict[int, socket.socket] = {}  # by offset
         self._held: dict[int, Chunk | None] = {}
         self._questions: dict[socket.socket, Callable[[Any], None]] = {}
-        self._window = 2
+        self._window = 1
         self._arrived_at = time.monotonic()
-        self._seconds_a_chunk: float | None = None
-        self.stride = 0  # the size of a chunk, once one has come
+        self._intervals: collections.deque[float] = collections.deque(maxlen=2 * _MOST_UNDER_WAY)
+        self._stride = 0  # the size of a chunk, once one has come
         self.end: int | None = None  # nothing is asked for ahead from here on
+
+    def follow(self, first: Chunk, seconds: float) -> None:
+        """The first chunk has come some other way, in that time."""
+        self._stride = len(first.data)
+        self._set_window(seconds)
 
     def close(self) -> None:
         for connection in (*self._asked.values(), *self._questions):
@@ -59,8 +65,8 @@ class Chunks:
         self._asked, self._questions = {}, {}
 
     def ask_ahead(self, offset: int) -> None:
-        count = _MOST_HELD if self.stride else 1
-        offsets = [offset + self.stride * number for number in range(count)]
+        count = _MOST_HELD if self._stride else 1
+        offsets = [offset + self._stride * number for number in range(count)]
         # Another master may have chunks of another size.
         for stray in self._asked.keys() - offsets:
             self._asked.pop(stray).close()
@@ -88,7 +94,7 @@ class Chunks:
                 self._wait_for_one(offset)
         chunk = self._held.pop(offset)
         if chunk and chunk.data:
-            self.stride = len(chunk.data)
+            self._stride = len(chunk.data)
         return chunk
 
     def _begin(self, load: dict[str, Any]) -> socket.socket | None:
@@ -101,7 +107,7 @@ class Chunks:
         poller = select.poll()
         for connection in (*self._asked.values(), *self._questions):
             poller.register(connection, select.POLLIN)
-        ready = {descriptor for descriptor, _ in poller.poll(2000 * _SLOW_SECONDS_A_CHUNK)}
+        ready = {descriptor for descriptor, _ in poller.poll(2000 * _MOST_SECONDS_UNDER_WAY)}
         answered = [each for each in self._questions if each.fileno() in ready]
         for connection in answered:
             on_answer = self._questions.pop(connection)
@@ -128,7 +134,10 @@ class Chunks:
             self.end = offset
             return
         before, self._arrived_at = self._arrived_at, time.monotonic()
-        took = self._arrived_at - before
-        # Chunks that share a line arrive in bunches.
-        usual = self._seconds_a_chunk = (took + 2 * (self._seconds_a_chunk or took)) / 3
-        self._window = 1 + (usual < _SLOW_SECONDS_A_CHUNK) + (usual < _FAST_SECONDS_A_CHUNK)
+        self._set_window(self._arrived_at - before)
+
+    def _set_window(self, interval: float) -> None:
+        # Chunks that share a line arrive in bunches, so one interval says little.
+        self._intervals.extend([interval] * (1 if self._intervals else 2 * _MOST_UNDER_WAY))
+        usual = max(sum(self._intervals) / len(self._intervals), 0.001)
+        self._window = max(1, min(int(_MOST_SECONDS_UNDER_WAY / usual), _MOST_UNDER_WAY))

@@ -131,7 +131,9 @@ class Download:
     def _read(self, version: Version, stack: contextlib.ExitStack) -> tuple[Content, Chunk]:
         """Until the content has that hash, or ends, or has changed. Gives the last chunk too."""
         name = partials.name_for((self._saltenv, self._load["path"]), version)
+        began = time.monotonic()
         first = None if self._store.has(name) else self._first_chunk()
+        seconds = time.monotonic() - began
         is_whole = first and (
             not first.data or version.digest(first.data).hexdigest() == version.hsum
         )
@@ -148,7 +150,8 @@ class Download:
         chunks = Chunks(self._daemon, self._load, self._client.channel.patience())
         stack.callback(progress.note, "transfer", None)
         with contextlib.closing(chunks):
-            chunks.stride = len(first.data) if first else 0
+            if first:
+                chunks.follow(first, seconds)
             return content, self._read_rest(version, content, chunks)
 
     def _read_rest(self, version: Version, content: Content, chunks: Chunks) -> Chunk:
