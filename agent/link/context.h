@@ -62,6 +62,8 @@ struct Peer {
   // On ZeroMQ: no connection is kept that would draw heartbeats, so it is probed as TCP is.
   bool quiet = false;
   std::shared_ptr<Line> line = std::make_shared<Line>();
+  // Of the first connection's handshake, which no transfer of ours can have held up.
+  Duration bare_round_trip{};
 
   [[nodiscard]] Peer at_port(uint16_t port) const {
     Peer other = *this;

@@ -20,7 +20,7 @@ api::RequestError no_reply_in(Duration timeout) {
 }
 
 size_t most_connections(const Exchange& exchange) {
-  if (exchange.lane == Lane::kBulk) return 1;
+  if (exchange.lane == Lane::kBulk) return 2;
   if (exchange.lane == Lane::kAhead) return RequestPool::kMostAhead;
   return RequestPool::kMostConnections + (exchange.urgent ? 3 : 0);
 }
@@ -199,6 +199,7 @@ bool RequestPool::note_progress(Slot& slot, MonoTime now) {
   const bool downloading =
       std::exchange(slot.received, 0) > kCongestingBytes || slot.meter.in_a_slow_message(now);
   if (!slot.carrying) return false;
+  if (backlog > kCongestingBytes) slot.connection->limit_upload();
   if (sent || backlog == 0) slot.active_at = now;
   if (!(sent && uploading) && !downloading) return false;
   sent&& uploading ? callbacks_.on_upload() : callbacks_.on_download();

@@ -16,6 +16,7 @@ import salt.utils.user
 
 from holdfast_worker import channel, compat, daemon_process, extensions, salt_pillar, settings
 from holdfast_worker.ahead import hooks
+from holdfast_worker.download import get_file
 from holdfast_worker.memory import Memory
 from holdfast_worker.module_files import remember_module_files
 from holdfast_worker.protocol import Start
@@ -108,6 +109,7 @@ def build(start: Start, before_grains: Callable[[Any], None] | None = None) -> W
     channel.install(daemon)
     hooks.install(daemon)
     daemon_process.stand_for(start)
+    get_file.install(daemon, start.state_dir)
     extensions.remember_searches()
     remember_module_files()
     compat.quicken_truth_of_options()
