@@ -39,4 +39,5 @@ install(FILES ${boot_link} DESTINATION ${HOLDFAST_UNIT_DIR}/multi-user.target.wa
 
 # Only the packages put these two in /etc: a plain install would overwrite an operator's edits.
 install(FILES holdfast.toml holdfast.logrotate DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
+install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})

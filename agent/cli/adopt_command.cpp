@@ -24,13 +24,15 @@ int run_adopt(const Arguments& arguments) {
     steps.push(step);
     if (!arguments.json) print(paint(step) + '\n');
   };
-  const adopt::Outcome outcome = adopt::run({.config_dir = arguments.config_dir,
-                                             .revert = arguments.has("revert"),
-                                             .dry_run = arguments.has("dry-run"),
-                                             .from_job = arguments.has("from-job"),
-                                             .watch = arguments.has("watch"),
-                                             .timeout = std::chrono::seconds(*timeout)},
-                                            tell);
+  const adopt::Outcome outcome =
+      adopt::run({.config_dir = arguments.config_dir,
+                  .config_dir_was_named = named_directory(arguments).has_value(),
+                  .revert = arguments.has("revert"),
+                  .dry_run = arguments.has("dry-run"),
+                  .from_job = arguments.has("from-job"),
+                  .watch = arguments.has("watch"),
+                  .timeout = std::chrono::seconds(*timeout)},
+                 tell);
   const int code = exit_code_of(outcome.ending);
   if (arguments.json) {
     print_json(Value::map({{"ok", code == kExitOk},

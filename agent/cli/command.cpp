@@ -8,6 +8,7 @@
 
 #include "agent/cli/output.h"
 #include "agent/config/config.h"
+#include "agent/config/layout.h"
 #include "base/version.h"
 
 namespace holdfast::cli {
@@ -98,9 +99,8 @@ void take_command(const std::vector<Command>& commands, std::vector<std::string>
 }
 
 std::string chosen_directory(const Arguments& arguments) {
-  const std::string named = variable("SALT_CONFIG_DIR");
-  return expand_home(arguments.text("config-dir")
-                         .value_or(named.empty() ? std::string(config::kDefaultDirectory) : named));
+  const std::optional<std::string> named = named_directory(arguments);
+  return named ? expand_home(*named) : config::default_directory().string();
 }
 
 }  // namespace
@@ -121,8 +121,8 @@ std::vector<std::string> Arguments::texts(std::string_view name) const {
 std::vector<Parameter> common_parameters() {
   return {
       {Parameter::Kind::kValue, "config-dir",
-       cat("The directory of the config, by default SALT_CONFIG_DIR or ",
-           config::kDefaultDirectory),
+       cat("The directory of the config, by default SALT_CONFIG_DIR or ", config::kDefaultDirectory,
+           ", or that of Uyuni's bundle where holdfast takes its place"),
        "DIR", 'c'},
       {Parameter::Kind::kSwitch, "json", "Print the answer, or the cause of a failure, as JSON"}};
 }
@@ -134,6 +134,12 @@ std::vector<ExitCode> exit_codes_of(const Command& command) {
   codes.reserve(meanings.size());
   for (const auto& [code, meaning] : meanings) codes.push_back({code, meaning});
   return codes;
+}
+
+std::optional<std::string> named_directory(const Arguments& arguments) {
+  if (auto flag = arguments.text("config-dir")) return flag;
+  std::string named = variable("SALT_CONFIG_DIR");
+  return named.empty() ? std::nullopt : std::optional(std::move(named));
 }
 
 std::string variable(const char* name) {

@@ -70,6 +70,9 @@ std::vector<ExitCode> exit_codes_of(const Command& command);
 // Empty if it is unset.
 std::string variable(const char* name);
 
+// What -c or SALT_CONFIG_DIR says, if either does.
+[[nodiscard]] std::optional<std::string> named_directory(const Arguments& arguments);
+
 // For a `~` that no shell has seen, as in --config-dir=~/salt.
 std::string expand_home(const std::string& path);
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "agent/cli/jobs_text.h"
+#include "agent/operator/monitor/condition.h"
 
 namespace holdfast::cli {
 namespace {
@@ -138,7 +139,7 @@ void describe_held_settings(const Value& settings, std::vector<Row>& rows) {
 void describe_trials(const Value::List& trials, std::vector<Row>& rows) {
   for (const Value& trial : trials) {
     const bool open = trial["open"].truthy();
-    const bool last = &trial == &trials.back() || trial["trial"].text().starts_with("upgrade-");
+    const bool last = &trial == &trials.back() || monitor::is_of_an_upgrade(trial);
     if (!open && (!last || trial["state"].text() == "kept")) continue;
     rows.push_back({"trial",
                     {cat(trial["name"].text(), ": ", trial["comment"].text()),

@@ -49,6 +49,7 @@ Result<Config> Config::make(Sources sources, std::string_view id_in_use, const S
   if (!findings.errors().empty()) return fail(join(findings.errors(), "\n"));
 
   Config config(read_settings(sources, findings));
+  config.paths_.config_dir = config_dir;  // It says where the id is cached.
   for (const auto& [key, setting] : overrides) config.settings_[key] = setting;
   normalize_trust(config.settings_, findings);
   config.groups_ = read_groups(config, sources.toml, findings);
@@ -83,7 +84,8 @@ Paths Config::locate(const std::filesystem::path& directory) {
   if (const Result<Config> config = load(directory, "unknown")) return config->paths();
   Findings ignored;
   const std::filesystem::path config_dir = tidy_path(directory);
-  const Config readable(read_settings(read_sources(config_dir, ignored), ignored));
+  Config readable(read_settings(read_sources(config_dir, ignored), ignored));
+  readable.paths_.config_dir = config_dir;
   const Paths paths = resolve_paths(readable, config_dir,
                                     find_identity(readable, config_dir, "unknown", ignored).value);
   const Result<Config> last_good = find_last_good(paths);

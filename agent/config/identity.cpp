@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/config/layout.h"
 #include "agent/config/paths.h"
 #include "agent/config/text_file.h"
 #include "base/address.h"
@@ -106,7 +107,7 @@ Identity read_id_file(const std::filesystem::path& path, Findings& findings) {
 }  // namespace
 
 std::filesystem::path id_file(const Config& config) {
-  return under_root(config, "/etc/salt/minion_id");
+  return under_root(config, cat(layout_of(config.paths().config_dir).config_dir, "/minion_id"));
 }
 
 std::string first_distinct_name(const std::vector<std::string>& names) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <system_error>
 
+#include "agent/config/layout.h"
+
 namespace holdfast::config {
 
 std::filesystem::path tidy_path(const std::filesystem::path& path) {
@@ -23,6 +25,7 @@ Paths resolve_paths(const Config& config, const std::filesystem::path& directory
   const std::vector<std::string> per_id = config.texts("append_minionid_config_dirs");
   const auto as_written = [&](std::string_view key) {
     std::filesystem::path path = config.text(key);
+    if (key == "pki_dir" && !config.is_set(key)) path = layout_of(directory).pki_dir();
     if (std::ranges::count(per_id, key) == 0) return path.string();
     if (key == "pidfile") return (path.parent_path() / "salt" / id / path.filename()).string();
     return (path / id).string();

@@ -70,8 +70,7 @@ std::optional<std::string> read_text_file(const std::filesystem::path& path, Fin
     findings.error({path}, "", "is not UTF-8; save it as UTF-8");
     return std::nullopt;
   }
-  std::string_view content = *bytes;
-  while (content.starts_with(kByteOrderMark)) content.remove_prefix(kByteOrderMark.size());
+  std::string_view content = without_byte_order_mark(*bytes);
   if (content.ends_with('\x1a')) content.remove_suffix(1);  // DOS's end-of-file mark.
 
   std::string text = with_unix_lines(content);
@@ -84,6 +83,11 @@ std::optional<std::string> read_text_file(const std::filesystem::path& path, Fin
                        "; save it as plain UTF-8 text");
     return std::nullopt;
   }
+  return text;
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  while (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   return text;
 }
 

@@ -20,6 +20,7 @@ enum class Decoding { kNone, kByParser };
 std::optional<std::string> read_text_file(const std::filesystem::path& path, Findings& findings,
                                           Decoding decoding = Decoding::kNone);
 
+std::string_view without_byte_order_mark(std::string_view text);
 bool starts_with_byte_order_mark(const std::filesystem::path& path);
 
 // Why a line that was pasted from a web page or a chat does not parse, or nothing.

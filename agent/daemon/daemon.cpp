@@ -395,7 +395,7 @@ Error run_daemon(const RunOptions& options) {
   if (const auto remembered = config->remember_id(); !remembered)
     log::warning(remembered.error().message);
   LastGood last_good = open_last_good(config->paths());
-  Result<> settled = run_as_configured(*config);
+  Result<> settled = run_as_configured(*config, claim->pid_file());
   // Again, since a change of user sets it to fs.suid_dumpable.
   forbid_core_dumps();
   if (settled) settled = take_over_state(config->paths().state_dir, config->id());

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "agent/config/layout.h"
 #include "base/log.h"
 #include "base/process_stat.h"
 #include "base/time.h"
@@ -48,10 +49,24 @@ bool is_salt_minion(int64_t pid) {
   if (!hidden && program.find("python") == std::string::npos) return false;
   const std::string command =
       read_file(cat("/proc/", pid, "/cmdline"), kLargestProcFile).value_or("");
-  const auto words = split(command, std::string_view(" \0", 2));
-  return std::any_of(words.begin(), words.end(), [](std::string_view word) {
-    return word == "salt-minion" || word.ends_with("/salt-minion");
-  });
+  return std::ranges::any_of(split(command, std::string_view(" \0", 2)), config::names_a_minion);
+}
+
+// Uyuni moves a machine to its bundle by copying the key, and leaves the first config in place.
+Result<> check_other_layouts(const config::Paths& paths) {
+  const auto key_in = [](const std::string& directory) {
+    return Announcement(directory + "/minion.pub").read();
+  };
+  for (const config::Layout& layout : config::kLayouts) {
+    const auto pid = number_after(Announcement(std::string(layout.pidfile)).read(), "");
+    if (!pid || !is_salt_minion(*pid)) continue;
+    if (const std::string key = key_in(layout.pki_dir());
+        !key.empty() && key == key_in(paths.pki_dir)) {
+      return fail(layout.name, " is already running with this key, as process ", *pid,
+                  ". Stop it first, or switch with `holdfast adopt`");
+    }
+  }
+  return {};
 }
 
 // The record by which Salt tells a live process from a reused id, as psutil computes it. Salt
@@ -120,10 +135,12 @@ Result<IdentityClaim> IdentityClaim::take(const config::Paths& paths) {
   for (const auto& pid :
        {number_after(claim.pid_file_.read(), ""), number_after(last, "\"pid\":")}) {
     if (pid && is_salt_minion(*pid)) {
-      return fail("salt-minion is already running with this config, as process ", *pid,
+      return fail(config::layout_of(paths.config_dir).name,
+                  " is already running with this config, as process ", *pid,
                   ". Stop it first, or switch with `holdfast adopt`");
     }
   }
+  if (auto alone = check_other_layouts(paths); !alone) return pass_on(alone);
   for (const std::string directory : {paths.pki_dir, paths.state_dir}) {
     auto lock = lock_directory(directory);
     if (lock) {

@@ -22,6 +22,7 @@ class Announcement {
   [[nodiscard]] std::string read() const;
   [[nodiscard]] Result<> write(std::string content);
   void remove() const;
+  [[nodiscard]] int descriptor() const { return file_.get(); }
 
  private:
   std::string path_;
@@ -31,7 +32,8 @@ class Announcement {
 
 class IdentityClaim {
  public:
-  // Fails if another holdfast has these keys or this state, or a salt-minion runs on this config.
+  // Fails if another holdfast has these keys or this state, or a salt-minion runs on this config
+  // or with this key.
   [[nodiscard]] static Result<IdentityClaim> take(const config::Paths& paths);
 
   // Whether the last to announce itself, since the machine started, was a salt-minion.
@@ -40,6 +42,8 @@ class IdentityClaim {
   // Writes the files by which salt-minion knows that it must not start. They hold a time of day,
   // so call it again after the clock has been stepped. This and the next suit any thread.
   void announce();
+  // Its descriptor once it is written, and else -1.
+  [[nodiscard]] int pid_file() const { return pid_file_.descriptor(); }
   // Removes them, unless another process has written them since.
   void withdraw();
 

@@ -1,5 +1,6 @@
 #include "agent/daemon/python_options.h"
 
+#include "agent/config/layout.h"
 #include "agent/jobs/native/plan.h"
 
 namespace holdfast {
@@ -14,7 +15,8 @@ python::Options python_options(const config::Config& config, std::string log_lev
   if (paths.log_file.is_absolute()) salt_options.set("log_file", paths.log_file.string());
   return {
       .enabled = python.as_bool().value_or(true),
-      .python = std::string(python.text()),
+      .python = std::string(python.text().empty() ? config::layout_of(paths.config_dir).python
+                                                  : python.text()),
       .config_dir = paths.config_dir,
       .state_dir = paths.state_dir,
       .results_dir = paths.state_dir / "results",

@@ -11,6 +11,7 @@
 
 #include "agent/config/last_good.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/log_queue.h"
 #include "base/trusted_path.h"
 
@@ -47,7 +48,7 @@ Result<> hand_over(const std::filesystem::path& path, const passwd& user) {
   return {};
 }
 
-Result<> become(const std::string& name, const config::Paths& paths) {
+Result<> become(const std::string& name, const config::Paths& paths, int pid_file) {
   const passwd* user = getpwnam(name.c_str());
   if (user == nullptr) return fail("there is no user ", printable(name));
   if (user->pw_uid == geteuid()) return {};
@@ -61,6 +62,10 @@ Result<> become(const std::string& name, const config::Paths& paths) {
   // The log's thread makes the file, which the user may not be allowed to.
   log::flush(10s);
   if (auto given = hand_over(paths.log_file, *user); !given) return given;
+  // An upgrade of Salt's package gives the keys and the cache to whoever owns the pid file.
+  if (pid_file >= 0 && fchown(pid_file, user->pw_uid, user->pw_gid) != 0) {
+    log::warning("cannot give ", paths.pidfile.string(), " to ", name);
+  }
 
   setenv("HOME", user->pw_dir, 1);
   setenv("USER", user->pw_name, 1);
@@ -75,9 +80,9 @@ Result<> become(const std::string& name, const config::Paths& paths) {
 
 }  // namespace
 
-Result<> run_as_configured(const config::Config& config) {
+Result<> run_as_configured(const config::Config& config, int pid_file) {
   if (const std::string user = config.text("user"); !user.empty()) {
-    if (const auto became = become(user, config.paths()); !became) {
+    if (const auto became = become(user, config.paths(), pid_file); !became) {
       return fail(config.origin("user").describe(), ": user: ", became.error().message);
     }
   }

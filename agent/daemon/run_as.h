@@ -7,6 +7,7 @@ namespace holdfast {
 
 // Applies `umask` and `user` to this process, for good. As salt-minion does, it first gives the
 // user the minion's directories.
-[[nodiscard]] Result<> run_as_configured(const config::Config& config);
+// `pid_file` is that file's descriptor, or -1.
+[[nodiscard]] Result<> run_as_configured(const config::Config& config, int pid_file);
 
 }  // namespace holdfast

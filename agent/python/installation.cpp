@@ -76,8 +76,9 @@ Result<std::string> find_python(const std::string& configured, std::string_view 
                                 const std::string& onedir_python) {
   if (!configured.empty()) {
     if (const auto python = find_program(configured, search_path)) return *python;
-    return fail("Salt's Python is missing: [worker] python names ", configured,
-                ", which is not an executable file");
+    return fail(
+        "Salt's Python is missing: ", configured,
+        " is not an executable file. Install Salt, or set [worker] python in holdfast.toml");
   }
   if (const auto salt_call = find_program("salt-call", search_path)) {
     if (const auto python = python_of(*salt_call, search_path)) return *python;

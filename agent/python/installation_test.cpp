@@ -41,7 +41,7 @@ TEST_F(FindPythonTest, PrefersTheSettingThenSaltCallThenTheOnedirPackage) {
 
 TEST_F(FindPythonTest, ASettingThatNamesNothingIsNotPassedOver) {
   program("opt/python3");
-  EXPECT_THAT(found("/nonexistent/python"), testing::HasSubstr("names /nonexistent/python"));
+  EXPECT_THAT(found("/nonexistent/python"), testing::HasSubstr("missing: /nonexistent/python"));
   EXPECT_THAT(found(directory.path()), testing::HasSubstr("not an executable file"));
 }
 

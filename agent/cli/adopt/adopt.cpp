@@ -12,9 +12,10 @@
 
 #include "agent/cli/adopt/first_publish.h"
 #include "agent/cli/adopt/running_jobs.h"
-#include "agent/cli/adopt/same_id.h"
+#include "agent/cli/adopt/same_minion.h"
 #include "agent/cli/adopt/services.h"
 #include "agent/cli/adopt/unit_settings.h"
+#include "agent/cli/adopt/which_minion.h"
 #include "agent/config/config.h"
 #include "agent/daemon/link_options.h"
 #include "agent/daemon/python_options.h"
@@ -30,7 +31,6 @@ namespace holdfast::adopt {
 namespace {
 
 using units::kOurUnit;
-using units::kSaltUnit;
 
 constexpr Duration kJobsLimit = 30min;
 // A job's file goes before its return is sent.
@@ -39,6 +39,7 @@ constexpr Duration kLookAgain = 250ms;
 // A master that is quiet for longer is left to a unit of its own.
 constexpr Duration kFirstPublishWait = 3s;
 constexpr Duration kWatchPause = 2s;
+constexpr Duration kWatchPauseWithoutDaemon = 30s;
 constexpr const char* kWatchUnit = "holdfast-adopt-watch.service";
 constexpr const char* kLockPath = "/run/holdfast-adopt.lock";
 
@@ -52,7 +53,7 @@ Result<> check_systemd() {
   return {};
 }
 
-Result<> check_unit(const char* unit) {
+Result<> check_unit(const std::string& unit) {
   const std::string state = units::property(unit, "LoadState");
   if (state != "loaded") return fail(unit, " is ", state.empty() ? "unknown to systemd" : state);
   return {};
@@ -71,21 +72,21 @@ Result<> check_masters(const config::Config& config, const Tell& tell) {
   return fail("no master can be used now, so the switch could not be confirmed");
 }
 
-Result<> check_salts_settings(const Request& request, const Tell& tell) {
-  if (stand_in_is_installed()) return {};
+Result<> check_salts_settings(const Request& request, const Minion& minion, const Tell& tell) {
+  if (minion.adopted) return {};
   // systemd lists a drop-in only once it has read it.
   if (!request.dry_run) std::ignore = io::run_program({"systemctl", "daemon-reload"});
-  return read_salts_settings().map([&tell](const CarriedSettings& settings) {
+  return read_salts_settings(minion.layout).map([&tell](const CarriedSettings& settings) {
     for (const std::string& note : settings.notes) tell(note);
   });
 }
 
-Result<> check_before_adopting(const Request& request, const Tell& tell) {
-  const auto config = config::Config::load(request.config_dir);
+Result<> check_before_adopting(const Request& request, const Minion& minion, const Tell& tell) {
+  const auto config = config::Config::load(minion.config_dir);
   if (!config) return pass_on(config);
   for (const std::string& warning : config->warnings()) tell("warning: " + warning);
   tell(cat("the config of ", config->id(), " is valid"));
-  if (auto same = check_same_id(*config); !same) return same;
+  if (auto same = check_same_minion(*config); !same) return same;
   if (const std::string key = config->paths().pki_dir / "minion.pem"; !path_exists(key)) {
     return fail("there is no key to take over: ", key, " is missing, or only root can see it");
   }
@@ -96,19 +97,19 @@ Result<> check_before_adopting(const Request& request, const Tell& tell) {
   }
   Result<> checked = check_systemd();
   if (checked) checked = check_unit(kOurUnit);
-  if (checked) checked = check_unit(kSaltUnit);
-  if (checked) checked = check_salts_settings(request, tell);
+  if (checked) checked = check_unit(minion.layout.unit());
+  if (checked) checked = check_salts_settings(request, minion, tell);
   return checked ? check_masters(*config, tell) : checked;
 }
 
 // The way back must work with a config that holdfast refuses.
-Result<> check_before_reverting() {
+Result<> check_before_reverting(const Minion& minion) {
   const Result<> checked = check_systemd();
-  return checked ? check_unit(kSaltUnit) : checked;
+  return checked ? check_unit(minion.layout.unit()) : checked;
 }
 
 // Stopping either service could end this process, and the job's result with it.
-Outcome hand_over(const Request& request) {
+Outcome hand_over(const Request& request, const Minion& minion) {
   std::vector<std::string> command{"systemd-run",
                                    "--unit=holdfast-adopt",
                                    "--collect",
@@ -119,7 +120,7 @@ Outcome hand_over(const Request& request) {
                                    "--from-job",
                                    cat("--timeout=", request.timeout / 1s),
                                    "-c",
-                                   std::filesystem::absolute(request.config_dir)};
+                                   std::filesystem::absolute(minion.config_dir)};
   if (request.revert) command.emplace_back("--revert");
   if (const auto started = io::run_program(command); !started) {
     return {Ending::kRefused, started.error().message};
@@ -165,53 +166,55 @@ Result<std::string> confirm(const config::Paths& paths, Duration timeout) {
 }
 
 // With holdfast started, whatever else has failed, something goes on trying to reach the master.
-Outcome fall_back_on_holdfast(const std::string& why, Ending ending) {
-  const auto started = switch_to_holdfast();
+Outcome fall_back_on_holdfast(const Minion& minion, const std::string& why, Ending ending) {
+  const auto started = switch_to_holdfast(minion.layout.unit());
   if (started) return {ending, why + "\nholdfast is running"};
   return {Ending::kStranded, cat(why, "\nneither minion runs: ", started.error().message)};
 }
 
-Outcome go_back(const std::string& why, const Tell& tell) {
-  tell("putting salt-minion back");
-  const auto back = switch_to_salt();
-  if (back) return {Ending::kRolledBack, why + "\nsalt-minion is back"};
-  return fall_back_on_holdfast(cat(why, '\n', back.error().message), Ending::kStranded);
+Outcome go_back(const Minion& minion, const std::string& why, const Tell& tell) {
+  tell(cat("putting ", minion.layout.name, " back"));
+  const auto back = switch_to_salt(minion.layout.unit());
+  if (back) return {Ending::kRolledBack, cat(why, '\n', minion.layout.name, " is back")};
+  return fall_back_on_holdfast(minion, cat(why, '\n', back.error().message), Ending::kStranded);
 }
 
-std::optional<Result<>> first_publish(const config::Paths& paths) {
-  const auto status =
-      control::call_daemon(control::control_socket_path(paths.run_dir), "status", {}, 10s);
-  return judge_first_publish(status.value_or(Value()));
+// Nil if no daemon answers.
+Value daemons_status(const config::Paths& paths) {
+  return control::call_daemon(control::control_socket_path(paths.run_dir), "status", {}, 10s)
+      .value_or(Value());
 }
 
 // The first job may be days away, and if it is dropped no later one can put things right.
-Result<std::string> start_watch(const Request& request) {
+Result<std::string> start_watch(const Minion& minion) {
   std::ignore = io::run_program({"systemctl", "stop", kWatchUnit});
   return io::run_program({"systemd-run", cat("--unit=", kWatchUnit), "--collect",
                           "--service-type=exec",
                           "--description=Go back to salt-minion if holdfast drops its first job",
                           program_directory() + "/holdfast", "adopt", "--watch", "-c",
-                          std::filesystem::absolute(request.config_dir)});
+                          std::filesystem::absolute(minion.config_dir)});
 }
 
-Outcome adopt(const Request& request, const config::Paths& paths, const Tell& tell) {
-  if (!stand_in_is_installed()) {
-    const Result<> carried = read_salts_settings().and_then(install_settings);
+Outcome adopt(const Request& request, const Minion& minion, const config::Paths& paths,
+              const Tell& tell) {
+  if (!minion.adopted) {
+    const Result<> carried = read_salts_settings(minion.layout).and_then(install_settings);
     if (!carried) return {Ending::kRefused, carried.error().message + "\nnothing was changed"};
   }
-  tell("stopping and disabling salt-minion, and starting holdfast");
-  const auto master =
-      switch_to_holdfast().and_then([&] { return confirm(paths, request.timeout); });
-  if (!master) return go_back(master.error().message, tell);
+  tell(cat("stopping and disabling ", minion.layout.name, ", and starting holdfast"));
+  const auto master = switch_to_holdfast(minion.layout.unit()).and_then([&] {
+    return confirm(paths, request.timeout);
+  });
+  if (!master) return go_back(minion, master.error().message, tell);
 
-  std::optional<Result<>> taken = first_publish(paths);
+  std::optional<Result<>> taken = judge_first_publish(daemons_status(paths));
   for (const MonoTime limit = mono_now() + kFirstPublishWait; !taken && mono_now() < limit;) {
     std::this_thread::sleep_for(kLookAgain);
-    taken = first_publish(paths);
+    taken = judge_first_publish(daemons_status(paths));
   }
-  if (taken && !*taken) return go_back(taken->error().message, tell);
+  if (taken && !*taken) return go_back(minion, taken->error().message, tell);
   if (!taken) {
-    const auto watching = start_watch(request);
+    const auto watching = start_watch(minion);
     tell(watching ? cat("no job has come yet; ", kWatchUnit, " goes back if the first is dropped")
                   : "warning: nothing goes back if the first job is dropped: " +
                         watching.error().message);
@@ -226,32 +229,40 @@ void ignore_signals() {
   }
 }
 
-Outcome watch(const config::Paths& paths, const Tell& tell) {
-  for (; stand_in_is_installed(); std::this_thread::sleep_for(kWatchPause)) {
-    const std::optional<Result<>> taken = first_publish(paths);
+// A revert stops the daemon, so while that answers there is no need to ask whether one was made.
+Outcome watch(const Minion& minion, const Tell& tell) {
+  const config::Paths paths = config::Config::locate(minion.config_dir);
+  for (;; std::this_thread::sleep_for(kWatchPause)) {
+    const Value status = daemons_status(paths);
+    if (status.is_nil()) {
+      if (adopted_unit().empty()) break;
+      std::this_thread::sleep_for(kWatchPauseWithoutDaemon);
+    }
+    const std::optional<Result<>> taken = judge_first_publish(status);
     if (!taken) continue;
     if (*taken) return {Ending::kAdopted, "holdfast has taken its first publish"};
     const auto lock = take_lock();
-    if (!lock || !stand_in_is_installed()) continue;
+    if (!lock) continue;
+    if (adopted_unit().empty()) break;
     ignore_signals();
-    return go_back(taken->error().message, tell);
+    return go_back(minion, taken->error().message, tell);
   }
-  return {Ending::kUnchanged, "salt-minion is the minion again"};
+  return {Ending::kUnchanged, cat(minion.layout.name, " is the minion again")};
 }
 
-Outcome revert(const Tell& tell) {
-  tell("stopping and disabling holdfast, and starting salt-minion");
-  const auto back = switch_to_salt();
-  if (back) return {Ending::kReverted, "salt-minion is back"};
-  return fall_back_on_holdfast(back.error().message, Ending::kRolledBack);
+Outcome revert(const Minion& minion, const Tell& tell) {
+  tell(cat("stopping and disabling holdfast, and starting ", minion.layout.name));
+  const auto back = switch_to_salt(minion.layout.unit());
+  if (back) return {Ending::kReverted, cat(minion.layout.name, " is back")};
+  return fall_back_on_holdfast(minion, back.error().message, Ending::kRolledBack);
 }
 
-bool is_so_already(const Request& request) {
-  const bool adopted = stand_in_is_installed();
-  const auto runs = [](const char* unit) {
+bool is_so_already(const Request& request, const Minion& minion) {
+  const auto runs = [](const std::string& unit) {
     return units::property(unit, "ActiveState") == "active";
   };
-  return request.revert ? !adopted && runs(kSaltUnit) : adopted && runs(kOurUnit);
+  return request.revert ? !minion.adopted && runs(minion.layout.unit())
+                        : minion.adopted && runs(kOurUnit);
 }
 
 }  // namespace
@@ -266,33 +277,39 @@ Outcome run(const Request& request, const Tell& tell) {
   const auto refused = [](const auto& failed) {
     return Outcome{Ending::kRefused, failed.error().message + "\nnothing was changed"};
   };
-  if (request.watch) return watch(config::Config::locate(request.config_dir), tell);
-  const std::string wanted = request.revert ? "salt-minion" : "holdfast";
-  // An earlier version may have written it, which left no copy of the script that removes it.
-  if (check_systemd() && !request.dry_run) {
+  Result<Minion> minion = which_minion(request);
+  if (!minion) return refused(minion);
+  if (request.watch) return watch(*minion, tell);
+  const std::string_view wanted = request.revert ? minion->layout.name : "holdfast";
+  // The stand-in may be an earlier version's, or a state may have written over a part of it.
+  if (minion->adopted && check_systemd() && !request.dry_run) {
     if (const Result<> fresh = refresh_stand_in(); !fresh)
       tell("warning: " + fresh.error().message);
   }
-  if (check_systemd() && is_so_already(request)) {
-    return {Ending::kUnchanged, wanted + " is the minion already"};
+  if (check_systemd() && is_so_already(request, *minion)) {
+    return {Ending::kUnchanged, cat(wanted, " is the minion already")};
   }
-  const Result<> checked =
-      request.revert ? check_before_reverting() : check_before_adopting(request, tell);
+  const Result<> checked = request.revert ? check_before_reverting(*minion)
+                                          : check_before_adopting(request, *minion, tell);
   if (!checked) return refused(checked);
   if (request.dry_run) {
     return {Ending::kDryRun,
-            cat("would stop and disable ", request.revert ? "holdfast" : "salt-minion",
+            cat("would stop and disable ", request.revert ? "holdfast" : minion->layout.name,
                 ", and enable and start ", wanted)};
   }
 
-  const config::Paths paths = config::Config::locate(request.config_dir);
-  if (!request.from_job && inside_a_job(paths.cachedir)) return hand_over(request);
+  const config::Paths paths = config::Config::locate(minion->config_dir);
+  if (!request.from_job && inside_a_job(paths.cachedir, minion->layout.unit())) {
+    return hand_over(request, *minion);
+  }
   const auto lock = take_lock();
   if (!lock) return refused(lock);
+  // Another switch may have ended while the checks ran.
+  minion->adopted = !adopted_unit().empty();
   const auto quiet = wait_for_jobs(paths.cachedir, request.from_job, tell);
   if (!quiet) return refused(quiet);
   ignore_signals();
-  return request.revert ? revert(tell) : adopt(request, paths, tell);
+  return request.revert ? revert(*minion, tell) : adopt(request, *minion, paths, tell);
 }
 
 }  // namespace holdfast::adopt

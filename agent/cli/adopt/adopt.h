@@ -13,6 +13,7 @@ namespace holdfast::adopt {
 
 struct Request {
   std::filesystem::path config_dir;
+  bool config_dir_was_named = false;
   bool revert = false;
   bool dry_run = false;
   // This is the unit that a job has handed over to.

@@ -40,10 +40,10 @@ std::vector<std::string> running_jobs(const std::string& cachedir) {
   return jids;
 }
 
-bool inside_a_job(const std::string& cachedir) {
+bool inside_a_job(const std::string& cachedir, const std::string& salts_unit) {
   const std::string cgroups = read_file("/proc/self/cgroup", kMaxProcText).value_or("");
-  for (const char* unit : {units::kSaltUnit, units::kOurUnit}) {
-    if (cgroups.find(cat('/', unit)) != std::string::npos) return true;
+  for (const std::string& unit : {salts_unit, std::string(units::kOurUnit)}) {
+    if (cgroups.find('/' + unit) != std::string::npos) return true;
   }
   const std::set<int64_t> above = ancestors();
   return std::ranges::any_of(job_files(cachedir), [&above](const Value& job) {

@@ -10,6 +10,6 @@ namespace holdfast::adopt {
 [[nodiscard]] std::vector<std::string> running_jobs(const std::string& cachedir);
 
 // Whether this process is part of a job, or would end with either service.
-[[nodiscard]] bool inside_a_job(const std::string& cachedir);
+[[nodiscard]] bool inside_a_job(const std::string& cachedir, const std::string& salts_unit);
 
 }  // namespace holdfast::adopt

@@ -2,16 +2,19 @@
 // be done on a machine where this program does not run.
 #pragma once
 
+#include <string>
+
 #include "base/result.h"
 
 namespace holdfast::adopt {
 
 inline constexpr const char* kOurDropIns = "/etc/systemd/system/holdfast.service.d";
 
-[[nodiscard]] bool stand_in_is_installed();
+// The unit that holdfast stands in for. Empty if the machine is not adopted.
+[[nodiscard]] std::string adopted_unit();
 [[nodiscard]] Result<> refresh_stand_in();
 
-[[nodiscard]] Result<> switch_to_holdfast();
-[[nodiscard]] Result<> switch_to_salt();
+[[nodiscard]] Result<> switch_to_holdfast(const std::string& salts_unit);
+[[nodiscard]] Result<> switch_to_salt(const std::string& salts_unit);
 
 }  // namespace holdfast::adopt

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "agent/cli/adopt/services.h"
+#include "agent/config/text_file.h"
 #include "agent/operator/units/units.h"
 #include "base/file.h"
 
@@ -27,6 +28,9 @@ constexpr auto kCannotCarry = std::to_array<std::string_view>(
     {"DynamicUser", "ExecCondition", "ExecStop", "RootDirectory", "RootImage"});
 // With one of these, the daemon may be unable to make its own directories.
 constexpr auto kConfining = std::to_array<std::string_view>({"Group", "ProtectSystem", "User"});
+// Salt's Python may need these, as to find what salt-pip has installed.
+constexpr auto kFromPackages =
+    std::to_array<std::string_view>({"Environment", "EnvironmentFile", "Group", "User"});
 
 struct Setting {
   std::string section;
@@ -37,15 +41,13 @@ struct Setting {
 
 // As systemd.syntax(7) has it. A line that is no setting comes with an empty key.
 std::vector<Setting> settings_in(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::vector<Setting> settings;
   std::string section;
   std::string whole;
   size_t number = 0;
   size_t first = 0;
   // The last line may end in a backslash.
-  const std::string ended = cat(text, '\n');
+  const std::string ended = cat(config::without_byte_order_mark(text), '\n');
   for (std::string_view line : split(ended, "\n")) {
     ++number;
     if (line.ends_with('\r')) line.remove_suffix(1);
@@ -72,7 +74,7 @@ std::vector<Setting> settings_in(std::string_view text) {
 }
 
 // In holdfast's unit these specifiers would stand for another name.
-std::string with_salts_name(std::string_view value) {
+std::string with_salts_name(std::string_view value, const config::Layout& layout) {
   std::string out;
   for (size_t at = 0; at < value.size(); ++at) {
     if (value[at] != '%' || at + 1 == value.size()) {
@@ -81,9 +83,9 @@ std::string with_salts_name(std::string_view value) {
     }
     const char letter = value[++at];
     if (letter == 'n') {
-      out += units::kSaltUnit;
+      out += layout.unit();
     } else if (letter == 'N' || letter == 'p') {
-      out += "salt-minion";
+      out += layout.name;
     } else {
       out += cat('%', letter);
     }
@@ -97,8 +99,8 @@ std::string obstacle_in(const Setting& setting) {
   if (setting.key.empty()) return value.starts_with(".include") ? "it includes another file" : "";
   if (value.empty() || value == "no" || value == "false") return "";
   if (setting.key == "ExecStart") {
-    const bool plain = value.find_first_of(" \t") == std::string::npos &&
-                       (value == "salt-minion" || value.ends_with("/salt-minion"));
+    const bool plain =
+        value.find_first_of(" \t") == std::string::npos && config::names_a_minion(value);
     return plain ? "" : "ExecStart= runs salt-minion with arguments, or another program";
   }
   if (std::ranges::count(kCannotCarry, setting.key) != 0) {
@@ -122,7 +124,8 @@ void add_note(std::vector<std::string>& notes, const std::string& path, std::str
 
 }  // namespace
 
-Result<CarriedSettings> carry_over(const std::vector<UnitFile>& files) {
+Result<CarriedSettings> carry_over(const std::vector<UnitFile>& files,
+                                   const config::Layout& layout) {
   CarriedSettings carried;
   bool confined = false;
   for (const UnitFile& file : files) {
@@ -132,6 +135,7 @@ Result<CarriedSettings> carry_over(const std::vector<UnitFile>& files) {
     for (const Setting& setting : settings_in(file.text)) {
       const bool applies = setting.section == "[Unit]" || setting.section == "[Service]";
       if (!applies && !setting.key.empty()) continue;
+      if (file.packaged && std::ranges::count(kFromPackages, setting.key) == 0) continue;
       if (const std::string obstacle = obstacle_in(setting); !obstacle.empty()) {
         return fail(file.path, ':', setting.line, ": ", obstacle,
                     ". Put what it does into Salt's config or into ", kOurDropIns,
@@ -143,7 +147,7 @@ Result<CarriedSettings> carry_over(const std::vector<UnitFile>& files) {
       if (section.empty()) carried.drop_in += cat("\n# From ", printable(file.path), '\n');
       if (section != setting.section) carried.drop_in += setting.section + '\n';
       section = setting.section;
-      carried.drop_in += cat(setting.key, '=', with_salts_name(setting.value), '\n');
+      carried.drop_in += cat(setting.key, '=', with_salts_name(setting.value, layout), '\n');
       confined = confined || std::ranges::count(kConfining, setting.key) != 0;
     }
     add_note(carried.notes, file.path, ": carried over: ", taken);
@@ -161,10 +165,11 @@ Result<CarriedSettings> carry_over(const std::vector<UnitFile>& files) {
   return carried;
 }
 
-Result<CarriedSettings> read_salts_settings() {
-  auto unit = units::properties(units::kSaltUnit, "FragmentPath,DropInPaths");
+Result<CarriedSettings> read_salts_settings(const config::Layout& layout) {
+  auto unit = units::properties(layout.unit(), "FragmentPath,DropInPaths");
   std::vector<std::string> paths;
-  if (unit["FragmentPath"].starts_with("/etc/")) paths.push_back(unit["FragmentPath"]);
+  const std::string& fragment = unit["FragmentPath"];
+  if (!fragment.empty()) paths.push_back(fragment);
   // A name may hold a space, but only a whole path begins with a slash.
   const std::string drop_ins = cat(' ', unit["DropInPaths"]);
   for (size_t from = drop_ins.find(" /"); from != std::string::npos;) {
@@ -185,9 +190,10 @@ Result<CarriedSettings> read_salts_settings() {
     Result<std::string> text = read_file(path, kLargestUnitFile);
     if (!text) return pass_on(text);
     world_readable = world_readable && (status.st_mode & S_IROTH) != 0;
-    files.push_back({std::move(path), std::move(*text)});
+    const bool packaged = path == fragment && !path.starts_with("/etc/");
+    files.push_back({std::move(path), std::move(*text), packaged});
   }
-  Result<CarriedSettings> carried = carry_over(files);
+  Result<CarriedSettings> carried = carry_over(files, layout);
   if (carried) carried->world_readable = world_readable;
   return carried;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/config/layout.h"
 #include "base/result.h"
 
 namespace holdfast::adopt {
@@ -11,6 +12,7 @@ namespace holdfast::adopt {
 struct UnitFile {
   std::string path;
   std::string text;
+  bool packaged = false;  // Of Salt's own unit, only the user and the environment are wanted.
 };
 
 struct CarriedSettings {
@@ -22,11 +24,11 @@ struct CarriedSettings {
 
 // Pure. `files` are in the order in which systemd reads them. It fails, with file and line, at a
 // setting that would change what holdfast does in a way that cannot be carried over.
-[[nodiscard]] Result<CarriedSettings> carry_over(const std::vector<UnitFile>& files);
+[[nodiscard]] Result<CarriedSettings> carry_over(const std::vector<UnitFile>& files,
+                                                 const config::Layout& layout);
 
-// For the salt-minion.service that systemd has loaded: its drop-ins, and the unit itself if it is
-// the operator's own.
-[[nodiscard]] Result<CarriedSettings> read_salts_settings();
+// For the unit that systemd has loaded, with its drop-ins.
+[[nodiscard]] Result<CarriedSettings> read_salts_settings(const config::Layout& layout);
 [[nodiscard]] Result<> install_settings(const CarriedSettings& settings);
 
 }  // namespace holdfast::adopt

@@ -13,7 +13,7 @@ using testing::Not;
 using testing::StartsWith;
 
 Result<CarriedSettings> carry(std::string text) {
-  return carry_over({{"a.conf", std::move(text)}});
+  return carry_over({{"a.conf", std::move(text)}}, config::kSaltLayout);
 }
 
 TEST(UnitSettings, AreCarriedInOrderWithoutThoseThatHoldfastOwns) {
@@ -21,7 +21,8 @@ TEST(UnitSettings, AreCarriedInOrderWithoutThoseThatHoldfastOwns) {
       carry_over({{"unit",
                    "[Unit]\nDescription=Salt\nAfter=vpn.service\n[Service]\nKillMode=mixed\n"
                    "ExecStart=/usr/bin/salt-minion\n[Install]\nWantedBy=multi-user.target\n"},
-                  {"proxy.conf", "[Service]\nEnvironment=\nEnvironment=P=secret\nRestartSec=60"}})
+                  {"proxy.conf", "[Service]\nEnvironment=\nEnvironment=P=secret\nRestartSec=60"}},
+                 config::kSaltLayout)
           .value();
   EXPECT_THAT(carried.drop_in,
               EndsWith("\n# From unit\n[Unit]\nAfter=vpn.service\n"
@@ -47,6 +48,21 @@ TEST(UnitSettings, AFileAsPeopleTypeItGivesTheSame) {
 TEST(UnitSettings, TheUnitsNameStaysSalts) {
   EXPECT_THAT(carry("[Service]\nEnvironmentFile=/etc/%N/%n/%%n/%H%").value().drop_in,
               EndsWith("=/etc/salt-minion/salt-minion.service/%%n/%H%\n"));
+}
+
+TEST(UnitSettings, TheBundleHasItsOwnNames) {
+  const char* text = "[Service]\nExecStart=/usr/bin/venv-salt-minion\nEnvironmentFile=/etc/%N/%n";
+  EXPECT_THAT(carry_over({{"a.conf", text}}, config::kBundleLayout).value().drop_in,
+              EndsWith("=/etc/venv-salt-minion/venv-salt-minion.service\n"));
+}
+
+TEST(UnitSettings, APackagedUnitGivesOnlyItsUserAndEnvironment) {
+  const char* text =
+      "[Unit]\nAfter=salt-master.service\n[Service]\nLimitNOFILE=8192\nEnvironment=A=1\n"
+      "ExecStart=/usr/bin/salt-minion -l quiet\nExecStop=/bin/true\n";
+  const auto carried = carry_over({{"unit", text, true}}, config::kSaltLayout).value();
+  EXPECT_THAT(carried.drop_in, EndsWith("\n# From unit\n[Service]\nEnvironment=A=1\n"));
+  EXPECT_THAT(carried.notes, ElementsAre("unit: carried over: Environment"));
 }
 
 TEST(UnitSettings, AnotherUserGetsItsDirectories) {

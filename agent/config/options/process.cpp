@@ -40,7 +40,8 @@ Options process_options() {
       {.key = "pki_dir",
        .type = Type::kPath,
        .fallback = "/etc/salt/pki/minion",
-       .help = "The keys, shared with `salt-minion` and `salt-call`.",
+       .help = "The keys, shared with `salt-minion` and `salt-call`. With the config of Uyuni's "
+               "bundle, the default is in that directory, as is the `minion_id` file.",
        .essential = true},
       {"cachedir", Type::kPath, "/var/cache/salt/minion", "Salt's cache."},
       {"sock_dir", Type::kPath, "/var/run/salt/minion", "The sockets of Salt's local event bus."},

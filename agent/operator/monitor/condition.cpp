@@ -17,9 +17,8 @@ bool was_undone(const Value& trial) {
 Value last_decided(const Value& trials, bool of_upgrades) {
   Value last;
   for (const Value& trial : trials.items()) {
-    const bool is_upgrade = trial["trial"].text().starts_with("upgrade-");
     const bool decided = !trial["open"].truthy() && trial["state"].text() != "withdrawn";
-    if (decided && is_upgrade == of_upgrades) last = trial;
+    if (decided && is_of_an_upgrade(trial) == of_upgrades) last = trial;
   }
   return last;
 }
@@ -72,5 +71,7 @@ Value end_of_last_run(const Value& history) {
   }
   return end;
 }
+
+bool is_of_an_upgrade(const Value& trial) { return trial["trial"].text().starts_with("upgrade-"); }
 
 }  // namespace holdfast::monitor

@@ -12,4 +12,7 @@ namespace holdfast::monitor {
 // From the data of `holdfast history`: "shutdown", "crash" or "crash_loop"; nil for a first run.
 [[nodiscard]] Value end_of_last_run(const Value& history);
 
+// Of one of the `trials` in that data. packaging/scripts/upgrade gives an upgrade's its id.
+[[nodiscard]] bool is_of_an_upgrade(const Value& trial);
+
 }  // namespace holdfast::monitor

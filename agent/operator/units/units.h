@@ -8,7 +8,6 @@
 namespace holdfast::units {
 
 inline constexpr const char* kOurUnit = "holdfast.service";
-inline constexpr const char* kSaltUnit = "salt-minion.service";
 
 // `names` are joined by commas. None if systemd does not say.
 [[nodiscard]] std::map<std::string, std::string> properties(const std::string& unit,
