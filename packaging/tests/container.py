@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from netns_tests.harness import DEADLINE, REPOSITORY, Host, Process, salt_program, wait_until
-from netns_tests.harness.installed import cache_directory
+from netns_tests.harness.installed import RELEASES, cache_directory
 
 ID = "packaged"
 DIST = REPOSITORY / "dist"
@@ -53,11 +53,11 @@ class Container:
         self._cgroups = [hierarchy / name for hierarchy in cgroup_hierarchies()]
         for cgroup in self._cgroups:
             cgroup.mkdir()
-        salt = salt_program("python").parents[1]
+        salts = [salt_program("python", release).parents[1] for release in RELEASES[:2]]
         command = [
             *("nsenter", "-t", host.pid, "--net", "unshare", "--mount", "sh", "-ec", BOOT, "-"),
             *(host.directory, os.environ["HOLDFAST_CLEAN_ROOT"], " ".join(map(str, self._cgroups))),
-            *(f"--bind-ro={DIST}:/dist", f"--bind-ro={salt}"),
+            *(f"--bind-ro={DIST}:/dist", *(f"--bind-ro={salt}" for salt in salts)),
             f"--bind-ro={cache_directory()}/released-packages:/released",
         ]
         self._nspawn = Process(list(map(str, command)), host.log("nspawn"), ENVIRONMENT)

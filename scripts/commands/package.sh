@@ -38,6 +38,21 @@ need_clean_root() {
     "logrotate, man-db, procps, python3, rpm" &>build/package/clean-root.log
 }
 
+# The same with cloud-init, which would else run at each boot of the other tests.
+need_cloud_root() {
+  export HOLDFAST_CLOUD_ROOT=$CACHE/cloud-root
+  ROOT_ENVIRONMENT+=("HOLDFAST_CLOUD_ROOT=$HOLDFAST_CLOUD_ROOT")
+  if [[ ! -f $HOLDFAST_CLOUD_ROOT/.copied ]]; then
+    step "Making a Debian with cloud-init in $HOLDFAST_CLOUD_ROOT, as root"
+    as_root rm -rf --one-file-system "$HOLDFAST_CLOUD_ROOT"
+    as_root cp -a --reflink=auto "$HOLDFAST_CLEAN_ROOT" "$HOLDFAST_CLOUD_ROOT"
+    as_root touch "$HOLDFAST_CLOUD_ROOT/.copied"
+  fi
+  as_root chroot "$HOLDFAST_CLOUD_ROOT" env DEBIAN_FRONTEND=noninteractive apt-get -qq satisfy \
+    --no-install-recommends "$(dpkg-deb --field dist/holdfast_*.deb Depends)" cloud-init \
+    &>build/package/cloud-root.log
+}
+
 need_newest_libraries() {
   local prefix=$CACHE/conda-libraries
   if [[ ! -d $prefix/conda-meta ]] && command -v micromamba >/dev/null; then
@@ -64,10 +79,11 @@ need_released_packages() {
 
 test_packages() {
   build_packages deb rpm wheel
-  need_packages "${LAB_PACKAGES[@]}" clang debootstrap lintian rpmlint systemd-container
-  need_salt "${SALT_RELEASES[0]}"
+  need_packages "${LAB_PACKAGES[@]}" clang debootstrap gpg gpg-agent lintian rpmlint systemd-container
+  need_salt "${SALT_RELEASES[@]:0:2}"
   need_released_packages
   need_clean_root
+  need_cloud_root
   need_newest_libraries
   step "Testing the packages"
   run_in_lab pytest -p no:cacheprovider --timeout 3600 packaging/tests "$@"
