@@ -42,11 +42,21 @@ def fleet(formula, shared_lab):
 def roll_out(master, *flags, **settings):
     """The exit code, and the result of each step that ran."""
     pillar = f"pillar={json.dumps({'holdfast': settings})}"
-    run = master.start_cli("salt-run", "--out=json", "--log-level=quiet", "state.orchestrate", "holdfast.rollout", pillar, *flags)
+    run = master.start_cli(
+        "salt-run",
+        "--out=json",
+        "--log-level=quiet",
+        "state.orchestrate",
+        "holdfast.rollout",
+        pillar,
+        *flags,
+    )
     code = run.wait(timeout=900)
     text = run.log.text()
     (steps,) = json.loads(text[text.index("{") :])["data"].values()
-    return code, steps if isinstance(steps, list) else {step["__id__"]: step for step in steps.values()}
+    return code, steps if isinstance(steps, list) else {
+        step["__id__"]: step for step in steps.values()
+    }
 
 
 def results(steps):
@@ -66,7 +76,9 @@ def test_a_fleet_is_switched_in_batches_and_a_failure_stops_it(formula, fleet, s
     fault = fleet["web2"].path("/etc/systemd/system/holdfast.service.d/fault.conf")
     fault.write_text("[Service]\nExecStartPre=/bin/false\n")
     code, steps = roll_out(master, batch=1, **settings)
-    assert [name for name, good in results(steps).items() if not good] == ["batch 2 is checked"], steps
+    assert [name for name, good in results(steps).items() if not good] == ["batch 2 is checked"], (
+        steps
+    )
     assert (code, len(steps)) == (1, 6)
     assert "venv-salt-minion is back" in json.dumps(steps["batch 2 is checked"])
     answering = [unit_that_answers(master, name) for name in FLEET]
@@ -77,7 +89,9 @@ def test_a_fleet_is_switched_in_batches_and_a_failure_stops_it(formula, fleet, s
     first_pid = fleet["web1"].unit("MainPID")
     shared_lab.minion("web4", exact_id=True, start=False)
     code, steps = roll_out(master, batch=3, **settings)
-    assert [name for name, good in results(steps).items() if not good] == ["machines that did not answer"], steps
+    assert [name for name, good in results(steps).items() if not good] == [
+        "machines that did not answer"
+    ], steps
     assert (code, len(steps)) == (1, 4)
     assert steps["machines that did not answer"]["comment"].endswith(": web4")
     assert [unit_that_answers(master, name) for name in FLEET] == ["holdfast"] * 3

@@ -44,7 +44,9 @@ def test_there_through_an_upgrade_of_salt_and_back(machine, master, layout):
     # Salt's side of the guard, and its own client on the daemon's bus.
     second = machine.run(f"timeout 100 {layout.name}", check=False)
     assert "already running" in second.stderr
-    listed = machine.run(f"{layout.salt_call} --local --out=json schedule.add j function=test.true seconds=9999")
+    listed = machine.run(
+        f"{layout.salt_call} --local --out=json schedule.add j function=test.true seconds=9999"
+    )
     assert "Added job" in listed.stdout
 
     mark = master.events.mark()
@@ -73,10 +75,14 @@ def test_onedirs_extras_environment_and_user_are_kept(machine, master):
     set_up(machine, master, ONEDIR, user="salt")
     with zipfile.ZipFile(machine.path("/var/tmp/extra-1-py3-none-any.whl"), "w") as wheel:
         wheel.writestr("extra.py", "WORD = 'from the extras'\n")
-        wheel.writestr("extra-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: extra\nVersion: 1")
+        wheel.writestr(
+            "extra-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: extra\nVersion: 1"
+        )
         wheel.writestr("extra-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         wheel.writestr("extra-1.dist-info/RECORD", "")
-    machine.run(f"install -d -o salt {EXTRAS} /var/log/salt /var/cache/salt; chown -R salt /etc/salt")
+    machine.run(
+        f"install -d -o salt {EXTRAS} /var/log/salt /var/cache/salt; chown -R salt /etc/salt"
+    )
     machine.run("systemctl enable --now salt-minion")
     accept(master)
     machine.run(INSTALL_DEB)
@@ -143,7 +149,7 @@ def test_the_bundle_with_salts_old_config_and_the_same_key(machine, master):
 
 def test_of_two_minions_one_is_switched_and_the_other_left_alone(machine, master):
     start(machine, master, BUNDLE, "bundled")
-    # The manual's recipe for salt-bootstrap, which leaves the onedir packages installed and enabled.
+    # The manual's recipe for salt-bootstrap, which leaves salt-minion installed and enabled.
     set_up(machine, master, ONEDIR)
     machine.run(f"systemctl enable salt-minion; {INSTALL_DEB}")
     machine.run("systemctl disable --now salt-minion; systemctl enable --now holdfast")
