@@ -20,7 +20,9 @@ EXTRAS = f"{ONEDIR_HOME}/extras-{PYTHON.removeprefix('python')}"
 ENTRY_POINT = "import sys, salt.scripts\nsys.exit(salt.scripts.{}())\n"
 # A shell script and a Python program in one, as relenv makes them.
 RELOCATABLE = """#!/bin/sh
-"exec" "$(dirname "$(readlink -f "$0")")/bin/python3" "$0" "$@"
+''':'
+exec "$(dirname "$(readlink -f "$0")")/bin/python3" "$0" "$@"
+'''
 """
 ONEDIR_PTH = (
     "import os, pathlib, sys; "

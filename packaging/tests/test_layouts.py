@@ -42,7 +42,7 @@ def test_there_through_an_upgrade_of_salt_and_back(machine, master, layout):
     assert (state["result"], state["changes"]) == (True, {})
 
     # Salt's side of the guard, and its own client on the daemon's bus.
-    second = machine.run(f"timeout 100 {layout.name}", check=False)
+    second = machine.run(f"timeout 100 {layout.name} -l info", check=False)
     assert "already running" in second.stderr
     listed = machine.run(
         f"{layout.salt_call} --local --out=json schedule.add j function=test.true seconds=9999"
