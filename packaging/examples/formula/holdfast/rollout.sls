@@ -39,7 +39,7 @@ batch {{ loop.index }} has ended its switch:
     - tgt: {{ batch | json }}
     - tgt_type: list
     - arg: ["if systemctl --quiet is-active holdfast-adopt; then echo switching; exit 1; fi"]
-    - kwarg: {python_shell: True, ignore_retcode: True}
+    - kwarg: {python_shell: True}
     - expect_minions: True
     - retry: {attempts: {{ settings.get("tries", 120) | int }}, interval: 5}
     - failhard: True
