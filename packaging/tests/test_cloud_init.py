@@ -14,8 +14,8 @@ from .look_alikes import ONEDIR_HOME, salt_common
 
 # The seed is a directory, and nothing may look for another.
 NO_NETWORK_SOURCE = "datasource_list: [ NoCloud ]\nnetwork: {config: disabled}\n"
-# Without these, it would write Debian's own mirrors into the sources.
-NO_MIRRORS = "apt: {preserve_sources_list: true}\nssh_genkeytypes: []\n"
+# It would write Debian's mirrors into the sources, and the clean root has no sshd and no locale.
+BARE_IMAGE = "apt: {preserve_sources_list: true}\nssh_genkeytypes: []\nlocale: false\n"
 
 SIGN = """
 mkdir -p dists/stable/main/binary-$(dpkg --print-architecture)
@@ -61,7 +61,7 @@ def test_a_new_machine_joins_at_its_first_boot(master, shared_lab, monkeypatch):
         assert user_data.count(word) == 1
         user_data = user_data.replace(word, value)
     for path, text in {
-        "etc/cloud/cloud.cfg.d/99-test.cfg": NO_NETWORK_SOURCE + NO_MIRRORS,
+        "etc/cloud/cloud.cfg.d/99-test.cfg": NO_NETWORK_SOURCE + BARE_IMAGE,
         "etc/apt/sources.list": "",
         "etc/hosts": f"127.0.0.1 localhost\n{master.address} salt.example.com\n",
         "var/lib/cloud/seed/nocloud/meta-data": f"instance-id: first\nlocal-hostname: {ID}\n",

@@ -148,12 +148,13 @@ def test_the_bundle_with_salts_old_config_and_the_same_key(machine, master):
 
 
 def test_of_two_minions_one_is_switched_and_the_other_left_alone(machine, master):
-    start(machine, master, BUNDLE, "bundled")
     # The manual's recipe for salt-bootstrap, which leaves salt-minion installed and enabled.
     set_up(machine, master, ONEDIR)
     machine.run(f"systemctl enable salt-minion; {INSTALL_DEB}")
     machine.run("systemctl disable --now salt-minion; systemctl enable --now holdfast")
     accept(master)
+    start(machine, master, BUNDLE, "bundled")
+    machine.run("systemctl restart holdfast")
     assert unit_that_answers(master) == "holdfast"
     status, result, message = adopt(machine)
     assert (status, result, "two minions" in message) == (1, "refused", True)
