@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from netns_tests.harness import DEADLINE, REPOSITORY, Host, Process, salt_program, wait_until
-from netns_tests.harness.installed import RELEASES, cache_directory
+from netns_tests.harness.installed import cache_directory
 
 ID = "packaged"
 DIST = REPOSITORY / "dist"
@@ -43,8 +43,10 @@ class Container:
     """It sees dist/ as /dist, the first release's packages in /released, and Salt's environment
     where the host has it."""
 
-    def __init__(self, host: Host):
+    def __init__(self, host: Host, root=None, shared=()):
         self.host = host
+        self._root = root or os.environ["HOLDFAST_CLEAN_ROOT"]
+        self._shared = shared
         self._start()
 
     def _start(self):
@@ -53,12 +55,13 @@ class Container:
         self._cgroups = [hierarchy / name for hierarchy in cgroup_hierarchies()]
         for cgroup in self._cgroups:
             cgroup.mkdir()
-        salts = [salt_program("python", release).parents[1] for release in RELEASES[:2]]
+        salt = salt_program("python").parents[1]
         command = [
             *("nsenter", "-t", host.pid, "--net", "unshare", "--mount", "sh", "-ec", BOOT, "-"),
-            *(host.directory, os.environ["HOLDFAST_CLEAN_ROOT"], " ".join(map(str, self._cgroups))),
-            *(f"--bind-ro={DIST}:/dist", *(f"--bind-ro={salt}" for salt in salts)),
+            *(host.directory, self._root, " ".join(map(str, self._cgroups))),
+            *(f"--bind-ro={DIST}:/dist", f"--bind-ro={salt}"),
             f"--bind-ro={cache_directory()}/released-packages:/released",
+            *(f"--bind-ro={directory}" for directory in self._shared),
         ]
         self._nspawn = Process(list(map(str, command)), host.log("nspawn"), ENVIRONMENT)
 

@@ -47,7 +47,7 @@ def fingerprint_of(master):
     return hashlib.sha256(b"".join(lines[1:-1])).digest().hex(":")
 
 
-def test_a_new_machine_joins_at_its_first_boot(master, shared_lab, monkeypatch):
+def test_a_new_machine_joins_at_its_first_boot(master, shared_lab):
     host = shared_lab.minion(ID, exact_id=True, accepted=False, start=False).host
     assert host.run("ip", "route", "show", "default").stdout == ""
     image = host.directory / "upper"
@@ -70,8 +70,7 @@ def test_a_new_machine_joins_at_its_first_boot(master, shared_lab, monkeypatch):
         (image / path).parent.mkdir(parents=True, exist_ok=True)
         (image / path).write_text(text)
 
-    monkeypatch.setenv("HOLDFAST_CLEAN_ROOT", os.environ["HOLDFAST_CLOUD_ROOT"])
-    machine = Container(host)
+    machine = Container(host, os.environ["HOLDFAST_CLOUD_ROOT"])
     try:
         machine.wait_booted()
         assert "status: done" in machine.run("cloud-init status --wait --long").stdout

@@ -6,13 +6,25 @@ import pytest
 
 from netns_tests.harness import DEFAULT_RELEASE, RELEASES, salt_program, wait_until
 
-from .container import ID
+from .container import ID, Container
 from .layout_steps import accept, bring_packages, set_up, start, state_of, unit_that_answers
 from .look_alikes import BUNDLE, EXTRAS, ONEDIR
 from .steps import HELLO, INSTALL_DEB, INSTALL_RELEASED_DEB, adopt
 
 RUNS, RESTS = ["active", "enabled"], ["inactive", "disabled"]
 CONFIG_LINK = "/etc/holdfast-config"
+
+
+@pytest.fixture
+def machine(master, shared_lab):
+    """It also sees the release of Salt that is upgraded from."""
+    lender = shared_lab.minion(ID, exact_id=True, accepted=False, start=False)
+    container = Container(lender.host, shared=[salt_program("python", RELEASES[1]).parents[1]])
+    try:
+        container.wait_booted()
+        yield container
+    finally:
+        container.close()
 
 
 def wait_for_the_switch(machine, outcome):
