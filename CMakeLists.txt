@@ -11,7 +11,11 @@ option(HOLDFAST_WERROR "Treat warnings as errors" ON)
 
 include(GNUInstallDirs)
 include(cmake/toolchain.cmake)
-include(cmake/libraries.cmake)
+if(HOLDFAST_PORTABLE)
+  include(cmake/pinned_libraries.cmake)
+else()
+  include(cmake/libraries.cmake)
+endif()
 include(cmake/parts.cmake)
 
 add_subdirectory(base)

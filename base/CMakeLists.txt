@@ -10,7 +10,8 @@ target_link_libraries(base PRIVATE spdlog::spdlog_header_only)
 target_compile_definitions(base PRIVATE FMT_HEADER_ONLY)
 target_include_directories(base SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 set_source_files_properties(version.cpp PROPERTIES
-  COMPILE_DEFINITIONS HOLDFAST_VERSION="${PROJECT_VERSION}")
+  COMPILE_DEFINITIONS
+  "HOLDFAST_VERSION=\"${PROJECT_VERSION}\";HOLDFAST_LINKED_IN=\"${HOLDFAST_LINKED_IN}\"")
 
 holdfast_part(json
   SOURCES json.cpp

@@ -20,6 +20,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # In a unity build no source is the main file, so file-local types look as if they were shared.
   add_compile_options(-Wno-subobject-linkage)
 endif()
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  # As on amd64, where the unit tests and the fuzzers run.
+  add_compile_options(-fsigned-char)
+endif()
 if(HOLDFAST_WERROR)
   add_compile_options(-Werror)
 endif()

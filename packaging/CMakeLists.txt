@@ -37,6 +37,14 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/wants)
 file(CREATE_LINK ../holdfast-upgrade.service ${boot_link} SYMBOLIC)
 install(FILES ${boot_link} DESTINATION ${HOLDFAST_UNIT_DIR}/multi-user.target.wants)
 
+if(HOLDFAST_PORTABLE)
+  # For systems with an older systemd or logrotate.
+  install(PROGRAMS portable/check-conditions portable/rotate-log DESTINATION libexec/holdfast)
+  install(FILES portable/holdfast-logrotate.timer DESTINATION ${HOLDFAST_UNIT_DIR})
+  holdfast_install_configured(portable/holdfast-logrotate.service ${HOLDFAST_UNIT_DIR})
+  holdfast_install_configured(portable/holdfast-portable.conf ${HOLDFAST_UNIT_DIR}/holdfast.service.d)
+endif()
+
 # Only the packages put these two in /etc: a plain install would overwrite an operator's edits.
 install(FILES holdfast.toml holdfast.logrotate DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})

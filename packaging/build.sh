@@ -1,10 +1,10 @@
 #!/bin/bash
 # Builds one kind of package from the files that git tracks, as they are in the working tree.
-# usage: packaging/build.sh deb|rpm|wheel WORK_DIRECTORY OUTPUT_DIRECTORY
+# usage: packaging/build.sh deb|rpm|wheel|portable-ARCHITECTURE WORK_DIRECTORY OUTPUT_DIRECTORY
 set -euo pipefail
 umask 022
 
-if (($# != 3)) || [[ ! $1 =~ ^(deb|rpm|wheel)$ ]]; then
+if (($# != 3)) || [[ ! $1 =~ ^(deb|rpm|wheel|portable-amd64|portable-arm64)$ ]]; then
   sed -n '3s/^# //p' "$0" >&2
   exit 2
 fi
@@ -79,5 +79,7 @@ build_wheel() {
     "$work/$name/saltext"
 }
 
+source packaging/portable/packages.sh
+
 unpack_source
-"build_$kind"
+"build_${kind%-*}"

@@ -4,6 +4,7 @@
 #include "agent/cli/output.h"
 #include "agent/config/config.h"
 #include "agent/config/report.h"
+#include "agent/daemon/fips_mode.h"
 #include "agent/daemon/link_options.h"
 #include "agent/wire/support.h"
 
@@ -122,6 +123,8 @@ void check_algorithms(const config::Config& config, config::Findings& findings) 
 int run_check(const Arguments& arguments) {
   const Result<config::Config> config = config::Config::load(arguments.config_dir);
   if (!config) return report_faults(arguments, config.error().message);
+  if (const auto obeyed = obey_fips_mode(*config); !obeyed)
+    return report_faults(arguments, obeyed.error().message);
   config::Findings on_machine = config::check_against_machine(*config);
   if (!config->groups().empty() || config->master_function()) check_algorithms(*config, on_machine);
   if (!on_machine.errors().empty())

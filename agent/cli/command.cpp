@@ -58,6 +58,14 @@ void add_common_options(CLI::App& app, Arguments& arguments) {
   }
 }
 
+// Scripts read the first line.
+std::string version_text() {
+  if (!is_portable_build()) return cat("holdfast ", version());
+  std::string text = cat("holdfast ", version(), "\nPortable build, with these linked in:");
+  for (const std::string_view library : split(linked_in(), ",")) text += cat("\n  ", library);
+  return text;
+}
+
 // salt-minion takes any start of a flag that fits no other, and scripts do say --config.
 std::string spelt_out(const std::string& word, std::vector<Parameter> flags) {
   if (!word.starts_with("--")) return word;
@@ -149,7 +157,7 @@ std::string expand_home(const std::string& path) {
 int dispatch(const std::vector<Command>& commands, int argc, const char* const* argv) {
   auto parser = std::make_unique<CLI::App>("A Salt minion that stays connected.", "holdfast");
   CLI::App& program = *parser;
-  program.set_version_flag("--version", cat("holdfast ", version()), "Print the version and exit");
+  program.set_version_flag("--version", version_text, "Print the version and exit");
   program.require_subcommand(0, 1);
   program.footer("Each command has a --help of its own, with an example and its exit codes.");
   Arguments arguments;

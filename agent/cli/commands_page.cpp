@@ -57,8 +57,9 @@ Page commands_page(const std::vector<Command>& commands) {
       .paragraphs = {"`holdfast COMMAND [ARGUMENT...]` runs a Salt minion that stays connected, or "
                      "asks one about itself. It uses the config and the keys of `salt-minion`; "
                      "`man holdfast.toml` lists the options.",
-                     "`holdfast --version` prints the version. Output has colour only on a "
-                     "terminal, and none if `NO_COLOR` is set. Every command takes:"},
+                     "`holdfast --version` prints the version, and the libraries in a portable "
+                     "build. Output has colour only on a terminal, and none if `NO_COLOR` is set. "
+                     "Every command takes:"},
       .headings = {"Argument", "Meaning"}};
   for (const Parameter& parameter : common_parameters()) common.rows.push_back(row_for(parameter));
   common.rows.push_back(

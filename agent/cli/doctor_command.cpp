@@ -6,6 +6,7 @@
 #include "agent/cli/output.h"
 #include "agent/cli/status_text.h"
 #include "agent/config/last_good.h"
+#include "agent/daemon/fips_mode.h"
 #include "agent/daemon/link_options.h"
 #include "agent/daemon/python_options.h"
 #include "agent/doctor/doctor.h"
@@ -105,6 +106,8 @@ int run_doctor(const Arguments& arguments) {
   const auto starting = config::starting_config(arguments.config_dir);
   if (!starting) return report_failure(arguments, starting.error().message);
   const config::Config* config = &starting->config;
+  if (const auto obeyed = obey_fips_mode(*config); !obeyed)
+    return report_failure(arguments, obeyed.error().message);
   const Result<Value> status = ask_daemon(arguments, "status", {}, std::chrono::seconds(*seconds));
   std::vector<Row> machine = describe_machine(*config, status);
   if (config->restored() &&

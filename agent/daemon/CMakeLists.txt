@@ -10,7 +10,7 @@ holdfast_part(operator_tools
 )
 
 holdfast_part(link_options
-  SOURCES link_options.cpp
+  SOURCES fips_mode.cpp link_options.cpp
   USES config link)
 
 holdfast_part(daemon

@@ -14,6 +14,7 @@
 #include "agent/config/last_good.h"
 #include "agent/daemon/detach.h"
 #include "agent/daemon/failed_start.h"
+#include "agent/daemon/fips_mode.h"
 #include "agent/daemon/goodbye.h"
 #include "agent/daemon/identity_claim.h"
 #include "agent/daemon/job_layer.h"
@@ -109,7 +110,7 @@ Result<> check_reloadable(const config::Config& running, const config::Config& n
       return fail(next.origin(key).describe(), ": ", key, ": a change needs a restart");
     }
   }
-  return {};
+  return check_same_provider(running, next);
 }
 
 // What `minion.restart` needs to start another like this one.
@@ -380,6 +381,7 @@ Error run_daemon(const RunOptions& options) {
   auto starting = config::starting_config(options.config_dir, options.overrides);
   if (!starting) return refuse_files(starting.error(), options);
   const config::Config* config = &starting->config;
+  if (auto obeyed = obey_fips_mode(*config); !obeyed) return refuse_files(obeyed.error(), options);
   auto claim = IdentityClaim::take(config->paths());
   if (!claim) return refuse_to_start(claim.error());
   configure_log(*config, options);

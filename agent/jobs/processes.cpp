@@ -1,11 +1,11 @@
 #include "agent/jobs/processes.h"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/jobs/procfs.h"
 #include "base/clock.h"
 #include "base/process_stat.h"
+#include "base/system_calls.h"
 
 namespace holdfast::jobs {
 namespace {

@@ -5,10 +5,28 @@
 #include <openssl/x509v3.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "agent/wire/keys.h"
+#include "base/version.h"
 
 namespace holdfast::link {
+namespace {
+
+// The portable build's OpenSSL looks in /etc/ssl/certs, as Debian, Ubuntu and SUSE have it. Red
+// Hat's family keeps one file elsewhere.
+int load_system_authorities(SSL_CTX* context) {
+  if (is_portable_build() && secure_getenv("SSL_CERT_FILE") == nullptr) {
+    for (const char* file :
+         {"/etc/pki/tls/cert.pem", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem"}) {
+      if (SSL_CTX_load_verify_file(context, file) == 1) break;
+    }
+    ERR_clear_error();
+  }
+  return SSL_CTX_set_default_verify_paths(context);
+}
+
+}  // namespace
 
 Result<TlsContext> make_tls_context(const TlsOptions& options) {
   const auto unusable = [](std::string_view key, const std::string& value) {
@@ -37,7 +55,7 @@ Result<TlsContext> make_tls_context(const TlsOptions& options) {
   if (!options.verify) return context;
   SSL_CTX_set_verify(raw, SSL_VERIFY_PEER, nullptr);
   const int loaded = options.authorities.empty()
-                         ? SSL_CTX_set_default_verify_paths(raw)
+                         ? load_system_authorities(raw)
                          : SSL_CTX_load_verify_file(raw, options.authorities.c_str());
   if (loaded != 1) return unusable("ca_certs", options.authorities);
   return context;

@@ -3,6 +3,17 @@
 %{!?build_ldflags: %global build_ldflags -Wl,-z,relro -Wl,-z,now}
 %bcond_without check
 
+# With "staged", the directory of the portable build's files, this only packs them, reproducibly.
+%if %{defined staged}
+%global __os_install_post %{nil}
+%global _build_id_links none
+%global _buildhost reproducible
+%global _binary_payload w9.gzdio
+%global use_source_date_epoch_as_buildtime 1
+%global clamp_mtime_to_source_date_epoch 1
+%global optflags %{nil}
+%endif
+
 Name:           holdfast
 Version:        @VERSION@
 Release:        1%{?dist}
@@ -50,6 +61,7 @@ Salt that is installed on the machine.
 %autosetup
 
 %build
+%if %{undefined staged}
 export CXXFLAGS="%{optflags} -Os" LDFLAGS="%{build_ldflags}"
 cmake -S . -B build -G Ninja \
     -DCMAKE_BUILD_TYPE=None \
@@ -58,17 +70,23 @@ cmake -S . -B build -G Ninja \
     -DHOLDFAST_UNIT_DIR=%{_unitdir} \
     -DBUILD_TESTING=%{?with_check:ON}%{!?with_check:OFF}
 cmake --build build %{?_smp_mflags}
+%endif
 
 %install
+%if %{defined staged}
+mkdir -p %{buildroot}
+cp -a %{staged}/. %{buildroot}
+%else
 DESTDIR=%{buildroot} cmake --install build
-gzip -9n %{buildroot}%{_mandir}/man?/*
-install -D -m 0644 packaging/%{name}.toml %{buildroot}%{_sysconfdir}/salt/%{name}.toml
 install -D -m 0644 packaging/%{name}.logrotate %{buildroot}%{_sysconfdir}/logrotate.d/%{name}
 %if 0%{?rhel} && 0%{?rhel} < 10
 # This logrotate cannot ignore a duplicate of Salt's own rule, so that rule alone must do.
 echo '# /var/log/salt/minion is rotated by the rule of the salt package.' \
     > %{buildroot}%{_sysconfdir}/logrotate.d/%{name}
 %endif
+%endif
+gzip -9n %{buildroot}%{_mandir}/man?/*
+install -D -m 0644 packaging/%{name}.toml %{buildroot}%{_sysconfdir}/salt/%{name}.toml
 
 %check
 %if %{with check}
@@ -133,7 +151,11 @@ fi
 %{_unitdir}/%{name}-upgrade.service
 %{_unitdir}/multi-user.target.wants/%{name}-upgrade.service
 %config(noreplace) %{_sysconfdir}/salt/%{name}.toml
+%if %{defined staged}
+%{_unitdir}/%{name}-logrotate.*
+%else
 %config(noreplace) %{_sysconfdir}/logrotate.d/%{name}
+%endif
 
 %changelog
 * @RPM_DATE@ @MAINTAINER@ - @VERSION@-1

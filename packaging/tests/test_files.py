@@ -22,7 +22,7 @@ def test_lintian_finds_nothing():
 
 def test_rpmlint_finds_nothing():
     settings = REPOSITORY / "packaging/rpm/rpmlint.toml"
-    report = output_of("rpmlint", "--config", settings, *DIST.glob("*.rpm"))
+    report = output_of("rpmlint", "--config", settings, *DIST.glob(f"holdfast-{VERSION}-1.*rpm"))
     assert " 0 errors, 0 warnings" in report, report
 
 

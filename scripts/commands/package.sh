@@ -1,16 +1,22 @@
 #!/bin/bash
-# The deb, the rpm and the extension's wheel, into dist/. [deb|rpm|wheel...] or --test [ARGUMENTS]
+# Packages, into dist/. [deb|rpm|wheel...], portable [amd64|arm64], repositories KEY, [portable] --test
 source scripts/setup.sh
+source scripts/portable.sh
 
 build_packages() {
   local kind log
-  need_packages "${BUILD_PACKAGES[@]}" debhelper dpkg-dev git rpm
-  need_tools
+  need_packages debhelper dpkg-dev git rpm
+  [[ $1 == portable-* ]] || { need_packages "${BUILD_PACKAGES[@]}" && need_tools; }
   mkdir -p build/package dist
   for kind; do
     log=build/package/$kind.log
     step "Building the $kind (log: $log)"
-    rm -f dist/*."${kind/wheel/whl}"
+    case $kind in
+      deb) rm -f dist/holdfast*_*.deb ;;
+      rpm) rm -f dist/holdfast-*.*-[0-9]*.rpm ;;
+      wheel) rm -f dist/*.whl ;;
+      portable-*) rm -f dist/holdfast-*-linux-"${kind#*-}".* ;;
+    esac
     if ! PYTHON=$TOOLS/python packaging/build.sh "$kind" build/package dist &>"$log"; then
       tail -n 40 "$log" >&2
       exit 1
@@ -70,11 +76,18 @@ test_packages() {
   need_clean_root
   need_newest_libraries
   step "Testing the packages"
-  run_in_lab pytest -p no:cacheprovider --timeout 3600 packaging/tests "$@"
+  run_in_lab pytest -p no:cacheprovider --timeout 3600 packaging/tests \
+    --ignore packaging/tests/portable "$@"
 }
 
 if [[ ${1:-} == --test ]]; then
   test_packages "${@:2}"
+elif [[ ${1:-} == portable && ${2:-} == --test ]]; then
+  test_portable "${@:3}"
+elif [[ ${1:-} == portable ]]; then
+  build_portable "${@:2}"
+elif [[ ${1:-} == repositories ]]; then
+  make_repositories "${@:2}"
 elif (($#)); then
   build_packages "$@"
 else

@@ -16,6 +16,7 @@
 #include "agent/cli/adopt/services.h"
 #include "agent/cli/adopt/unit_settings.h"
 #include "agent/config/config.h"
+#include "agent/daemon/fips_mode.h"
 #include "agent/daemon/link_options.h"
 #include "agent/daemon/python_options.h"
 #include "agent/doctor/doctor.h"
@@ -59,6 +60,7 @@ Result<> check_unit(const char* unit) {
 }
 
 Result<> check_masters(const config::Config& config, const Tell& tell) {
+  if (auto obeyed = obey_fips_mode(config); !obeyed) return obeyed;
   // Only Salt's Python can name these. The round trip is their test.
   if (config.master_function()) return {};
   const auto masters = doctor::examine(link_options(config, config.groups()), {});
@@ -112,7 +114,6 @@ Outcome hand_over(const Request& request) {
   std::vector<std::string> command{"systemd-run",
                                    "--unit=holdfast-adopt",
                                    "--collect",
-                                   "--service-type=exec",
                                    "--description=Switch between salt-minion and holdfast",
                                    program_directory() + "/holdfast",
                                    "adopt",
@@ -188,7 +189,6 @@ std::optional<Result<>> first_publish(const config::Paths& paths) {
 Result<std::string> start_watch(const Request& request) {
   std::ignore = io::run_program({"systemctl", "stop", kWatchUnit});
   return io::run_program({"systemd-run", cat("--unit=", kWatchUnit), "--collect",
-                          "--service-type=exec",
                           "--description=Go back to salt-minion if holdfast drops its first job",
                           program_directory() + "/holdfast", "adopt", "--watch", "-c",
                           std::filesystem::absolute(request.config_dir)});

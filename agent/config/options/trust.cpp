@@ -45,7 +45,9 @@ Options trust_options() {
        .fallback = "rsa",
        .help = "The type of the minion's key; as on the master.",
        .choices = "rsa ed25519 mldsa44 mldsa65 mldsa87"},
-      {"fips_mode", Type::kFlag, "False", "Use no SHA-1. Neither algorithm may then name SHA1."},
+      {"fips_mode", Type::kFlag, "False",
+       "Use no SHA-1. Neither algorithm may then name SHA1. The portable build also uses the "
+       "system's FIPS provider, and does not start without one."},
       {"ssl", Type::kAny, "",
        "TLS, for any `transport` but `zeromq`: `True`, or a map of `keyfile`, `certfile`, "
        "`ca_certs`, "

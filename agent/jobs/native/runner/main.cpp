@@ -6,7 +6,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -21,6 +20,7 @@
 
 #include "agent/jobs/native/runner/order.h"
 #include "agent/jobs/native/runner/shell.h"
+#include "base/system_calls.h"
 
 namespace holdfast::jobs {
 namespace {
