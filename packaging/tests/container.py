@@ -43,8 +43,10 @@ class Container:
     """It sees dist/ as /dist, the first release's packages in /released, and Salt's environment
     where the host has it."""
 
-    def __init__(self, host: Host):
+    def __init__(self, host: Host, root=None, shared=()):
         self.host = host
+        self._root = root or os.environ["HOLDFAST_CLEAN_ROOT"]
+        self._shared = shared
         self._start()
 
     def _start(self):
@@ -56,9 +58,10 @@ class Container:
         salt = salt_program("python").parents[1]
         command = [
             *("nsenter", "-t", host.pid, "--net", "unshare", "--mount", "sh", "-ec", BOOT, "-"),
-            *(host.directory, os.environ["HOLDFAST_CLEAN_ROOT"], " ".join(map(str, self._cgroups))),
+            *(host.directory, self._root, " ".join(map(str, self._cgroups))),
             *(f"--bind-ro={DIST}:/dist", f"--bind-ro={salt}"),
             f"--bind-ro={cache_directory()}/released-packages:/released",
+            *(f"--bind-ro={directory}" for directory in self._shared),
         ]
         self._nspawn = Process(list(map(str, command)), host.log("nspawn"), ENVIRONMENT)
 
