@@ -1,6 +1,8 @@
 # The portable build's libraries, under the names that libraries.cmake gives the system's.
 set(pinned ${HOLDFAST_PORTABLE}/libraries)
 find_package(Threads REQUIRED)
+# Before glibc 2.34, timers are in a library of their own.
+link_libraries(rt)
 
 # pinned_library(TARGET SOURCE_PACKAGE [ARCHIVE [WHAT IT NEEDS...]])
 function(pinned_library target package)
