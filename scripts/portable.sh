@@ -71,7 +71,7 @@ need_portable_lab() {
   need_environment portable-salt "${SALT_RELEASES[0]}" install_portable_salt
   need_released_packages
   need_root bullseye
-  need_root bookworm dnf libc6:arm64
+  need_root bookworm dnf libc6:arm64 rpm
   need_root trixie openssl openssl-provider-fips
   need_released_libraries
 }

@@ -69,7 +69,7 @@ def test_apt(master, boot, repositories, release):
 
 
 def make_base_system(directory):
-    libraries = "\n".join(map(str, oldest_glibc("amd64").glob("*-2.28.so")))
+    libraries = "".join(f"{file}\n" for file in oldest_glibc("amd64").glob("*-2.28.so"))
     provides = output_of("/usr/lib/rpm/elfdeps", "--provides", input=libraries)
     (directory / "base.spec").write_text(BASE_SYSTEM.format(" ".join(provides.split())))
     output_of("rpmbuild", "-bb", "--define", f"_topdir {directory}", directory / "base.spec")
