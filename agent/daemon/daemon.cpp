@@ -14,6 +14,7 @@
 #include "agent/config/last_good.h"
 #include "agent/daemon/detach.h"
 #include "agent/daemon/failed_start.h"
+#include "agent/daemon/fips_mode.h"
 #include "agent/daemon/goodbye.h"
 #include "agent/daemon/identity_claim.h"
 #include "agent/daemon/job_layer.h"
@@ -23,6 +24,7 @@
 #include "agent/daemon/run_as.h"
 #include "agent/daemon/self_report.h"
 #include "agent/daemon/spool_options.h"
+#include "agent/daemon/startup_pages.h"
 #include "agent/daemon/state_owner.h"
 #include "agent/daemon/trial_layer.h"
 #include "agent/link/link.h"
@@ -109,7 +111,7 @@ Result<> check_reloadable(const config::Config& running, const config::Config& n
       return fail(next.origin(key).describe(), ": ", key, ": a change needs a restart");
     }
   }
-  return {};
+  return check_same_provider(running, next);
 }
 
 // What `minion.restart` needs to start another like this one.
@@ -180,6 +182,7 @@ class Daemon {
     keep_config();
     ask_master_function();
     tools_.start();
+    if (is_portable_build()) started_.start(kStartupIsOver);
   }
 
   int run() {
@@ -300,6 +303,7 @@ class Daemon {
   io::Signal terminated_{loop_, SIGTERM, [this] { stop(EXIT_SUCCESS); }};
   io::Signal interrupted_{loop_, SIGINT, [this] { stop(EXIT_SUCCESS); }};
   io::Signal continued_{loop_, SIGCONT, [this] { link_.check_now(); }};
+  io::Timer started_{loop_, release_startup_pages};
   TrialLayer trials_;
   link::Link link_;
   JobLayer jobs_;
@@ -380,6 +384,7 @@ Error run_daemon(const RunOptions& options) {
   auto starting = config::starting_config(options.config_dir, options.overrides);
   if (!starting) return refuse_files(starting.error(), options);
   const config::Config* config = &starting->config;
+  if (auto obeyed = obey_fips_mode(*config); !obeyed) return refuse_files(obeyed.error(), options);
   auto claim = IdentityClaim::take(config->paths());
   if (!claim) return refuse_to_start(claim.error());
   configure_log(*config, options);
