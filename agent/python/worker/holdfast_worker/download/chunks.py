@@ -19,8 +19,8 @@ from salt.exceptions import SaltClientError, SaltReqTimeoutError
 
 from holdfast_worker.channel import Daemon, Patience
 
-# Of three under way, two fill the line while the third's successor is asked for. On a very slow line
-# that round trip does not matter, and an outage costs all that is under way.
+# Of three under way, two fill the line while the third's successor is asked for. On a very slow
+# line that round trip does not matter, and an outage costs all that is under way.
 _MOST_UNDER_WAY = 3
 _MOST_SECONDS_UNDER_WAY = 40.0
 _MOST_HELD = 6  # chunks that have overtaken an earlier one
