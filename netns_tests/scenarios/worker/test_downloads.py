@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 
 import pytest
 
@@ -154,6 +155,22 @@ def test_downloads_into_a_deep_queue_hold_up_no_ping_and_raise_no_alarm(lab, tra
     assert line.bytes_received() > 6 * MIB
     assert all("transfer" in progress_of(minion, jid) for jid in jids)
     assert_never_left(master, minion)
+
+
+@pytest.mark.long
+@pytest.mark.calm
+def test_a_chunk_may_outlast_the_masters_heartbeat_timeout_between_rare_probes(lab):
+    master = lab.master(new=True)
+    data = serve(MIB + 100, master)
+    toml = {"master_alive_interval": 300, "link": {"profile": "metered"}}
+    minion = started_minion(lab, master, toml=toml)
+    with lab.limit_rate(minion, "128kbit", "200ms"):
+        before, began = received(minion), time.monotonic()
+        jid = master.publish(minion, "cp.cache_file", "salt://big")
+        path = master.wait_return(jid, minion, timeout=240)["return"]
+    assert time.monotonic() - began > 60, "the line was not slow"
+    assert minion.host.path(path).read_bytes() == data
+    assert received(minion) - before < 1.3 * len(data)
 
 
 @pytest.mark.long
