@@ -64,7 +64,9 @@ def bill_of_materials(architecture: str) -> dict[str, Any]:
 
 
 def copy_licences(built: Path, directory: Path) -> None:
-    files = {name: [*(built / "libraries" / name).glob("licences/*")] for name, *_ in pins("library")}
+    files = {
+        name: [*(built / "libraries" / name).glob("licences/*")] for name, *_ in pins("library")
+    }
     exception = next((built / "toolchain/share/licenses").rglob("RUNTIME.LIBRARY.EXCEPTION"))
     gcc = [exception, Path("/usr/share/common-licenses/GPL-3")]
     files.update({"holdfast": [SOURCE / "LICENSE"], "libgcc": gcc, "libstdc++": gcc})

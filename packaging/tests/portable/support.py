@@ -57,6 +57,6 @@ def apply_a_state(master, minion, path):
             "note": "for {{ grains.id }}\n",
         }
     )
-    (result,) = master.call(minion, "state.apply", "note").values()
-    assert result["result"] and result["changes"], result
+    returned = master.job(minion, "state.apply", "note")
+    assert returned["retcode"] == 0, returned["return"]
     return f"for {minion}\n"

@@ -21,6 +21,8 @@ from typing import Any, Literal
 import msgpack
 import salt.payload
 
+from holdfast_worker.memory_file import memory_file
+
 Entry = Literal[
     # Of a function, in a job of several.
     "called",
@@ -93,7 +95,7 @@ class Account:
 class Journal:
     def __init__(self, seconds: float) -> None:
         """`seconds` is the time to the deadline, or 0."""
-        self._fd = os.memfd_create("holdfast-journal")
+        self._fd = memory_file("holdfast-journal")
         fcntl.fcntl(self._fd, fcntl.F_SETFL, os.O_APPEND)
         self._writer = 0
         self._busy = False

@@ -21,6 +21,7 @@ import msgpack
 
 from holdfast_worker import compat
 from holdfast_worker.journal import Entry, Journal
+from holdfast_worker.memory_file import memory_file
 
 _LONGEST_NAME = 200
 _PLAIN_NAME = re.compile(r"[\w./@+-]+")
@@ -85,7 +86,7 @@ class _Step:
 
 class Progress:
     def __init__(self) -> None:
-        memory = os.memfd_create("holdfast-progress")
+        memory = memory_file("holdfast-progress")
         self._fd = os.dup2(memory, descriptor(), inheritable=False)
         os.close(memory)
         self._chunks: Any = None
