@@ -52,10 +52,10 @@ Result<> use_fips_provider() {
   const std::unique_ptr<EVP_MD, decltype(&EVP_MD_free)> proof(
       loaded ? EVP_MD_fetch(nullptr, "SHA256", "fips=yes") : nullptr, &EVP_MD_free);
   if (!proof || EVP_default_properties_enable_fips(nullptr, 1) != 1) {
-    return fail(provider, " does not start with ",
-                installed.empty() ? "no fipsmodule.cnf, which `openssl fipsinstall` writes"
-                                  : installed,
-                ": ", take_openssl_error());
+    return fail(
+        provider, " does not start with ",
+        installed.empty() ? "no fipsmodule.cnf, which `openssl fipsinstall` writes" : installed,
+        ": ", take_openssl_error());
   }
   ERR_clear_error();
   return {};
