@@ -21,6 +21,7 @@ import msgpack
 
 from holdfast_worker import compat
 from holdfast_worker.journal import Entry, Journal
+from holdfast_worker.memory_file import memory_file
 
 _LONGEST_NAME = 200
 _MOST_RECORD_BYTES = 4096
@@ -74,7 +75,7 @@ def descriptor() -> int:
 
 def make_record() -> int:
     """In a job's first process. Those that it forks write to the same one."""
-    memory = os.memfd_create("holdfast-progress")
+    memory = memory_file("holdfast-progress")
     record = os.dup2(memory, descriptor(), inheritable=False)
     os.close(memory)
     _records[:] = [(record, os.fstat(record))]

@@ -51,7 +51,7 @@ class Watch:
         self._is_shared = is_shared
         self._minions: dict[str, _Minion] = {}
         self._changed: set[str] = set()
-        self._born: dict[int, float] = {}  # when each socket was first seen
+        self._born: dict[int, float] | None = None  # when each socket was first seen
         self._looked = now
         self._checked = 0.0
         self._is_stalled = False
@@ -130,13 +130,15 @@ class Watch:
         links = [(name, link) for name, m in self._minions.items() for link in m.links.values()]
         if not 0 <= now - self._looked < _STOOD_STILL_SECONDS:
             self._checked = min(self._checked, now)
-            self._born.clear()
+            self._born = None
             for _, link in links:
                 link.set_back_to(now)
                 link.excuse = Standing(UNKNOWN, s.MASTER_DOWN, now)
         self._looked = now
         self._follow([link for _, link in links], sockets, now)
-        if sockets.keys() != self._born.keys():
+        if self._born is None:  # they are older than the watch
+            self._born = dict.fromkeys(sockets, 0.0)
+        elif sockets.keys() != self._born.keys():
             self._born = {cookie: self._born.get(cookie, now) for cookie in sockets}
         network = Network([link for _, link in links], sockets, self._born, now)
         self.wants_check = self._is_stalled and now >= self._checked + _RECHECK_SECONDS
