@@ -23,8 +23,8 @@ from holdfast_worker import framing, progress, protocol
 _REDIAL_SECONDS = 0.25
 # The daemon answers when a request's time is up. This much later, the daemon itself is stuck.
 _ANSWER_MARGIN_SECONDS = 10.0
-# A chunk's time stands still while it waits for its turn, and while it is arriving.
-_CHUNK_MARGIN_SECONDS = 3600.0
+# The time of a chunk or a bundle stands still while it waits for its turn, and while it arrives.
+_CONTENT_MARGIN_SECONDS = 3600.0
 
 
 class CutOffError(SaltReqTimeoutError):  # type: ignore[misc]
@@ -44,6 +44,11 @@ def connect(connection: socket.socket, path: str) -> None:
         connection.connect(f"/proc/self/fd/{fd}/{name}")
     finally:
         os.close(fd)
+
+
+def _brings_content(load: Any) -> bool:
+    """The key is that of ahead/batch.py."""
+    return load.get("cmd") == "_serve_file" or "holdfast" in load
 
 
 class Daemon:
@@ -67,8 +72,8 @@ class Daemon:
         """Send one request. The socket turns readable when finish() has something to read."""
         connection = socket.socket(socket.AF_UNIX)
         try:
-            is_chunk = kind == "request" and load.get("cmd") == "_serve_file"
-            margin = _CHUNK_MARGIN_SECONDS if is_chunk else _ANSWER_MARGIN_SECONDS
+            is_content = kind == "request" and _brings_content(load)
+            margin = _CONTENT_MARGIN_SECONDS if is_content else _ANSWER_MARGIN_SECONDS
             connection.settimeout(patience.seconds + margin)
             connect(connection, self._path)
             request = protocol.Ask(

@@ -11,13 +11,16 @@ from typing import Any, NamedTuple
 
 import msgpack
 import salt.payload
+from salt.exceptions import SaltClientError, SaltReqTimeoutError
 
 from holdfast_worker.ahead import questions
 from holdfast_worker.ahead.questions import Question
+from holdfast_worker.channel import Daemon, Patience
 
 VERSION = 1
 MOST_QUESTIONS = 1000
 _MOST_UNPACKED_BYTES = 64 << 20
+_PATIENCE = Patience(30.0, 30.0)
 
 
 class Reply(NamedTuple):
@@ -30,6 +33,28 @@ class Reply(NamedTuple):
 def request(asked: Sequence[Question]) -> dict[str, Any]:
     rider = {"version": VERSION, "questions": [list(question) for question in asked]}
     return {"cmd": questions.ENVS, "holdfast": rider}
+
+
+class Bundles:
+    """Batches with the contents of several files.
+
+    A line that keeps breaking may never carry a large one, though it carries each file alone. So
+    one that fails is not asked for again, and the next is smaller.
+    """
+
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self.most_files = MOST_QUESTIONS
+
+    def fetch(self, load: dict[str, Any], files: int) -> bytes | None:
+        daemon = self._daemon
+        try:
+            packed = daemon.finish(daemon.begin("request", load, _PATIENCE, daemon.master is None))
+        except (OSError, SaltClientError, SaltReqTimeoutError):
+            self.most_files = max(files // 4, 2)
+            return None
+        self.most_files = max(self.most_files, 2 * files)
+        return packed
 
 
 def read(packed: bytes) -> Reply | None:

@@ -48,6 +48,7 @@ class Run:
         self._contents = Contents(cachedir, self._answers, self._plan)
         self._pace = Pace()
         self._flights = Flights(daemon, self._pace)
+        self._bundles = batch.Bundles(daemon)
         self._takes_batches: bool | None = None  # until the master has shown it
         self._credit = _ALLOWANCE - 1.0  # one is for finding out whether it takes batches
         self._chunks: object = None
@@ -55,7 +56,7 @@ class Run:
         self._has_large_unknowns = False
         self.is_syncing = False
         self._synced: set[str] = set()
-        self._questions = self._requests = 0
+        self._questions = self._requests = self._downloads = 0
         # Since the last effect:
         self._first_asked_at: float | None = None
         self._listed: set[str] = set()
@@ -66,7 +67,10 @@ class Run:
         self._flights.close()
         self._memory.save(self._plan.record())
         log.debug(
-            "%d questions for the fileserver took %d requests", self._questions, self._requests
+            "%d questions for the fileserver took %d requests; files not fetched ahead: %d",
+            self._questions,
+            self._requests,
+            self._downloads,
         )
 
     # What the run does
@@ -231,6 +235,7 @@ class Run:
         if reply:
             return reply
         self._requests += 1
+        self._downloads += start == 0
         self._credit -= 1
         reply = ask(load)
         if start == 0 and version and self._take(question, reply, self._answers.epoch):
@@ -265,26 +270,38 @@ class Run:
                 return question
         return None
 
-    def _ask_in_a_batch(self, first: Question, ask: Ask) -> None:
+    def _fill_batch(self, first: Question) -> list[Question]:
         asked = {first: None}
         if first.command == questions.HASH and self._contents.is_new(first):
             asked[first.body] = None
         most = min(batch.MOST_QUESTIONS - 1, (self._credit - 1) / _COST_IN_A_BATCH)
-        has_room = self._answers.has_room_for_bodies
-        for file in self._contents.wanted if has_room else ():
-            if len(asked) < most:
+        room = self._bundles.most_files if self._answers.has_room_for_bodies else 0
+        room -= _bodies_among(asked)
+        for file in self._contents.wanted:
+            if len(asked) < most and room > 0:
                 asked[file.body] = None
+                room -= 1
         self._plan.rewind()
         while len(asked) < most and (question := self._next_guess(asked)):
             asked[question] = None
-            if has_room and self._contents.is_new(question):
+            if room > 0 and self._contents.is_new(question):
                 asked[question.body] = None
+                room -= 1
+        return list(asked)
 
-        packed = self._request(ask, batch.request(list(asked)))
+    def _ask_in_a_batch(self, first: Question, ask: Ask) -> None:
+        asked = self._fill_batch(first)
+        load, files = batch.request(asked), _bodies_among(asked)
+        self._requests += 1
+        self._credit -= 1
+        packed = self._bundles.fetch(load, files) if files > 1 else self._timed(ask, load)
+        if packed is None:
+            self._plan.put_back(asked)
+            return
         reply = batch.read(packed)
         self._takes_batches = reply is not None
         answers = reply.answers if reply else []
-        self._plan.put_back(list(asked)[len(answers) :])
+        self._plan.put_back(asked[len(answers) :])
         if not reply:
             if isinstance(salt.payload.loads(packed), list):
                 self._take(Question(questions.ENVS), packed, self._answers.epoch)
@@ -340,6 +357,10 @@ class Run:
             del wanted[file]
             return file.body, size
         return None, 0
+
+
+def _bodies_among(asked: Iterable[Question]) -> int:
+    return sum(question.command == questions.BODY for question in asked)
 
 
 def _key_of(low: Mapping[str, Any]) -> str:

@@ -165,3 +165,22 @@ def test_no_listing_is_asked_for_before_the_run_lists_that_environment(tmp_path,
     second.answer(hash_of("a"), master.ask)
     second.end()
     assert "b" in seen and questions.FILES not in seen
+
+
+def test_a_line_that_cannot_carry_a_large_bundle_gets_smaller_ones(tmp_path):
+    master, lost = Master(random.Random(0), batches=True), []
+    master.files = {f"f{n}": b"%d" % n for n in range(60)}
+    ask = master.ask
+
+    def ask_over_a_breaking_line(load):
+        asked = load.get("holdfast", {}).get("questions", ())
+        if sum(command == questions.BODY for command, *_ in asked) > 5:
+            lost.append(load)
+            raise SaltReqTimeoutError("the line broke")
+        return ask(load)
+
+    master.ask = ask_over_a_breaking_line
+    rng = random.Random(0)
+    rng.random = lambda: 1  # so that nothing changes
+    assert play(master, str(tmp_path), list(master.files), rng) > 2 * master.requests
+    assert 0 < len(lost) < 15
