@@ -1,18 +1,20 @@
 """Fetching ahead together with downloads, outages and the profile for metered lines."""
 
 import random
+import shutil
 
 import pytest
 
 from netns_tests.harness import wait_until
 from netns_tests.scenarios.ahead.support import formulas, written
+from netns_tests.scenarios.ahead.test_never_stale import copy
 from netns_tests.scenarios.ahead.test_requests import far_minion
 from netns_tests.scenarios.link.support import assert_never_left
 from netns_tests.scenarios.link.test_metered import CHATTY, METERED, wait_quiet
 from netns_tests.scenarios.releases import CURRENT
 from netns_tests.scenarios.saltext.support import extended_master
 from netns_tests.scenarios.worker.support import assert_succeeded
-from netns_tests.scenarios.worker.test_downloads import IMPATIENT, MIB, kept, progress_of
+from netns_tests.scenarios.worker.test_downloads import IMPATIENT, MIB, kept, progress_of, wait_downloaded
 
 pytestmark = pytest.mark.long
 either_master = pytest.mark.parametrize("extended", [False, True], ids=["plain", "extended"])
@@ -31,6 +33,23 @@ ODD_STATES = """
 {% endfor %}
 {{ out }}/zipped:
   module.run: [cp.get_file: [path: salt://odd/size1, dest: {{ out }}/zipped, gzip: 5]]
+"""
+IDLE_STATES = """
+{% set out = opts['root_dir'] ~ '/out' %}
+{{ out }}.first:
+  file.managed: [source: salt://small]
+{% for n in range(10) %}
+{{ out }}/page{{ n }}:
+  file.managed: [source: salt://site/page{{ n }}, replace: False]
+{{ out }}/absent{{ n }}:
+  file.managed: [source: salt://site/page{{ n }}, create: False]
+{{ out }}/unpacked{{ n }}:
+  archive.extracted: [source: salt://site/page{{ n }}, archive_format: tar, if_missing: {{ out }}]
+{% endfor %}
+{{ out }}:
+  file.recurse: [source: salt://site, replace: False]
+{{ out }}.last:
+  file.managed: [source: salt://idle.sls]
 """
 SITE = {"site.sls": "{{ opts['root_dir'] }}/out:\n  file.recurse: [source: salt://site]"}
 
@@ -57,8 +76,9 @@ def contents(minion):
 def in_cache(minion):
     """Salt gives an empty file another mode than the rest, in a directory that is closed anyway."""
     top = minion.root / "var/cache/salt/minion/files/base"
-    found = {str(path.relative_to(top)): path.lstat() for path in top.rglob("*")}
-    return {name: status.st_size and oct(status.st_mode) for name, status in found.items()}
+    modes = {str(path.relative_to(top)): oct(path.lstat().st_mode) for path in top.rglob("*")}
+    assert modes["odd"] == "0o40700"
+    return {name: name == "odd/size0" or mode for name, mode in modes.items()}
 
 
 @pytest.mark.parametrize("release", CURRENT)
@@ -91,14 +111,13 @@ def test_odd_files_arrive_as_with_salt_minion(lab, release, extended):
 
 
 @either_master
-def test_a_first_run_on_a_metered_line_downloads_no_small_file_by_itself(lab, extended):
+def test_a_first_run_on_a_metered_line_gets_its_small_files_from_what_was_fetched_ahead(lab, extended):
     master = make_master(lab, extended, files=formulas(), config=CHATTY)
     data = random.Random(0).randbytes(3 * MIB)
     (master.file_root / "big").write_bytes(data)
     minion = far_minion(lab, master, toml={"link": METERED})
     wait_quiet(master, minion)
     assert_succeeded(master.call(minion, "state.apply"), 51)
-    print("COUNTS", minion.log.lines("files not fetched ahead")[-1])
     assert int(minion.log.lines("files not fetched ahead")[-1].split()[-1]) <= 15
     assert minion.host.path(master.call(minion, "cp.cache_file", "salt://big")).read_bytes() == data
     wait_quiet(master, minion)
@@ -141,15 +160,10 @@ def test_a_bundle_may_take_longer_to_arrive_than_a_request_may_wait(lab):
 
 
 @either_master
-def test_a_file_that_a_state_will_not_replace_is_not_fetched(lab, extended):
+def test_a_file_that_a_state_will_not_use_is_not_fetched(lab, extended):
     master = make_master(lab, extended)
     files = serve_site(10, 100_000, master)
-    out = "{{ opts['root_dir'] }}/out"
-    states = [f"{out}/{n}:\n  file.managed: [source: salt://site/{n}, replace: False]" for n in files]
-    states.append(f"{out}:\n  file.recurse: [source: salt://site, replace: False]")
-    first, last = (f"{out}.{n}:\n  file.managed: [source: salt://{n}]" for n in ("first", "last"))
-    states = [first, *states, last]
-    master.write_files({"once.sls": "\n".join(states), "first": "1", "last": "2"})
+    master.write_files({"idle.sls": IDLE_STATES, "small": "small"})
     minion = lab.minion(release=master.release, start=False)
     line = lab.slow_link(minion, 0.03)
     minion.start()
@@ -157,7 +171,37 @@ def test_a_file_that_a_state_will_not_replace_is_not_fetched(lab, extended):
     (minion.root / "out").mkdir()
     for name in files:
         (minion.root / "out" / name).write_text("edited")
-    before = line.bytes_received()
-    assert_succeeded(master.call(minion, "state.apply", "once"), len(states))
-    assert set(contents(minion).values()) == {b"edited"}
-    assert line.bytes_received() - before < 200_000
+    for name, options in (("idle", {}), ("site", {"test": True})):
+        before = line.bytes_received()
+        states = master.call(minion, "state.apply", name, **options)
+        assert {state["result"] for state in states.values()} == {None if options else True}
+        assert line.bytes_received() - before < 100_000, name
+        assert set(contents(minion).values()) == (set() if options else {b"edited"})
+        shutil.rmtree(minion.root / "out", ignore_errors=True)
+
+
+@either_master
+def test_a_file_that_changes_after_its_hash_has_come_arrives_as_one_version(lab, extended):
+    master = make_master(lab, extended)
+    minion = lab.minion(release=master.release, start=False)
+    lab.slow_link(minion, 0.03, 4e6)
+    minion.start()
+    master.wait_start(minion)
+    sizes = {"grows": (10, MIB + 1), "shrinks": (MIB + 1, 10), "empties": (MIB + 1, 0)}
+    names = ["slow", *sizes, "goes"]
+    for name, size in {"slow": 3 * MIB, "goes": MIB, **{n: s[0] for n, s in sizes.items()}}.items():
+        (master.file_root / name).write_bytes(b"o" * size)
+    master.write_files({"run.sls": "".join(copy(name, f"salt://{name}") for name in names)})
+    jid = master.publish(minion, "state.apply", "run")
+    wait_downloaded(minion, jid, MIB)
+    (master.file_root / "goes").unlink()
+    for name, (_, size) in sizes.items():
+        (master.file_root / name).write_bytes(b"n" * size)
+    states = master.wait_return(jid, minion)["return"].values()
+    assert [state["__id__"] for state in states if not state["result"]] == ["goes"]
+    seen = contents(minion)
+    assert seen.pop("slow") == b"o" * 3 * MIB
+    assert seen.keys() == sizes.keys()
+    # Only a small file can have been fetched before the change.
+    assert seen["grows"] in (b"o" * 10, b"n" * (MIB + 1))
+    assert (seen["shrinks"], seen["empties"], kept(minion)) == (b"n" * 10, b"", [])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import os
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -77,10 +78,19 @@ def saltenv_of(low: Mapping[str, Any]) -> str:
     return str(low.get("saltenv") or low.get("__env__") or "base")
 
 
+def leaves_alone(low: Mapping[str, Any], target: str) -> bool:
+    """Whether the state will end before it looks at its source."""
+    if low.get("if_missing") and os.path.exists(str(low["if_missing"])):
+        return True
+    if low.get("replace", True) and low.get("create", True):
+        return False
+    return not low.get("replace" if os.path.exists(target) else "create", True)
+
+
 def source_of(low: Mapping[str, Any], listing: Collection[str]) -> Question | None:
     """The one file that a compiled state takes from the master."""
     source, saltenv = low.get("source"), saltenv_of(low)
-    if low.get("fun") == "recurse":
+    if low.get("fun") == "recurse" or leaves_alone(low, str(low.get("name"))):
         return None
     if not isinstance(source, list):
         return file_at(source, saltenv)

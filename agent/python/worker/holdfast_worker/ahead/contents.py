@@ -20,6 +20,7 @@ class Use(NamedTuple):
 
     rendered: bool = True
     target: str = ""
+    is_trial: bool = False  # with `test`, it takes none for a target that is missing
 
 
 class Contents:
@@ -46,6 +47,8 @@ class Contents:
         return self._listings.get(saltenv, ())
 
     def expect(self, file: Question, use: Use) -> None:
+        if use.is_trial and not use.rendered and not os.path.lexists(use.target):
+            return
         if file not in self._uses and len(self._uses) < MOST_ANSWERS:
             self._uses[file] = use
             self.consider(file)

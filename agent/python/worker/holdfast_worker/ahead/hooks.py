@@ -148,7 +148,7 @@ def _following_recurse(run: Run, function: Any, keywords: Any) -> Iterator[None]
 
     def followed(*args: Any, **options: Any) -> Any:
         chosen = choose(*args, **options)
-        run.will_copy(chosen[0], "base", rendered=bool(keywords.get("template")))
+        run.will_copy(chosen[0], keywords)
         return chosen
 
     names[_RECURSE_FILES] = followed
@@ -165,6 +165,7 @@ def _follow_states() -> None:
 
     def followed_call(state: Any, low: Any, chunks: Any = None, *more: Any, **options: Any) -> Any:
         if _here.run:
+            _here.run.is_trial = bool(state.opts.get("test"))
             _here.run.begins_state(low, chunks or [low])
         return call(state, low, chunks, *more, **options)
 

@@ -54,7 +54,7 @@ class Run:
         self._chunks: object = None
         self._has_forked = False
         self._has_large_unknowns = False
-        self.is_syncing = False
+        self.is_syncing = self.is_trial = False
         self._synced: set[str] = set()
         self._questions = self._requests = self._downloads = 0
         # Since the last effect:
@@ -112,12 +112,13 @@ class Run:
             for pattern in patterns:
                 self._lead(clues.files_of_sls(str(pattern), str(saltenv), listing), Use())
 
-    def will_copy(self, pairs: Iterable[tuple[str, str]], saltenv: str, *, rendered: bool) -> None:
+    def will_copy(self, pairs: Iterable[tuple[str, str]], low: Mapping[str, Any]) -> None:
         """Targets with their sources, in the order in which file.recurse takes them."""
         files = []
         for target, url in pairs if self._guesses else ():
-            if file := clues.file_at(url, saltenv):
-                self._contents.expect(file, Use(rendered, target))
+            file = clues.file_at(url, "base")
+            if file and not clues.leaves_alone(low, target):
+                self._contents.expect(file, self._use(low, target))
                 files.append(file)
         self._plan.expect_now(files)
 
@@ -134,10 +135,13 @@ class Run:
             listing = self._contents.listing(clues.saltenv_of(low)) if is_choice else ()
             source = clues.source_of(low, listing)
         if source:
-            self._contents.expect(source, Use(bool(low.get("template")), str(low.get("name"))))
+            self._contents.expect(source, self._use(low, str(low.get("name"))))
             if source not in self._plan.familiar and self._contents.is_new(source):
                 self._plan.lead([source])
         return _key_of(low), effects.is_likely_to_have_effects(low), source
+
+    def _use(self, low: Mapping[str, Any], target: str) -> Use:
+        return Use(bool(low.get("template")), target, self.is_trial)
 
     def _lead(self, files: Iterable[Question], use: Use) -> None:
         for file in files:
@@ -153,7 +157,7 @@ class Run:
             self.had_effect()
             if self._has_forked:
                 return ask(load)
-        now = time.monotonic()
+        now = time.clock_gettime(time.CLOCK_BOOTTIME)  # answers age while the machine sleeps, too
         if self._first_asked_at is not None and now - self._first_asked_at > OLDEST_SECONDS:
             self._forget()
         question = Question.asked_by(load)

@@ -3,6 +3,7 @@
 import hashlib
 import random
 import socket
+import time
 import zlib
 
 import msgpack
@@ -130,13 +131,14 @@ def test_every_reply_is_current_and_requests_are_bounded(tmp_path, batches):
     assert saved > 1000
 
 
-def test_an_answer_grows_old(tmp_path, monkeypatch):
+def test_an_answer_grows_old_even_while_the_machine_sleeps(tmp_path, monkeypatch):
     master = Master(random.Random(0), batches=False)
     subject = run.Run(master, str(tmp_path), Recall(str(tmp_path), "job"))
     missing = subject.answer(hash_of("a"), master.ask)
     master.files["a"] = b"a"
     assert subject.answer(hash_of("a"), master.ask) == missing
-    monkeypatch.setattr(run, "OLDEST_SECONDS", 0)
+    clock, slept = time.clock_gettime, {time.CLOCK_BOOTTIME: run.OLDEST_SECONDS + 1}
+    monkeypatch.setattr(time, "clock_gettime", lambda kind: clock(kind) + slept.get(kind, 0))
     assert subject.answer(hash_of("a"), master.ask) != missing
 
 
