@@ -14,7 +14,13 @@ from netns_tests.scenarios.link.test_metered import CHATTY, METERED, wait_quiet
 from netns_tests.scenarios.releases import CURRENT
 from netns_tests.scenarios.saltext.support import extended_master
 from netns_tests.scenarios.worker.support import assert_succeeded
-from netns_tests.scenarios.worker.test_downloads import IMPATIENT, MIB, kept, progress_of, wait_downloaded
+from netns_tests.scenarios.worker.test_downloads import (
+    IMPATIENT,
+    MIB,
+    kept,
+    progress_of,
+    wait_downloaded,
+)
 
 pytestmark = pytest.mark.long
 either_master = pytest.mark.parametrize("extended", [False, True], ids=["plain", "extended"])
@@ -96,13 +102,17 @@ def test_odd_files_arrive_as_with_salt_minion(lab, release, extended):
         for name in ODD_NAMES:
             (odd / name).write_text(f"{name} {turn}")
         for size, other in zip(SIZES, reversed(SIZES), strict=True):
-            (odd / f"size{size}").write_bytes(random.Random(turn).randbytes(other if turn else size))
+            (odd / f"size{size}").write_bytes(
+                random.Random(turn).randbytes(other if turn else size)
+            )
         (odd / "a b").chmod(0o750 + turn)
         jids = [master.publish(minion, "state.apply", "odd") for minion in (ours, theirs)]
         seen = []
         for minion, jid in zip((ours, theirs), jids, strict=True):
             states = master.wait_return(jid, minion)["return"].values()
-            results = {each["__run_num__"]: (each["result"], bool(each["changes"])) for each in states}
+            results = {
+                each["__run_num__"]: (each["result"], bool(each["changes"])) for each in states
+            }
             seen.append((results, written(minion), in_cache(minion)))
         assert len(seen[0][1]) > 2 * len(ODD_NAMES)
         for mine, salts in zip(*seen, strict=True):
@@ -111,7 +121,9 @@ def test_odd_files_arrive_as_with_salt_minion(lab, release, extended):
 
 
 @either_master
-def test_a_first_run_on_a_metered_line_gets_its_small_files_from_what_was_fetched_ahead(lab, extended):
+def test_a_first_run_on_a_metered_line_gets_its_small_files_from_what_was_fetched_ahead(
+    lab, extended
+):
     master = make_master(lab, extended, files=formulas(), config=CHATTY)
     data = random.Random(0).randbytes(3 * MIB)
     (master.file_root / "big").write_bytes(data)
@@ -152,11 +164,12 @@ def test_a_bundle_may_take_longer_to_arrive_than_a_request_may_wait(lab):
     master = extended_master(lab)
     files = serve_site(24, 40_000, master)
     minion = lab.minion(release=master.release, start=False, config=IMPATIENT)
-    lab.slow_link(minion, 0.03, 300e3)
+    line = lab.slow_link(minion, 0.03, 150e3)
     minion.start()
     master.wait_start(minion)
     assert_succeeded(master.call(minion, "state.apply", "site"), 1)
     assert contents(minion) == files
+    assert line.bytes_received() < 1.4 * sum(map(len, files.values()))
 
 
 @either_master
