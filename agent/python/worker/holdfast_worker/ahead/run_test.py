@@ -3,6 +3,7 @@
 import hashlib
 import random
 import socket
+import time
 import zlib
 
 import msgpack
@@ -130,13 +131,14 @@ def test_every_reply_is_current_and_requests_are_bounded(tmp_path, batches):
     assert saved > 1000
 
 
-def test_an_answer_grows_old(tmp_path, monkeypatch):
+def test_an_answer_grows_old_even_while_the_machine_sleeps(tmp_path, monkeypatch):
     master = Master(random.Random(0), batches=False)
     subject = run.Run(master, str(tmp_path), Recall(str(tmp_path), "job"))
     missing = subject.answer(hash_of("a"), master.ask)
     master.files["a"] = b"a"
     assert subject.answer(hash_of("a"), master.ask) == missing
-    monkeypatch.setattr(run, "OLDEST_SECONDS", 0)
+    clock, slept = time.clock_gettime, {time.CLOCK_BOOTTIME: run.OLDEST_SECONDS + 1}
+    monkeypatch.setattr(time, "clock_gettime", lambda kind: clock(kind) + slept.get(kind, 0))
     assert subject.answer(hash_of("a"), master.ask) != missing
 
 
@@ -165,3 +167,22 @@ def test_no_listing_is_asked_for_before_the_run_lists_that_environment(tmp_path,
     second.answer(hash_of("a"), master.ask)
     second.end()
     assert "b" in seen and questions.FILES not in seen
+
+
+def test_a_line_that_cannot_carry_a_large_bundle_gets_smaller_ones(tmp_path):
+    master, lost = Master(random.Random(0), batches=True), []
+    master.files = {f"f{n}": b"%d" % n for n in range(60)}
+    ask = master.ask
+
+    def ask_over_a_breaking_line(load):
+        asked = load.get("holdfast", {}).get("questions", ())
+        if sum(command == questions.BODY for command, *_ in asked) > 5:
+            lost.append(load)
+            raise SaltReqTimeoutError("the line broke")
+        return ask(load)
+
+    master.ask = ask_over_a_breaking_line
+    rng = random.Random(0)
+    rng.random = lambda: 1  # so that nothing changes
+    assert play(master, str(tmp_path), list(master.files), rng) > 2 * master.requests
+    assert 0 < len(lost) < 15
