@@ -24,7 +24,6 @@
 #include "agent/daemon/run_as.h"
 #include "agent/daemon/self_report.h"
 #include "agent/daemon/spool_options.h"
-#include "agent/daemon/startup_pages.h"
 #include "agent/daemon/state_owner.h"
 #include "agent/daemon/trial_layer.h"
 #include "agent/link/link.h"
@@ -182,7 +181,6 @@ class Daemon {
     keep_config();
     ask_master_function();
     tools_.start();
-    if (is_portable_build()) started_.start(kStartupIsOver);
   }
 
   int run() {
@@ -303,7 +301,6 @@ class Daemon {
   io::Signal terminated_{loop_, SIGTERM, [this] { stop(EXIT_SUCCESS); }};
   io::Signal interrupted_{loop_, SIGINT, [this] { stop(EXIT_SUCCESS); }};
   io::Signal continued_{loop_, SIGCONT, [this] { link_.check_now(); }};
-  io::Timer started_{loop_, release_startup_pages};
   TrialLayer trials_;
   link::Link link_;
   JobLayer jobs_;
