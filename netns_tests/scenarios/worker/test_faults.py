@@ -72,7 +72,7 @@ def test_a_crashed_worker_costs_no_job(shared_lab, master):
     ("python", "state", "words"),
     [
         (False, "disabled", "turned off"),
-        ("/nonexistent/python", "missing", "names /nonexistent/python"),
+        ("/nonexistent/python", "missing", "/nonexistent/python is not an executable file"),
         ("/usr/bin/python3", "failed", "cannot import Salt"),
     ],
 )

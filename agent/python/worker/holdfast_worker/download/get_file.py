@@ -21,7 +21,8 @@ from holdfast_worker.download.chunks import Chunk, Chunks
 from holdfast_worker.download.content import Content, Version
 from holdfast_worker.download.draft import Draft
 
-log = logging.getLogger(__name__)
+# Under the name that `log_granular_levels` and filters of the log know these lines by.
+log = logging.getLogger("salt.fileclient")
 
 _MOST_READS = 4  # of a file that changes meanwhile
 _MOST_BAD_REPLIES = 4
