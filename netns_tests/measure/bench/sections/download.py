@@ -16,7 +16,7 @@ from typing import NamedTuple
 from netns_tests.harness import Lab, Master, Minion
 from netns_tests.measure.bench import SALT, Row, progress, quiet_master, quiet_minion
 
-LONGEST_SECONDS = 200
+LONGEST_SECONDS = 1200
 PING_PAUSE_SECONDS = 7
 
 
@@ -34,7 +34,7 @@ class Line(NamedTuple):
         return self.megabytes * 8e6 / self.rate
 
 
-LINES = (Line(0.1, 10e6, 100), Line(0.6, 1e6, 18))
+LINES = (Line(0.1, 10e6, 100), Line(0.6, 1e6, 100))
 
 
 def measure(_repeats: int) -> Iterator[Row]:
