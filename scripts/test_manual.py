@@ -13,8 +13,6 @@ REFERENCE = ROOT / "docs/reference"
 LOADER = ROOT / "saltext/src/saltext/holdfast/loader"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-# Both are now parts of contributing.md.
-STALE_LINKS = {"performance.md": {"fuzzing.md", "testing.md"}}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -64,7 +62,7 @@ def functions(module):
 @each_page
 def test_every_link_and_anchor_resolves(page):
     broken = {link for link in links(page) if not resolves(page, link)}
-    assert broken - STALE_LINKS.get(page.name, set()) == set()
+    assert broken == set()
 
 
 def test_the_readme_links_to_every_page():
