@@ -23,6 +23,7 @@ ALIVE_INTERVAL = 5
 LINK_INTERVALS = {"worker_probe_interval": 70, "renew_interval": 300}
 # What failover/pace.cpp makes of them for a fleet of this size on TCP.
 TCP_STRETCH = {"master_alive_interval": 4, "worker_probe_interval": 4, "renew_interval": 7}
+TCP_PROBE_TIMEOUT = 3
 
 
 def measure(repeats: int) -> Iterator[Row]:
@@ -44,7 +45,8 @@ def probe_cost(transport: str, stretch: dict[str, int], repeats: int) -> Row:
 
         host = lab.host("minions")
         config = {"master_alive_interval": interval / haste}
-        toml = {"link": link}
+        patience = {"probe_timeout": TCP_PROBE_TIMEOUT} if transport == "tcp" else {}
+        toml = {"link": link | patience}
         minions = [
             quiet_minion(lab, f"minion{n}", host=host, release=None, config=config, toml=toml)
             for n in range(DAEMONS)
