@@ -43,7 +43,10 @@ def test_a_master_that_does_not_sign_until_it_is_mended(lab):
     master.restart()
     wait_row(minion, master.address, connected=True, disconnects=1, dropping_publishes=True)
     master.wait_ping(minion)
-    says(master, minion, "present", dropping=False, since=mark)
+    # A hello that is not confirmed yet is repeated with the news, in place of a `present`.
+    says(master, minion, "*", dropping=False, since=mark)
+    hellos = master.events.matching(f"holdfast/minion/{minion}/hello", mark)
+    assert len({hello.data["holdfast"]["uid"] for hello in hellos}) == 1
     assert report(minion, "status")[0] == 0
     wait_until(lambda: gauge() == ["0"], "the metric to fall")
 
