@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "agent/config/config.h"
+#include "agent/config/proxy.h"
 #include "agent/masters/fake_masters.h"
 #include "agent/operator/control/control.h"
 #include "agent/spool/spool.h"
@@ -11,6 +12,7 @@
 #include "agent/wire/msgpack.h"
 #include "base/address.h"
 #include "base/io/watchers.h"
+#include "base/json.h"
 #include "base/testing.h"
 #include "fuzz/targets.h"
 
@@ -25,6 +27,17 @@ void fuzz_address(std::string_view input) {
     HOLDFAST_CHECK(!master->host.empty() && master->port != 0);
     HOLDFAST_CHECK(master->host.find('\0') == std::string::npos);
   }
+  if (const Result<config::Proxy> proxy = config::Proxy::parse(input)) {
+    HOLDFAST_CHECK(!proxy->host.empty() && proxy->port != 0);
+    HOLDFAST_CHECK(proxy->host.find_first_of(std::string_view("\r\n@\0", 4)) == std::string::npos);
+  }
+}
+
+void fuzz_json(std::string_view input) {
+  const Result<Value> value = parse_json(input);
+  if (!value) return;
+  const std::string text = format_json(*value, true);
+  HOLDFAST_CHECK(format_json(parse_json(text).value(), true) == text);
 }
 
 void load_config(const TemporaryDirectory& directory, const char* file, std::string_view text) {
@@ -136,7 +149,9 @@ std::vector<Target> local_targets() {
   return {
       {"address",
        fuzz_address,
-       {"192.0.2.1:4506", "[2001:db8::1]:4506", "fe80::1%lo", "salt.test"}},
+       {"192.0.2.1:4506", "[2001:db8::1]:4506", "fe80::1%lo", "salt.test",
+        "http://me:p%40ss@gate.test:3128/"}},
+      {"json", fuzz_json, {R"({"a": [1, -2.5e3, null, true], "a": {"\u00e9": "\n"}})"}},
       {"yaml", fuzz_yaml, {kSampleYaml}},
       {"toml", fuzz_toml, {kSampleToml}},
       {"control",

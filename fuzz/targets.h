@@ -16,11 +16,13 @@ struct Target {
 
 [[nodiscard]] std::vector<Target> wire_targets();
 [[nodiscard]] std::vector<Target> local_targets();
+[[nodiscard]] std::vector<Target> stored_targets();
 [[nodiscard]] Target link_events_target();
 
 [[nodiscard]] inline std::vector<Target> targets() {
   std::vector<Target> all = wire_targets();
   for (const Target& target : local_targets()) all.push_back(target);
+  for (const Target& target : stored_targets()) all.push_back(target);
   all.push_back(link_events_target());
   return all;
 }

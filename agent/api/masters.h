@@ -86,6 +86,8 @@ struct Request {
   Duration timeout = 60s;
   // Send the load as it is, unsealed; the reply then proves nothing.
   bool clear = false;
+  // Nothing waits for the reply yet, so it goes over connections that no other request uses.
+  bool ahead = false;
 };
 
 struct RequestError {

@@ -39,10 +39,9 @@ tl::unexpected<api::RequestError> request_error(api::RequestError::Kind kind, st
   return tl::unexpected(api::RequestError{kind, std::move(message)});
 }
 
-// The mark is that of holdfast_worker/ahead/flights.py.
-Lane lane_for(const Value& load, size_t bytes) {
+Lane lane_for(const api::Request& request, size_t bytes) {
   if (bytes > RequestPool::kBulkBytes) return Lane::kBulk;
-  return load["holdfast_ahead"].as_bool() == true ? Lane::kAhead : Lane::kUsual;
+  return request.ahead ? Lane::kAhead : Lane::kUsual;
 }
 
 }  // namespace
@@ -205,7 +204,7 @@ Session::RequestId Session::add_call(api::Request request, size_t bytes, bool ur
       Exchange{.make_envelope = [this, &call] { return envelope_of(call); },
                .done = [this, id](Exchange::Outcome outcome) { replied(id, std::move(outcome)); },
                .timeout = request.timeout,
-               .lane = lane_for(request.load, bytes),
+               .lane = lane_for(request, bytes),
                .urgent = urgent});
   call.request = std::move(request);
   call.done = std::move(done);

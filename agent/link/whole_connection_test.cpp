@@ -138,10 +138,10 @@ TEST_P(WholeConnection, QuestionsAskedAheadHoldUpNoOtherRequest) {
   ASSERT_TRUE(connect_to(a));
   a.workers_busy = true;
   int answered = 0;
-  const Value ahead = Value::map({{"cmd", "echo"}, {"holdfast_ahead", true}});
+  const api::Request ahead{
+      .master = "a", .load = Value::map({{"cmd", "echo"}}), .timeout = 10min, .ahead = true};
   for (int i = 0; i < 100; ++i) {
-    link->request({"a", ahead, 10min}, [&](const api::Reply& reply) { answered += reply ? 1 : 0; })
-        .detach();
+    link->request(ahead, [&](const api::Reply& reply) { answered += reply ? 1 : 0; }).detach();
   }
   ASSERT_TRUE(wait([&] { return a.waiting_requests() == 16; }));
   a.workers_busy = false;

@@ -45,7 +45,8 @@ void Request::attempt() {
   in_flight_ =
       masters_.request({.master = *master,
                         .load = load_,
-                        .timeout = std::min(std::max<Duration>(left, 1ms), options_.try_timeout)},
+                        .timeout = std::min(std::max<Duration>(left, 1ms), options_.try_timeout),
+                        .ahead = options_.ahead},
                        [this](api::Reply reply) { settle(std::move(reply)); });
 }
 

@@ -20,6 +20,7 @@ class Request {
     bool any_group = false;  // Another group may serve while this one has no master.
     Duration timeout = 180s;
     Duration try_timeout = 60s;
+    bool ahead = false;  // As in api::Request.
   };
 
   // Calls back once, and may be destroyed from there.

@@ -17,8 +17,8 @@ Duration requested_timeout(double wanted) {
 }
 
 // What is fetched ahead has connections of its own.
-bool takes_turns(const Value& load) {
-  return load["cmd"].text() == "_serve_file" && !load["holdfast_ahead"].truthy();
+bool takes_turns(const protocol::Ask& ask) {
+  return ask.kind == protocol::Errand::kRequest && ask.load["cmd"].text() == "_serve_file";
 }
 
 }  // namespace
@@ -79,8 +79,9 @@ Result<> JobRequests::serve(Client& client, protocol::Ask ask) {
   const std::string master = ask.master.value_or("");
   switch (ask.kind) {
     case protocol::Errand::kRequest:
+    case protocol::Errand::kAhead:
       if (ask.load["cmd"].text().empty()) return fail("a request to the master needs a cmd");
-      takes_turns(ask.load) ? line_up(client, std::move(ask)) : send(client, std::move(ask));
+      takes_turns(ask) ? line_up(client, std::move(ask)) : send(client, std::move(ask));
       return {};
     case protocol::Errand::kLeave:
       return decode<protocol::LeaveWanted>(std::move(ask.load))
@@ -115,7 +116,8 @@ void JobRequests::send(Client& client, protocol::Ask ask) {
                                     .master = ask.master.value_or(""),
                                     .any_group = ask.any_group,
                                     .timeout = requested_timeout(ask.timeout),
-                                    .try_timeout = requested_timeout(ask.try_timeout)};
+                                    .try_timeout = requested_timeout(ask.try_timeout),
+                                    .ahead = ask.kind == protocol::Errand::kAhead};
   const auto on_reply = [this, &client](api::Reply reply) {
     reply ? answer(client, std::move(*reply)) : refuse(client, reply.error());
     if (std::exchange(client.chunk, nullptr)) send_chunks();

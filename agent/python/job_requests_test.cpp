@@ -95,6 +95,15 @@ TEST_F(JobRequestsTest, ATimeoutSaysWhetherEveryMasterWasAway) {
   EXPECT_EQ(answer_to(ask({{"master", "a1"}, {"timeout", 0.05}})), outcome(false));
 }
 
+TEST_F(JobRequestsTest, WhatIsAskedAheadWaitsForNoTurnAndReachesTheMasterAsItIs) {
+  masters.set_state("a1", MasterState::kConnected);
+  const Value load = Value::map({{"cmd", "_serve_file"}, {"loc", 0}});
+  for (int i = 0; i < 20; ++i) ask({{"kind", "ahead"}, {"load", load}});
+  ASSERT_EQ(master_of_request(19), "a1");
+  EXPECT_TRUE(masters.asked()[19].request.ahead);
+  EXPECT_EQ(masters.asked()[19].request.load, load);
+}
+
 TEST_F(JobRequestsTest, ChunksTakeTurnsAndLeaveRoomForAllElse) {
   for (const char* master : {"a1", "b1"}) masters.set_state(master, MasterState::kConnected);
   const auto chunk = [this](int offset, const char* master = "a1") {

@@ -262,10 +262,11 @@ enum class Errand : uint8_t {
   kLeave,        // A LeaveWanted; the reply is a Leave.
   kPillar,       // A PillarOffer; the reply is a PillarVerdict.
   kKeysRemoved,  // A job has deleted the minion's key.
+  kAhead,        // As kRequest, for what a job may never need: see api::Request::ahead.
 };
 constexpr auto words_of(Errand /*any*/) {
   return std::to_array<std::string_view>(
-      {"request", "event", "result", "leave", "pillar", "keys_removed"});
+      {"request", "event", "result", "leave", "pillar", "keys_removed", "ahead"});
 }
 struct Ask {
   int version = kSocketVersion;

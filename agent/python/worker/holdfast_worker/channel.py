@@ -72,7 +72,7 @@ class Daemon:
         """Send one request. The socket turns readable when finish() has something to read."""
         connection = socket.socket(socket.AF_UNIX)
         try:
-            is_content = kind == "request" and _brings_content(load)
+            is_content = kind in ("request", "ahead") and _brings_content(load)
             margin = _CONTENT_MARGIN_SECONDS if is_content else _ANSWER_MARGIN_SECONDS
             connection.settimeout(patience.seconds + margin)
             connect(connection, self._path)

@@ -14,7 +14,7 @@ SOCKET_VERSION = 1
 
 Fetch = Literal["none", "fetched", "failed", "postponed"]
 Step = Literal["forked", "ready", "changed", "overdue", "ended"]
-Errand = Literal["request", "event", "result", "leave", "pillar", "keys_removed"]
+Errand = Literal["request", "event", "result", "leave", "pillar", "keys_removed", "ahead"]
 Leave = Literal["given", "withheld", "later", "never"]
 Use = Literal["yours", "other", "again"]
 

@@ -7,6 +7,7 @@ learns nothing that it could not have asked for. Nothing is kept between request
 
 import logging
 import os
+import stat
 import time
 import zlib
 from collections.abc import Callable, Mapping
@@ -35,7 +36,6 @@ _METHODS = {
 }
 # No other is known to take its files only from those of the same name, or from a repository.
 _PLAIN_BACKENDS = {"roots", "git", "gitfs"}
-_SIZE_IN_STAT = 6
 
 
 def questions_in(load: Any) -> list[tuple[str, str, str]] | None:
@@ -72,11 +72,7 @@ def answer(
         if command == _HASH and found and found[0]:
             if is_plain and _goes_by_its_name(server.opts["file_roots"], saltenv, path):
                 firm.append(len(answers))
-            if (
-                found[1]
-                and len(found[1]) > _SIZE_IN_STAT
-                and found[1][_SIZE_IN_STAT] > LARGEST_BODY
-            ):
+            if found[1] and len(found[1]) > stat.ST_SIZE and found[1][stat.ST_SIZE] > LARGEST_BODY:
                 too_large.add((saltenv, path))
         if command == _BODY and found and len(found.get("data", "")) > LARGEST_BODY:
             found = None

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import salt.payload
 
 from holdfast_worker.ahead import questions
-from holdfast_worker.ahead.questions import Question, Version
+from holdfast_worker.ahead.questions import Question
+from holdfast_worker.file_version import Version
 
 MOST_ANSWERS = 20_000
 MOST_ANSWER_BYTES = 32 << 20
@@ -54,7 +55,7 @@ class Answers:
             answer = salt.payload.loads(packed)
             if not isinstance(answer, list) or len(answer) != 2:
                 return False
-            version = Version.in_answer(answer)
+            version = Version.in_reply(*answer) if isinstance(answer[0], dict) else None
         if epoch != self.epoch and question in self._packed:
             return True
         self.drop(question)

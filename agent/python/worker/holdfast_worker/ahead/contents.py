@@ -12,7 +12,7 @@ import salt.payload
 from holdfast_worker.ahead import clues, questions
 from holdfast_worker.ahead.answers import MOST_ANSWERS, Answers
 from holdfast_worker.ahead.plan import Plan
-from holdfast_worker.ahead.questions import Question
+from holdfast_worker.ahead.questions import Question, may_be_small
 
 
 class Use(NamedTuple):
@@ -63,7 +63,7 @@ class Contents:
     def consider(self, file: Question) -> None:
         """Call when the file's hash has come."""
         version, use = self._answers.last_seen.get(file), self._uses.get(file)
-        if not version or not version.may_be_small or self._settled.get(file) == version.hsum:
+        if not version or not may_be_small(version) or self._settled.get(file) == version.hsum:
             return
         cached = _small_file(self._in_cache(file))
         if cached is None and not use:

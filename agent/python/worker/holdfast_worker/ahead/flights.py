@@ -16,8 +16,6 @@ from holdfast_worker.channel import Daemon, Patience
 
 _PATIENCE = Patience(30.0, 30.0)
 _DAEMON_SECONDS = 40.0
-# Has the daemon use connections that no ping, result or other request waits for. Masters ignore it.
-_MARK = {"holdfast_ahead": True}
 
 
 class Flight(NamedTuple):
@@ -48,9 +46,9 @@ class Flights:
         return sum(flight.size for flight in self._by_file.values())
 
     def start(self, question: Question, epoch: int, size: int = 0) -> None:
-        load, any_group = question.load() | _MARK, self._daemon.master is None
+        load, any_group = question.load(), self._daemon.master is None
         try:
-            connection = self._daemon.begin("request", load, _PATIENCE, any_group)
+            connection = self._daemon.begin("ahead", load, _PATIENCE, any_group)
         except OSError:
             self._pace.failed()
             return

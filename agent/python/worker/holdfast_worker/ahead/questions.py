@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 from typing import Any, NamedTuple
 
 import salt.payload
+
+from holdfast_worker.file_version import Version
 
 ENVS = "_file_envs"
 HASH = "_file_hash_and_stat"  # answers both of the next two, and tells the size
@@ -18,7 +19,6 @@ COMMANDS = (ENVS, HASH, ONLY_HASH, FIND, BODY, *LISTINGS)
 
 # Of a file that is fetched ahead. A larger one gains little, and would crowd the link.
 LARGEST_BODY = 128 << 10
-_SIZE_IN_STAT = 6
 
 
 class Question(NamedTuple):
@@ -61,31 +61,8 @@ class Question(NamedTuple):
         return Question(BODY, self.saltenv, self.path)
 
 
-class Version(NamedTuple):
-    """What the master has said of a file that exists."""
-
-    hash_type: str
-    hsum: str
-    size: int | None  # gitfs does not tell
-
-    @staticmethod
-    def in_answer(answer: Any) -> Version | None:
-        hashed, stat = answer
-        if not isinstance(hashed, dict):
-            return None
-        size = stat[_SIZE_IN_STAT] if isinstance(stat, list) and len(stat) > _SIZE_IN_STAT else None
-        size = size if isinstance(size, int) else None
-        return Version(str(hashed.get("hash_type")), str(hashed.get("hsum")), size)
-
-    @property
-    def may_be_small(self) -> bool:
-        return self.size is None or self.size <= LARGEST_BODY
-
-    def matches(self, data: bytes) -> bool:
-        try:
-            return hashlib.new(self.hash_type, data).hexdigest() == self.hsum
-        except (ValueError, TypeError):
-            return False
+def may_be_small(version: Version) -> bool:
+    return version.size is None or version.size <= LARGEST_BODY
 
 
 def pack(answer: Any) -> bytes:

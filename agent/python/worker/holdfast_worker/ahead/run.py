@@ -25,7 +25,7 @@ from holdfast_worker.ahead.contents import Contents, Use
 from holdfast_worker.ahead.flights import Flights
 from holdfast_worker.ahead.pace import Pace
 from holdfast_worker.ahead.plan import Plan
-from holdfast_worker.ahead.questions import Question
+from holdfast_worker.ahead.questions import Question, may_be_small
 from holdfast_worker.channel import Daemon
 
 log = logging.getLogger(__name__)
@@ -233,7 +233,7 @@ class Run:
         self._contents.wanted.pop(file, None)
         reply = self._answers.chunk(file, start)
         version = self._answers.last_seen.get(file) if file in self._answers else None
-        if not reply and start == 0 and self._takes_batches and version and version.may_be_small:
+        if not reply and start == 0 and self._takes_batches and version and may_be_small(version):
             self._ask_in_a_batch(question, ask)
             reply = self._answers.chunk(file, start)
         if reply:

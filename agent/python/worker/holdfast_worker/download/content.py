@@ -2,39 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
-import hashlib
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 from holdfast_worker.download.draft import Draft
 from holdfast_worker.download.partials import Partial
-
-
-class Version(NamedTuple):
-    hash_type: str
-    hsum: str
-
-    @staticmethod
-    def in_reply(reply: Any) -> Version | None:
-        """None if the master does not have the file. A hash that is of no use matches nothing."""
-        if reply == "":
-            return None
-        with contextlib.suppress(KeyError, TypeError, ValueError):
-            version = Version(reply["hash_type"], reply["hsum"])
-            version.digest().hexdigest()
-            return version
-        return Version("sha256", "")
-
-    def digest(self, data: bytes = b"") -> Any:
-        return hashlib.new(self.hash_type, data, usedforsecurity=False)
-
-    def sum_of_file(self, path: str) -> str:
-        digest = self.digest()
-        with open(path, "rb") as file:
-            while piece := file.read(1 << 18):
-                digest.update(piece)
-        return str(digest.hexdigest())
+from holdfast_worker.file_version import Version
 
 
 class Content:

@@ -18,8 +18,9 @@ from salt.exceptions import SaltClientError, SaltReqTimeoutError
 from holdfast_worker import channel, compat, progress
 from holdfast_worker.download import partials
 from holdfast_worker.download.chunks import Chunk, Chunks
-from holdfast_worker.download.content import Content, Version
+from holdfast_worker.download.content import Content
 from holdfast_worker.download.draft import Draft
+from holdfast_worker.file_version import Version, size_in
 
 # Under the name that `log_granular_levels` and filters of the log know these lines by.
 log = logging.getLogger("salt.fileclient")
@@ -29,7 +30,6 @@ _MOST_BAD_REPLIES = 4
 _CHECK_SECONDS = 30.0
 # No master cuts a file into chunks as small as this.
 _LESS_THAN_A_CHUNK = 16 << 10
-_SIZE_IN_STAT = 6
 
 
 def install(daemon: channel.Daemon, state_dir: str) -> None:
@@ -135,9 +135,7 @@ class Download:
         began = time.monotonic()
         first = None if self._store.has(name) else self._first_chunk()
         seconds = time.monotonic() - began
-        is_whole = first and (
-            not first.data or version.digest(first.data).hexdigest() == version.hsum
-        )
+        is_whole = first and (not first.data or version.matches(first.data))
         content = Content(version, None if is_whole else self._store.open(name), self._make_draft)
         stack.callback(content.close)
         content.resume()
@@ -164,9 +162,8 @@ class Download:
 
         def take_size(found: Any) -> None:
             nonlocal total
-            # gitfs does not tell.
-            with contextlib.suppress(LookupError, TypeError, ValueError):
-                total = chunks.end = int(found["stat"][_SIZE_IN_STAT])
+            if isinstance(found, dict) and (size := size_in(found.get("stat"))) is not None:
+                total = chunks.end = size
             show()
 
         def take_hash(reply: Any) -> None:
