@@ -8,6 +8,7 @@ spool::Options spool_options(const config::Config& config) {
   };
   return {
       .directory = spool_directory(config.paths()),
+      .run_directory = config.paths().run_dir,
       .minion_id = config.id(),
       .max_bytes = config.integer("spool.max_bytes"),
       .max_messages = config.integer("spool.max_messages"),

@@ -160,11 +160,32 @@ void Executor::record(const Action& action, spool::JobState state) {
     const bool parked = state == spool::JobState::kParked;
     return services_.spool.set_state(key, state, parked ? action.attempt.to_value() : Value());
   }
+  // After a reboot such a job goes back to its master, which knows whether it has returned.
+  if (!action.job->may_be_deferred()) return record_start_once(key, action.attempt);
   services_.spool.set_state(key, state, action.attempt.to_value(),
                             [this, key, attempt = action.attempt.name](bool) {
                               lifecycle_.handle_start_recorded(key, attempt);
                               drain();
                             });
+}
+
+void Executor::record_start_once(const Key& key, const Attempt& attempt) {
+  services_.spool.start_once(key, attempt.to_value(), [this, key, attempt](bool started) {
+    if (started) {
+      lifecycle_.handle_start_recorded(key, attempt.name);
+      return drain();
+    }
+    const auto tracked = tracked_.find(key);
+    if (tracked == tracked_.end() || tracked->second.process.attempt != attempt.name) return;
+    std::unique_ptr<io::Timer>& timer = tracked->second.process.record_again;
+    if (!timer) {
+      log::warning("job ", key.jid, " waits until the spool's disk takes writes: if it ran now, a ",
+                   "reboot would start it again");
+      timer = std::make_unique<io::Timer>(
+          services_.loop, [this, key, attempt] { record_start_once(key, attempt); });
+    }
+    timer->start(2s);
+  });
 }
 
 void Executor::release(const std::string& file, bool durable) {

@@ -84,6 +84,7 @@ class Executor {
     std::function<void(python::Leave)> answer;
     std::unique_ptr<ExitWatch> exit_watch;
     std::unique_ptr<io::Timer> search;
+    std::unique_ptr<io::Timer> record_again;
   };
   struct Tracked {
     api::Handle hold;
@@ -99,6 +100,7 @@ class Executor {
   Tracked& track(const Job& job);
   void note_wait(const Action& action);
   void record(const Action& action, spool::JobState state);
+  void record_start_once(const Key& key, const Attempt& attempt);
   void announce(const Job& job);
   void end(Action action);
   void hand_back(const Action& action);

@@ -117,7 +117,10 @@ struct DiskThread::Shared {
 
 DiskThread::DiskThread(io::Loop& loop, Options options, Listener listener)
     : listener_(std::move(listener)), mailbox_(loop), shared_(std::make_shared<Shared>()) {
-  Storage::Options where{.directory = options.directory, .boot_id = boot_id(), .clock = moment_now};
+  Storage::Options where{.directory = options.directory,
+                         .boot_id = boot_id(),
+                         .clock = moment_now,
+                         .run_directory = options.run_directory};
   shared_->options = std::make_shared<const Options>(std::move(options));
   // `this` is touched on the loop alone, by a task that the mailbox drops once we are gone.
   auto report = [this, send = mailbox_.sender()](std::size_t count, Figures figures) {

@@ -52,6 +52,7 @@ void MissedJobs::clear() {
   if (!write(empty, 0) || !sync_directory(parent_directory(path_))) return discard();
   keys_.clear();
   used_ = kMissedHeader.size();
+  misleads_ = false;
 }
 
 void MissedJobs::add(const JobKey& key) {
@@ -68,6 +69,7 @@ void MissedJobs::discard() {
   keys_.clear();
   used_ = 0;
   if (unlink(path_.c_str()) == 0) std::ignore = sync_directory(parent_directory(path_));
+  misleads_ = path_exists(path_);
 }
 
 bool MissedJobs::write(std::string_view bytes, std::size_t offset) const {

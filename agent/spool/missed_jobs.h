@@ -22,6 +22,9 @@ class MissedJobs {
   explicit MissedJobs(const std::string& directory);
 
   [[nodiscard]] const std::set<JobKey>& keys() const { return keys_; }
+  [[nodiscard]] bool is_whole() const { return used_ != 0; }
+  // It lacks a job, and could not be removed either.
+  [[nodiscard]] bool misleads() const { return misleads_; }
 
   // For when the database has every job: begins an empty list.
   void clear();
@@ -36,6 +39,7 @@ class MissedJobs {
   std::string path_;
   std::set<JobKey> keys_;
   std::size_t used_ = 0;  // Zero without a list.
+  bool misleads_ = false;
 };
 
 }  // namespace holdfast::spool

@@ -263,6 +263,17 @@ void Spool::set_state(JobKey key, JobState state, Value process, Stored done) {
       std::move(done));
 }
 
+void Spool::start_once(JobKey key, Value process, std::function<void(bool)> done) {
+  impl_->disk.ask(
+      Sync::kNeeded,
+      [key = std::move(key), process = std::move(process)](Storage& storage, const Options&) {
+        if (storage.would_start_again(key)) return false;
+        ledger::set_state(storage, key, JobState::kStarted, process);
+        return true;
+      },
+      [done = std::move(done)](bool started, bool) { done(started); });
+}
+
 void Spool::end_unrun(JobKey key, JobState state, Event acknowledgement) {
   HOLDFAST_CHECK(state == JobState::kDeferred || state == JobState::kExpired);
   const Envelope model{.uid = new_uid(), .chain = key.jid};

@@ -45,6 +45,9 @@ class Spool {
   // For kAccepted, kStarted and kParked. A job that has ended stays ended. `process` is a small map
   // by which a later daemon finds the job; its `attempt` goes once the ledger is in doubt.
   void set_state(JobKey key, JobState state, Value process, Stored done = {});
+  // As set_state() with kStarted, for a job that only the ledger could start again. `done` gets
+  // false, and nothing changes, while the disk has it as waiting and can be told nothing else.
+  void start_once(JobKey key, Value process, std::function<void(bool started)> done);
   // For kDeferred and kExpired: ends the job, and stores the acknowledgement that says so, in one
   // transaction. It has no result.
   void end_unrun(JobKey key, JobState state, Event acknowledgement);

@@ -20,6 +20,7 @@ namespace {
 constexpr std::string_view kDatabaseFile = "/spool.db";
 constexpr std::string_view kCompleteMark = "/ledger-complete";
 constexpr std::string_view kInterruptedMark = "/ledger-interrupted";
+constexpr std::string_view kIncompleteMark = "/ledger-incomplete";
 constexpr std::size_t kDropLinesPerTransaction = 20;
 constexpr std::size_t kReportedJidBytes = 2048;
 constexpr std::size_t kCopyPage = 256;
@@ -106,6 +107,7 @@ Storage::Storage(Options options)
     missed_.discard();
   }
   missed_before_ = missed_.keys();
+  heed_run_directory();
   if (const std::optional<Failure> failure = open_disk()) {
     // Ids that are given out in memory must not meet those of a file that opens or is salvaged
     // later.
@@ -293,7 +295,8 @@ void Storage::distrust_ledger() {
   summary_.complete_since = std::max(summary_.complete_since, now_.unix_seconds);
   summary_.start = {std::max(summary_.start.unix_seconds, now_.unix_seconds), now_.uptime, true};
   for (JobRecord& job : unfinished_jobs()) {
-    if (!marked_interrupted_ || job.state == JobState::kParked) distrust_job(std::move(job));
+    const bool vouched = marked_interrupted_ && !missed_in_run_ && job.state != JobState::kParked;
+    if (!vouched) distrust_job(std::move(job));
   }
 }
 
@@ -309,9 +312,44 @@ void Storage::distrust_job(JobRecord job) {
 void Storage::forget_what_was_missed() {
   missed_before_.clear();
   missed_.discard();
+  if (missed_in_run_) missed_in_run_->discard();
+}
+
+// It can only add to the doubts.
+void Storage::heed_run_directory() {
+  const std::string& run = options_.run_directory;
+  if (run.empty() || !path_exists(cat(run, kIncompleteMark))) return;
+  const MissedJobs& more = missed_in_run_.emplace(run);
+  const bool doubts_all = must_distrust_ && missed_before_.empty();
+  must_distrust_ = true;
+  if (doubts_all || !more.is_whole()) return forget_what_was_missed();
+  missed_before_.insert(more.keys().begin(), more.keys().end());
+}
+
+void Storage::list_in_run_directory(const JobKey& key) {
+  const std::string& run = options_.run_directory;
+  if (!missed_in_run_) {
+    if (run.empty() || !disk_misleads() || !touch_private_file(cat(run, kIncompleteMark))) return;
+    missed_in_run_.emplace(run).clear();
+  }
+  missed_in_run_->add(key);
+}
+
+bool Storage::would_start_again(const JobKey& key) {
+  if (durable() || !disk_) return false;
+  const std::optional<JobRecord> job = disk_->find_job(key);
+  if (job ? job->state != JobState::kAccepted : !read_failed() || memory_->find_job(key)) {
+    return false;
+  }
+  mark_ledger_complete(false);
+  return disk_misleads();
 }
 
 void Storage::mark_ledger_complete(bool complete) {
+  if (complete && missed_in_run_ && remove_mark(options_.run_directory, kIncompleteMark)) {
+    missed_in_run_->discard();
+    missed_in_run_.reset();
+  }
   if (complete != marked_complete_) set_complete_mark(complete);
   if (complete) missed_.clear();
   if (marked_interrupted_) marked_interrupted_ = !remove_mark(options_.directory, kInterruptedMark);
@@ -343,6 +381,7 @@ void Storage::put_job(const JobRecord& job) {
   if (!durable() && !job.key.jid.empty() && !unrun) {
     missed_.add(job.key);
     mark_ledger_complete(false);
+    list_in_run_directory(job.key);
   }
   writable().put_job(job);
 }

@@ -8,6 +8,9 @@
 // a full disk allows, before a job is begun in memory alone. A start that finds it missing doubts
 // the MissedJobs; without that list, it trusts the ledger only from then on. Renamed to
 // `ledger-interrupted`, it still vouches for the jobs that wait.
+//
+// A read-only file system lets none of that be changed. Then `ledger-incomplete` in the run
+// directory overrules it until the machine restarts, with MissedJobs of its own.
 #pragma once
 
 #include <cstddef>
@@ -53,6 +56,7 @@ class Storage {
     std::string boot_id;
     std::function<Moment()> clock;
     std::string vfs;  // Empty for the system's.
+    std::string run_directory{};
   };
 
   explicit Storage(Options options);
@@ -79,6 +83,8 @@ class Storage {
   // Any one with that jid.
   [[nodiscard]] std::optional<JobRecord> find_jid(const std::string& jid);
   void put_job(const JobRecord& job);
+  // The disk has this job as one that waits, and would say so after a reboot whatever we do now.
+  [[nodiscard]] bool would_start_again(const JobKey& key);
   [[nodiscard]] std::vector<JobRecord> unfinished_jobs();
   std::optional<std::int64_t> forget_jobs();
   [[nodiscard]] std::int64_t job_count();
@@ -112,6 +118,9 @@ class Storage {
   void distrust_ledger();
   void distrust_job(JobRecord job);
   void forget_what_was_missed();
+  void heed_run_directory();
+  void list_in_run_directory(const JobKey& key);
+  [[nodiscard]] bool disk_misleads() const { return marked_complete_ || missed_.misleads(); }
   void mark_ledger_complete(bool complete);
   void set_complete_mark(bool complete);
   void hide_on_disk(const Envelope& envelope);
@@ -121,6 +130,7 @@ class Storage {
   Moment now_;
   Summary summary_;
   MissedJobs missed_;
+  std::optional<MissedJobs> missed_in_run_;  // While `ledger-incomplete` is there.
   std::set<JobKey> missed_before_;  // By an earlier daemon. If there are any, it missed no others.
   std::unique_ptr<Store> disk_;     // Null while it cannot be opened.
   std::unique_ptr<Store> memory_;   // Null while durable.

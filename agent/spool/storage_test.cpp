@@ -182,6 +182,78 @@ class Missed : public Stored {
   std::int64_t earlier = now.unix_seconds;
 };
 
+// Root may write whatever the modes say, but can neither write to a directory nor unlink it.
+class ReadOnly : public Stored {
+ protected:
+  ReadOnly() {
+    run_directory = root / "run";
+    std::filesystem::create_directory(run_directory);
+    restart();
+    accept("waiting", false);
+    fill_disk();
+    for (const char* name : kFiles) {
+      std::filesystem::rename(file(name), root / name);
+      std::filesystem::create_directory(file(name));
+    }
+  }
+  void make_writable() {
+    mend();
+    for (const char* name : kFiles) {
+      std::filesystem::remove(file(name));
+      std::filesystem::rename(root / name, file(name));
+    }
+  }
+  void start_mended() {
+    EXPECT_FALSE(durable);
+    storage.reset();
+    pass(1min);
+    make_writable();
+    restart();
+  }
+  bool would_start_again(const std::string& jid) {
+    return ask([&] {
+      std::ignore = ledger::take_in(*storage, new_uid());  // A write, so that the fault shows.
+      return storage->would_start_again(key_of(published(jid)));
+    });
+  }
+
+  static constexpr std::array kFiles = {"ledger-complete", "ledger-missed"};
+  std::int64_t earlier = now.unix_seconds;
+};
+
+TEST_F(ReadOnly, TheJobsThatBeganAreKnownAfterRestarts) {
+  accept("first");
+  restart();
+  accept("second");
+  start_mended();
+  EXPECT_TRUE(std::filesystem::is_empty(run_directory));
+  for (const char* jid : {"first", "second"}) {
+    EXPECT_EQ(accept(jid, true, earlier).state, JobState::kLost) << jid;
+  }
+  EXPECT_EQ(unfinished().at(0).state, JobState::kAccepted);
+  EXPECT_EQ(accept("never seen", true, earlier).verdict, Verdict::kNew);
+}
+
+TEST_F(ReadOnly, AllAreInDoubtPastTheRoomOfTheList) {
+  for (std::size_t job = 0; job < MissedJobs::kFileBytes / 200; ++job) {
+    accept(cat(std::string(180, '0'), job));
+  }
+  start_mended();
+  EXPECT_EQ(accept("never seen", true, earlier).verdict, Verdict::kRefused);
+}
+
+TEST_F(ReadOnly, OnlyAJobThatWaitsOnDiskWouldStartAgain) {
+  accept("new", false);
+  EXPECT_FALSE(would_start_again("new"));
+  EXPECT_TRUE(would_start_again("waiting"));
+  make_writable();
+  storage->recover();
+  EXPECT_FALSE(would_start_again("waiting"));
+  fill_disk();
+  EXPECT_FALSE(would_start_again("waiting"));
+  EXPECT_FALSE(durable);
+}
+
 TEST_F(Missed, OnlyTheJobsThatBeganAreInDoubt) {
   stop();
   restart();

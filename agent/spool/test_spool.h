@@ -37,8 +37,11 @@ class TestSpool {
 
   void open() {
     storage.reset();
-    storage = std::make_unique<Storage>(Storage::Options{
-        .directory = directory, .boot_id = boot, .clock = [this] { return now; }, .vfs = vfs});
+    storage = std::make_unique<Storage>(Storage::Options{.directory = directory,
+                                                         .boot_id = boot,
+                                                         .clock = [this] { return now; },
+                                                         .vfs = vfs,
+                                                         .run_directory = run_directory});
   }
   void pass(Uptime time) {
     now.uptime += time;
@@ -110,6 +113,7 @@ class TestSpool {
 
   TemporaryDirectory root;
   std::string directory = root / "spool";
+  std::string run_directory;
   std::string vfs;
   std::string boot = "boot";
   Moment now{std::chrono::hours(1), 1'800'000'000};

@@ -24,6 +24,7 @@ inline constexpr std::chrono::seconds kMinimumJobMemory = std::chrono::days(14);
 
 struct Options {
   std::filesystem::path directory;
+  std::filesystem::path run_directory{};  // For when `directory` is read-only. May be empty.
   std::string minion_id;
 
   std::int64_t max_bytes = std::int64_t{256} << 20;

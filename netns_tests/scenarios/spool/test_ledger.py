@@ -8,6 +8,7 @@ import pytest
 
 from netns_tests.harness import wait_until
 from netns_tests.harness.process import process_stat
+from netns_tests.scenarios.link.support import Counter
 from netns_tests.scenarios.operator.support import add_hook
 from netns_tests.scenarios.spool.support import (
     HeldJob,
@@ -105,6 +106,41 @@ def test_a_full_disk_costs_durability_until_a_job_frees_it(shared_lab, master):
     start_again(master, minion)
     assert state_of_repeat(master, minion, job) == "finished"
     assert job.runs == 1
+
+
+@pytest.mark.long
+def test_nothing_runs_twice_on_a_read_only_file_system(shared_lab, master):
+    config = {**ACKS, "process_count_max": 2}
+    minion = shared_lab.minion(masters=[master], config=config, start=False)
+    spool, ballast = minion.state_dir / "spool", minion.state_dir / "ballast"
+    minion.state_dir.mkdir(parents=True)
+    minion.host.run("mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", minion.state_dir)
+    start_again(master, minion)
+    ahead = [HeldJob(master, minion), HeldJob(master, minion)]
+    counter = Counter(minion)
+    queued = master.publish(minion, "cmd.run", counter.command)
+    minion.log.wait(f"{queued}.*process_count_max")
+    wait_spooled(minion, 0)
+
+    # The kernel remounts nothing that has a file open for writing, so those writes find no room.
+    minion.host.run("dd", "if=/dev/zero", f"of={ballast}", "bs=4k", "count=2000", check=False)
+    minion.host.run("mount", "--bind", "-o", "ro", spool, spool)
+    assert "Read-only" in minion.host.run("touch", spool / "file", check=False).stderr
+    for job in ahead:
+        job.release()
+    minion.log.wait(f"job {queued} waits until the spool's disk takes writes")
+    repair = HeldJob(master, minion)
+    repair.release()
+    assert master.wait_return(repair.jid, minion)["return"] == "done"
+    assert counter.runs() == 0
+
+    minion.kill()
+    minion.host.run("umount", spool)
+    minion.host.run("rm", ballast)
+    start_again(master, minion)
+    assert master.wait_return(queued, minion)["retcode"] == 0
+    assert state_of_repeat(master, minion, repair) == "lost"
+    assert (counter.runs(), repair.runs) == (1, 1)
 
 
 @pytest.mark.long
