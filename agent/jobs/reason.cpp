@@ -43,7 +43,7 @@ constexpr auto kReasonWords = std::to_array<ReasonWords>({
     {JobReason::kDeferred, "deferred", "not run", "it waits on its master again"},
     {JobReason::kKilled, "killed", "lost", "its process was killed or crashed"},
     {JobReason::kOutOfMemory, "out_of_memory", "lost",
-     "the kernel's out-of-memory killer ended its process"},
+     "its process was killed, most likely by the kernel's out-of-memory killer"},
     {JobReason::kMachineStopped, "machine_stopped", "lost", "the machine restarted"},
 });
 static_assert(kReasonWords.size() == static_cast<size_t>(JobReason::kMachineStopped) + 1);

@@ -136,15 +136,14 @@ def test_a_job_that_takes_all_the_memory_dies_alone_and_says_why(shared_lab, mas
         assert jobs >= 0
         assert jobs > daemons
 
+    blame = "was killed, most likely by the kernel's out-of-memory killer"
     with limited_memory(minion.host, 300 << 20):
         for function in ("cmd.run", "cmd.shell"):
             result = master.job(minion, function, "echo begun; exec tail /dev/zero")
             assert result["retcode"] != 0
-            assert (
-                result["return"] == "begun\nThe kernel's out-of-memory killer ended this command."
-            )
+            assert result["return"] == f"begun\nThis command {blame}."
         for options in ({}, within(600)):
             result = master.wait_return(master.publish(minion, "hog.run", **options), minion)
-            assert "the kernel's out-of-memory killer ended its process" in result["return"]
+            assert f"its process {blame}" in result["return"]
             assert listed(minion)["ended"][-1]["reason"] == "out_of_memory"
         assert master.ping(minion)

@@ -277,7 +277,7 @@ ShellOutcome run_in_shell(const ShellOrder& order) {
     add_line(outcome.error, discarded);
   } else if (killed && count_oom_kills() > order.oom_kills) {
     add_line(order.capture == Capture::kSeparate ? outcome.err : outcome.out,
-             "The kernel's out-of-memory killer ended this command.");
+             "This command was killed, most likely by the kernel's out-of-memory killer.");
   }
   return outcome;
 }

@@ -20,7 +20,7 @@ from holdfast_worker.journal import Journal
 from holdfast_worker.keeper import GRACE_SECONDS
 
 # The native runner has the same words.
-_OUT_OF_MEMORY = b"The kernel's out-of-memory killer ended this command."
+_OUT_OF_MEMORY = b"This command was killed, most likely by the kernel's out-of-memory killer."
 _STREAMS = ("stdout", "stderr")
 _STREAMS_BY_FUNCTION = {
     "cmd.retcode": (),

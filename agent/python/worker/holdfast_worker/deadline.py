@@ -129,7 +129,10 @@ def run(minion: WorkerMinion, job: Job, body: Callable[[], None]) -> None:
         headline = f"The job passed its deadline of {seconds:.12g} s and was ended."
         _fail(minion, job, "timed_out", Ending(headline, programs, left), journal.read())
     elif keeper.exit_code == -signal.SIGKILL and commands.count_oom_kills() > kills:
-        headline = "The job was lost: the kernel's out-of-memory killer ended its process."
+        headline = (
+            "The job was lost: its process was killed, most likely by the kernel's "
+            "out-of-memory killer."
+        )
         _fail(minion, job, "out_of_memory", Ending(headline), journal.read())
 
 
