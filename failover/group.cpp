@@ -68,17 +68,27 @@ void Group::handle_up(size_t master, MonoTime now) {
     const Reason why = address_gone_ ? Reason::kAddressChanged : Reason::kRenewal;
     actions_.push_back({Action::Kind::kPromote, master, why});
   } else {
-    const Reason why = active_           ? Reason::kFailback
+    const Reason why = dropping_         ? Reason::kFailover
+                       : active_         ? Reason::kFailback
                        : !lost_          ? Reason::kStartup
                        : lost_ == master ? Reason::kReconnect
                                          : Reason::kFailover;
     actions_.push_back({Action::Kind::kPromote, master, why});
     actions_.push_back({Action::Kind::kConnected, master, why});
-    if (active_) actions_.push_back({Action::Kind::kDisconnected, *active_, why});
+    if (active_) {
+      actions_.push_back(
+          {Action::Kind::kDisconnected, *active_, dropping_ ? Reason::kPublishesDropped : why});
+      if (std::exchange(dropping_, false)) shun(masters_[*active_], now);
+    }
     by_failback_ = why == Reason::kFailback;
   }
   become_active(master, now);
   decide(now);
+}
+
+void Group::shun(Master& master, MonoTime now) {
+  const bool again = std::exchange(master.left_for_drops, true);
+  master.shunned_until = now + (again ? kLongestHoldOff : kStablePeriod);
 }
 
 void Group::become_active(size_t master, MonoTime now) {
@@ -118,7 +128,7 @@ void Group::handle_lost(Reason reason, Duration round_trip, MonoTime now) {
   lost_ = std::exchange(active_, std::nullopt);
   actions_.push_back({Action::Kind::kDisconnected, *lost_, reason});
   // Its handshake would be answered, and would prove nothing.
-  shun_lost_ = reason == Reason::kWorkersStuck;
+  shun_lost_ = std::exchange(dropping_, false) || reason == Reason::kWorkersStuck;
   dial_grace_ = std::max(kShortestDialGrace, 4 * round_trip);
   suspect_ = address_gone_ = false;
 
@@ -156,6 +166,15 @@ void Group::handle_address_gone(bool gone, MonoTime now) {
   handle_prospect(*active_, now);
 }
 
+void Group::handle_dropping(bool dropping, MonoTime now) {
+  HOLDFAST_CHECK(active_.has_value());
+  if (!dropping) {
+    masters_[*active_].left_for_drops = false;
+    masters_[*active_].shunned_until = {};
+  }
+  if (std::exchange(dropping_, dropping) != dropping) decide(now);
+}
+
 void Group::handle_outdated(MonoTime now) {
   HOLDFAST_CHECK(active_.has_value());
   if (!std::exchange(outdated_, true)) decide(now);
@@ -188,7 +207,10 @@ std::optional<Action> Group::poll_action() {
 
 MonoTime Group::replaces_from(size_t master) const {
   if (active_ == master) return address_gone_ || outdated_ ? MonoTime() : renew_at();
-  return options_.failback && master < active_ ? masters_[master].failback_at : kNever;
+  const Master& other = masters_[master];
+  if (dropping_) return other.shunned_until;
+  if (!options_.failback || master > active_) return kNever;
+  return std::max(other.failback_at, other.shunned_until);
 }
 
 MonoTime Group::renew_at() const {

@@ -9,6 +9,7 @@
 //   the active is suspect    all                  none
 //   a move or renewal is due the active master    the active master
 //   a failback is due        the preferred one    the preferred one
+//   its jobs are dropped     the others           the others
 //
 // Invariants: for each master kConnected and kDisconnected alternate; a working connection is left
 // only for one that is up; every failure is followed by a wait, and no wait is for ever.
@@ -83,6 +84,8 @@ class Group {
   void handle_suspect(bool suspect, MonoTime now);
   void handle_lost(Reason reason, Duration round_trip, MonoTime now);
   void handle_address_gone(bool gone, MonoTime now);
+  // A job of its has been dropped, and so will the next be; or one has been taken.
+  void handle_dropping(bool dropping, MonoTime now);
   // The connection that it replaced had stopped working, so something may have been missed.
   void handle_gap(Reason reason);
 
@@ -123,12 +126,16 @@ class Group {
     Backoff flapping;
     MonoTime failback_at{};
     int failed_failbacks = 0;
+    // Only a job shows that a master is mended, so each return to it may cost one.
+    MonoTime shunned_until{};
+    bool left_for_drops = false;  // and none of its jobs has been taken since
   };
 
   void decide(MonoTime now);
   void let_best_sign_in(MonoTime now);
   void sign_in(size_t master, MonoTime now);
   void abandon(size_t master);
+  static void shun(Master& master, MonoTime now);
   void become_active(size_t master, MonoTime now);
   void shorten_waits(MonoTime now);
   // From when on the master is to replace the active connection.
@@ -153,6 +160,7 @@ class Group {
   bool suspect_ = false;
   bool address_gone_ = false;
   bool outdated_ = false;
+  bool dropping_ = false;
   bool by_failback_ = false;
 
   std::optional<size_t> lost_;  // the master that was active last

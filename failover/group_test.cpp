@@ -48,6 +48,52 @@ TEST_F(GroupTest, AnOutdatedConnectionIsRenewedOnceWithNoDisconnect) {
   EXPECT_EQ(group->next_deadline(), kNever);
 }
 
+TEST_F(GroupTest, AMasterWhoseJobsAreDroppedIsLeftOnlyForOneThatIsUp) {
+  start(2, {}, 0);
+  group->handle_dropping(true, now);
+  group->handle_failed(1, Reason::kRefused, now);
+  EXPECT_EQ(actions(), "dial 1");
+  wait();
+  connect(1);
+  EXPECT_EQ(actions(), "dial 1, sign-in 1, promote 1, connected 1, disconnected 0");
+  EXPECT_EQ(group->next_deadline(), kNever);
+}
+
+TEST_F(GroupTest, AJobThatIsTakenEndsTheSearchForAnotherMaster) {
+  start(2, {}, 0);
+  group->handle_dropping(true, now);
+  group->handle_dropping(false, now);
+  EXPECT_EQ(actions(), "dial 1, abandon 1");
+  EXPECT_EQ(group->next_deadline(), kNever);
+}
+
+TEST_F(GroupTest, MastersWhoseJobsAreAllDroppedAreTriedEverMoreRarely) {
+  start(2, {}, 0);
+  group->handle_dropping(true, now);
+  connect(1);
+  for (const Duration stay : {Group::kStablePeriod, Group::kStablePeriod, Group::kLongestHoldOff}) {
+    const size_t other = group->active() == 0U ? 1 : 0;
+    group->handle_dropping(true, now);
+    EXPECT_EQ(wait(), stay);
+    connect(other);
+  }
+}
+
+TEST_F(GroupTest, AFailbackToAMasterWhoseJobsWereDroppedIsHeldOff) {
+  start(2, {.failback = true}, 0);
+  const auto leave_and_return = [this] {
+    group->handle_dropping(true, now);
+    connect(1);
+    const Duration away = wait();
+    connect(0);
+    return away;
+  };
+  EXPECT_EQ(leave_and_return(), Group::kStablePeriod);
+  EXPECT_EQ(leave_and_return(), Group::kLongestHoldOff);
+  group->handle_dropping(false, now);
+  EXPECT_EQ(leave_and_return(), Group::kStablePeriod);
+}
+
 TEST_F(GroupTest, TheFirstMasterGetsASecondsGraceAtStartUp) {
   start(2);
   EXPECT_EQ(actions(), "dial 0, dial 1");

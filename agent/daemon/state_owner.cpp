@@ -21,7 +21,7 @@ constexpr std::string_view kAsideMark = ".other-minion-";
 // that a crash half way leaves the rest to the next start. A dash ends a prefix.
 constexpr auto kStateFiles = std::to_array<std::string_view>(
     {"spool", "results", "engines", "history", "connection", "downloads", "blackout-",
-     "has-had-resources", kProfilesFile, kOwnerFile});
+     "has-had-resources", "dropping", kProfilesFile, kOwnerFile});
 
 Value record_in(const std::string& state_dir, std::string_view name) {
   const std::string bytes = read_file(cat(state_dir, '/', name), kLargestOwnerRecord).value_or("");

@@ -78,7 +78,7 @@ void TrialLayer::join(link::Link& link, JobLayer& jobs, OperatorTools& tools) {
   jobs_ = &jobs;
   link.on_connect([this](const api::ConnectEvent&) { connection_.connected(); }).detach();
   link.on_disconnect([this](const api::DisconnectEvent& event) {
-        if (monitor::is_fault(event.reason)) connection_.connection_lost();
+        if (monitor::is_fault(event.reason) && !event.draining) connection_.connection_lost();
       })
       .detach();
   jobs.on_at_work([this](bool any) { connection_.set_jobs_at_work(any); });

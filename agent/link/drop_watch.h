@@ -30,6 +30,12 @@ class DropWatch {
     last_ = now;
   }
 
+  void recall(api::Drops drops) {
+    drops_ = std::move(drops);
+    from_setting_ = true;
+    run_ = 1;
+  }
+
   void handle_timeout(MonoTime now) {
     if (now >= next_deadline()) drops_.reset();
   }

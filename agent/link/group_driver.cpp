@@ -84,6 +84,7 @@ void GroupDriver::restart_policy(Duration startup_spread) {
                                               mono_now(), active);
   apply_pace();
   if (active) policy_->handle_suspect(masters_[*active]->suspect(), mono_now());
+  if (active) policy_->handle_dropping(masters_[*active]->dropping(), mono_now());
   act();
 }
 
@@ -148,6 +149,9 @@ void GroupDriver::handle(size_t index, Master::News news) {
     case Master::News::kStanding:
       policy_->handle_address_gone(master.address_gone(), now);
       break;
+    case Master::News::kDrops:
+      policy_->handle_dropping(master.dropping(), now);
+      break;
   }
   act();
 }
@@ -193,7 +197,8 @@ void GroupDriver::perform(const failover::Action& action) {
       return announce_connect(master, moved ? Reason::kAddressChanged : action.reason);
     }
     case failover::Action::Kind::kDisconnected: {
-      const bool draining = action.reason == Reason::kFailback;
+      const bool draining =
+          action.reason == Reason::kFailback || action.reason == Reason::kPublishesDropped;
       if (draining) master.retire(action.reason);
       return announce_disconnect(master, announced.value_or(Endpoint()), action.reason, draining);
     }
@@ -204,7 +209,8 @@ void GroupDriver::announce_connect(const Master& master, Reason reason) {
   api::ConnectEvent event{spec_.name, master.spec().name, master.address().value_or(Endpoint()),
                           reason};
   if (outage_since_) event.outage = mono_now() - *std::exchange(outage_since_, std::nullopt);
-  if (reason == Reason::kFailback) event.outage = 0s;
+  // The master that it replaces is still connected.
+  if (std::ranges::count_if(masters_, &Master::active) > 1) event.outage = 0s;
   event.crowded = master.crowded();
   owe_room(event.crowded);
   event.outage_cause = std::exchange(outage_cause_, std::nullopt);
@@ -222,7 +228,7 @@ void GroupDriver::announce_disconnect(const Master& master, const Endpoint& addr
     outage_since_ = master.last_well();
     outage_cause_ = reason;
   }
-  const bool planned = draining || reason == Reason::kShutdown;
+  const bool planned = reason == Reason::kFailback || reason == Reason::kShutdown;
   log::at(planned ? log::Level::kInfo : log::Level::kWarning, "Disconnected from master ",
           master.spec().name, " (", name_of(reason), "): ", master.fault().detail);
   callbacks_.on_disconnect({spec_.name, master.spec().name, address, reason, master.fault().detail,

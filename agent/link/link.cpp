@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "agent/link/drop_memory.h"
 #include "agent/link/group_driver.h"
 #include "agent/wire/crypto.h"
 #include "base/log.h"
@@ -23,11 +24,12 @@ bool lists(const GroupSpec& group, const MasterSpec& master) {
 
 }  // namespace
 
-Link::Link(io::Loop& loop, Options options, Callbacks callbacks)
+Link::Link(io::Loop& loop, Options options, Callbacks callbacks, std::string drops_file)
     : loop_(loop),
       options_(std::move(options)),
       callbacks_(std::move(callbacks)),
       replies_(loop),
+      drops_(std::make_unique<DropMemory>(loop, std::move(drops_file))),
       give_up_timer_(loop, [this] { consider_giving_up(); }) {
   make_context();
   build_groups(options_.timing.group.startup_spread);
@@ -60,9 +62,14 @@ void Link::build_groups(Duration startup_spread) {
             disconnected_.fire(event);
           },
       .on_publish = [this](const api::Publish& publish) { published_.fire(publish); },
-      .on_drops = [this](const api::DropsEvent& event) { drops_changed_.fire(event); },
+      .on_drops =
+          [this](const api::DropsEvent& event) {
+            drops_->note(event, options_);
+            drops_changed_.fire(event);
+          },
       .on_room = [this](const api::RoomEvent& event) { room_.fire(event); }};
 
+  drops_->review(options_);
   auto kept = std::exchange(groups_, {});
   for (const GroupSpec& spec : options_.groups) {
     const auto same = std::find_if(kept.begin(), kept.end(), [&](const auto& group) {
@@ -76,7 +83,10 @@ void Link::build_groups(Duration startup_spread) {
     for (const MasterSpec& member : spec.masters) {
       std::unique_ptr<Master>& master = masters_[member.name];
       options_.resolver.seed = context_->random.next();
-      if (!master) master = std::make_unique<Master>(*context_, member, options_.resolver);
+      if (!master) {
+        master = std::make_unique<Master>(*context_, member, options_.resolver);
+        if (auto drops = drops_->recall(member.name)) master->recall_drops(std::move(*drops));
+      }
       members.push_back(master.get());
     }
     groups_.push_back(std::make_unique<GroupDriver>(*context_, spec, members, callbacks));

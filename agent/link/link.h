@@ -12,6 +12,7 @@
 namespace holdfast::link {
 
 struct Context;
+class DropMemory;
 class GroupDriver;
 class Master;
 
@@ -28,8 +29,8 @@ class Link final : public api::Masters {
     std::function<void()> on_pinned{};
   };
 
-  // The first event comes on a later turn of the loop.
-  Link(io::Loop& loop, Options options, Callbacks callbacks);
+  // The first event comes on a later turn of the loop. `drops_file` is a DropMemory's.
+  Link(io::Loop& loop, Options options, Callbacks callbacks, std::string drops_file = {});
   ~Link() override;
 
   // Connections that the change does not concern stay as they are.
@@ -61,6 +62,7 @@ class Link final : public api::Masters {
   Options options_;
   Callbacks callbacks_;
   io::Mailbox replies_;
+  std::unique_ptr<DropMemory> drops_;
   std::unique_ptr<Context> context_;
   api::Handle first_key_load_;
   std::map<std::string, std::unique_ptr<Master>, std::less<>> masters_;

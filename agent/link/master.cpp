@@ -104,6 +104,7 @@ void Master::promote(Reason why) {
   } else {
     since_ = mono_now();
     chosen_for_ = why;
+    dropping_ = false;
   }
   active_ = std::move(attempt_);
   line_->heartbeats.handle_connected(active_->credentials()->shared.id());
@@ -119,6 +120,9 @@ void Master::open() {
 void Master::retire(Reason why) {
   fault_ = {why,
             why == Reason::kFailback ? "a preferred master is back" : "the config has changed"};
+  if (const auto& drops = drop_watch_.drops(); drops && why == Reason::kPublishesDropped) {
+    fault_.detail = drops->fault.detail;
+  }
   since_ = last_well_ = mono_now();
   pace_.handle_away();
   let_go(std::move(active_), false);
@@ -146,6 +150,11 @@ void Master::keep_trail(Duration interval) {
   if (active_) active_->subscription()->keep_trail(interval);
 }
 
+void Master::recall_drops(api::Drops drops) {
+  reported_lasting_ = drops.lasting;
+  drop_watch_.recall(std::move(drops));
+}
+
 bool Master::address_gone() const {
   if (!active_ || !address_ || addresses_.empty()) return false;
   // One answer without our address is enough once that address is slow to answer too.
@@ -167,11 +176,13 @@ void Master::take_job(Value load) {
     drop_timer_.start(0s);
   }
   drop_watch_.handle_taken();
+  dropping_ = false;
   callbacks_.on_job(std::move(load));
 }
 
 void Master::note_drop(api::Drops drops) {
   drop_watch_.handle_dropped(std::move(drops), mono_now());
+  dropping_ = drop_watch_.next_deadline() == kNever;
   drop_timer_.start(0s);
 }
 
@@ -181,6 +192,7 @@ void Master::report_drops() {
   const std::optional<api::Drops> drops = drop_watch_.drops();
   const auto lasting = drops ? std::optional(drops->lasting) : std::nullopt;
   if (std::exchange(reported_lasting_, lasting) != lasting) callbacks_.on_drops(drops);
+  if (active_) callbacks_.on_news(News::kDrops);
 }
 
 void Master::name_changed() {

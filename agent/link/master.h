@@ -25,6 +25,7 @@ class Master {
     kGap,            // the path that the active one replaced had failed; see fault()
     kAddresses,      // the name has new ones
     kStanding,       // see address_gone(), crowded() and outdated()
+    kDrops,          // see dropping()
   };
   struct Callbacks {
     std::function<void(News)> on_news;
@@ -53,6 +54,9 @@ class Master {
   void drop(const Fault& fault);
   void check_now();
   void keep_trail(Duration interval);
+  // Raises the alarm of an earlier connection again. It is no cause to leave: that takes a new
+  // drop.
+  void recall_drops(api::Drops drops);
   // Its name needs watching closely only while its group has no working master.
   void set_needed(bool needed) { name_.set_healthy(!needed); }
 
@@ -65,6 +69,8 @@ class Master {
   [[nodiscard]] bool suspect() const { return active_ && active_->suspect(); }
   [[nodiscard]] bool crowded() const { return active_ && active_->crowded(); }
   [[nodiscard]] bool outdated() const { return active_ && active_->outdated(); }
+  // Since it was chosen, it has sent a job that could not be taken, as the next will not be.
+  [[nodiscard]] bool dropping() const { return dropping_; }
   [[nodiscard]] bool quiet() const { return active_ && active_->quiet(); }
   [[nodiscard]] const failover::Pace& pace() const { return pace_; }
   [[nodiscard]] bool address_gone() const;
@@ -109,6 +115,7 @@ class Master {
   // It outlives a path: connecting again mends no setting.
   DropWatch drop_watch_;
   std::optional<bool> reported_lasting_;
+  bool dropping_ = false;
   io::Timer drop_timer_{context_.loop, [this] { report_drops(); }};
 
   std::shared_ptr<Path> attempt_;

@@ -43,8 +43,8 @@ BUGS = [
     Bug(
         "a failback forgets the old master's disconnect",
         "failover/group.cpp",
-        "if (active_) actions_.push_back({Action::Kind::kDisconnected",
-        "if (false) actions_.push_back({Action::Kind::kDisconnected",
+        "if (active_) {\n      actions_.push_back(",
+        "if (false) {\n      actions_.push_back(",
     ),
     Bug(
         "a failed attempt is repeated with no wait",
@@ -67,8 +67,8 @@ BUGS = [
     Bug(
         "the next master is taken although the same one answers",
         "failover/group.cpp",
-        "shun_lost_ = reason == Reason::kWorkersStuck",
-        "shun_lost_ = true",
+        "|| reason == Reason::kWorkersStuck",
+        "|| true",
     ),
     Bug(
         "a dead connection takes twice as long to be noticed",
