@@ -15,6 +15,7 @@ constexpr failover::Lanes kFlowLane = 4;
 constexpr unsigned kSealedProbeEvery = 4;
 // About as long between two of them as without a broker.
 constexpr unsigned kSealedProbeThroughABrokerEvery = 56;
+constexpr unsigned kSealedIsDue = kSealedProbeEvery * kSealedProbeThroughABrokerEvery - 1;
 
 }  // namespace
 
@@ -98,6 +99,7 @@ void Path::signed_in() {
   if (stage_ == Stage::kSigningIn) subscribe();
   if (needs_proof && !std::exchange(proof_asked_, true)) probe_workers(patience.longest, true);
   timer_.start(0s);
+  published_.handle_signed_in();
   if (publishes_) publishes_->handle_signed_in();
   if (stage_ != Stage::kSigningIn) return;
   // Not every schedule has rounds, and the subscription needs a time limit.
@@ -129,7 +131,11 @@ void Path::subscribe() {
       context_, publisher, *session_->identity(), credentials()->shared,
       Subscription::Callbacks{
           .on_live = on_live,
-          .on_envelope = [this](Result<Value> envelope) { publishes_->take(std::move(envelope)); },
+          .on_envelope =
+              [this](Result<Value> envelope) {
+                published_.handle_publish(mono_now());
+                publishes_->take(std::move(envelope));
+              },
           .on_publisher_heard = [this] { heard(stage_ == Stage::kRetiring ? 0 : kPublisherLane); },
           .on_traffic = on_traffic,
           .on_round_trip = [this](Duration sample) { watch_.health().handle_round_trip(sample); },
@@ -187,6 +193,35 @@ void Path::echo_off_workers(Duration timeout) {
   };
   const api::Request ping{.load = Value::map({{"cmd", "ping"}}), .timeout = timeout, .clear = true};
   HOLDFAST_CHECK(session_ && session_->request(ping, true, done));
+}
+
+// Salt lets no extension add a kind of request, so this rides on the one for the environments.
+void Path::count_publishes(Duration timeout) {
+  const auto done = [this, asked_at = mono_now()](const api::Reply& reply) {
+    if (stage_ != Stage::kUp) return;
+    if (!reply) {
+      // That probe knows what to make of a refusal.
+      if (reply.error().kind == api::RequestError::Kind::kRefused) worker_probes_ = kSealedIsDue;
+      return;
+    }
+    const auto count = wire::unpack(*reply).value_or(Value())["publishes"].as_uint();
+    if (!published_.handle_answer(count, asked_at, mono_now())) return;
+    if (!broker_) return fail({Reason::kSilent, "the master's publishes do not arrive"});
+    if (subscription_) subscription_->prod_broker();
+    const Fault fault{Reason::kPublishesDropped,
+                      "the master's publishes do not arrive. Check that the ZeroMQ broker can "
+                      "reach the master's publish port, or restart the broker"};
+    log::error("Master ", master_, ": ", fault.detail);
+    if (callbacks_.on_drop) callbacks_.on_drop({fault, true});
+  };
+  const Value load = Value::map({{"cmd", "_file_envs"}, {"holdfast", "publishes"}});
+  HOLDFAST_CHECK(session_ && session_->request({.load = load, .timeout = timeout}, true, done));
+}
+
+// No probe goes the whole way that a publish does, and no renewal makes up for that.
+bool Path::may_be_deaf() const {
+  return broker_ ||
+         (transport() == wire::Transport::kWs && subscription_ && !subscription_->has_ping());
 }
 
 void Path::prove() {
@@ -311,6 +346,11 @@ void Path::watch_workers(MonoTime now) {
   if (!due) return;
   const unsigned every = broker_ ? kSealedProbeThroughABrokerEvery : kSealedProbeEvery;
   const Duration timeout = watch_.worker_options().timeout * 4 / 3;
+  if (may_be_deaf() && worker_probes_ != kSealedIsDue &&
+      published_.should_ask(watch_.worker_options().interval, now)) {
+    worker_probes_ = 0;
+    return count_publishes(timeout);
+  }
   ++worker_probes_ % every == 0 ? probe_workers(timeout, false) : echo_off_workers(timeout);
 }
 
@@ -339,7 +379,10 @@ void Path::tick() {
   const MonoTime now = mono_now();
   watch_crowd(now);
   if (stage_ == Stage::kFailed) return;
-  if (subscription_ && subscription_->downloading(now)) watch_.health().handle_download(now);
+  if (subscription_ && subscription_->downloading(now)) {
+    watch_.health().handle_download(now);
+    published_.handle_publish(now);
+  }
   watch_.health().set_costly(costly_lanes());
   const failover::Lanes due = watch_.handle_timeout(now);
   if ((due & kRequestLane) != 0 && pool_) pool_->probe();

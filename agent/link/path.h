@@ -15,6 +15,7 @@
 #include "agent/link/subscription.h"
 #include "failover/broker_watch.h"
 #include "failover/paced_watch.h"
+#include "failover/publish_count.h"
 
 namespace holdfast::link {
 
@@ -92,6 +93,8 @@ class Path {
   void subscribe();
   void probe_workers(Duration timeout, bool proof);
   void echo_off_workers(Duration timeout);
+  void count_publishes(Duration timeout);
+  [[nodiscard]] bool may_be_deaf() const;
   void watch_crowd(MonoTime now);
   void prove();
   void heard(failover::Lanes lanes);
@@ -129,6 +132,7 @@ class Path {
   failover::PacedWatch watch_;
   // Only while it is up, and only if a broker stands in between.
   std::optional<failover::BrokerWatch> broker_;
+  failover::PublishCount published_;
   bool overdue_ = false;
   bool suspect_ = false;
   bool crowded_ = false;

@@ -98,6 +98,10 @@ void Subscription::probe_flow() {
   if (!finishing_since_ && flow_acknowledged()) connection_->send_filler();
 }
 
+void Subscription::prod_broker() {
+  if (connection_) connection_->subscribe(cat("holdfast-", context_.random.next()));
+}
+
 bool Subscription::flow_acknowledged() const { return !connection_ || connection_->backlog() == 0; }
 
 void Subscription::finish() {

@@ -39,6 +39,8 @@ class Subscription {
   void probe_publisher();
   // Without a ping that is sure to be answered.
   void probe_flow();
+  // A broker passes a new topic on. If its connection to the master is dead, that write shows it.
+  void prod_broker();
   [[nodiscard]] bool flow_acknowledged() const;
   [[nodiscard]] bool downloading(MonoTime now) const { return meter_.in_a_slow_message(now); }
   [[nodiscard]] bool has_ping() const { return has_ping_; }

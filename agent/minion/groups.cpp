@@ -12,20 +12,23 @@
 namespace holdfast::minion {
 namespace {
 
-Value pillar_request(const Value& grains, const Value& salt) {
+Value pillar_request(const Profile& profile, const Value& salt) {
   const bool from_saltenv = salt["pillarenv_from_saltenv"].truthy() && !salt["pillarenv"].truthy();
   const Value& saltenv = salt[salt.find("saltenv") != nullptr ? "saltenv" : "environment"];
   Value extra = Value::map();
   for (const Value& key : salt["pass_to_ext_pillars"].items()) {
     if (const Value* value = salt.find(key.text())) extra.set(key.text(), *value);
   }
-  return Value::map({{"cmd", "_pillar"},
-                     {"grains", grains},
-                     {"saltenv", saltenv},
-                     {"pillarenv", from_saltenv ? saltenv : salt["pillarenv"]},
-                     {"pillar_override", Value::map()},
-                     {"extra_minion_data", extra},
-                     {"ver", "2"}});
+  Value load = Value::map({{"cmd", "_pillar"},
+                           {"grains", profile.grains},
+                           {"saltenv", saltenv},
+                           {"pillarenv", from_saltenv ? saltenv : salt["pillarenv"]},
+                           {"pillar_override", Value::map()},
+                           {"extra_minion_data", extra},
+                           {"ver", "2"}});
+  // The extension then adds those that salt-minion last sent.
+  if (!profile.collected_grains) load.set("holdfast", "basic_grains");
+  return load;
 }
 
 Result<Value> pillar_in(api::Reply reply) {
@@ -103,7 +106,7 @@ void Groups::carry_out(const std::string& name, Group& group, Action action) {
       set_own_grains(group.state);
       group.pillar_request =
           masters_.request({.master = group.state.master(),
-                            .load = pillar_request(group.state.profile().grains, options_.salt)},
+                            .load = pillar_request(group.state.profile(), options_.salt)},
                            [this, name](api::Reply reply) {
                              tell(name, [&](State& state, MonoTime now) {
                                state.handle_own_pillar(pillar_in(std::move(reply)), now);

@@ -9,7 +9,7 @@ import salt.config
 import salt.fileserver
 import salt.payload
 
-from saltext.holdfast import compat, fileserver
+from saltext.holdfast import fileserver, workers
 
 HASH, BODY = "_file_hash_and_stat", "_serve_file"
 # A backend that serves each minion a file of its own.
@@ -30,7 +30,7 @@ def serve_file(load, found):
 
 @pytest.fixture
 def make_server(tmp_path):
-    compat.serve_files_in_batches()
+    workers.extend()
     files = {"root/a": "a", "root/d/b": "b", "root/x.key": "key", "outside": "outside"}
     files |= {"root/large": "x" * 200_000, "modules/fileserver/own.py": OWN_FILES}
     for name, text in files.items():

@@ -131,3 +131,21 @@ def test_a_minion_that_passes_an_absent_agent_off_as_stock_cannot_settle_its_job
     wait_until(is_settled_by_a_forgery)
     start_agent(master, agent)
     wait_until(lambda: diary(agent) == ["delivered"], "the job to run")
+
+
+@pytest.mark.long
+def test_a_minion_without_python_keeps_the_grains_that_salt_minion_sent(lab, release):
+    pillar = "minion_blackout: {{ 'saltversion' in grains and grains.get('rack') == 7 }}"
+    master = extended_master(lab, release=release, pillar=pillar)
+    grains = {"rack": 7, "role": "old"}
+    minion = lab.minion(kind="salt", release=release, config={"grains": grains})
+    master.wait_start(minion)
+    minion.stop()
+
+    minion.kind, minion.config["grains"] = "holdfast", {"role": "new"}
+    minion.toml["worker"]["python"] = "/nonexistent/python"
+    minion.write_config()
+    start_agent(master, minion)
+    assert "blackout" in master.job(minion, "cmd.run", "true")["return"]
+    cached = master.runner("cache.grains", tgt=minion.id)[minion.id]
+    assert (cached["rack"], cached["role"], cached["saltversion"]) == (7, "new", release)

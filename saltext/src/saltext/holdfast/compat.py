@@ -1,4 +1,4 @@
-"""Everything that calls into Salt, and so everything that differs between its releases."""
+"""With `workers`, all that calls into Salt, and so all that differs between its releases."""
 
 import asyncio
 import contextlib
@@ -20,10 +20,8 @@ import salt.acl
 import salt.cache
 import salt.client
 import salt.exceptions
-import salt.fileserver
 import salt.loader
 import salt.loader.context
-import salt.payload
 import salt.utils.args
 import salt.utils.event
 import salt.utils.jid
@@ -31,7 +29,7 @@ import salt.utils.minions
 import salt.utils.process
 import salt.version
 
-from . import codec, fileserver
+from . import codec
 from .errors import HoldfastError, InputError, StoreError, one_line
 from .extension import Extension
 from .job_cache import JobCache
@@ -66,7 +64,9 @@ _ORCHESTRATION = "the holdfast states in orchestrations"
 _RESUMING = "telling an orchestration that ended from one that was cut off"
 _BATCHES = "holdfast.run in batches"
 _FLEET = "telling a minion that has hung up from a master that has stalled"
-_FILES = "answering many questions about files at once"
+FILES = "answering many questions about files at once"
+COUNT = "telling minions behind a broker, or on WebSocket, that they miss jobs"
+GRAINS = "keeping the cached grains of a minion that has no Python"
 _MODULES = "returners and live engines"
 
 NAMES = (
@@ -95,8 +95,11 @@ NAMES = (
     Name("salt.channel.client:ReqChannel.factory", _FLEET),
     Name("salt.master:ClearFuncs.ping", _FLEET),
     Name("salt.client.mixins:SyncClientMixin.low", _RESUMING),
-    Name("salt.fileserver:Fileserver.file_envs", _FILES),
-    Name("salt.fileserver:Fileserver.file_hash_and_stat", _FILES),
+    Name("salt.fileserver:Fileserver.file_envs", FILES),
+    Name("salt.fileserver:Fileserver.file_hash_and_stat", FILES),
+    Name("salt.master:SMaster.secrets", COUNT),
+    Name("salt.master:'[\"serial\"].value += 1'", COUNT),
+    Name("salt.master:AESFuncs.run_func", GRAINS),
     Name("salt.minion:MasterMinion", _MODULES),
     Name("salt.loader.lazy:LazyLoader.missing_fun_string", _MODULES),
 )
@@ -127,21 +130,21 @@ def lost_features() -> tuple[str, ...]:
     )
 
 
-@cache
-def serve_files_in_batches() -> None:
-    """Call in the master's main process, before it forks its workers."""
-    if not all(_exists(name.path) for name in NAMES if name.feature == _FILES):
-        return
-    usual = salt.fileserver.Fileserver.file_envs
+def has_names_for(feature: str) -> bool:
+    return all(_exists(name.path) for name in NAMES if name.feature == feature)
 
-    @wraps(usual)
-    def file_envs(server: Any, load: Any = None) -> Any:
-        asked = fileserver.questions_in(load)
-        if asked is None:
-            return usual(server, load)
-        return fileserver.answer(server, load.get("id"), asked, salt.payload.dumps)
 
-    salt.fileserver.Fileserver.file_envs = file_envs
+def cached_grains(data_cache: Any, minion: str) -> tuple[dict[str, Any], float] | None:
+    has_bank = salt.version.__version_info__[0] >= 3008
+    place = ("grains", minion) if has_bank else (f"minions/{minion}", "data")
+    try:
+        data = data_cache.fetch(*place) if data_cache.contains(*place) else None
+        grains = data if has_bank or not data else data.get("grains")
+        if not grains or not isinstance(grains, dict):
+            return None
+        return grains, float(data_cache.updated(*place) or 0)
+    except Exception as error:  # a cache is any module
+        raise StoreError(f"the minion data cache: {one_line(error)}") from None
 
 
 def release_warnings() -> list[str]:
@@ -261,16 +264,11 @@ class SaltMaster:
         return Path(root, "minions")
 
     def cached_grains(self, minion: str) -> tuple[dict[str, Any], float] | None:
-        has_bank = salt.version.__version_info__[0] >= 3008
-        place = ("grains", minion) if has_bank else (f"minions/{minion}", "data")
         try:
-            data = self._data_cache.fetch(*place) if self._data_cache.contains(*place) else None
-            grains = data if has_bank or not data else data.get("grains")
-            if not grains or not isinstance(grains, dict):
-                return None
-            return grains, float(self._data_cache.updated(*place) or 0)
+            data_cache = self._data_cache
         except Exception as error:  # a cache is any module
             raise StoreError(f"the minion data cache: {one_line(error)}") from None
+        return cached_grains(data_cache, minion)
 
     @cached_property
     def _data_cache(self) -> Any:

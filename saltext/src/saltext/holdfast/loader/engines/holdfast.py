@@ -9,7 +9,7 @@
 import logging
 from typing import Any
 
-from saltext.holdfast import compat
+from saltext.holdfast import compat, workers
 from saltext.holdfast.engines import main
 from saltext.holdfast.errors import InputError
 
@@ -22,7 +22,7 @@ def __virtual__() -> bool | tuple[bool, str]:
     if __opts__.get("__role") != "master":
         return False, "it runs on a master"
     # The master loads its engines before it starts its workers, and nothing else of ours so early.
-    compat.serve_files_in_batches()
+    workers.extend()
     return True
 
 
