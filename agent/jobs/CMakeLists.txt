@@ -1,6 +1,6 @@
 holdfast_part(lifecycle
-  SOURCES job.cpp lifecycle.cpp line.cpp native/plan.cpp native/policy.cpp reason.cpp terms.cpp
-          timeout.cpp
+  SOURCES attempt.cpp job.cpp lifecycle.cpp lifecycle_verdicts.cpp line.cpp native/plan.cpp
+          native/policy.cpp reason.cpp terms.cpp timeout.cpp
   USES base job_failure match minion_state)
 
 add_subdirectory(match)

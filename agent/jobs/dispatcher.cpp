@@ -19,7 +19,10 @@ void Dispatcher::reconfigure(Options options) {
   advance();
 }
 
-void Dispatcher::connected(const api::ConnectEvent& event) { announcer_.connected(event); }
+void Dispatcher::connected(const api::ConnectEvent& event) {
+  executor_.connected(event.group);
+  announcer_.connected(event);
+}
 
 void Dispatcher::advance() {
   executor_.advance();

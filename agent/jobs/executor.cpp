@@ -80,6 +80,16 @@ void Executor::advance() {
   drain();
 }
 
+void Executor::connected(const std::string& group) {
+  lifecycle_.handle_connected(group);
+  drain();
+}
+
+void Executor::take_verdict(const Verdict& verdict) {
+  lifecycle_.handle_verdict(verdict.jid, verdict.may_start);
+  drain();
+}
+
 void Executor::take_result(const std::string& uid, Value content) {
   if (is_of_another_minion(content, services_.options.id)) return;
   lifecycle_.handle_report(report_from(uid, std::move(content)));
@@ -120,6 +130,10 @@ void Executor::carry_out(Action action) {
   switch (action.kind) {
     case Do::kWait:
       return note_wait(action);
+    case Do::kAskMaster:
+      return services_.spool.acknowledge(action.job->origin(), action.job->key().jid,
+                                         action.job->load()["fun"], "accepted",
+                                         name_of(JobReason::kAwaitsMaster));
     case Do::kLaunch:
       return launch(action.job, action.attempt);
     case Do::kWatch:
@@ -241,7 +255,8 @@ void Executor::end(Action action) {
 void Executor::hand_back(const Action& action) {
   const Job& job = *action.job;
   const bool expired = action.reason == JobReason::kExpired;
-  const auto state = expired ? spool::JobState::kExpired : spool::JobState::kDeferred;
+  const bool comes_again = action.reason == JobReason::kDeferred;
+  const auto state = comes_again ? spool::JobState::kDeferred : spool::JobState::kExpired;
   log::at(expired ? log::Level::kWarning : log::Level::kInfo, job.describe(), " is not run (",
           name_of(action.reason), "): ", action.report.problem);
   let_go(track(job).process);
@@ -249,7 +264,7 @@ void Executor::hand_back(const Action& action) {
   services_.spool.end_unrun(
       job.key(), state,
       services_.spool.acknowledgement(job.origin(), job.key().jid, job.load()["fun"],
-                                      name_of(state), action.report.problem));
+                                      name_of(action.reason), action.report.problem));
   tracked_.erase(job.key());
 }
 

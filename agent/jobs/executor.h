@@ -55,6 +55,8 @@ class Executor {
   [[nodiscard]] BootTime now() const;
   // For when a group has become ready or the options have changed.
   void advance();
+  void connected(const std::string& group);
+  void take_verdict(const Verdict& verdict);
 
   // Answers holdfast.status, .history and .doctor, by the last part of the name.
   using Reporter =

@@ -60,6 +60,10 @@ Intake::Intake(const Services& services, Executor& executor)
 
 void Intake::take(api::Publish publish) {
   Value& load = publish.load;
+  if (const std::optional<Verdict> verdict = verdict_in(load, services_.options.id)) {
+    if (verdict->is_for_us) executor_.take_verdict(*verdict);
+    return;
+  }
   // A job that must not run twice is sent again without a `fun`, so that salt-minion ignores it.
   if (Value function = load["holdfast"]["fun"]; !function.is_nil()) {
     load.set("fun", std::move(function));

@@ -14,12 +14,6 @@ constexpr size_t kMaxJidBytes = 200;
 // A failure repeats the arguments of a job up to this size.
 constexpr size_t kLightJobBytes = size_t{256} << 10U;
 
-bool is_safe_jid(std::string_view jid) {
-  const auto unsafe = [](unsigned char byte) { return byte < ' ' || byte == '/' || byte == 0x7f; };
-  return !jid.empty() && jid.size() <= kMaxJidBytes && jid.front() != '.' &&
-         std::ranges::none_of(jid, unsafe);
-}
-
 size_t memory_of(const Value& value) {
   if (const Value::Large* large = value.as_large()) return large->packed.size();
   size_t bytes = sizeof(Value) + value.text().size();
@@ -87,6 +81,12 @@ Value Job::start_event_data(std::string_view minion_id) const {
   if (load_["master_id"].truthy()) data.set("master_id", load_["master_id"]);
   if (!load_["metadata"].is_nil()) data.set("metadata", load_["metadata"]);
   return data;
+}
+
+bool is_safe_jid(std::string_view jid) {
+  const auto unsafe = [](unsigned char byte) { return byte < ' ' || byte == '/' || byte == 0x7f; };
+  return !jid.empty() && jid.size() <= kMaxJidBytes && jid.front() != '.' &&
+         std::ranges::none_of(jid, unsafe);
 }
 
 bool is_job(const Value& load) {

@@ -65,6 +65,7 @@ using JobPtr = std::shared_ptr<const Job>;
 
 // Whether it has what every job needs, and a jid that is safe in a file name and an event tag.
 [[nodiscard]] bool is_job(const Value& load);
+[[nodiscard]] bool is_safe_jid(std::string_view jid);
 [[nodiscard]] bool is_probe_function(std::string_view function);
 
 }  // namespace holdfast::jobs

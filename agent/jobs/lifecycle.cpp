@@ -1,6 +1,6 @@
 #include "agent/jobs/lifecycle.h"
 
-#include <limits>
+#include <algorithm>
 #include <utility>
 
 #include "agent/jobs/timeout.h"
@@ -16,18 +16,11 @@ constexpr std::string_view kTimeUnknown =
     "the machine has restarted, and only the master knows whether its lifetime is over";
 
 bool is_queued(Why reason) {
-  return reason == Why::kAwaitsPillar || reason == Why::kEarlierJob ||
-         reason == Why::kProcessLimit || reason == Why::kMemoryLimit;
+  return reason == Why::kAwaitsPillar || reason == Why::kAwaitsMaster ||
+         reason == Why::kEarlierJob || reason == Why::kProcessLimit || reason == Why::kMemoryLimit;
 }
 
 bool has_no_leave_yet(Why reason) { return reason == Why::kLaunching || reason == Why::kRecording; }
-
-// A job that the first release has parked may have run since without asking.
-bool is_yet_to_begin(const Lifecycle::Entry& entry) {
-  return is_queued(entry.reason) || has_no_leave_yet(entry.reason) ||
-         entry.reason == Why::kStateRun ||
-         (entry.reason == Why::kStateQueue && !entry.attempt.name.empty());
-}
 
 bool has_process(Why reason) {
   return has_no_leave_yet(reason) || reason == Why::kRunning || reason == Why::kSought;
@@ -39,29 +32,15 @@ bool takes_slot(const Job& job, Route route) {
 
 }  // namespace
 
-Value Attempt::to_value() const {
-  Value value = Value::map({{"attempt", name}, {"python", route == Route::kPython}});
-  if (!process) return value;
-  value.set("pid", process->pid);
-  value.set("start_ticks", process->start_ticks);
-  value.set("boot_id", process->boot);
-  return value;
-}
-
-Attempt Attempt::from_value(const Value& value) {
-  Attempt attempt{.name = std::string(value["attempt"].text()),
-                  .route = value["python"].truthy() ? Route::kPython : Route::kCommand};
-  const int64_t pid = value["pid"].as_int().value_or(0);
-  if (pid > 0 && pid <= std::numeric_limits<pid_t>::max()) {
-    attempt.process = ProcessId{static_cast<pid_t>(pid), value["start_ticks"].as_int().value_or(0),
-                                std::string(value["boot_id"].text())};
-  }
-  return attempt;
-}
-
 pid_t Lifecycle::Entry::pid() const {
   const bool runs = reason == Why::kRunning && attempt.route != Route::kInDaemon;
   return runs && attempt.process ? attempt.process->pid : 0;
+}
+
+// A job that the first release has parked may have run since without asking.
+bool Lifecycle::Entry::is_yet_to_begin() const {
+  return is_queued(reason) || has_no_leave_yet(reason) || reason == Why::kStateRun ||
+         (reason == Why::kStateQueue && !attempt.name.empty());
 }
 
 Lifecycle::Lifecycle(Limits limits, Planner planner, std::string boot, Uptime uptime, uint64_t seed)
@@ -98,10 +77,12 @@ void Lifecycle::recover(spool::UnfinishedJob job) {
     enter(entry, entry.attempt.process ? Why::kRunning : Why::kSought);
     act(entry.attempt.process ? Do::kWatch : Do::kSeek, entry);
   }
-  if (is_yet_to_begin(entry) && is_of_another_boot(*entry.job)) {
+  if (entry.is_yet_to_begin() && is_of_another_boot(*entry.job)) {
     hand_back(entry, Why::kDeferred, kTimeUnknown);
   } else if (waits && !readable) {
     end_unrun(entry, Why::kUnreadable);
+  } else if (has_connected_) {
+    doubt(entry);
   }
 }
 
@@ -120,13 +101,22 @@ void Lifecycle::handle_changed() {
     hand_back(entries_.at(next->second), Why::kExpired);
   }
   advance();
-  for (const auto& [order, key] : std::map(queues_[Why::kAwaitsPillar])) schedule(entries_.at(key));
+  std::map held(queues_[Why::kAwaitsPillar]);
+  held.merge(std::map(queues_[Why::kAwaitsMaster]));
+  for (const auto& [order, key] : held) schedule(entries_.at(key));
   advance();
 }
 
 std::optional<Duration> Lifecycle::next_expiry() const {
   const auto next = line_.next_end();
-  return next ? std::optional(next->first) : std::nullopt;
+  if (!next) return std::nullopt;
+  Duration soonest = next->first;
+  if (const auto held = queues_.find(Why::kAwaitsMaster); held != queues_.end()) {
+    for (const auto& [order, key] : held->second) {
+      soonest = std::min(soonest, entries_.at(key).doubted_until);
+    }
+  }
+  return soonest;
 }
 
 bool Lifecycle::is_of_another_boot(const Job& job) const {
@@ -142,6 +132,7 @@ bool Lifecycle::has_expired(const Job& job) const {
 void Lifecycle::schedule(Entry& entry, bool is_new) {
   if (is_of_another_boot(*entry.job)) return hand_back(entry, Why::kDeferred, kTimeUnknown);
   if (has_expired(*entry.job)) return hand_back(entry, Why::kExpired);
+  if (is_recalled(*entry.job)) return hand_back(entry, Why::kRecalled);
   if (entry.job->function().empty() && entry.job->load()["fun"].items().empty()) {
     return end_unrun(entry, Why::kUnreadable);
   }
@@ -152,6 +143,7 @@ void Lifecycle::schedule(Entry& entry, bool is_new) {
   Plan plan = planner_(*entry.job);
   if (plan.group_is_gone) return end_unrun(entry, Why::kMasterRemoved);
   if (!plan.may_start) return wait(entry, Why::kAwaitsPillar, is_new);
+  if (is_doubted(entry)) return wait(entry, Why::kAwaitsMaster, is_new);
   if (line_.is_behind(*entry.job)) return wait(entry, Why::kEarlierJob, is_new);
   if (plan.route == Route::kAnswered) {
     // It has no effect, so nothing is recorded before its result.
@@ -255,7 +247,7 @@ Lifecycle::Answer Lifecycle::handle_asked(const Key& key, const std::string& att
                                           ProcessId process) {
   Entry* entry = find(key);
   if (entry == nullptr) return recovered_ ? Answer::kNever : Answer::kLater;
-  if (entry->reason == Why::kStateQueue && planner_(*entry->job).may_start) {
+  if (entry->reason == Why::kStateQueue && planner_(*entry->job).may_start && !is_doubted(*entry)) {
     entry->attempt = {.name = attempt, .route = Route::kPython};
   } else if (entry->reason != Why::kLaunching || entry->attempt.name != attempt) {
     return Answer::kLater;
@@ -284,6 +276,7 @@ void Lifecycle::give_leave(Entry& entry) {
   const Route route = entry.attempt.route;
   if (plan.blacked_out || (route != Route::kPython && plan.route != route)) return take_back(entry);
   if (has_expired(*entry.job) || line_.is_behind(*entry.job)) return take_back(entry);
+  if (is_doubted(entry) || is_recalled(*entry.job)) return take_back(entry);
   announce(entry);
   enter(entry, Why::kRunning);
   act(Do::kGiveLeave, entry);
@@ -351,7 +344,7 @@ void Lifecycle::handle_report(Report report) {
       act(Do::kWait, *entry);
       // Salt's queue lies in a cache, which may be cleared at any time.
       act(Do::kSeek, *entry);
-      if (is_yet_to_begin(*entry) && is_of_another_boot(*entry->job)) {
+      if (entry->is_yet_to_begin() && is_of_another_boot(*entry->job)) {
         hand_back(*entry, Why::kDeferred, kTimeUnknown);
       }
     }
@@ -382,7 +375,7 @@ std::vector<std::string> Lifecycle::cancel(std::string_view jid, const Key& by) 
   for (auto at = entries_.lower_bound({std::string(jid), ""}); at != entries_.end();) {
     auto& [key, entry] = *at++;
     if (!jid.empty() && key.jid != jid) break;
-    const bool waits = is_yet_to_begin(entry) || entry.reason == Why::kStateQueue;
+    const bool waits = entry.is_yet_to_begin() || entry.reason == Why::kStateQueue;
     if (!waits || entry.job->is_probe() || entry.order >= before) continue;
     jids.push_back(key.jid);
     end_unrun(entry, Why::kCancelled);
@@ -448,7 +441,7 @@ void Lifecycle::count(const Entry& entry, bool in) {
   }
   if (!in) {
     line_.remove(*entry.job, entry.order);
-  } else if (is_yet_to_begin(entry)) {
+  } else if (entry.is_yet_to_begin()) {
     line_.add(*entry.job, entry.order);
   }
   const Route route = entry.attempt.route;

@@ -1,8 +1,9 @@
-// Takes each job from its entry in the ledger to its one result. Pure. Its one timer is
-// the end of a lifetime.
+// Takes each job from its entry in the ledger to its one result. Pure. Its timers are
+// the end of a lifetime, and the end of the wait for a master's verdict.
 //
 //   reason                         ledger    goes on when
 //   awaits_pillar                  accepted  its group is fresh
+//   awaits_master                  accepted  a verdict comes, or kVerdictPatience has passed
 //   earlier_job                    accepted  no job that may wait is ahead of it in the Line
 //   process_limit, memory_limit    accepted  a slot is free, in order of arrival
 //   launching                      accepted  its process asks for leave to run
@@ -20,7 +21,7 @@
 // blackout. A job is lost only if its attempt may have had leave, its process is gone, and all that
 // it left has been read. A job ends once. Probes take the same way, past the ledger and the limits.
 // A job that may wait gets leave only in its turn, in its lifetime, and in the boot that accepted
-// it.
+// it. It gets none once it is recalled, and a recall does nothing to a job that has had leave.
 #pragma once
 
 #include <cstdint>
@@ -81,6 +82,7 @@ struct Report {
 struct Action {
   enum class Kind : uint8_t {
     kWait,           // Say why. If `sync`, its entry in the ledger must now outlast the power.
+    kAskMaster,      // For a verdict on the job.
     kLaunch,         // Make the attempt's process, which asks for leave, or say why not.
     kWatch,          // Say when the attempt's process has ended and what it left has been read.
     kSeek,           // In a while, say what Salt's files know of the job.
@@ -106,6 +108,10 @@ class Lifecycle {
  public:
   // A job whose processes keep dying before they have leave is given up after this many.
   static constexpr int kMostLaunches = 5;
+  // A master may have lost its extension, or the job, and must not hold that job up for good.
+  static constexpr Duration kVerdictPatience = 30s;
+  // Recalls that are kept for jobs which are still on their way here.
+  static constexpr size_t kRememberedRecalls = 256;
 
   // Both without effects, and as of now.
   using Planner = std::function<Plan(const Job&)>;
@@ -123,9 +129,11 @@ class Lifecycle {
     int failed_launches = 0;
     bool announced = false;
     bool synced = false;
+    Duration doubted_until{};  // As an uptime. Its master may have cancelled it during a gap.
 
     // 0 unless it runs in a process of its own.
     [[nodiscard]] pid_t pid() const;
+    [[nodiscard]] bool is_yet_to_begin() const;
   };
 
   Lifecycle(Limits limits, Planner planner, std::string boot, Uptime uptime, uint64_t seed);
@@ -137,6 +145,10 @@ class Lifecycle {
   // A plan or a limit may have changed, or next_expiry() has come.
   void handle_changed();
   void set_limits(const Limits& limits) { limits_ = limits; }
+
+  // In lifecycle_verdicts.cpp. Both concern only jobs that may wait, and have no leave yet.
+  void handle_connected(const std::string& group);
+  void handle_verdict(const std::string& jid, bool may_start);
 
   // About an attempt. One that is not the job's current one is ignored.
   // `may_pass`: another attempt may fare better.
@@ -172,6 +184,9 @@ class Lifecycle {
   [[nodiscard]] Entry* next_to_schedule();
   [[nodiscard]] bool is_of_another_boot(const Job& job) const;
   [[nodiscard]] bool has_expired(const Job& job) const;
+  void doubt(Entry& entry);
+  [[nodiscard]] bool is_doubted(const Entry& entry) const;
+  [[nodiscard]] bool is_recalled(const Job& job) const;
   void give_leave(Entry& entry);
   void announce(Entry& entry);
   void take_back(Entry& entry);
@@ -193,6 +208,8 @@ class Lifecycle {
   std::deque<Action> actions_;
   std::map<Key, Entry> entries_;
   bool recovered_ = false;
+  bool has_connected_ = false;
+  std::vector<std::string> recalled_;  // Jids, oldest first.
   uint64_t last_order_ = 0;
 
   std::map<JobReason, std::map<uint64_t, Key>> queues_;  // Of those that wait, by order.

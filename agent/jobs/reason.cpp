@@ -15,6 +15,8 @@ struct ReasonWords {
 
 constexpr auto kReasonWords = std::to_array<ReasonWords>({
     {JobReason::kAwaitsPillar, "awaits_pillar", "held", "fresh grains and pillar have yet to come"},
+    {JobReason::kAwaitsMaster, "awaits_master", "held",
+     "its master has yet to say whether it was cancelled meanwhile"},
     {JobReason::kProcessLimit, "process_limit", "queued", "process_count_max is reached"},
     {JobReason::kMemoryLimit, "memory_limit", "queued",
      "as many Python jobs run as the memory allows"},
@@ -41,6 +43,7 @@ constexpr auto kReasonWords = std::to_array<ReasonWords>({
      "its metadata has a timeout that is not valid"},
     {JobReason::kExpired, "expired", "not run", "its lifetime ended while it waited"},
     {JobReason::kDeferred, "deferred", "not run", "it waits on its master again"},
+    {JobReason::kRecalled, "recalled", "not run", "its master has called it off"},
     {JobReason::kKilled, "killed", "lost", "its process was killed or crashed"},
     {JobReason::kOutOfMemory, "out_of_memory", "lost",
      "the kernel's out-of-memory killer ended its process"},

@@ -10,6 +10,7 @@ namespace holdfast::jobs {
 enum class JobReason : uint8_t {
   // It waits.
   kAwaitsPillar,
+  kAwaitsMaster,
   kProcessLimit,
   kMemoryLimit,
   kEarlierJob,
@@ -35,6 +36,7 @@ enum class JobReason : uint8_t {
   kBadTimeout,
   kExpired,
   kDeferred,
+  kRecalled,
   // It began, and is lost.
   kKilled,
   kOutOfMemory,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "agent/jobs/job.h"
+
 namespace holdfast::jobs {
 namespace {
 
@@ -57,6 +59,14 @@ std::optional<Terms> Terms::from_value(const Value& value) {
                       {std::string(value["boot_id"].text()), time("end_us")}};
   }
   return terms;
+}
+
+std::optional<Verdict> verdict_in(const Value& load, std::string_view minion_id) {
+  const Value* said = load.find("holdfast_verdict");
+  if (said == nullptr) return std::nullopt;
+  const std::string_view jid = (*said)["jid"].text();
+  return Verdict{std::string(jid), (*said)["may_start"].truthy(),
+                 is_safe_jid(jid) && lists((*said)["minions"], minion_id)};
 }
 
 Delivery take_delivery(Value& load, std::string_view minion_id, const BootTime& now) {

@@ -49,7 +49,16 @@ struct Delivery {
   std::optional<Duration> deadline;
 };
 
-// Removes all of that from `load`, which is then the job as it was first asked for.
+// Whether a job that the minion may hold is still wanted. It comes in a publish that is no job.
+struct Verdict {
+  std::string jid;
+  bool may_start = false;
+  bool is_for_us = false;
+};
+
+[[nodiscard]] std::optional<Verdict> verdict_in(const Value& load, std::string_view minion_id);
+
+// Removes all that is in a Delivery from `load`, which is then the job as first asked for.
 [[nodiscard]] Delivery take_delivery(Value& load, std::string_view minion_id, const BootTime& now);
 
 }  // namespace holdfast::jobs

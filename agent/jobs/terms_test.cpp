@@ -29,6 +29,11 @@ class MayWait : public Dispatch {
                   double lifetime = 3600) {
     publish(jid, function, {"first"}, {{"holdfast", times(lifetime, more)}});
   }
+  void pass_verdict(const char* jid, bool may_start, const char* minion = "web01") {
+    const Value verdict =
+        Value::map({{"jid", jid}, {"may_start", may_start}, {"minions", Value::list({minion})}});
+    publish("99", "test.true", {}, {{"holdfast_verdict", verdict}});
+  }
   static Value::Map after(const char* jid, const Value& minions = {}) {
     return {{"after", Value::map({{jid, minions}})}};
   }
@@ -123,6 +128,7 @@ TEST_F(MayWait, ALifetimeEndsWhileTheJobWaitsAlsoAcrossARestart) {
     return !acks.empty() && acks.back()["data"]["state"] == "expired";
   });
   snapshot();
+  pass_verdict("2", true);
   EXPECT_EQ(answer_to("2"), "first");
   masters.received.clear();
   send_again("1");
@@ -151,6 +157,84 @@ TEST_F(MayWait, ADeferredJobWhoseLifetimeIsOverHoldsNoneBack) {
   start_fresh();
   publish_marked("2");
   EXPECT_EQ(answer_to("2"), "first");
+}
+
+TEST_F(MayWait, ARecallEndsOnlyAJobThatHasNoLeaveYet) {
+  options.limits.max_processes = 2;
+  start_fresh();
+  for (const char* jid : {"1", "2", "3"}) publish_marked(jid, "pkg.upgrade");
+  ASSERT_EQ(ask_leave(await_handed(1)), python::Leave::kGiven);
+  const python::Job launched = await_handed(2);
+  pass_verdict("3", false, "db01");
+  for (const char* jid : {"1", "2"}) pass_verdict(jid, false);
+  EXPECT_EQ(ack_of("2")["state"], "recalled");
+  EXPECT_EQ(ask_leave(launched), python::Leave::kNever);
+  EXPECT_EQ(ask_leave(await_handed(3)), python::Leave::kGiven);
+  leave_result(await_handed(1), "upgraded");
+  EXPECT_EQ(answer_to("1"), "upgraded");
+  start_fresh();
+  send_again("2", "pkg.upgrade");
+  EXPECT_EQ(ack_of("2", 2)["state"], "expired");
+  EXPECT_THAT(with("jid", "2"), testing::IsEmpty());
+  EXPECT_THAT(with("jid", "99"), testing::IsEmpty());
+}
+
+TEST_F(MayWait, ARecallHoldsForAJobWhoseTargetIsNotJudgedYet) {
+  start();
+  send_again("1", "test.echo", {{"tgt", "os:Debian"}, {"tgt_type", "grain"}});
+  ASSERT_EQ(dispatcher->status()["unmatched"], 1);
+  pass_verdict("1", false);
+  snapshot();
+  EXPECT_EQ(ack_of("1", 2)["state"], "recalled");
+  EXPECT_THAT(with("jid", "1"), testing::IsEmpty());
+}
+
+TEST_F(MayWait, AfterAGapTheMasterIsAskedBeforeAJobStarts) {
+  for (const bool restarts : {false, true}) {
+    const char* cancelled = restarts ? "3" : "1";
+    const char* wanted = restarts ? "4" : "2";
+    start();
+    for (const char* jid : {cancelled, wanted}) send_again(jid);
+    EXPECT_EQ(ack_of(wanted)["state"], "accepted");
+    settle();
+    restarts ? start() : connect("a");
+    snapshot();
+    for (const char* jid : {cancelled, wanted}) {
+      EXPECT_EQ(ack_of(jid, 2)["reason"], "awaits_master");
+    }
+    EXPECT_EQ(reasons(), Value::list({"awaits_master", "awaits_master"}));
+    pass_verdict(wanted, true);
+    pass_verdict(cancelled, false);
+    EXPECT_EQ(answer_to(wanted), "first");
+    EXPECT_EQ(ack_of(cancelled, 3)["state"], "recalled");
+    EXPECT_THAT(with("jid", cancelled), testing::IsEmpty());
+    settle();
+  }
+}
+
+TEST(Verdicts, AMasterThatGivesNoneCostsNoJob) {
+  for (const auto& [lifetime, patience] : {std::pair(3600s, 30s), std::pair(10s, 5s)}) {
+    Duration now = 100s;
+    Plan plan;
+    plan.may_start = false;
+    Lifecycle lifecycle(
+        {}, [&plan](const Job&) { return plan; }, "boot", [&now] { return now; }, 1);
+    const Value load = Value::map({{"jid", "1"}, {"fun", "pkg.upgrade"}, {"arg", Value::list()}});
+    lifecycle.handle_accepted(
+        std::make_shared<const Job>(spool::key_of(load), spool::Destination{"g", "a"}, load, false,
+                                    Terms{0s, Lifetime{0s, lifetime, {"boot", now + lifetime}}}));
+    const Lifecycle::Entry& entry = lifecycle.entries().begin()->second;
+    lifecycle.handle_connected("g");
+    plan.may_start = true;
+    now += 1s;
+    lifecycle.handle_connected("g");
+    lifecycle.handle_changed();
+    EXPECT_EQ(entry.reason, JobReason::kAwaitsMaster);
+    now = 100s + patience;
+    EXPECT_EQ(lifecycle.next_expiry(), now);
+    lifecycle.handle_changed();
+    EXPECT_EQ(entry.reason, JobReason::kLaunching);
+  }
 }
 
 TEST_F(MayWait, ATargetThatCannotBeJudgedNowIsNotRefused) {

@@ -58,6 +58,7 @@ class Rig:
         self.fired, self.sent, self.started, self.cached = [], [], [], {}
         self.marks, self.results, self.cache_error = {}, {}, None
         self.grains, self.has_workers = {}, True
+        self.verdicts = []
         self.on_publish = lambda jid, request: None
         self.on_fire = lambda tag, data: None
         self.restart()
@@ -96,7 +97,10 @@ class Rig:
         pass
 
     def republish(self, load):
-        self.sent.append(load)
+        if "holdfast_verdict" in load:
+            self.verdicts.append(load["holdfast_verdict"])
+        else:
+            self.sent.append(load)
 
     def restore_in_cache(self, load, minions):
         self.cached.setdefault(load["jid"], load)
@@ -167,8 +171,9 @@ class Rig:
         data["complete_since"] = int(time.time()) - ledger_age
         self.event(minion, f"holdfast/minion/{minion}/{kind}", data, signer)
 
-    def ack(self, jid, minion, state="started", signer=""):
-        self.event(minion, f"salt/job/{jid}/ack/{minion}", {"jid": jid, "state": state}, signer)
+    def ack(self, jid, minion, state="started", signer="", **more):
+        data = {"jid": jid, "state": state, **more}
+        self.event(minion, f"salt/job/{jid}/ack/{minion}", data, signer)
 
     def stock_start(self, minion):
         self.event(minion, f"salt/minion/{minion}/start", "started", signer=None)

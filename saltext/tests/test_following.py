@@ -339,20 +339,6 @@ def test_a_batch_can_be_paused_and_cancelled_by_its_user(make_rig):
     assert control.cancel(rig.ext, Filter(user="alice"), "")["cancelled"] == 3
 
 
-def test_an_aborted_job_is_ended_where_it_has_not_started(make_either):
-    rig = make_either()
-    jid, engine = run(rig, ttl=600)["jid"], batches.Batches(rig.ext)
-    for minion in "abc":
-        rig.ack(jid, minion, "accepted")
-    said = {"a": [], "b": [{"jid": jid}], "c": "an error"}
-    rig.on_publish = lambda asked, _: [rig.answer(asked, *answer) for answer in said.items()]
-    assert commands.abort(rig.ext, [jid], {})["taken_by"] == ["a", "b", "c"]
-    for _ in range(3):
-        engine.step()
-    kills = [(job["tgt"], job["arg"]) for job in rig.started if job["fun"] == "saltutil.kill_job"]
-    assert kills == [(["a"], [jid])]
-
-
 @pytest.mark.parametrize("is_acknowledged_late", [False, True])
 def test_an_aborted_job_that_is_handed_back_is_not_sent_again(make_rig, is_acknowledged_late):
     rig = make_rig()

@@ -233,6 +233,7 @@ void Daemon::carry_out(Action action) {
       return set_row(key, JobState::kAccepted, {});
     case Do::kRecordParked:
       return set_row(key, JobState::kParked, action.attempt);
+    case Do::kAskMaster:
     case Do::kAnnounce:
       return;
     case Do::kGiveLeave:

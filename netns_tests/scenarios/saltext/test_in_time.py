@@ -160,6 +160,29 @@ def test_after_a_power_cut_the_master_judges_the_lifetime(shared_lab, master):
     assert diary(agent) == ["lasting"]
 
 
+def test_a_cancel_spares_what_runs_and_holds_for_a_minion_that_was_away(shared_lab, master):
+    config = {"process_count_max": 1, "job_ack_event": True}
+    agent = connected_agent(shared_lab, master, "web", config=config)
+    gate = Gate(agent)
+    started = note_run(master, agent, "started", before=gate.command)
+    gate.wait_reached()
+    here, away, wanted = (note_run(master, agent, word) for word in ("here", "away", "wanted"))
+    wait_states(master, wanted, {agent.id: "acknowledged"})
+    for jid in (started, here):
+        assert master.runner("holdfast.cancel", jid=jid)["taken_by"] == [agent.id]
+    wait_states(master, here, {agent.id: "cancelled"})
+
+    agent.stop()
+    assert master.runner("holdfast.cancel", jid=away)["taken_by"] == [agent.id]
+    gate.open()
+    wait_until(lambda: diary(agent), "the job that had started to free its slot")
+    start_agent(master, agent)
+    assert master.wait_return(started, agent)["retcode"] == 0
+    master.wait_return(wanted, agent)
+    wait_states(master, away, {agent.id: "cancelled"})
+    assert diary(agent) == ["started", "wanted"]
+
+
 @pytest.mark.long
 def test_a_lifetime_ends_while_a_state_run_waits(shared_lab, master):
     agent = connected_agent(shared_lab, master, "web", release=master.release)

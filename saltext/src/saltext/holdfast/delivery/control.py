@@ -67,7 +67,7 @@ def cancel(ext: Extension, which: Filter, reason: str) -> dict[str, Any]:
 
 
 def _recall(ext: Extension, which: Filter, reason: str) -> list[str]:
-    """Returns the agents that have the job. The engine ends it where it has not started."""
+    """Returns the agents that have the job. The engine tells them not to start it."""
     taken = ext.deliveries.find(which, [states.ACKNOWLEDGED], _MAX_ROWS)
     for delivery in taken:
         if not delivery.recalled:

@@ -241,7 +241,7 @@ def _hear_ack(ext: Extension, note: dict[str, Any], now: float) -> None:
         return
     if word == "deferred":
         _defer(ext, delivery, note["reason"] or word, now)
-    elif word == "expired":
+    elif word in ("expired", "recalled"):
         _expire(ext, delivery, now)
     elif word == "finished" and (result := _result_from_elsewhere(ext, delivery)):
         _advance(ext, delivery, states.RETURNED, None, now, result)
@@ -282,7 +282,12 @@ def _advance(
 
 
 def _expire(ext: Extension, delivery: Delivery, now: float) -> None:
-    if delivery.state in (states.WAITING, states.ACKNOWLEDGED):
+    """The agent has not run it, and never will."""
+    is_open = delivery.state in (states.WAITING, states.ACKNOWLEDGED)
+    if is_open and delivery.recalled:
+        ext.deliveries.move(delivery, states.CANCELLED, delivery.recalled, now)
+        announce(ext, "cancelled", delivery, reason=delivery.recalled, attempts=delivery.attempts)
+    elif is_open:
         ext.deliveries.move(delivery, states.EXPIRED, _EXPIRED_THERE, now)
         announce(ext, "expired", delivery, attempts=delivery.attempts)
     _hear_agent(ext, delivery.minion, now, AT_ONCE)
@@ -292,12 +297,7 @@ def _defer(ext: Extension, delivery: Delivery, reason: str, now: float) -> None:
     """The agent has not run it, and gives it back."""
     if delivery.state not in (states.WAITING, states.ACKNOWLEDGED):
         return
-    if delivery.recalled:
-        ext.deliveries.move(delivery, states.CANCELLED, delivery.recalled, now)
-        announce(ext, "cancelled", delivery, reason=delivery.recalled, attempts=delivery.attempts)
-        _hear_agent(ext, delivery.minion, now, AT_ONCE)
-        return
-    if now >= delivery.deadline:
+    if delivery.recalled or now >= delivery.deadline:
         _expire(ext, delivery, now)
         return
     ext.deliveries.move(delivery, states.WAITING, reason, now)

@@ -37,8 +37,8 @@ class _Round:
 
     now: float
     jobs: dict[int, Job] = field(default_factory=dict)
-    # By job, and by whether it goes to stock minions.
-    sends: dict[tuple[int, bool], list[Delivery]] = field(default_factory=lambda: defaultdict(list))
+    # By job, by whether it goes to stock minions, and by whether it is cancelled.
+    sends: dict[tuple[int, bool, bool], list[Delivery]] = field(default_factory=lambda: defaultdict(list))
     cancelled: list[tuple[Delivery, str]] = field(default_factory=list)
 
 
@@ -142,8 +142,10 @@ class Sender:
                     break
                 serve = self._serve_agent if minion.is_agent else self._serve_stock
                 ext.minions.put(serve(minion, round_))
-        for (job_id, is_stock), batch in round_.sends.items():
-            self._send(round_.jobs[job_id], batch, is_stock)
+        for (job_id, is_stock, is_recalled), batch in round_.sends.items():
+            job = round_.jobs[job_id]
+            # With no lifetime left it is a mere question, also to an agent that has given it back.
+            self._send(replace(job, deadline=0) if is_recalled else job, batch, is_stock)
         for delivery, reason in round_.cancelled:
             intake.announce(ext, "cancelled", delivery, reason=reason, attempts=delivery.attempts)
         return max(1 - self._allowance, 0) / rate
@@ -234,7 +236,7 @@ class Sender:
             return False
         ext.deliveries.mark_sent(delivery, round_.now)
         round_.jobs[job.id] = job
-        round_.sends[job.id, is_stock].append(delivery)
+        round_.sends[job.id, is_stock, bool(delivery.recalled)].append(delivery)
         self._allowance -= 1
         return True
 

@@ -189,7 +189,7 @@ class Batches:
                 self._ext.faults.add("run a batch or recall a job", error)
                 has_failed = True
         self._batches = {jid: batch for jid, batch in self._batches.items() if not batch.is_over}
-        is_busy = self._recalls.is_asking or any(batch.is_busy for batch in self._batches.values())
+        is_busy = any(batch.is_busy for batch in self._batches.values())
         return _BUSY_SECONDS if is_busy and not has_failed else _IDLE_SECONDS
 
     def _search(self) -> None:

@@ -27,8 +27,8 @@ from .states import (
     SKIPPED,
     UNPROVEN,
     WAITING,
-    WRITTEN_OFF,
 )
+from .verdicts import Verdicts
 
 _NEEDS_LOAD = f"('{HELD}', '{WAITING}', '{REPLACED}', '{ACKNOWLEDGED}', '{UNPROVEN}')"
 _OUTCOMES = {HELD: WAITING, REPLACED: WAITING, ACKNOWLEDGED: "running", FINISHED: "running"}
@@ -127,6 +127,7 @@ class Deliveries:
         self.db = db
         self._cipher = cipher
         self.lines = Lines(db, cipher)
+        self.verdicts = Verdicts(db)
 
     def check_key(self) -> None:
         if self.db.settle_fact("key", self._cipher.key_id) != self._cipher.key_id:
@@ -305,18 +306,6 @@ class Deliveries:
                 *(reason, self._next_revision(), delivery.job, delivery.minion),
             )
 
-    def recalled(self, master: str, now: float) -> dict[str, list[str]]:
-        """By jid, that master's agents which have a cancelled job, and could still start it."""
-        found: dict[str, list[str]] = {}
-        for jid, minion in self.db.rows(
-            f"SELECT j.jid, d.minion FROM {_JOINED} JOIN holdfast_minions m ON m.id = d.minion"
-            " WHERE d.recalled IS NOT NULL AND (d.state = ? OR (d.state = ? AND d.detail = ?))"
-            " AND j.deadline > ? AND m.master = ? AND m.is_agent = 1",
-            *(ACKNOWLEDGED, CANCELLED, WRITTEN_OFF, now, master),
-        ):
-            found.setdefault(jid, []).append(minion)
-        return found
-
     def mark_sent(self, delivery: Delivery, now: float) -> None:
         self.db.run(
             "UPDATE holdfast_deliveries SET attempts = attempts + 1, sent_at = ?"
@@ -345,11 +334,11 @@ class Deliveries:
                     *(new_state, detail, now, outcome, retcode, successor, revision),
                     *(row.job, row.minion),
                 )
+                if new_state == CANCELLED:
+                    self.set_recalled(row, detail)
                 self._erase_if_settled(row.job)
 
             put(delivery, state, None)
-            if state == CANCELLED:
-                self.set_recalled(delivery, detail)
             self.lines.follow_move(delivery.job, delivery.minion, state)
             replaced = self.replaced_by(delivery)
             if state in (EXPIRED, SKIPPED) and replaced and replaced[0].deadline > now:

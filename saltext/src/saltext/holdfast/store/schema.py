@@ -103,6 +103,8 @@ DELIVERIES = Schema(
             "ALTER TABLE holdfast_deliveries ADD COLUMN recalled TEXT",
             "CREATE INDEX holdfast_recalled ON holdfast_deliveries (state)"
             " WHERE recalled IS NOT NULL",
+            "CREATE INDEX holdfast_asking ON holdfast_deliveries (state)"
+            " WHERE detail = 'awaits_master'",
             "CREATE INDEX holdfast_replaced ON holdfast_deliveries (successor, minion)"
             " WHERE successor IS NOT NULL",
             "CREATE TABLE holdfast_tails (minion TEXT PRIMARY KEY, job BIGINT NOT NULL,"

@@ -3,7 +3,7 @@
 held -> waiting                                     when its batch has room
 waiting -> acknowledged -> finished -> returned     by the agent's signed word
 waiting -> skipped, refused                         likewise
-acknowledged -> waiting, expired                    likewise, if it could not be started
+acknowledged -> waiting, expired, cancelled         likewise, if it could not be started
 acknowledged -> refused                             likewise, if it has lost its ledger
 waiting -> returned, unproven                       by an unsigned return
 unproven -> returned, waiting                       by a hello, which shows if it was forged
@@ -30,3 +30,4 @@ SHOWN_AS = {HELD: WAITING, FINISHED: ACKNOWLEDGED, UNPROVEN: RETURNED}
 SETTLED = (RETURNED, SKIPPED, REFUSED, EXPIRED, CANCELLED)
 
 WRITTEN_OFF = "it was written off, though its minion had taken it"  # a detail of CANCELLED
+ASKING = "awaits_master"  # a detail of ACKNOWLEDGED: the agent asks whether it may start the job
