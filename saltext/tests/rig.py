@@ -58,7 +58,7 @@ class Rig:
         self.fired, self.sent, self.started, self.cached = [], [], [], {}
         self.marks, self.results, self.cache_error = {}, {}, None
         self.grains, self.has_workers = {}, True
-        self.verdicts = []
+        self.verdicts, self.uncached = [], []
         self.on_publish = lambda jid, request: None
         self.on_fire = lambda tag, data: None
         self.restart()
@@ -118,6 +118,9 @@ class Rig:
 
     def resolve(self, tgt, tgt_type):
         return sorted(self.keys) if tgt == "*" else [m for m in self.keys if m in tgt]
+
+    def unjudged(self, tgt, tgt_type):
+        return self.uncached
 
     def cached_job(self, jid):
         return self.cached.get(jid, {})

@@ -88,18 +88,23 @@ def test_order_survives_a_clock_that_is_set_back(rig, monkeypatch):
     assert rig.deliver() == [(first, ["a"])]
 
 
-def test_a_lost_hello_is_covered_with_backoff_that_ends_until_the_minion_is_heard(rig):
+def test_a_lost_hello_is_covered_with_backoff_until_the_job_expires(rig):
     rig.hello("a")
     rig.deliver()
     jid = rig.job(["a"])
-    sends = [second for second in range(0, 900, 3) if rig.deliver(second)]
-    assert len(sends) == 8
-    assert sends[0] == 6
-    assert sends[-1] - sends[-2] > 100
+    later = rig.job(["a"], metadata={"holdfast": {"ttl": 9000}})
+    seconds = [*range(0, 300, 3), *range(300, 3570, 30), 3575, 3578]
+    sends = [second for second in seconds if rig.deliver(second)]
+    assert sends[0] <= 6
+    assert 100 < sends[7] - sends[6] < sends[8] - sends[7]
+    assert 10 < len(sends) < 16
+    assert sends[-1] == 3575, "a last one, while there is still time to start it"
+    assert rig.deliver(3601) == [(later, ["a"])]
+    assert rig.states(jid) == {"a": "expired"}
     rig.restart()
-    assert rig.deliver(900) == [(jid, ["a"])]
+    assert rig.deliver(3610) == [(later, ["a"])]
     rig.hello("a", kind="present")
-    assert rig.deliver(901) == [(jid, ["a"])]
+    assert rig.deliver(3611) == [(later, ["a"])]
 
 
 def test_a_minion_that_is_away_for_days(rig):

@@ -381,6 +381,60 @@ def test_a_slip_in_what_to_cancel_is_named(make_rig):
             control.known(rig.ext, which)
 
 
+@pytest.mark.parametrize("batch", [None, 1])
+def test_a_deadline_goes_to_the_minion(make_rig, batch):
+    rig = make_rig()
+    jid = run(rig, deadline=600, batch=batch)["jid"]
+    job = rig.cached[jid] if batch else rig.started[0]
+    assert (job["metadata"]["holdfast"]["timeout"], job["kwarg"]) == (600, {})
+
+
+def test_a_waiting_job_lets_agents_without_cached_data_judge_the_target(make_either):
+    rig = make_either()
+    rig.uncached = ["b", "c"]
+    for minion in "bc":
+        rig.hello(minion)
+    rig.deliver()
+    jid = run(rig, "a", "cmd.run", ttl=600)["jid"]
+    assert rig.deliver(6) == [(jid, ["b", "c"])]
+    rig.answer(jid, "a")
+    rig.ack(jid, "c", "skipped")
+    assert outcomes(wait(rig, jid)) == {"a": "succeeded", "b": "waiting"}
+    rig.answer(jid, "b")
+    assert wait(rig, jid)["retcode"] == 0
+
+
+def test_a_stock_minion_without_cached_data_is_named_unless_it_returns(make_rig):
+    rig = make_rig()
+    rig.uncached = ["b"]
+    rig.stock_start("b")
+    jid = run(rig, "a", "cmd.run", ttl=600)["jid"]
+    rig.answer(jid, "a")
+    report = wait(rig, jid)
+    assert (outcomes(report)["b"], report["retcode"]) == ("skipped", 1)
+    assert "not cached" in report["minions"]["b"]["detail"]
+    rig.answer(jid, "b", signer=None)
+    assert wait(rig, jid)["counts"] == {"succeeded": 2}
+
+
+def test_a_job_that_does_not_wait_names_a_minion_without_cached_data(make_rig):
+    rig = make_rig()
+    rig.uncached = ["b"]
+    report = run(rig, "a", "cmd.run", timeout=60)
+    assert outcomes(report) == {"a": "expired", "b": "skipped"}
+
+
+def test_a_batch_gives_no_turn_to_a_minion_that_cannot_judge_the_target(make_rig):
+    rig = make_rig()
+    rig.uncached = ["a", "b"]
+    batch = Batch(rig)
+    rig.stock_start("b")
+    assert batch.turns() == "a"
+    rig.ack(batch.jid, "a", "skipped")
+    assert batch.turns() + batch.turns() == "c"
+    assert outcomes(wait(rig, batch.jid)) == {"b": "skipped", "c": "waiting"}
+
+
 def test_other_keywords_are_the_functions(make_rig):
     rig = make_rig()
     run(
@@ -401,6 +455,7 @@ def test_other_keywords_are_the_functions(make_rig):
         ([["ab"], "a.b"], {}, """For a glob, quote it: '"[ab]"'"""),
         (["*", "test.ping"], {"ttl": 5}, "'ttl' cannot be kept"),
         ([], {"ttl": "1h"}, "'ttl' must be a number"),
+        ([], {"deadline": "1h"}, "'deadline' must be a number"),
         ([], {"timeout": -1}, "'timeout' must be a number"),
         ([], {"batch": 0}, "'batch' must be"),
         ([], {"bacth": 1}, "did you mean 'batch'"),

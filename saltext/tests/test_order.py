@@ -115,8 +115,8 @@ def test_a_frozen_postgresql_stops_no_publish(pair):
 def test_a_minion_that_was_given_up_on_is_tried_now_and_then_for_a_new_job(rig):
     rig.hello("a")
     first = rig.job(["a"])
-    assert sum(bool(rig.deliver(second)) for second in range(0, 600, 10)) == 8
-    for later, sent in ((1000, [(first, ["a"])]), (1010, [])):
+    assert sum(bool(rig.deliver(second)) for second in range(0, 1600, 10)) == 11
+    for later, sent in ((1700, [(first, ["a"])]), (1710, [])):
         rig.job(["a"])
         assert rig.deliver(later) == sent
 

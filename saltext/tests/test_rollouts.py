@@ -253,3 +253,14 @@ def test_an_up_event_that_fails_gives_its_reason(fleet, data, paths, reason):
     fleet.meanwhile = lambda: fleet.rig.event("a", "app/up", {"ok": False, **data})
     outcome = fleet.roll(up_event={"name": "app/up", "result_from": "data:ok", **paths})
     assert f"Failed: a: {reason}" in outcome.comment
+
+
+@pytest.mark.parametrize(("offline", "result"), [("wait", False), ("skip", True)])
+def test_a_machine_without_cached_data_is_left_out_and_named(
+    make_rig, monkeypatch, offline, result
+):
+    fleet = Fleet(make_rig(), monkeypatch)
+    fleet.rig.uncached = ["b"]
+    outcome = fleet.roll(offline=offline)
+    assert (outcome.result, fleet.worked) == (result, ["a", "c"])
+    assert "is not cached: b." in outcome.comment

@@ -1,5 +1,6 @@
 """The thin parts that meet Salt itself."""
 
+import json
 import subprocess
 import sys
 
@@ -66,3 +67,40 @@ def test_a_runner_fails_on_an_argument_that_it_does_not_take():
         f"got an unexpected keyword argument 'id'. It takes {taken} {{'retcode': 1}}"
         for taken in ("jid, minion, user", "no arguments", "name, test")
     ]
+
+
+TARGETS_WITHOUT_CACHED_DATA = """
+import json, pathlib, sys
+import salt.cache, salt.config
+from saltext.holdfast import compat
+
+opts = salt.config.apply_master_config({"root_dir": sys.argv[1]})
+opts["nodegroups"] = {"front": "web* and G@os:Debian"}
+keys = pathlib.Path(opts["pki_dir"], "minions")
+keys.mkdir(parents=True)
+for minion in ("web1", "web2", "db1"):
+    (keys / minion).write_text("a key")
+cache = salt.cache.Cache(opts)
+cache.store("minions/web1", "data", {"grains": {"os": "Debian"}, "pillar": {}})
+cache.store("grains", "web1", {"os": "Debian"})
+cache.store("pillar", "web1", {"role": "web"})
+for tgt_type, tgt in json.loads(sys.argv[2]):
+    print(*compat.SaltMaster(opts).unjudged(tgt, tgt_type))
+"""
+
+
+def test_only_the_minions_that_a_target_may_or_may_not_name_are_unjudged(tmp_path):
+    cases = {
+        ("glob", "*"): "",
+        ("compound", "web* or L@db1"): "",
+        ("grain", "os:Debian"): "db1 web2",
+        ("pillar", "role:web"): "db1 web2",
+        ("ipcidr", "10.0.0.0/8"): "db1 web2",
+        ("nodegroup", "front"): "web2",
+        ("compound", "web* or G@os:Debian"): "db1",
+        ("compound", "web* and not I@role:db"): "web2",
+        ("compound", "not ( db* or G|@os|Debian )"): "web2",
+        ("compound", "not ( web* and not G@os:Debian ) and P@os:D.*"): "db1 web2",
+    }
+    found = output_of(TARGETS_WITHOUT_CACHED_DATA, tmp_path, json.dumps(list(cases)))
+    assert dict(zip(cases, found.splitlines(), strict=True)) == cases

@@ -20,6 +20,7 @@ from netns_tests.scenarios.setups.cluster import Cluster
 from .orchestrating import app_agent, app_log, orchestrate, sls
 from .support import (
     Postgres,
+    connected_agent,
     extended_master,
     extension_path,
     start_agent,
@@ -161,6 +162,30 @@ def test_stock_minions_take_their_turn_once(lab):
     diary = stock.root / "diary"
     report = master.runner("holdfast.run", "*", "cmd.run", f"echo ran >> {diary}", batch=1, ttl=600)
     assert (outcomes(report), diary.read_text()) == ({stock.id: "succeeded"}, "ran\n")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("release", CURRENT)
+def test_minions_whose_grains_are_not_cached_judge_the_target_themselves(lab, release):
+    master = extended_master(lab, release=release)
+    known, away, other = (
+        connected_agent(lab, master, name, config={"grains": {"role": role}}, release=release)
+        for name, role in (("known", "web"), ("away", "web"), ("other", "db"))
+    )
+    away.stop()
+    for agent in (away, other):
+        master.runner("cache.clear_all", agent.id)
+    job = ("holdfast.run", "role:web", "cmd.run")
+    options = {"tgt_type": "grain", "ttl": 600, "timeout": 0}
+    plain = master.runner(*job, "sleep 600", deadline=1, **options)["jid"]
+    assert master.runner("jobs.list_job", plain)["Minions"] == [known.id]
+    batched = master.runner(*job, "echo ran", batch=1, **options)["jid"]
+    start_agent(master, away)
+    report = master.runner("holdfast.wait", plain)
+    assert outcomes(report) == {known.id: "failed", away.id: "failed"}
+    assert "passed its deadline of 1 s" in str(master.cached_returns(plain)[away.id])
+    report = master.runner("holdfast.wait", batched)
+    assert (set(report["minions"]), report["result"]) == ({known.id, away.id}, True)
 
 
 @pytest.mark.long

@@ -31,7 +31,7 @@ import salt.utils.minions
 import salt.utils.process
 import salt.version
 
-from . import codec, fileserver
+from . import codec, fileserver, targets
 from .errors import HoldfastError, InputError, StoreError, one_line
 from .extension import Extension
 from .job_cache import JobCache
@@ -369,6 +369,40 @@ class SaltMaster:
         # Greedy would add every minion whose grains are unknown, and each gets the job by its id.
         found = salt.utils.minions.CkMinions(self.opts).check_minions(tgt, tgt_type, greedy=False)
         return sorted(found["minions"])
+
+    def unjudged(self, tgt: Any, tgt_type: str) -> list[str]:
+        words = self._words_of(tgt, tgt_type)
+        kinds = targets.needs(words)
+        if not kinds:
+            return []
+        if not self.opts["minion_data_cache"]:  # Salt then judges no compound target at all
+            return sorted(self.accepted())
+        unknown = {minion for minion in self.accepted() if not self._has_cached(minion, kinds)}
+        if unknown:
+            unknown &= set(self.resolve(targets.bound(words, widest=True), "compound"))
+            unknown -= set(self.resolve(targets.bound(words, widest=False), "compound"))
+        return sorted(unknown)
+
+    def _words_of(self, tgt: Any, tgt_type: str) -> list[str]:
+        if tgt_type == "nodegroup":
+            tgt = [f"N@{tgt}"]
+        elif tgt_type != "compound":
+            tgt = targets.ALIKE.get(tgt_type, "")
+        words: list[str] = []
+        for word in tgt.split() if isinstance(tgt, str) else map(str, tgt):
+            if word.startswith("N@"):
+                words += salt.utils.minions.nodegroup_comp(word[2:], self.opts["nodegroups"])
+            else:
+                words.append(word)
+        return words
+
+    def _has_cached(self, minion: str, kinds: set[str]) -> bool:
+        has_banks = salt.version.__version_info__[0] >= 3008
+        places = [(kind, minion) if has_banks else (f"minions/{minion}", "data") for kind in kinds]
+        try:
+            return all(self._data_cache.contains(*place) for place in places)
+        except Exception as error:  # a cache is any module
+            raise StoreError(f"the minion data cache: {one_line(error)}") from None
 
     def cached_job(self, jid: str) -> dict[str, Any]:
         return dict(self._job_cache("get_load")(jid) or {})

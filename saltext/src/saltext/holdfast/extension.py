@@ -92,6 +92,9 @@ class Master(Protocol):
 
     def resolve(self, tgt: object, tgt_type: str) -> list[str]: ...
 
+    def unjudged(self, tgt: Any, tgt_type: str) -> list[str]:
+        """Accepted minions that the target may or may not name, for want of cached data."""
+
     def cached_job(self, jid: str) -> dict[str, Any]:
         """With its `Minions`. Empty if the job cache does not have it."""
 

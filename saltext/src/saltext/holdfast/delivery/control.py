@@ -110,10 +110,17 @@ def redeliver(ext: Extension, which: Filter) -> dict[str, Any]:
     return {"waiting": len(waiting), "paused": ext.deliveries.paused}
 
 
-def hold(ext: Extension, load: dict[str, Any], minions: list[str], ttl: float) -> None:
+def hold(
+    ext: Extension,
+    load: dict[str, Any],
+    minions: list[str],
+    ttl: float,
+    unjudged: Iterable[str] = (),
+) -> None:
     """Put a job in its minions' lines without publishing it. `release` lets it go to each."""
     asked = selection.options_of(load.get("metadata"))
     record = recording.of_publish(ext, load, minions, asked, ttl, time.time())
+    recording.add_unjudged(record, list(unjudged))
     record.content["state"] = states.HELD
     ext.check_stores()
     if ext.settings.database:

@@ -193,13 +193,18 @@ def _add_job(ext: Extension, note: dict[str, Any], published: float) -> None:
         state,
         lambda earlier: selection.replaces(job.load, earlier.load),
     )
+    for minion in note.get("unjudged", ()):
+        delivery, known = ext.deliveries.mark_unjudged(job, minion), ext.minions.get(minion)
+        if delivery and not (known and known.is_agent):  # only an agent checks the target again
+            ext.deliveries.move(delivery, states.SKIPPED, states.UNJUDGED, published)
     if state == states.WAITING:
         ext.minions.expect_answers(job.id, published + ANSWER_SECONDS)
 
 
 def _progress(delivery: Delivery) -> int:
     """What a replaced job shows is its successor's, and gives way to any word about itself."""
-    return 0 if delivery.successor else _PROGRESS.get(delivery.state, 0)
+    is_guess = delivery.successor or delivery.detail == states.UNJUDGED
+    return 0 if is_guess else _PROGRESS.get(delivery.state, 0)
 
 
 def _hear_return(ext: Extension, note: dict[str, Any], now: float) -> None:
@@ -248,6 +253,8 @@ def _hear_ack(ext: Extension, note: dict[str, Any], now: float) -> None:
     elif word in ("refused", "skipped") and _was_asked_about(delivery):
         ext.deliveries.move(delivery, states.REFUSED, _FORGOTTEN, now)
         _hear_agent(ext, delivery.minion, now, AT_ONCE)
+    elif word == "skipped" and delivery.unjudged:
+        _advance(ext, delivery, states.SKIPPED, states.UNTARGETED, now)
     elif word in _STATE_OF_ACK:
         _advance(ext, delivery, _STATE_OF_ACK[word], note["reason"] or word, now)
 

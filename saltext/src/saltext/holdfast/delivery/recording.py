@@ -46,6 +46,13 @@ def of_publish(
     return Record(PUBLISH, now, content)
 
 
+def add_unjudged(publish: Record, minions: list[str]) -> None:
+    """It is to wait for these too, and each of them decides whether the target names it."""
+    if minions:
+        publish.content["minions"] = sorted({*publish.content["minions"], *minions})
+        publish.content["unjudged"] = minions
+
+
 def of_return(load: Mapping[str, Any], now: float, is_cached: bool, from_peer: bool) -> Record:
     """`from_peer`: it landed on another master of the cluster, which feeds the returners."""
     content = {"load": _cleaned(load), "is_cached": is_cached, "from_peer": from_peer}

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_RETRY_SECONDS = 2.0
 _LAST_RETRY_SECONDS = 300.0
+_LAST_CALL_SECONDS = 30.0  # before a job expires, for a minion that came back unheard
 _RECHECK_SECONDS = 60.0  # between asking about a job that is running, in case its end was missed
 _IDLE_SECONDS = 1.0  # neither the master's workers nor other masters wake us
 _INTAKE_SECONDS = 5.0
@@ -169,13 +170,16 @@ class Sender:
         if head is running and not store.has_load(head.job):
             # It was given up just as it arrived. It cannot be asked about, but it will return.
             return replace(minion, due=now + _RECHECK_SECONDS)
-        if minion.tries >= MAX_TRIES and now < (head.sent_at or 0) + _LAST_RETRY_SECONDS:
-            return replace(minion, due=None)  # each new job asks for one more try
+        # Each new job asks for one more try.
+        if minion.tries >= MAX_TRIES and head.sent_at and now < head.sent_at + _LAST_RETRY_SECONDS:
+            due = _next_try(head, minion, head.sent_at)
+            if due is None or now < due:
+                return replace(minion, due=due)
         if not self._take(head, round_):
             return minion
         tries = min(minion.tries + 1, MAX_TRIES)
-        pause = min(_FIRST_RETRY_SECONDS * 2**minion.tries, _LAST_RETRY_SECONDS)
-        return replace(minion, tries=tries, due=now + pause if tries < MAX_TRIES else None)
+        minion = replace(minion, tries=tries)
+        return replace(minion, due=_next_try(head, minion, now))
 
     def _may_have_ended(self, running: Delivery, minion: Minion) -> bool:
         """Word of its end may have been missed, if either side has been away since the last."""
@@ -190,6 +194,9 @@ class Sender:
                 break
             if held and held.place < place:
                 break
+            if head.unjudged:  # it would run the job without a look at the target
+                store.move(head, states.SKIPPED, states.UNJUDGED, round_.now)
+                continue
             if self._is_unpublished(head):
                 self._take(head, round_, is_stock=True)
                 return minion
@@ -258,6 +265,22 @@ class Sender:
             self._ext.faults.add("deliver a job", error)
         for delivery in batch:
             intake.announce(self._ext, "redelivered", delivery, attempt=delivery.attempts + 1)
+
+
+def _next_try(delivery: Delivery, minion: Minion, sent: float) -> float | None:
+    """Ever more seldom, since on ZeroMQ each try goes to the whole fleet."""
+    if minion.tries < MAX_TRIES:
+        due = sent + _FIRST_RETRY_SECONDS * 2 ** (minion.tries - 1)
+    elif delivery.state == states.WAITING:
+        silence = sent - max(delivery.published, minion.heard)
+        due = sent + max(silence / 2, _LAST_RETRY_SECONDS)
+    else:  # a job that runs loses nothing if it is not asked about
+        return None
+    if delivery.state != states.WAITING:
+        return due
+    last_call = delivery.deadline - _LAST_CALL_SECONDS
+    # When this job has expired, it is the turn of the next.
+    return min(due, last_call if sent < last_call else delivery.deadline)
 
 
 def redelivery(job: Job, minions: list[str], is_stock: bool, now: float) -> dict[str, Any]:

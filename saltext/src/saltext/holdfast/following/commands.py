@@ -15,6 +15,7 @@ from ..errors import InputError, one_line
 from ..extension import Extension
 from ..fields import Fields
 from ..orchestration import stopping
+from ..store.states import UNTARGETED
 from . import start
 from .console import Console
 from .entry import SUCCEEDED, WORST_FIRST
@@ -97,9 +98,9 @@ def _follow(tracker: Tracker, console: Console, timeout: float) -> Report:
 
 
 def _report(tracker: Tracker, comment: str) -> Report:
-    counts = Counter(entry.outcome for entry in tracker.entries.values())
+    entries = {m: e for m, e in tracker.with_jobs_ahead().items() if e.detail != UNTARGETED}
+    counts = Counter(entry.outcome for entry in entries.values())
     has_succeeded = set(counts) == {SUCCEEDED}
-    entries = tracker.with_jobs_ahead()
     ordered = sorted(entries.items(), key=lambda p: (WORST_FIRST.index(p[1].outcome), p[0]))
     return {
         "jid": tracker.jid,

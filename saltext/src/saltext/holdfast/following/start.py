@@ -14,7 +14,10 @@ from ..orchestration import jobs
 from .batches import Plan
 
 USAGE = "holdfast.run TARGET FUNCTION [ARGUMENT ...]"
-_OPTIONS = ("tgt_type", "ttl", "batch", "max_failures", "timeout", "returners", "repeat", "kwarg")
+_OPTIONS = (
+    *("tgt_type", "ttl", "deadline", "batch", "max_failures"),
+    *("timeout", "returners", "repeat", "kwarg"),
+)
 # With a slip in one of these, the job would go to every machine at once, or to the wrong ones.
 _GUARDED = ("batch", "max_failures", "tgt_type")
 _LIKENESS = 0.8
@@ -71,22 +74,25 @@ def lifetime(ext: Extension, load: dict[str, Any], options: selection.JobOptions
 
 
 def publish(ext: Extension, request: Request, jid: str, user: str) -> dict[str, Any]:
-    """Returns the job as the job cache would give it."""
+    """Returns the job as the job cache would give it, with the minions that it lacks data of."""
     work, target, options = request.work, request.target, dict(request.work.options)
     job: dict[str, Any] = {"jid": jid, "fun": work.fun, "arg": work.arg, "kwarg": work.kwarg}
     job |= {"tgt": target.tgt, "tgt_type": target.tgt_type, "metadata": {"holdfast": options}}
+    unjudged = ext.master.unjudged(target.tgt, target.tgt_type)
     if request.batch is None:
-        return job | {"Minions": ext.master.publish(job)[1]}
-    minions = ext.master.resolve(target.tgt, target.tgt_type)
-    if not minions:
+        minions = ext.master.publish(job)[1]
+        return job | {"Minions": minions, "Unjudged": sorted(set(unjudged) - set(minions))}
+    minions = sorted(set(ext.master.resolve(target.tgt, target.tgt_type)) - set(unjudged))
+    if not minions and not unjudged:
         raise InputError("no minion matches the target")
     ttl = selection.lifetime(job, selection.options_of(job["metadata"]), ext.settings)
     size = max(request.batch.at_most(len(minions)), 1)
     plan = Plan(size, request.max_failures.at_most(len(minions)), ttl > 0, ext.id)
     options["batch"] = plan.as_metadata()
     load = ext.master.authorise(job, user)
+    ttl = lifetime(ext, load, selection.options_of(load["metadata"]))
     ext.master.restore_in_cache(load, minions)
-    control.hold(ext, load, minions, lifetime(ext, load, selection.options_of(load["metadata"])))
+    control.hold(ext, load, minions, ttl, unjudged)
     ext.master.fire(f"salt/job/{jid}/new", {**load, "minions": minions, "missing": []})
     ext.wakeups.wake(wakeup.BATCHES)
-    return job | {"Minions": minions}
+    return job | {"Minions": minions, "Unjudged": unjudged}

@@ -12,7 +12,7 @@ from ..errors import InputError, StoreError
 from ..extension import Extension
 from ..orchestration import jobs
 from ..orchestration.context import let_journal_catch_up, time_of
-from ..store.states import ACKNOWLEDGED
+from ..store.states import ACKNOWLEDGED, UNJUDGED
 from . import start
 from .entry import CANCELLED, EXPIRED, FAILED, RUNNING, SKIPPED, SUCCEEDED, WAITING, Entry
 from .unrecorded import Feed, Unrecorded
@@ -32,6 +32,7 @@ class Tracker:
         self.open: set[str] = set()
         self.problems: list[str] = []
         self._load = load
+        self._unjudged: list[str] = load.get("Unjudged", []) if load else []
         # Without a shared database, a job waits on the peer that published it.
         self._may_be_elsewhere = bool(ext.settings.cluster) and not (ext.settings.database or load)
         self._cursor = 0
@@ -53,6 +54,9 @@ class Tracker:
         if not self._cursor:
             self._unrecorded = self._unrecorded or self._follow_unrecorded()
             changes = self._unrecorded.changes()
+            for minion in self._unjudged:
+                if minion in changes and changes[minion].outcome == EXPIRED:
+                    changes[minion] = replace(changes[minion], outcome=SKIPPED, detail=UNJUDGED)
         if changes and not self.entries:
             changes = self._left_out(changes) | changes
         changes = {m: entry for m, entry in changes.items() if entry != self.entries.get(m)}
@@ -146,7 +150,7 @@ class Tracker:
         ) and not self._ext.incidents.dropped(self.jid)
         published = time_of(self.jid) or 0.0
         span = (published, published + ttl if ttl and may_wait else 0)
-        return Unrecorded(self._ext, self.jid, load["Minions"], span)
+        return Unrecorded(self._ext, self.jid, [*load["Minions"], *self._unjudged], span)
 
     def _describe_unknown(self) -> str:
         if reason := self._ext.incidents.dropped(self.jid):

@@ -102,6 +102,8 @@ def read_options(ext: Extension, fields: Fields, fun: str) -> dict[str, Any]:
         ttl = options["ttl"] = fields.number("ttl", 0, 0, ext.settings.delivery.max_ttl)
         if ttl and not selection.lifetime({"fun": fun}, selection.JobOptions(ttl), ext.settings):
             raise fields.error("ttl", f"cannot be kept: {fun} is excluded from offline delivery")
+    if fields.has("deadline"):
+        options["timeout"] = fields.number("deadline", 0, 0)
     if returners := fields.texts("returners"):
         selection.check_returners(returners, ext.settings)
         options["returners"] = list(returners)
@@ -246,12 +248,16 @@ def job_started(context: Context, fields: Fields) -> Outcome:
     fields.finish()
     if context.test:
         return Outcome(None, f"Would start {work.fun} on {target.tgt}", {"fun": work.fun})
+    unjudged = context.ext.master.unjudged(target.tgt, target.tgt_type)
     job = publish(context, work, target)
-    return Outcome(
-        True,
-        f"Started {work.fun} as job {job.jid} on {listing(job.minions)}",
-        {"jid": job.jid, "minions": job.minions},
-    )
+    lines = [f"Started {work.fun} as job {job.jid} on {listing(job.minions)}"]
+    lines += describe_unjudged(sorted(set(unjudged) - set(job.minions)))
+    return Outcome(True, "\n".join(lines), {"jid": job.jid, "minions": job.minions})
+
+
+def describe_unjudged(minions: list[str]) -> list[str]:
+    why = "The target may name these too, but their data is not cached"
+    return [f"{why}: {', '.join(minions)}. Run saltutil.refresh_pillar there."] * bool(minions)
 
 
 def job_returned(context: Context, fields: Fields) -> Outcome:

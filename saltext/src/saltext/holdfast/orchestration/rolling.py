@@ -214,17 +214,23 @@ def rolled_out(context: Context, fields: Fields) -> Outcome:
         raise fields.error("offline", f"must be {_WAIT}, {_LAST} or {_SKIP}")
     earlier = resuming.read_earlier(context, fields, _name_of(context, plan.work))
     fields.finish()
-    minions = context.ext.master.resolve(target.tgt, target.tgt_type)
+    # Each machine gets its job by its id, and so cannot check the target.
+    unjudged = context.ext.master.unjudged(target.tgt, target.tgt_type)
+    minions = sorted(set(context.ext.master.resolve(target.tgt, target.tgt_type)) - set(unjudged))
     if not minions:
-        raise fields.error("tgt", "matches no minion")
+        why = ["matches no minion", *jobs.describe_unjudged(unjudged)]
+        raise fields.error("tgt", ". ".join(why))
     width, budget = max(batch.at_most(len(minions)), 1), max_failures.at_most(len(minions))
     done = {turn.minion for turn in earlier.done} if earlier else set()
     preface = _describe_earlier(earlier, [minion for minion in minions if minion in done])
     minions = [minion for minion in minions if minion not in done]
+    left_out = jobs.describe_unjudged([minion for minion in unjudged if minion not in done])
+    is_whole = not left_out or offline == _SKIP
     if context.test:
         comment = f"Would run {plan.work.fun} on {listing(minions) or 'none'}, {width} at a time"
         changes = {"minions": minions} if minions else {}
-        return Outcome(None if minions else True, "\n".join([*preface, comment]), changes)
+        result = None if minions else is_whole
+        return Outcome(result, "\n".join([*preface, comment, *left_out]), changes)
     rollout = _Rollout(context, plan, minions, offline)
     stop: list[str] = []
     try:
@@ -238,7 +244,8 @@ def rolled_out(context: Context, fields: Fields) -> Outcome:
             "holdfast: rollout %s was interrupted. %s %s", context.step, cancelled, _advice(context)
         )
         raise
-    return _outcome(context, rollout, budget, (preface, stop))
+    notes = ([*preface, *left_out], stop) if is_whole else (preface, [*stop, *left_out])
+    return _outcome(context, rollout, budget, notes)
 
 
 def _roll(
@@ -289,7 +296,7 @@ def _outcome(
         "Not started": list(rollout.queue),
     }
     lines += [f"{title}: {', '.join(names)}." for title, names in left.items() if names]
-    if rollout.failed or any(left.values()):
+    if stop or rollout.failed or any(left.values()):
         lines.append(_advice(context))
     unanswered = {minion: {"return": "up"} for minion in rollout.up}
     return Outcome(not stop, "\n".join(lines), jobs.changes_of(unanswered | rollout.loads))

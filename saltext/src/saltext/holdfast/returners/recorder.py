@@ -88,6 +88,9 @@ class Recorder:
             return None
         record = recording.of_publish(ext, load, minions, asked, ttl, time.time())
         if ttl:
+            with self._guard("look for minions without cached data"):
+                unjudged = ext.master.unjudged(load["tgt"], load.get("tgt_type", "glob"))
+                recording.add_unjudged(record, sorted(set(unjudged) - set(minions)))
             return self._queue(ext, record)
         self._save(ext, record)
         return None

@@ -45,7 +45,7 @@ _COLUMNS = (
     "d.job, j.jid, j.fun, j.publisher, j.published, j.deadline,"
     " d.minion, d.place, d.fingerprint, d.mac, d.state, d.updated, d.detail, d.attempts, d.sent_at,"
     " d.outcome, d.retcode, d.successor, (SELECT jid FROM holdfast_jobs WHERE id = d.successor),"
-    " d.recalled"
+    " d.recalled, d.unjudged"
 )
 
 
@@ -92,6 +92,7 @@ class Delivery(NamedTuple):
     successor: int | None
     replaced_by: str | None  # the successor's jid
     recalled: str | None  # why it must not start any more
+    unjudged: int  # only the minion can tell whether the target names it
 
     @property
     def shown_state(self) -> str:
@@ -305,6 +306,12 @@ class Deliveries:
                 " WHERE job = ? AND minion = ?",
                 *(reason, self._next_revision(), delivery.job, delivery.minion),
             )
+
+    def mark_unjudged(self, job: Job, minion: str) -> Delivery | None:
+        where = "WHERE d.job = ? AND d.minion = ?"
+        self.db.run(f"UPDATE holdfast_deliveries AS d SET unjudged = 1 {where}", job.id, minion)
+        row = self.db.row(f"SELECT {_COLUMNS} FROM {_JOINED} {where}", job.id, minion)
+        return Delivery(*row) if row else None
 
     def mark_sent(self, delivery: Delivery, now: float) -> None:
         self.db.run(

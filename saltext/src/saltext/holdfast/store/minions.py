@@ -9,7 +9,7 @@ from .database import Database
 from .states import ACKNOWLEDGED, WAITING
 
 AT_ONCE = 0.0  # sorts a minion that has just spoken before those that are merely retried
-MAX_TRIES = 8  # unanswered sends, after which a minion is left alone until it is heard again
+MAX_TRIES = 8  # unanswered sends, after which a minion is tried only seldom
 _TRIES_AFTER_RESTART = 4
 
 
@@ -64,7 +64,8 @@ class Minions:
         Those that were given up on too: one whose hello was lost holds the new job back.
         """
         self._db.run(
-            "UPDATE holdfast_minions SET due = ? WHERE (due IS NULL OR (due > ? AND tries = 0))"
+            "UPDATE holdfast_minions SET due = ? WHERE (due IS NULL OR (due > ? AND"
+            f" tries IN (0, {MAX_TRIES})))"
             " AND is_agent = 1 AND id IN (SELECT minion FROM holdfast_deliveries WHERE job = ?)",
             *(due, due, job),
         )

@@ -103,6 +103,8 @@ DELIVERIES = Schema(
             "ALTER TABLE holdfast_deliveries ADD COLUMN recalled TEXT",
             "CREATE INDEX holdfast_recalled ON holdfast_deliveries (state)"
             " WHERE recalled IS NOT NULL",
+            # The master could not tell whether the target names the minion.
+            "ALTER TABLE holdfast_deliveries ADD COLUMN unjudged INTEGER NOT NULL DEFAULT 0",
             "CREATE INDEX holdfast_asking ON holdfast_deliveries (state)"
             " WHERE detail = 'awaits_master'",
             "CREATE INDEX holdfast_replaced ON holdfast_deliveries (successor, minion)"

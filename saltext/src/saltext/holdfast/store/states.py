@@ -31,3 +31,6 @@ SETTLED = (RETURNED, SKIPPED, REFUSED, EXPIRED, CANCELLED)
 
 WRITTEN_OFF = "it was written off, though its minion had taken it"  # a detail of CANCELLED
 ASKING = "awaits_master"  # a detail of ACKNOWLEDGED: the agent asks whether it may start the job
+# Details of SKIPPED, for a minion whose grains or pillar the master lacked.
+UNJUDGED = "the target may name it, but its data is not cached: run saltutil.refresh_pillar there"
+UNTARGETED = "the target does not name it"

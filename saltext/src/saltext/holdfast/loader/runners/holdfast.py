@@ -212,8 +212,8 @@ def wait(*args: Any, **kwargs: Any) -> Any:
 def run(*args: Any, **kwargs: Any) -> Any:
     """Publish a job, and follow it as ``holdfast.wait`` does. Leaving it does not stop the job.
 
-    It takes ``tgt_type``, ``ttl``, ``batch``, ``max_failures``, ``timeout``, ``returners``,
-    ``repeat`` and ``kwarg``. All other arguments are the function's.
+    It takes ``tgt_type``, ``ttl``, ``deadline``, ``batch``, ``max_failures``, ``timeout``,
+    ``returners``, ``repeat`` and ``kwarg``. All other arguments are the function's.
 
     CLI Example: ``salt-run holdfast.run 'web*' pkg.upgrade ttl=86400 batch=10 max_failures=2``
     """
