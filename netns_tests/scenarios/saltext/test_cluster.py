@@ -58,11 +58,18 @@ def test_a_job_waits_on_one_node_goes_out_by_another_and_returns_to_a_third(
     one.wait_ping(agent)
     agent.stop()
 
+    slip = note_run(one, agent, "slip")
+    assert list(two.runner("holdfast.pending")["jobs"]) == [slip]
+    assert two.runner("holdfast.pause") == {"paused": True}
+    assert one.runner("holdfast.redeliver", jid=slip)["paused"] is True
+    assert three.runner("holdfast.cancel", minion=agent.id)["cancelled"] == 1
+    assert three.runner("holdfast.resume") == {"paused": False}
+
     jids = [note_run(one, agent, word) for word in ("first", "second")]
     start_agent(one, agent)
     assert (cluster.serving(PUBLISH_PORT), cluster.serving(REQUEST_PORT)) == ([two], [three])
     jids.append(note_run(one, agent, "live"))
-    for node in cluster.nodes if url else [one]:
+    for node in cluster.nodes:
         wait_states(node, jids[-1], {agent.id: "returned"})
     assert diary(agent) == ["first", "second", "live"]
     assert one.runner("jobs.lookup_jid", jids[0]) == {agent.id: "first"}

@@ -13,6 +13,7 @@
     engines/        our own processes, and the operator's engines
     orchestration/  the states
     store/          the databases
+    cluster.py      commands that span a cluster's nodes
 
 The supervisor runs the listener, the sender, the fleet's watcher, the forwarders, housekeeping
 (bounds and metrics) and the operator's engines, each in a process of its own. All that touches Salt

@@ -69,6 +69,7 @@ class Settings:
     former_state_dir: Path | None  # where a store is moved from, unless state_dir was set
     chosen_metrics_file: Path | None
     cluster: str  # its id, if this master is in one
+    cluster_peers: int  # the other nodes that its config names
     database: str = field(repr=False)  # empty for SQLite
     delivery: Delivery
     destinations: dict[str, Destination]
@@ -131,6 +132,7 @@ def _parse(top: Fields, opts: Mapping[str, Any]) -> Settings:
         former_state_dir=None if state_dir else Path(opts["cachedir"], "holdfast"),
         chosen_metrics_file=_path(top, "metrics_file"),
         cluster=str(opts.get("cluster_id") or ""),
+        cluster_peers=len(set(opts.get("cluster_peers") or ()) - _own_names(opts)),
         database=database,
         delivery=_delivery(top.section("delivery")),
         destinations=_destinations(top.section("returners")),
@@ -169,6 +171,10 @@ def _bounds(fields: Fields, keep_seconds: float, max_bytes: int) -> Bounds:
         fields.number("keep_seconds", keep_seconds, 60),
         int(fields.number("max_bytes", max_bytes, _MIB)),
     )
+
+
+def _own_names(opts: Mapping[str, Any]) -> set[object]:
+    return {str(opts.get("id")).removesuffix("_master"), opts.get("id"), opts.get("interface")}
 
 
 def _delivery(fields: Fields) -> Delivery:

@@ -25,9 +25,8 @@ def _require_filter(which: Filter) -> None:
 def known(ext: Extension, which: Filter) -> Filter:
     """Refuses a job or a minion that is a slip, for which a count of 0 would look like success."""
     intake.catch_up(ext)
-    hint = ", or ask the node that published it" * bool(ext.settings.cluster)
     if which.jid and not ext.deliveries.find(Filter(jid=which.jid), (), 1):
-        raise InputError(f"{one_line(which.jid)} is no job that waits: see holdfast.pending{hint}")
+        raise InputError(f"{one_line(which.jid)} is no job that waits: see holdfast.pending")
     is_accepted = not which.minion or ext.master.accepted_key(which.minion)
     if not is_accepted and not ext.deliveries.find(Filter(minion=which.minion), (), 1):
         raise InputError(f"{one_line(which.minion)} is no accepted minion")

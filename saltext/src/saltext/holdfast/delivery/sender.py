@@ -39,7 +39,9 @@ class _Round:
     now: float
     jobs: dict[int, Job] = field(default_factory=dict)
     # By job, by whether it goes to stock minions, and by whether it is cancelled.
-    sends: dict[tuple[int, bool, bool], list[Delivery]] = field(default_factory=lambda: defaultdict(list))
+    sends: dict[tuple[int, bool, bool], list[Delivery]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
     cancelled: list[tuple[Delivery, str]] = field(default_factory=list)
 
 
@@ -270,7 +272,7 @@ class Sender:
 def _next_try(delivery: Delivery, minion: Minion, sent: float) -> float | None:
     """Ever more seldom, since on ZeroMQ each try goes to the whole fleet."""
     if minion.tries < MAX_TRIES:
-        due = sent + _FIRST_RETRY_SECONDS * 2 ** (minion.tries - 1)
+        due = sent + _FIRST_RETRY_SECONDS * 2.0 ** (minion.tries - 1)
     elif delivery.state == states.WAITING:
         silence = sent - max(delivery.published, minion.heard)
         due = sent + max(silence / 2, _LAST_RETRY_SECONDS)

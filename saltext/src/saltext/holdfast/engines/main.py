@@ -4,7 +4,7 @@ import functools
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from .. import compat
+from .. import cluster, compat
 from ..delivery.sender import Sender
 from ..errors import HoldfastError
 from ..extension import Extension
@@ -40,6 +40,7 @@ def run(opts: dict[str, Any]) -> None:
 
     # The listener is first, to be on the bus before the first minion says hello.
     own = [(SERVICE, name) for name in ("listener", "fleet", "sender", "batches", "housekeeping")]
+    own += [(SERVICE, "cluster")] * cluster.is_split(ext)
     own += [(RETURNER, name) for name in ext.settings.destinations]
     Supervisor(ext, own, spawn).run()
 
@@ -59,5 +60,7 @@ def _serve(opts: dict[str, Any], kind: str, name: str) -> None:
         Sender(ext).run()
     elif name == "batches":
         Batches(ext).run()
+    elif name == "cluster":
+        cluster.Server(ext).run()
     else:
         housekeeping.run(ext)

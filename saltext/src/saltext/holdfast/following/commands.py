@@ -11,10 +11,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .. import cluster
 from ..errors import InputError, one_line
 from ..extension import Extension
 from ..fields import Fields
-from ..orchestration import stopping
+from ..store.deliveries import Filter
 from ..store.states import UNTARGETED
 from . import start
 from .console import Console
@@ -67,7 +68,7 @@ def run(
 def abort(ext: Extension, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Report:
     jid, fields = _jid_and_fields(arguments, keywords)
     fields.finish()
-    return stopping.abort(ext, jid)
+    return cluster.run(ext, "abort", Filter(jid))
 
 
 def _own(keywords: Mapping[str, Any]) -> dict[str, Any]:

@@ -33,7 +33,8 @@ def abort(ext: Extension, jid: str) -> dict[str, Any]:
     if run is None:
         counts = cancel(ext, [jid], "it was aborted")
         if not ext.deliveries.find(Filter(jid=jid), (), 1):
-            hint = ", or ask the node that started it" * bool(ext.settings.cluster)
+            is_local = bool(ext.settings.cluster and ext.settings.database)
+            hint = ", or ask the node that started it" * is_local
             raise InputError(
                 f"{jid} is no job that waits, and no orchestration of this master:"
                 f" see holdfast.pending and holdfast.orchestrations{hint}"

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from saltext.holdfast import compat, reports
+from saltext.holdfast import cluster, compat, reports
 from saltext.holdfast import metrics as prometheus
 from saltext.holdfast.delivery import control
 from saltext.holdfast.extension import Extension
@@ -23,7 +23,10 @@ Name = str | int | None
 
 
 def _run(action: Callable[[Extension], Any]) -> Any:
-    return compat.run_for_operator(__opts__, __context__, action)
+    answer = compat.run_for_operator(__opts__, __context__, action)
+    if isinstance(answer, dict) and answer.get("result") is False:
+        __context__["retcode"] = 1
+    return answer
 
 
 def _text(name: Name) -> str | None:
@@ -98,7 +101,7 @@ def pending(jid: Name = None, minion: Name = None, user: Name = None, limit: int
 
     def action(ext: Extension) -> Any:
         most = int(Fields({"limit": limit}).number("limit", 0, 1, 1_000_000))
-        return reports.pending(ext, _filter(jid, minion, user), most)
+        return cluster.run(ext, "pending", _filter(jid, minion, user), most)
 
     return _run(action)
 
@@ -112,7 +115,7 @@ def cancel(jid: Name = None, minion: Name = None, user: Name = None) -> Any:
     CLI Example: ``salt-run holdfast.cancel user=alice``
     """
     which = _filter(jid, minion, user)
-    return _run(lambda ext: control.cancel(ext, control.known(ext, which), "by the operator"))
+    return _run(lambda ext: cluster.run(ext, "cancel", which, "by the operator"))
 
 
 @compat.refusing_slips
@@ -121,16 +124,16 @@ def redeliver(jid: Name = None, minion: Name = None, user: Name = None) -> Any:
 
     CLI Example: ``salt-run holdfast.redeliver minion=web01``
     """
-    return _run(lambda ext: control.redeliver(ext, control.known(ext, _filter(jid, minion, user))))
+    return _run(lambda ext: cluster.run(ext, "redeliver", _filter(jid, minion, user)))
 
 
 @compat.refusing_slips
 def pause() -> Any:
-    """Stop sending waiting jobs, on every master that shares the database. Lifetimes run on.
+    """Stop sending waiting jobs, on every master of the cluster or the database. Lifetimes run on.
 
     CLI Example: ``salt-run holdfast.pause``
     """
-    return _run(lambda ext: control.set_paused(ext, True))
+    return _run(lambda ext: cluster.run(ext, "pause", Filter(), True))
 
 
 @compat.refusing_slips
@@ -139,7 +142,7 @@ def resume() -> Any:
 
     CLI Example: ``salt-run holdfast.resume``
     """
-    return _run(lambda ext: control.set_paused(ext, False))
+    return _run(lambda ext: cluster.run(ext, "pause", Filter(), False))
 
 
 @compat.refusing_slips
