@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import time
 import tempfile
 import uuid
 from pathlib import Path
@@ -75,3 +76,10 @@ def make_either(request, make_rig):
         return make_rig
     url = request.getfixturevalue("postgres").new_database()
     return lambda **section: make_rig(database=url, **section)
+
+
+@pytest.fixture
+def still_clock(monkeypatch):
+    """For a test that counts tries, of which a slow machine would make more."""
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now)

@@ -88,6 +88,7 @@ def test_order_survives_a_clock_that_is_set_back(rig, monkeypatch):
     assert rig.deliver() == [(first, ["a"])]
 
 
+@pytest.mark.usefixtures("still_clock")
 def test_a_lost_hello_is_covered_with_backoff_until_the_job_expires(rig):
     rig.hello("a")
     rig.deliver()
@@ -118,6 +119,7 @@ def test_a_minion_that_is_away_for_days(rig):
     assert rig.states(jid) == {"a": "expired"}, "max_ttl caps the lifetime"
 
 
+@pytest.mark.usefixtures("still_clock")
 def test_sends_are_grouped_by_job_and_limited_in_rate(make_either):
     rig = make_either(delivery={**RULES, "rate": 2})
     jid = rig.job(["a", "b", "c"])

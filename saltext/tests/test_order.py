@@ -112,6 +112,7 @@ def test_a_frozen_postgresql_stops_no_publish(pair):
         os.kill(backend, signal.SIGCONT)
 
 
+@pytest.mark.usefixtures("still_clock")
 def test_a_minion_that_was_given_up_on_is_tried_now_and_then_for_a_new_job(rig):
     rig.hello("a")
     first = rig.job(["a"])
