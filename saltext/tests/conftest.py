@@ -1,8 +1,8 @@
 import os
 import shutil
 import subprocess
-import time
 import tempfile
+import time
 import uuid
 from pathlib import Path
 
