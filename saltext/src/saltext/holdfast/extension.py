@@ -13,6 +13,7 @@
     engines/        our own processes, and the operator's engines
     orchestration/  the states
     store/          the databases
+    cluster.py      commands that span a cluster's nodes
 
 The supervisor runs the listener, the sender, the fleet's watcher, the forwarders, housekeeping
 (bounds and metrics) and the operator's engines, each in a process of its own. All that touches Salt
@@ -91,6 +92,9 @@ class Master(Protocol):
     def cache_runner_result(self, jid: str, result: dict[str, Any]) -> None: ...
 
     def resolve(self, tgt: object, tgt_type: str) -> list[str]: ...
+
+    def unjudged(self, tgt: Any, tgt_type: str) -> list[str]:
+        """Accepted minions that the target may or may not name, for want of cached data."""
 
     def cached_job(self, jid: str) -> dict[str, Any]:
         """With its `Minions`. Empty if the job cache does not have it."""

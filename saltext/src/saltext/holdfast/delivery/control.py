@@ -25,9 +25,8 @@ def _require_filter(which: Filter) -> None:
 def known(ext: Extension, which: Filter) -> Filter:
     """Refuses a job or a minion that is a slip, for which a count of 0 would look like success."""
     intake.catch_up(ext)
-    hint = ", or ask the node that published it" * bool(ext.settings.cluster)
     if which.jid and not ext.deliveries.find(Filter(jid=which.jid), (), 1):
-        raise InputError(f"{one_line(which.jid)} is no job that waits: see holdfast.pending{hint}")
+        raise InputError(f"{one_line(which.jid)} is no job that waits: see holdfast.pending")
     is_accepted = not which.minion or ext.master.accepted_key(which.minion)
     if not is_accepted and not ext.deliveries.find(Filter(minion=which.minion), (), 1):
         raise InputError(f"{one_line(which.minion)} is no accepted minion")
@@ -67,7 +66,7 @@ def cancel(ext: Extension, which: Filter, reason: str) -> dict[str, Any]:
 
 
 def _recall(ext: Extension, which: Filter, reason: str) -> list[str]:
-    """Returns the agents that have the job. The engine ends it where it has not started."""
+    """Returns the agents that have the job. The engine tells them not to start it."""
     taken = ext.deliveries.find(which, [states.ACKNOWLEDGED], _MAX_ROWS)
     for delivery in taken:
         if not delivery.recalled:
@@ -110,10 +109,17 @@ def redeliver(ext: Extension, which: Filter) -> dict[str, Any]:
     return {"waiting": len(waiting), "paused": ext.deliveries.paused}
 
 
-def hold(ext: Extension, load: dict[str, Any], minions: list[str], ttl: float) -> None:
+def hold(
+    ext: Extension,
+    load: dict[str, Any],
+    minions: list[str],
+    ttl: float,
+    unjudged: Iterable[str] = (),
+) -> None:
     """Put a job in its minions' lines without publishing it. `release` lets it go to each."""
     asked = selection.options_of(load.get("metadata"))
     record = recording.of_publish(ext, load, minions, asked, ttl, time.time())
+    recording.add_unjudged(record, list(unjudged))
     record.content["state"] = states.HELD
     ext.check_stores()
     if ext.settings.database:

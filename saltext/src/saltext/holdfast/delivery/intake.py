@@ -193,13 +193,18 @@ def _add_job(ext: Extension, note: dict[str, Any], published: float) -> None:
         state,
         lambda earlier: selection.replaces(job.load, earlier.load),
     )
+    for minion in note.get("unjudged", ()):
+        delivery, known = ext.deliveries.mark_unjudged(job, minion), ext.minions.get(minion)
+        if delivery and not (known and known.is_agent):  # only an agent checks the target again
+            ext.deliveries.move(delivery, states.SKIPPED, states.UNJUDGED, published)
     if state == states.WAITING:
         ext.minions.expect_answers(job.id, published + ANSWER_SECONDS)
 
 
 def _progress(delivery: Delivery) -> int:
     """What a replaced job shows is its successor's, and gives way to any word about itself."""
-    return 0 if delivery.successor else _PROGRESS.get(delivery.state, 0)
+    is_guess = delivery.successor or delivery.detail == states.UNJUDGED
+    return 0 if is_guess else _PROGRESS.get(delivery.state, 0)
 
 
 def _hear_return(ext: Extension, note: dict[str, Any], now: float) -> None:
@@ -241,13 +246,15 @@ def _hear_ack(ext: Extension, note: dict[str, Any], now: float) -> None:
         return
     if word == "deferred":
         _defer(ext, delivery, note["reason"] or word, now)
-    elif word == "expired":
+    elif word in ("expired", "recalled"):
         _expire(ext, delivery, now)
     elif word == "finished" and (result := _result_from_elsewhere(ext, delivery)):
         _advance(ext, delivery, states.RETURNED, None, now, result)
     elif word in ("refused", "skipped") and _was_asked_about(delivery):
         ext.deliveries.move(delivery, states.REFUSED, _FORGOTTEN, now)
         _hear_agent(ext, delivery.minion, now, AT_ONCE)
+    elif word == "skipped" and delivery.unjudged:
+        _advance(ext, delivery, states.SKIPPED, states.UNTARGETED, now)
     elif word in _STATE_OF_ACK:
         _advance(ext, delivery, _STATE_OF_ACK[word], note["reason"] or word, now)
 
@@ -282,7 +289,12 @@ def _advance(
 
 
 def _expire(ext: Extension, delivery: Delivery, now: float) -> None:
-    if delivery.state in (states.WAITING, states.ACKNOWLEDGED):
+    """The agent has not run it, and never will."""
+    is_open = delivery.state in (states.WAITING, states.ACKNOWLEDGED)
+    if is_open and delivery.recalled:
+        ext.deliveries.move(delivery, states.CANCELLED, delivery.recalled, now)
+        announce(ext, "cancelled", delivery, reason=delivery.recalled, attempts=delivery.attempts)
+    elif is_open:
         ext.deliveries.move(delivery, states.EXPIRED, _EXPIRED_THERE, now)
         announce(ext, "expired", delivery, attempts=delivery.attempts)
     _hear_agent(ext, delivery.minion, now, AT_ONCE)
@@ -292,12 +304,7 @@ def _defer(ext: Extension, delivery: Delivery, reason: str, now: float) -> None:
     """The agent has not run it, and gives it back."""
     if delivery.state not in (states.WAITING, states.ACKNOWLEDGED):
         return
-    if delivery.recalled:
-        ext.deliveries.move(delivery, states.CANCELLED, delivery.recalled, now)
-        announce(ext, "cancelled", delivery, reason=delivery.recalled, attempts=delivery.attempts)
-        _hear_agent(ext, delivery.minion, now, AT_ONCE)
-        return
-    if now >= delivery.deadline:
+    if delivery.recalled or now >= delivery.deadline:
         _expire(ext, delivery, now)
         return
     ext.deliveries.move(delivery, states.WAITING, reason, now)

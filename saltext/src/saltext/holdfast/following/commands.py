@@ -11,10 +11,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .. import cluster
 from ..errors import InputError, one_line
 from ..extension import Extension
 from ..fields import Fields
-from ..orchestration import stopping
+from ..store.deliveries import Filter
+from ..store.states import UNTARGETED
 from . import start
 from .console import Console
 from .entry import SUCCEEDED, WORST_FIRST
@@ -66,7 +68,7 @@ def run(
 def abort(ext: Extension, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Report:
     jid, fields = _jid_and_fields(arguments, keywords)
     fields.finish()
-    return stopping.abort(ext, jid)
+    return cluster.run(ext, "abort", Filter(jid))
 
 
 def _own(keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,9 +99,9 @@ def _follow(tracker: Tracker, console: Console, timeout: float) -> Report:
 
 
 def _report(tracker: Tracker, comment: str) -> Report:
-    counts = Counter(entry.outcome for entry in tracker.entries.values())
+    entries = {m: e for m, e in tracker.with_jobs_ahead().items() if e.detail != UNTARGETED}
+    counts = Counter(entry.outcome for entry in entries.values())
     has_succeeded = set(counts) == {SUCCEEDED}
-    entries = tracker.with_jobs_ahead()
     ordered = sorted(entries.items(), key=lambda p: (WORST_FIRST.index(p[1].outcome), p[0]))
     return {
         "jid": tracker.jid,
