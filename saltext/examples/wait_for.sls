@@ -1,4 +1,3 @@
-#!jinja|yaml|holdfast
 migrate:
   holdfast.job_started:
     - name: cmd.run

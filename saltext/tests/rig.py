@@ -46,6 +46,22 @@ def sign(signer, kind, minion, subject, content, uid=None, now=None):
     return {"version": 1, "uid": uid, "time": now, "digest": digest, "sig": sig}
 
 
+class Rights:
+    """Each user may do anything, until it is among the `withdrawn`."""
+
+    def __init__(self):
+        self.withdrawn = []
+
+    def digest(self):
+        return str(self.withdrawn)
+
+    def grant(self, request, minions):
+        return {}
+
+    def objection(self, load, minions):
+        return "withdrawn" if load["user"] in self.withdrawn else None
+
+
 class Rig:
     def __init__(self, directory, section, peer):
         directory.mkdir()
@@ -58,6 +74,7 @@ class Rig:
         self.fired, self.sent, self.started, self.cached = [], [], [], {}
         self.marks, self.results, self.cache_error = {}, {}, None
         self.grains, self.has_workers = {}, True
+        self.rights = Rights()
         self.on_publish = lambda jid, request: None
         self.on_fire = lambda tag, data: None
         self.restart()
@@ -156,7 +173,7 @@ class Rig:
         self.recorder.job_returned(load, is_cached=not self.cache_error)
 
     def event(self, minion, tag, data, signer="", at=None, spooled_for=0):
-        load = {"id": minion, "tag": tag, "data": data}
+        load = {"cmd": "_minion_event", "id": minion, "tag": tag, "data": data}
         if signer is not None:
             load["holdfast"] = sign(signer or minion, "event", minion, tag, data)
             load["ts"] = load["holdfast"]["time"] + spooled_for

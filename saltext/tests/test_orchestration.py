@@ -6,6 +6,7 @@ import pytest
 from saltext.holdfast.engines import housekeeping
 from saltext.holdfast.engines.listener import to_event
 from saltext.holdfast.errors import InputError
+from saltext.holdfast.gate import SENDER
 from saltext.holdfast.orchestration import overview
 from saltext.holdfast.orchestration.events import event_received, minion_rebooted
 from saltext.holdfast.orchestration.jobs import job_returned, job_started
@@ -75,6 +76,31 @@ def test_one_minion_cannot_end_a_wait_on_another(rig, run):
     for part in ("Silent: a", "1 from other minions", "2 without the minion's", "is complete"):
         assert part in outcome.comment
     assert run(event_received, "app/up", minions=["a"], unsigned=True).result is True
+
+
+@pytest.mark.parametrize(
+    ("load", "by_default", "if_signed"),
+    [
+        ({"id": "a"}, True, True),  # the master's own
+        ({"cmd": "_minion_event", "id": "a"}, True, False),
+        ({SENDER: "a", "id": "a"}, True, False),
+        ({SENDER: "b", "id": "behind-a-syndic"}, True, False),
+        ({SENDER: "b", "id": "a"}, False, False),
+        ({"result": False, "retcode": 2}, True, False),  # made of a failed state's result
+    ],
+)
+def test_a_wait_for_anyone_checks_the_sender(rig, run, load, by_default, if_signed):
+    rig.listener.write([to_event("app/up", load, time.time())], time.time())
+    assert run(event_received, "app/up").result is by_default
+    assert run(event_received, "app/up", unsigned=False).result is if_signed
+    assert run(event_received, "app/up", unsigned=True).result is True
+
+
+def test_a_wait_for_anyone_takes_the_values_of_the_signed_event(rig, run):
+    rig.event("a", "app/up", {"v": "unsigned"}, signer=None)
+    rig.event("a", "app/up", {"v": "another's"}, signer="b")
+    rig.event("a", "app/up", {"v": "signed"})
+    assert run(event_received, "app/up", unsigned=False, comment_from="data:v").comment == "signed"
 
 
 def test_result_comment_and_changes_come_from_the_event(rig, run):
@@ -275,29 +301,47 @@ def test_a_run_whose_process_has_gone_is_reported_once_and_pruned(rig, run):
     assert rig.ext.runs.steps(run.jid) == []
 
 
+def with_waits(high):
+    return rewrite(high, lambda function, _: function == "http.wait_for_successful_query")
+
+
 def test_wait_for_becomes_a_wait_behind_the_states_other_requisites():
+    arguments = [{"watch": ["x"]}, {"onchanges": ["y"]}, {"wait_for": "app/up"}, "nop"]
     high = {
-        "build": {"cmd.run": [{"require_in": [{"test": "done"}]}]},
-        "done": {"test.nop": [{"watch": ["x"]}, {"onchanges": ["y"]}, {"wait_for": "app/up"}]},
+        "build": {"cmd": [{"require_in": [{"test": "done"}]}, "run"]},
+        "fetch": {"cmd": [{"require_in": [{"sls": "last"}]}, "run"]},
+        "done": {"test": arguments, "__sls__": "last"},
     }
-    rewritten = rewrite(high)
-    assert list(rewritten) == ["build", "done-wait-1", "done"]
+    rewritten = with_waits(high)
+    assert list(rewritten) == ["build", "fetch", "done-wait-1", "done"]
     assert rewritten["done-wait-1"] == {
-        "holdfast.event_received": [
-            {"require": [{"cmd": "build"}, "x"]},
+        "holdfast": [
+            {"require": [{"cmd": "build"}, {"cmd": "fetch"}, "x"]},
             {"onchanges": ["y"]},
             {"name": "app/up"},
-        ]
+            "event_received",
+        ],
+        "__sls__": "last",
     }
-    assert rewritten["done"]["test.nop"][2:] == [{"require": [{"id": "done-wait-1"}]}]
+    assert rewritten["done"]["test"][2:] == ["nop", {"require": [{"id": "done-wait-1"}]}]
     for bad in ([], [7], [{"tag": "x"}]):
         with pytest.raises(InputError, match=r"state 's'.*wait_for"):
-            rewrite({"s": {"test.nop": [{"wait_for": bad}]}})
+            with_waits({"s": {"test": [{"wait_for": bad}, "nop"]}})
+    with pytest.raises(InputError, match="under 'names'"):
+        with_waits({"s": {"test": [{"names": ["x", {"y": [{"wait_for": "app/up"}]}]}, "nop"]}})
+
+
+def test_a_states_own_wait_for_is_left_to_it_and_an_excluded_state_waits_for_nothing():
+    high = {
+        "query": {"http": [{"wait_for": "60"}, "wait_for_successful_query"]},
+        "runner": {"salt": [{"wait_for": 60}, "runner"]},
+        "out": {"test": [{"wait_for": "app/up"}, "nop"]},
+        "__exclude__": [{"id": "out"}],
+    }
+    assert with_waits(high) is high
 
 
 @pytest.mark.parametrize(("requisite", "is_parallel"), [("require", True), ("onchanges", False)])
 def test_a_wait_for_is_parallel_only_where_salt_would_still_wait_for_it(requisite, is_parallel):
-    high = {"s": {"test.nop": [{requisite: ["x"]}, {"parallel": True}, {"wait_for": "app/up"}]}}
-    assert (
-        {"parallel": True} in rewrite(high)["s-wait-1"]["holdfast.event_received"]
-    ) is is_parallel
+    high = {"s": {"test": [{requisite: ["x"]}, {"parallel": True}, {"wait_for": "app/up"}, "nop"]}}
+    assert ({"parallel": True} in with_waits(high)["s-wait-1"]["holdfast"]) is is_parallel

@@ -15,13 +15,14 @@ _POSTGRES_PORT = 5432
 
 
 def extension_path() -> list[Path]:
-    """The sources, and the entry point that installing them would add. Salt stays untouched."""
+    """The sources, and the entry points that installing them would add. Salt stays untouched."""
     metadata = run_directory() / f"extension-{os.getpid()}/saltext_holdfast-0.dist-info"
     if not metadata.exists():
         metadata.mkdir(parents=True)
         (metadata / "METADATA").write_text("Name: saltext.holdfast\nVersion: 0\n")
         (metadata / "entry_points.txt").write_text(
             "[salt.loader]\nholdfast = saltext.holdfast.loader\n"
+            "wait_for = saltext.holdfast.loader:add_wait_for\n"
         )
     return [REPOSITORY / "saltext/src", metadata.parent]
 

@@ -8,6 +8,7 @@ import pytest
 
 from netns_tests.harness import REPOSITORY, wait_until
 
+from .orchestrating import orchestrate, sls
 from .support import (
     connected_agent,
     departed_agent,
@@ -43,6 +44,8 @@ def test_an_installed_copy_delivers_a_job(lab, tmp_path, source):
     start_agent(master, agent)
     assert master.wait_return(jid, agent)["return"] == "installed"
     assert master.runner("holdfast.status")["problems"] == []
+    waiting = {"test.nop": {"wait_for": [{"event": "never/sent", "timeout": 0}]}}
+    assert "Timed out" in orchestrate(master, sls({"s": waiting}))["s-wait-1"]["comment"]
 
 
 @pytest.mark.long
@@ -65,3 +68,4 @@ def test_a_missing_library_costs_the_master_nothing(lab, tmp_path):
     jid = master.publish(agent, "test.echo", "cached")
     master.log.wait("holdfast cannot load")
     assert wait_until(lambda: master.cached_returns(jid))[agent.id]["return"] == "cached"
+    assert orchestrate(master, sls({"plain": {"test.nop": {}}}))["plain"]["result"] is True

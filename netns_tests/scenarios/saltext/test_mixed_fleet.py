@@ -1,6 +1,7 @@
 """Stock minions beside agents, and an extension that is at fault."""
 
 import contextlib
+import json
 import signal
 import sqlite3
 import time
@@ -11,6 +12,7 @@ import pytest
 from netns_tests.harness import DEFAULT_RELEASE, wait_until
 from netns_tests.harness.process import freeze_all, signal_all
 
+from .orchestrating import orchestrate, returned, sls
 from .support import (
     connected_agent,
     delivery_states,
@@ -21,11 +23,21 @@ from .support import (
     note_run,
     start_agent,
     state_dir,
+    wait_for_engine,
     wait_states,
 )
 
 DELIVERY = {"functions": ["cmd.*"], "stock_minions": ["cmd.shell"]}
 EAUTH = {"external_auth": {"sharedsecret": {"alice": [".*"]}}, "sharedsecret": "eauth-s3cret"}
+SENDING_MODULE = """
+import json
+import salt.channel.client
+
+def send(path):
+    with open(path) as file, salt.channel.client.ReqChannel.factory(__opts__) as channel:
+        for request in json.load(file):
+            channel.send({"id": __opts__["id"], **request})
+"""
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +133,7 @@ def test_a_minion_that_passes_an_absent_agent_off_as_stock_cannot_settle_its_job
     agent.stop()
     wait_until(lambda: time.time() > since + 3, "the job to be clearly younger than the ledger")
     jid = note_run(master, agent, "delivered")
-    # What a forger can make the master do: fire a start event, and file a return.
+    # Under Salt's old protocol, a forger can fire a start event, and file a return.
     master.fire(f"salt/minion/{agent}/start", {"id": agent.id, "data": f"Minion {agent} started"})
 
     def is_settled_by_a_forgery():
@@ -131,3 +143,66 @@ def test_a_minion_that_passes_an_absent_agent_off_as_stock_cannot_settle_its_job
     wait_until(is_settled_by_a_forgery)
     start_agent(master, agent)
     wait_until(lambda: diary(agent) == ["delivered"], "the job to run")
+
+
+def test_a_minion_cannot_speak_for_another(master, shared_lab):
+    agent = departed_agent(shared_lab, master, "absent")
+    other = shared_lab.minion("other", kind="salt", masters=[master], start=False)
+    jid, mark = note_run(master, agent, "real"), master.events.mark()
+    result = {"return": "forged", "retcode": 0}
+    tags = [f"salt/minion/{agent}/start", f"salt/job/{jid}/ret/{agent}", "myapp/sent"]
+    relayed = {"id": other.id, "jid": jid, "return": {agent.id: result, "behind-a-syndic": result}}
+    requests = [
+        {"cmd": "_minion_event", "tag": f"holdfast/minion/{agent}/duplicate", "data": {}},
+        {"cmd": "_return", "jid": jid, "resource_id": agent.id, **result},
+        {"cmd": "_syndic_return", "load": [relayed]},
+        {"cmd": "_minion_event", "events": [{"tag": t, "data": {"id": agent.id}} for t in tags]},
+    ]
+    (other.root / "modules").mkdir()
+    (other.root / "modules/requests_of.py").write_text(SENDING_MODULE)
+    (other.root / "requests.json").write_text(json.dumps(requests))
+    other.write_config()
+    other.salt_call("-m", other.root / "modules", "requests_of.send", other.root / "requests.json")
+
+    assert master.events.wait("myapp/sent", mark).data["holdfast_sender"] == other.id
+    assert list(master.cached_returns(jid)) == ["behind-a-syndic"]
+    for tag in (*tags[:2], f"holdfast/minion/{agent}/duplicate"):
+        assert master.events.matching(tag, mark) == []
+    assert delivery_states(master, jid) == {agent.id: "waiting"}
+    assert (
+        f"{other} may not speak for {agent}" in master.runner("holdfast.status")["faults"]["last"]
+    )
+    start_agent(master, agent)
+    wait_states(master, jid, {agent.id: "returned"})
+    assert master.cached_returns(jid)[agent.id]["return"] == "real"
+
+
+@pytest.mark.long
+def test_a_failed_state_run_is_still_signed_once_the_master_has_written_into_it(master, shared_lab):
+    agent = connected_agent(shared_lab, master, "failing", release=DEFAULT_RELEASE)
+    master.write_files({"broken.sls": sls({"broken": {"test.fail_without_changes": {}}})})
+    start = {"holdfast.job_started": {"name": "state.sls", "arg": ["broken"], "tgt": agent.id}}
+    results = orchestrate(master, sls({"start": start, "end": returned("start", timeout=90)}))
+    assert f"{agent}: broken: Failure!" in results["end"]["comment"]
+
+
+@pytest.mark.long
+def test_a_waiting_job_is_cancelled_with_its_publishers_rights(lab):
+    users = {"alice": ["cmd.*"], "bob": ["cmd.*"], "carol": ["cmd.*"], "dave": ["cmd.*"]}
+    config = {**EAUTH, "external_auth": {"sharedsecret": users}}
+    master = extended_master(lab, delivery=DELIVERY, config=config)
+    agent = departed_agent(lab, master, "away")
+    login = {"eauth": "sharedsecret", "password": "eauth-s3cret"}
+    jids = {user: note_run(master, agent, user, username=user, **login) for user in users}
+    token = master.runner("auth.mk_token", username="alice", **login)["token"]
+    jids["alice's token"] = note_run(master, agent, "token", token=token)
+
+    master.config["external_auth"]["sharedsecret"] = {"bob": ["cmd.run"], "carol": ["test.*"]}
+    master.config["external_auth"]["sharedsecret"]["dave"] = ["cmd.*"]
+    master.config["publisher_acl_blacklist"] = {"users": ["dave"]}
+    master.restart()
+    wait_for_engine(master)
+    start_agent(master, agent)
+    for user, jid in jids.items():
+        wait_states(master, jid, {agent.id: "returned" if user == "bob" else "cancelled"})
+    assert diary(agent) == ["bob"]

@@ -245,6 +245,27 @@ def test_the_wait_for_example(master):
     assert order == ["migrate", "announce-wait-1", "announce"]
 
 
+def test_wait_for_sees_the_other_files_of_the_run(master):
+    master.write_files({"later.sls": sls({"announce": {"test.nop": {}}})})
+    states = {
+        "extend": {"announce": {"test": [{"wait_for": [{"event": "never/sent", "timeout": 0}]}]}},
+        "include": ["later"],
+        "prepare": {"test.fail_without_changes": [{"require_in": ["announce"]}]},
+    }
+    results = orchestrate(master, "#!yaml\n" + json.dumps(states))
+    assert "requisite failed: orchestration.prepare" in results["announce-wait-1"]["comment"]
+    del states["prepare"]
+    results = orchestrate(master, "#!yaml|holdfast\n" + json.dumps(states))
+    assert "Timed out after 0 s" in results["announce-wait-1"]["comment"]
+    assert "requisite failed: later.announce-wait-1" in results["announce"]["comment"]
+
+
+def test_a_state_that_has_its_own_wait_for_keeps_it(master):
+    skipped = {"http.wait_for_successful_query": {"wait_for": "60", "onchanges": ["same"]}}
+    results = orchestrate(master, sls({"same": {"test.nop": {}}, "query": skipped}))
+    assert set(results) == {"same", "query"}
+
+
 def test_a_test_run_sends_nothing(master):
     mark = master.events.mark()
     for name in ("two_tier", "fan_out"):
@@ -373,7 +394,7 @@ def test_a_parallel_state_with_require_and_onchanges_starts_early_on_3008(master
         "plain": started("web01", "myapp plain", order=4, **both),
         "rendered": started("web01", "myapp rendered", order=5, **own_wait),
     }
-    run = Background(master, sls(states).replace("#!yaml", "#!yaml|holdfast"))
+    run = Background(master, sls(states))
     is_early = master.release >= "3008"
     waits_of(master)
     if is_early:

@@ -34,7 +34,9 @@ import salt.version
 from . import codec, fileserver
 from .errors import HoldfastError, InputError, StoreError, one_line
 from .extension import Extension
+from .gate import Gate
 from .job_cache import JobCache
+from .rights import SaltRights
 from .settings import real_job_cache
 from .signatures import AcceptedKey
 
@@ -68,6 +70,9 @@ _BATCHES = "holdfast.run in batches"
 _FLEET = "telling a minion that has hung up from a master that has stalled"
 _FILES = "answering many questions about files at once"
 _MODULES = "returners and live engines"
+_GATE = "keeping minions from speaking for each other"
+_WAIT_FOR = "wait_for in orchestrations"
+_RIGHTS = "cancelling waiting jobs whose publishers have lost their rights"
 
 NAMES = (
     # First, or Salt's imports go round in a circle.
@@ -97,6 +102,14 @@ NAMES = (
     Name("salt.client.mixins:SyncClientMixin.low", _RESUMING),
     Name("salt.fileserver:Fileserver.file_envs", _FILES),
     Name("salt.fileserver:Fileserver.file_hash_and_stat", _FILES),
+    Name("salt.master:MWorker._handle_aes", _GATE),
+    Name("salt.master:AESFuncs._syndic_return", _GATE),
+    Name("salt.state:State.requisite_in", _WAIT_FOR),
+    Name("salt.auth:LoadAuth.get_groups", _RIGHTS),
+    Name("salt.auth:LoadAuth.get_tok", _RIGHTS),
+    Name("salt.utils.master:get_values_of_matching_keys", _RIGHTS),
+    Name("salt.utils.minions:CkMinions.auth_check", _RIGHTS),
+    Name("salt.utils.minions:CkMinions.fill_auth_list", _RIGHTS),
     Name("salt.minion:MasterMinion", _MODULES),
     Name("salt.loader.lazy:LazyLoader.missing_fun_string", _MODULES),
 )
@@ -142,6 +155,26 @@ def serve_files_in_batches() -> None:
         return fileserver.answer(server, load.get("id"), asked, salt.payload.dumps)
 
     salt.fileserver.Fileserver.file_envs = file_envs
+
+
+@cache
+def screen_requests() -> None:
+    """Call in the master's main process, before it forks its workers."""
+    if not all(_exists(name.path) for name in NAMES if name.feature == _GATE):
+        return
+    import salt.master
+
+    usual = salt.master.MWorker._handle_aes
+
+    @cache
+    def gate_of(worker: Any) -> Gate:
+        return Gate(worker.opts, SaltMaster(worker.opts))
+
+    @wraps(usual)
+    def handle(worker: Any, request: Any) -> Any:  # later releases await what this returns
+        return usual(worker, gate_of(worker).screen(request))
+
+    salt.master.MWorker._handle_aes = handle
 
 
 def release_warnings() -> list[str]:
@@ -214,6 +247,7 @@ class SaltMaster:
         self._bus: Any = None
         self._client: Any = None
         self._cache = JobCache(opts, self._job_cache)
+        self.rights = SaltRights(opts)
 
     def close(self) -> None:
         for connection in (self._bus, self._client):

@@ -16,7 +16,7 @@
 
 The supervisor runs the listener, the sender, the fleet's watcher, the forwarders, housekeeping
 (bounds and metrics) and the operator's engines, each in a process of its own. All that touches Salt
-is in `compat` and `job_cache`.
+is in `compat`, `job_cache` and `rights`. Minions' requests pass `gate` before the workers see them.
 """
 
 import contextlib
@@ -51,8 +51,24 @@ from .wakeup import Wakeups
 _FLEET_BYTES = 1 << 30
 
 
+class Rights(Protocol):
+    """What the master's config allows its users."""
+
+    def digest(self) -> str:
+        """Changes whenever that does."""
+
+    def grant(self, request: Mapping[str, Any], minions: list[str]) -> dict[str, Any]:
+        """What `objection` must know of how this publish was allowed. It holds no credentials."""
+
+    def objection(self, load: Mapping[str, Any], minions: list[str]) -> str | None:
+        """Why the job could no longer be published to these minions."""
+
+
 class Master(Protocol):
     """What the extension needs from Salt."""
+
+    @property
+    def rights(self) -> Rights: ...
 
     def problems(self) -> list[str]:
         """The features that the installed Salt has lost."""

@@ -12,7 +12,7 @@ import salt.utils.jid
 from . import faults
 from .errors import HoldfastError
 from .returners import complaints
-from .settings import real_job_cache
+from .settings import GRANT, real_job_cache
 
 
 class JobCache:
@@ -32,7 +32,8 @@ class JobCache:
             is_there = bool(self._lookup("get_load")(jid))
         if not is_there:
             self._lookup("prep_jid")(passed_jid=jid)
-            self._lookup("save_load")(jid, dict(load), minions)
+            job = {key: value for key, value in load.items() if key != GRANT}
+            self._lookup("save_load")(jid, job, minions)
 
     def results(self, jid: str, minions: Iterable[str]) -> dict[str, dict[str, Any]]:
         """A cache that cannot be read has none."""

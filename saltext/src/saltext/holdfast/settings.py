@@ -15,6 +15,7 @@ DAY = 86400
 LONGEST_TTL = 13 * DAY
 MAX_DESTINATIONS = 32
 MARK = "holdfast_delivery"  # the key in a publish's metadata that tells agents how the job waits
+GRANT = "holdfast_grant"  # in a waiting job's load: how its publisher was allowed to
 DEFAULT_STATE_DIR = "var/lib/holdfast-master"  # under Salt's root_dir
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 NAME_RULE = "must be 1 to 64 letters, digits, '_', '.' or '-'"

@@ -1,7 +1,7 @@
 """Checks the `holdfast` field that an agent adds to its events and returns.
 
-Nothing else proves a sender: any accepted minion can put any envelope on the master's bus, and can
-file a return under any id.
+An event on the bus does not show who sent it. `gate` keeps out what is sent under another's id, but
+only where the master's protocol proves a sender.
 """
 
 import base64
@@ -20,6 +20,7 @@ from . import codec
 _VERSION = 1
 # By name, since only recent releases of cryptography have ML-DSA.
 _SELF_HASHING = {"Ed25519PublicKey", "MLDSA44PublicKey", "MLDSA65PublicKey", "MLDSA87PublicKey"}
+_ADDED_TO_STATES = frozenset({"retcode", "jid", "id", "success", "return", "fun", "user", "_stamp"})
 _MAX_FIELD = 8192  # holds the longest signature, which is ML-DSA-87's
 
 
@@ -69,8 +70,22 @@ def is_signed_event(key: AcceptedKey | None, tag: str, load: Mapping[str, Any]) 
 
 
 def is_signed_return(key: AcceptedKey | None, load: Mapping[str, Any]) -> bool:
-    content = [load.get("return"), load.get("retcode"), load.get("success")]
-    return _is_signed(key, load, "return", str(load.get("jid")), content)
+    def covers(result: object) -> bool:
+        content = [result, load.get("retcode"), load.get("success")]
+        return _is_signed(key, load, "return", str(load.get("jid")), content)
+
+    result = load.get("return")
+    return covers(result) or (bool(load.get("retcode")) and covers(_as_sent(result)))
+
+
+def _as_sent(result: object) -> object:
+    """The master writes into the states of a failed `state.sls` before its job cache gets them."""
+    if not isinstance(result, Mapping) or not all(isinstance(s, Mapping) for s in result.values()):
+        return result
+    return {
+        name: {key: value for key, value in state.items() if key not in _ADDED_TO_STATES}
+        for name, state in result.items()
+    }
 
 
 def _is_signed(

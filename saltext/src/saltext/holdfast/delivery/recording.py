@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from .. import signatures, wakeup
 from ..errors import InputError, SealError, StoreError, one_line
 from ..extension import Extension
+from ..settings import GRANT
 from ..store import states
 from ..store.deliveries import functions_of
 from ..store.records import PUBLISH, RETURN, Route
@@ -22,7 +23,7 @@ from .verdict import result_of
 JOB_KEYS = ("fun", "arg", "tgt", "tgt_type", "ret", "user")
 # Returners let the first two override their connection settings, so with them a minion could have
 # the master's password sent to a server of its choice. The others are credentials.
-_NOT_FOR_RETURNERS = frozenset({"ret_config", "ret_kwargs", "tok", "nonce", "sig"})
+_NOT_FOR_RETURNERS = frozenset({"ret_config", "ret_kwargs", "tok", "nonce", "sig", GRANT})
 _REPLAY_FILES = 200
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..fields import Fields
-from ..settings import Settings, matches_any
+from ..settings import GRANT, Settings, matches_any
 from ..store.deliveries import functions_of
 
 # Questions about the present moment. Salt's CLI copies a job's metadata onto its find_job calls, so
@@ -75,7 +75,7 @@ def replaces(load: dict[str, Any], earlier: dict[str, Any]) -> bool:
 
 
 def _work(load: dict[str, Any]) -> object:
-    work = {key: value for key, value in load.items() if key not in _ADDRESSING}
+    work = {key: value for key, value in load.items() if key not in {*_ADDRESSING, GRANT}}
     metadata = work.pop("metadata", None) or {}
     if isinstance(metadata, Mapping):
         metadata = {key: value for key, value in metadata.items() if key != "holdfast"}

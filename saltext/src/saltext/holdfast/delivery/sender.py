@@ -13,12 +13,12 @@ from typing import Any
 from .. import wakeup
 from ..errors import HoldfastError, InputError, SealError, StoreError
 from ..extension import Extension
-from ..settings import matches_any
+from ..settings import GRANT, matches_any
 from ..store import states
 from ..store.deliveries import Delivery, Job
 from ..store.lines import OVERRUN_SECONDS
 from ..store.minions import MAX_TRIES, Minion
-from . import intake, order, selection
+from . import intake, order, selection, withdrawal
 
 log = logging.getLogger(__name__)
 
@@ -97,6 +97,7 @@ class Sender:
         now = time.time() if now is None else now
         if not self._has_started:
             ext.deliveries.check_key()
+            withdrawal.cancel_forbidden(ext)
             with ext.deliveries.db.transaction():
                 ext.minions.retry_abandoned(ext.id, now)
             self._has_started, self._started = True, now
@@ -269,6 +270,7 @@ def redelivery(job: Job, minions: list[str], is_stock: bool, now: float) -> dict
         "now": now,
     }
     load = {**job.load, "tgt": minions, "tgt_type": "list", "holdfast": original}
+    load.pop(GRANT, None)
     if not is_stock:
         # salt-minion ignores a job without this key. It may have replaced the agent a moment ago.
         original["fun"] = load.pop("fun")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .. import signatures, times
+from .. import gate, signatures, times
 from ..delivery.verdict import has_succeeded
 from ..engines.listener import MAX_TAG_CHARACTERS, any_of, origin_time
 from ..errors import InputError, one_line
@@ -76,8 +76,9 @@ class Scan:
     """Reads the journal onwards from a time, and keeps count of the near misses."""
 
     def __init__(
-        self, ext: Extension, pattern: Pattern, since: float, accept_unsigned: bool
+        self, ext: Extension, pattern: Pattern, since: float, accept_unsigned: bool | None
     ) -> None:
+        """With None, an event that may come from anyone needs only to be true about its sender."""
         self._ext = ext
         self._pattern = pattern
         self._tags = any_of([pattern.tag])
@@ -112,8 +113,16 @@ class Scan:
             found = at_path(event.load, path)
             if found != wanted or isinstance(found, bool) != isinstance(wanted, bool):
                 return f"with another value at {path}"
-        if minion == _ANYONE or self._accept_unsigned:
+        if self._accept_unsigned:
             return None
+        if minion == _ANYONE:
+            if not gate.is_from_a_minion(event.tag, event.load):
+                return None
+            minion = str(event.load.get("id"))
+            if self._accept_unsigned is None:
+                is_own = event.load.get(gate.SENDER, minion) == minion
+                if is_own or self._ext.master.accepted_key(minion) is None:
+                    return None
         key = self._ext.master.accepted_key(minion)
         if event.tag == f"salt/job/{event.load.get('jid')}/ret/{minion}":
             return None if signatures.is_signed_return(key, event.load) else _UNSIGNED
@@ -153,7 +162,7 @@ def _read_scope(context: Context, fields: Fields) -> _Scope:
 def event_received(context: Context, fields: Fields) -> Outcome:
     pattern, scope = read_pattern(context.ext, fields), _read_scope(context, fields)
     need, timeout = fields.share("need", "all", 1), timeout_of(fields)
-    unsigned = fields.flag("unsigned")
+    unsigned = fields.flag("unsigned") if fields.has("unsigned") else None
     fields.finish()
     planned = Outcome(None, f"Would wait up to {timeout:g} s for {pattern.tag}")
     if scope.idle_step:

@@ -17,6 +17,7 @@ from ..delivery.recording import Record
 from ..errors import HoldfastError, StoreError
 from ..extension import Extension, Master
 from ..orchestration import owner
+from ..settings import GRANT
 from ..store.deliveries import functions_of
 
 _PATIENCE_SECONDS = 1.0
@@ -86,6 +87,10 @@ class Recorder:
         ttl = selection.lifetime(load, asked, ext.settings)
         if not (ttl or asked.orchestration or ext.settings.destinations):
             return None
+        if ttl:
+            with self._guard("note a publisher's rights"):
+                grant = ext.master.rights.grant(request, minions)
+                load[GRANT] = {"master": ext.settings.master_name, **grant}
         record = recording.of_publish(ext, load, minions, asked, ttl, time.time())
         if ttl:
             return self._queue(ext, record)

@@ -23,6 +23,7 @@ def __virtual__() -> bool | tuple[bool, str]:
         return False, "it runs on a master"
     # The master loads its engines before it starts its workers, and nothing else of ours so early.
     compat.serve_files_in_batches()
+    compat.screen_requests()
     return True
 
 

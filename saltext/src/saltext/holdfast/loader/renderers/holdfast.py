@@ -1,19 +1,16 @@
-"""Adds the requisite ``wait_for`` to a file that starts with ``#!jinja|yaml|holdfast``."""
+"""With ``#!jinja|yaml|holdfast``, a file fails where its ``wait_for`` would be ignored."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from salt.exceptions import SaltRenderError
 
-from saltext.holdfast.errors import InputError
-from saltext.holdfast.orchestration.rewrite import rewrite
+from saltext.holdfast import loader
 
 
 def render(data: Any, saltenv: str = "base", sls: str = "", **_: Any) -> Any:
-    """Rewrite each ``wait_for`` into a wait state and a ``require``."""
-    if not isinstance(data, Mapping):
+    """Leave the data as it is: the waits are made once all files of the run are known."""
+    if not loader.has_wait_for:
+        raise SaltRenderError(f"{saltenv}:{sls}: 'wait_for' does not work: see holdfast.status")
+    if not isinstance(data, dict):
         raise SaltRenderError("the holdfast renderer comes last, as in #!jinja|yaml|holdfast")
-    try:
-        return rewrite(data)
-    except InputError as error:
-        raise SaltRenderError(f"{saltenv}:{sls}: {error}") from None
+    return data
