@@ -169,7 +169,9 @@ def test_a_minion_cannot_settle_anothers_delivery(master, agent, shared_lab):
     jid = note_run(master, agent, "mine")
     tag = f"salt/job/{jid}/ack/{agent}"
     other.holdfast("event", tag, f'{{"jid": "{jid}", "id": "{agent}", "state": "finished"}}')
-    assert master.events.wait(tag).data["id"] == other.id
+    refusal = f"{other} may not speak for {agent}"
+    wait_until(lambda: refusal in str(master.runner("holdfast.status")["faults"]), "the refusal")
+    assert master.events.matching(tag) == []
     start_agent(master, agent)
     assert master.wait_return(jid, agent)["return"] == "mine"
 
