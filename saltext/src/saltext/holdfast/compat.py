@@ -33,6 +33,7 @@ from . import codec, targets
 from .errors import HoldfastError, InputError, StoreError, one_line
 from .extension import Extension
 from .job_cache import JobCache
+from .rights import SaltRights
 from .settings import real_job_cache
 from .signatures import AcceptedKey
 
@@ -68,6 +69,9 @@ FILES = "answering many questions about files at once"
 COUNT = "telling minions behind a broker, or on WebSocket, that they miss jobs"
 GRAINS = "keeping the cached grains of a minion that has no Python"
 _MODULES = "returners and live engines"
+GATE = "keeping minions from speaking for each other"
+_WAIT_FOR = "wait_for in orchestrations"
+_RIGHTS = "cancelling waiting jobs whose publishers have lost their rights"
 
 NAMES = (
     # First, or Salt's imports go round in a circle.
@@ -100,6 +104,14 @@ NAMES = (
     Name("salt.master:SMaster.secrets", COUNT),
     Name("salt.master:'[\"serial\"].value += 1'", COUNT),
     Name("salt.master:AESFuncs.run_func", GRAINS),
+    Name("salt.master:MWorker._handle_aes", GATE),
+    Name("salt.master:AESFuncs._syndic_return", GATE),
+    Name("salt.state:State.requisite_in", _WAIT_FOR),
+    Name("salt.auth:LoadAuth.get_groups", _RIGHTS),
+    Name("salt.auth:LoadAuth.get_tok", _RIGHTS),
+    Name("salt.utils.master:get_values_of_matching_keys", _RIGHTS),
+    Name("salt.utils.minions:CkMinions.auth_check", _RIGHTS),
+    Name("salt.utils.minions:CkMinions.fill_auth_list", _RIGHTS),
     Name("salt.minion:MasterMinion", _MODULES),
     Name("salt.loader.lazy:LazyLoader.missing_fun_string", _MODULES),
 )
@@ -217,6 +229,7 @@ class SaltMaster:
         self._bus: Any = None
         self._client: Any = None
         self._cache = JobCache(opts, self._job_cache)
+        self.rights = SaltRights(opts)
 
     def close(self) -> None:
         for connection in (self._bus, self._client):

@@ -1,4 +1,4 @@
-"""What the master's workers answer beyond Salt's own requests. It rides on those."""
+"""What the extension adds to the master's workers: more answers, and a check of each sender."""
 
 import logging
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ import salt.utils.verify
 
 from . import compat, fileserver
 from .errors import StoreError
+from .gate import Gate
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,24 @@ def extend() -> None:
         _extend_file_envs(can_count=compat.has_names_for(compat.COUNT))
     if compat.has_names_for(compat.GRAINS):
         _extend_pillar()
+    if compat.has_names_for(compat.GATE):
+        _screen_requests()
+
+
+def _screen_requests() -> None:
+    import salt.master
+
+    usual = salt.master.MWorker._handle_aes
+
+    @cache
+    def gate_of(worker: Any) -> Gate:
+        return Gate(worker.opts, compat.SaltMaster(worker.opts))
+
+    @wraps(usual)
+    def handle(worker: Any, request: Any) -> Any:  # later releases await what this returns
+        return usual(worker, gate_of(worker).screen(request))
+
+    salt.master.MWorker._handle_aes = handle
 
 
 def _extend_file_envs(*, can_count: bool) -> None:
