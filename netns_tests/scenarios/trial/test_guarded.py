@@ -27,14 +27,14 @@ def minion(started):
     return started
 
 
-def publish(master, minion, rules, *, load=None, hang=False, test=False, **guard):
+def publish(master, minion, rules, *, load=None, hang=False, test=False, last="true", **guard):
     arguments = {"files": [RULES], "undo": LOAD, **guard}
     states = {
         "guard": {"holdfast.guarded": [{key: value} for key, value in arguments.items()]},
         "rules": {"file.managed": [{"name": RULES}, {"contents": rules}]},
         "load": {"cmd.wait": [{"name": LOAD}, {load or "watch": [{"file": "rules"}]}]},
         "hang": {"module.run": [{"test.sleep": [{"length": 1000 if hang else 0}]}]},
-        "last": {"cmd.run": [{"name": "touch /run/last"}]},
+        "last": {"cmd.run": [{"name": f"touch /run/last; {last}"}]},
     }
     master.write_files({"firewall.sls": "#!yaml\n" + yaml.safe_dump(states, sort_keys=False)})
     return master.publish(minion, "state.apply", "firewall", kwarg={"test": test})
@@ -87,6 +87,22 @@ def test_a_run_that_cuts_off_and_hangs_is_stopped_undone_and_fails(master, minio
     assert states["last"]["comment"].startswith("Not run: ")
     assert not minion.host.path("/run/last").exists()
     assert_put_back(minion)
+
+
+@pytest.mark.parametrize("load", ["watch", pytest.param("listen", marks=pytest.mark.long)])
+def test_a_file_that_cannot_be_loaded_is_put_back(master, minion, load):
+    code, states = outcome(master, minion, publish(master, minion, "nonsense", load=load))
+    assert (code, states["rules"]["result"]) == (2, True)
+    assert states["guard"]["comment"] == "Undone: the state load failed"
+    assert_put_back(minion)
+
+
+@pytest.mark.long
+def test_a_failure_that_is_no_part_of_the_change_undoes_nothing(master, minion):
+    jid = publish(master, minion, wall("tcp dport 23"), last="false")
+    code, states = outcome(master, minion, jid)
+    assert (code, states["last"]["result"], states["guard"]["result"]) == (2, False, True)
+    assert is_walled(minion)
 
 
 @pytest.mark.long

@@ -77,9 +77,9 @@ class Guard:
         if trial["state"] != "changing":
             raise GuardError(trial["comment"])
 
-    def finish(self) -> tuple[bool, str]:
-        """Wait for the verdict: whether the change stays, and in words."""
-        ending = {"id": self.id, "began": True, "failure": ""}
+    def finish(self, failure: str) -> tuple[bool, str]:
+        """Wait for the verdict: whether the change stays, and in words. A `failure` undoes it."""
+        ending = {"id": self.id, "began": True, "failure": failure}
         try:
             patience = (self.timeout or 0) + _WAIT_FOR_WATCHER_SECONDS
             trial = self._ask_watcher("finish", ending, patience)

@@ -15,8 +15,9 @@ from typing import Any
 
 import salt.state
 
-from holdfast_worker import compat
+from holdfast_worker import compat, guarded_states
 from holdfast_worker.guard import STOP_SIGNAL, Guard, GuardError
+from holdfast_worker.progress import private_ids, public_id
 
 _UNDONE = "the guarded change is undone"
 
@@ -55,7 +56,7 @@ class GuardedRun:
     def guard(self, low: Mapping[str, Any], guard: Guard) -> None:
         if threading.current_thread() is not threading.main_thread():
             raise GuardError("it cannot run in a thread")
-        key = "_|-".join(str(low[part]) for part in ("state", "__id__", "name", "fun"))
+        key = guarded_states.key_of(low)
         if key in self._guards:
             return
         # For good: the signal may come late, and would else end the process.
@@ -85,7 +86,9 @@ class GuardedRun:
         results = self._listen(chunks, running)
         _runs.remove(self)
         for key, guard in reversed(self._guards.items()):
-            kept, comment = guard.finish()
+            failed = guarded_states.first_failure(key, guard.files, list(chunks), results)
+            name = (public_id({**failed}, private_ids(chunks)) or "that makes it") if failed else ""
+            kept, comment = guard.finish(name and f"the state {name} failed")
             results.setdefault(key, {"changes": {}, "__run_num__": len(results)})
             results[key].update(result=kept, comment=comment)
         del self.state.call, self.state.call_listen
