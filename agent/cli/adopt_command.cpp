@@ -19,6 +19,8 @@ int run_adopt(const Arguments& arguments) {
   if (!timeout || *timeout < 1 || *timeout > 3600) {
     return report_failure(arguments, "--timeout takes whole seconds, 1 to 3600", kExitUsage);
   }
+  if (arguments.has("force") && !arguments.has("revert"))
+    return report_failure(arguments, "--force goes with --revert", kExitUsage);
   Value steps = Value::list();
   const auto tell = [&](const std::string& step) {
     steps.push(step);
@@ -29,6 +31,7 @@ int run_adopt(const Arguments& arguments) {
                   .config_dir_was_named = named_directory(arguments).has_value(),
                   .revert = arguments.has("revert"),
                   .dry_run = arguments.has("dry-run"),
+                  .force = arguments.has("force"),
                   .from_job = arguments.has("from-job"),
                   .watch = arguments.has("watch"),
                   .timeout = std::chrono::seconds(*timeout)},
@@ -53,14 +56,16 @@ Command adopt_command() {
   return {
       .name = "adopt",
       .summary = "Switch this machine from salt-minion, and back by itself if no master answers",
-      .parameters = {{Kind::kSwitch, "dry-run", "Check, and say what would be done"},
-                     {Kind::kSwitch, "revert", "Switch back to salt-minion"},
-                     {Kind::kValue, "timeout", "How long to wait for the round trip (60)",
-                      "SECONDS"},
-                     {Kind::kSwitch, "from-job",
-                      "Set by adopt itself, in the unit that carries on after a Salt job"},
-                     {Kind::kSwitch, "watch",
-                      "Set by adopt itself, in the unit that waits for the first publish"}},
+      .parameters =
+          {{Kind::kSwitch, "dry-run", "Check, and say what would be done"},
+           {Kind::kSwitch, "revert", "Switch back to salt-minion"},
+           {Kind::kSwitch, "force",
+            "With --revert: even if results are unsent, or salt-minion reaches no master"},
+           {Kind::kValue, "timeout", "How long to wait for a master (60)", "SECONDS"},
+           {Kind::kSwitch, "from-job",
+            "Set by adopt itself, in the unit that carries on after a Salt job"},
+           {Kind::kSwitch, "watch",
+            "Set by adopt itself, in the unit that waits for the first publish"}},
       .example = "salt 'web*' cmd.run 'holdfast adopt'",
       .exit_codes = {{kExitOk, "it is done, would be done, or inside a job has been handed over"},
                      {kExitFailed, "a check failed, and nothing was changed"},

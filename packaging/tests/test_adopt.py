@@ -50,7 +50,7 @@ def test_there_and_back_as_salt_jobs(machine, master):
     assert machine.unit("MainPID") != before
 
     assert "once this job has returned" in master.call(ID, "cmd.run", "holdfast adopt --revert")
-    wait_for_the_switch(machine, "salt-minion is back")
+    wait_for_the_switch(machine, "salt-minion is back, and connected")
     assert answering(master) == "salt-minion"
     assert services(machine) == SALT_RUNS
     assert machine.path(KEY).read_text() == key
@@ -100,6 +100,41 @@ def test_a_failed_switch_is_undone_in_either_direction(machine, master, shared_l
     unit.write_text(unit.read_text().replace(str(salt_program("salt-minion")), "/bin/false"))
     assert adopt(machine, "--revert")[:2] == (4, "rolled_back")
     assert answering(master) == "holdfast"
+
+
+def test_a_revert_needs_salt_minion_to_connect(machine, master):
+    start_with_salt(machine, master)
+    machine.run(f"mkdir {DROP_INS}")
+    machine.path(f"{DROP_INS}/local.conf").write_text("[Service]\nEnvironment=KEPT=yes\n")
+    assert adopt(machine)[:2] == (0, "adopted")
+    # Only holdfast reads the file that has the right port.
+    machine.path("/etc/salt/holdfast.toml").write_text("master_port = 4506\n")
+    machine.run("mkdir -p /etc/salt/minion.d; echo 'master_port: 4507' >/etc/salt/minion.d/x.conf")
+    status, result, message = adopt(machine, "--revert --timeout 15")
+    assert (status, result, "reached no master" in message) == (4, "rolled_back", True)
+    assert answering(master) == "holdfast"
+    assert master.call(ID, "cmd.run", "printenv KEPT") == "yes"
+
+    status, result, message = adopt(machine, "--revert --force")
+    assert (status, result, "not checked" in message) == (0, "reverted", True)
+    assert services(machine) == SALT_RUNS
+
+
+def test_a_revert_leaves_no_result_behind(machine, master, shared_lab):
+    start_with_salt(machine, master)
+    assert adopt(machine)[:2] == (0, "adopted")
+    wait = "touch /run/began; until [ -e /run/go ]; do sleep 0.2; done; echo whole"
+    jid = master.publish(ID, "cmd.run", wait)
+    wait_until(machine.path("/run/began").exists, "the job")
+    with shared_lab.refuse(master, source=machine.host):
+        wait_until(lambda: not machine.status()["connected"], "the outage")
+        machine.run("touch /run/go")
+        wait_until(lambda: jid in machine.run("holdfast spool list").stdout, "the result")
+        status, result, message = adopt(machine, "--revert --timeout 1")
+        assert (status, result, "1 unsent results" in message) == (1, "refused", True)
+    status, result, message = adopt(machine, "--revert")
+    assert (status, message) == (0, "salt-minion is back, and connected")
+    assert master.wait_return(jid, ID)["return"] == "whole"
 
 
 def test_it_goes_back_when_the_first_job_is_dropped(machine, master):

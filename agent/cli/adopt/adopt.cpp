@@ -11,6 +11,7 @@
 #include <tuple>
 
 #include "agent/cli/adopt/first_publish.h"
+#include "agent/cli/adopt/leaving.h"
 #include "agent/cli/adopt/running_jobs.h"
 #include "agent/cli/adopt/same_minion.h"
 #include "agent/cli/adopt/services.h"
@@ -123,6 +124,7 @@ Outcome hand_over(const Request& request, const Minion& minion) {
                                    "-c",
                                    std::filesystem::absolute(minion.config_dir)};
   if (request.revert) command.emplace_back("--revert");
+  if (request.force) command.emplace_back("--force");
   if (const auto started = io::run_program(command); !started) {
     return {Ending::kRefused, started.error().message};
   }
@@ -250,11 +252,20 @@ Outcome watch(const Minion& minion, const Tell& tell) {
   return {Ending::kUnchanged, cat(minion.layout.name, " is the minion again")};
 }
 
-Outcome revert(const Minion& minion, const Tell& tell) {
+Outcome revert(const Request& request, const Minion& minion, const config::Paths& paths,
+               const Tell& tell) {
+  // If holdfast has no master either, to come back to it would help nobody.
+  const bool must_connect = !request.force && daemons_status(paths)["connected"].truthy();
   tell(cat("stopping and disabling holdfast, and starting ", minion.layout.name));
-  const auto back = switch_to_salt(minion.layout.unit());
-  if (back) return {Ending::kReverted, cat(minion.layout.name, " is back")};
-  return fall_back_on_holdfast(minion, back.error().message, Ending::kRolledBack);
+  Result<bool> connected = try_salt(minion.layout.unit()).and_then([&]() -> Result<bool> {
+    return must_connect ? wait_for_salt_minion(minion.config_dir, request.timeout) : false;
+  });
+  if (connected) connected = keep_salt(minion.layout.unit()).map([&] { return *connected; });
+  if (!connected)
+    return fall_back_on_holdfast(minion, connected.error().message, Ending::kRolledBack);
+  return {Ending::kReverted,
+          cat(minion.layout.name, " is back, ",
+              *connected ? "and connected" : "but its connection was not checked")};
 }
 
 bool is_so_already(const Request& request, const Minion& minion) {
@@ -306,10 +317,13 @@ Outcome run(const Request& request, const Tell& tell) {
   if (!lock) return refused(lock);
   // Another switch may have ended while the checks ran.
   minion->adopted = !adopted_unit().empty();
-  const auto quiet = wait_for_jobs(paths.cachedir, request.from_job, tell);
+  Result<> quiet = wait_for_jobs(paths.cachedir, request.from_job, tell);
+  if (quiet && request.revert && !request.force)
+    quiet = wait_for_delivery(paths, request.timeout, tell);
   if (!quiet) return refused(quiet);
   ignore_signals();
-  return request.revert ? revert(*minion, tell) : adopt(request, *minion, paths, tell);
+  return request.revert ? revert(request, *minion, paths, tell)
+                        : adopt(request, *minion, paths, tell);
 }
 
 }  // namespace holdfast::adopt

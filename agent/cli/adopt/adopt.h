@@ -16,11 +16,13 @@ struct Request {
   bool config_dir_was_named = false;
   bool revert = false;
   bool dry_run = false;
+  // A revert waits for neither holdfast's results nor salt-minion's connection.
+  bool force = false;
   // This is the unit that a job has handed over to.
   bool from_job = false;
   // This is the unit that waits for the first publish.
   bool watch = false;
-  // For the round trip, from the start of holdfast.
+  // For a master's answer, from the start of either minion; and for holdfast's last results.
   Duration timeout = 60s;
 };
 

@@ -36,5 +36,7 @@ Result<> switch_to_holdfast(const std::string& salts_unit) {
   return take_step("to-holdfast", salts_unit);
 }
 Result<> switch_to_salt(const std::string& salts_unit) { return take_step("to-salt", salts_unit); }
+Result<> try_salt(const std::string& salts_unit) { return take_step("try-salt", salts_unit); }
+Result<> keep_salt(const std::string& salts_unit) { return take_step("keep-salt", salts_unit); }
 
 }  // namespace holdfast::adopt

@@ -16,5 +16,8 @@ inline constexpr const char* kOurDropIns = "/etc/systemd/system/holdfast.service
 
 [[nodiscard]] Result<> switch_to_holdfast(const std::string& salts_unit);
 [[nodiscard]] Result<> switch_to_salt(const std::string& salts_unit);
+// The same in two steps. After the first, switch_to_holdfast() puts all back as it was.
+[[nodiscard]] Result<> try_salt(const std::string& salts_unit);
+[[nodiscard]] Result<> keep_salt(const std::string& salts_unit);
 
 }  // namespace holdfast::adopt
