@@ -1,7 +1,8 @@
 # The program finds the runner and the worker from its own place, so these three are fixed.
 install(TARGETS holdfast DESTINATION bin)
 install(TARGETS holdfast-salt-job holdfast-upgrade-watcher DESTINATION libexec/holdfast)
-install(PROGRAMS scripts/rescue scripts/stand-in scripts/switch scripts/upgrade
+install(PROGRAMS scripts/config-mode scripts/guards scripts/rescue scripts/stand-in scripts/switch
+                 scripts/upgrade
         DESTINATION libexec/holdfast)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/agent/python/worker/ DESTINATION share/holdfast/worker
         FILES_MATCHING PATTERN "*.py"
@@ -31,11 +32,17 @@ endfunction()
 holdfast_install_configured(holdfast.service ${HOLDFAST_UNIT_DIR})
 holdfast_install_configured(holdfast-recovery.conf ${HOLDFAST_UNIT_DIR}/holdfast.service.d)
 holdfast_install_configured(holdfast-upgrade.service ${HOLDFAST_UNIT_DIR})
-# For a boot at which the new version's unit cannot be loaded, and so asks for nothing.
-set(boot_link ${CMAKE_CURRENT_BINARY_DIR}/wants/holdfast-upgrade.service)
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/wants)
-file(CREATE_LINK ../holdfast-upgrade.service ${boot_link} SYMBOLIC)
-install(FILES ${boot_link} DESTINATION ${HOLDFAST_UNIT_DIR}/multi-user.target.wants)
+holdfast_install_configured(holdfast-guards.service ${HOLDFAST_UNIT_DIR})
+
+# For a boot at which holdfast's own unit cannot be loaded, and so asks for nothing.
+function(holdfast_start_at_boot unit target)
+  set(link ${CMAKE_CURRENT_BINARY_DIR}/wants/${unit})
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/wants)
+  file(CREATE_LINK ../${unit} ${link} SYMBOLIC)
+  install(FILES ${link} DESTINATION ${HOLDFAST_UNIT_DIR}/${target}.wants)
+endfunction()
+holdfast_start_at_boot(holdfast-upgrade.service multi-user.target)
+holdfast_start_at_boot(holdfast-guards.service sysinit.target)
 
 if(HOLDFAST_PORTABLE)
   # For systems with an older systemd or logrotate.

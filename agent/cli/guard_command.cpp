@@ -1,6 +1,10 @@
+#include <grp.h>
+#include <pwd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
@@ -10,6 +14,7 @@
 #include "agent/masters/message.h"
 #include "agent/trial/guard/client.h"
 #include "agent/trial/guard/watcher.h"
+#include "agent/trial/store.h"
 #include "agent/trial/trials.h"
 #include "base/io/process.h"
 
@@ -146,9 +151,36 @@ int run_guard(const Arguments& arguments) {
       kExitCutOff);
 }
 
+// Whoever owns the state has written the undo, which must get no more rights than they have.
+Result<> become_owner_of(const std::string& state_dir) {
+  struct stat status {};
+  if (stat(state_dir.c_str(), &status) != 0) return fail_errno("cannot look at ", state_dir);
+  if (status.st_uid == geteuid()) return {};
+  const passwd* user = getpwuid(status.st_uid);
+  if (user == nullptr) return fail("the owner of ", state_dir, " is no user");
+  const gid_t group = user->pw_gid;
+  if (initgroups(user->pw_name, group) != 0 || setgid(group) != 0 || setuid(status.st_uid) != 0)
+    return fail_errno("cannot switch to the owner of ", state_dir);
+  return {};
+}
+
+Result<> watch_without_daemon(const Arguments& arguments) {
+  const config::Paths paths = config::Config::locate(arguments.config_dir);
+  const guard::Places places{paths.state_dir, paths.run_dir};
+  if (!path_exists(places.store())) return {};
+  if (Result<> became = become_owner_of(places.state_dir); !became) return became;
+  const auto trials = trial::read_trials(places.store());
+  if (!trials) return pass_on(trials);
+  if (std::ranges::all_of(*trials, &trial::Trial::over)) return {};
+  return guard::watch(places, arguments.text("after-undo").value_or(""));
+}
+
 int watch_guards(const Arguments& arguments) {
-  const Result<> watched = guard::watch(
-      {arguments.text("state-dir").value_or(""), arguments.text("run-dir").value_or("")});
+  const auto state_dir = arguments.text("state-dir");
+  const auto run_dir = arguments.text("run-dir");
+  if (state_dir && !run_dir) return report_failure(arguments, "name both directories", kExitUsage);
+  const Result<> watched =
+      run_dir ? guard::watch({state_dir.value_or(""), *run_dir}) : watch_without_daemon(arguments);
   return watched ? kExitOk : report_failure(arguments, watched.error().message);
 }
 
@@ -177,9 +209,12 @@ std::vector<Command> guard_commands() {
                       {kExitCutOff, "it was undone, and the machine is still cut off"}},
        .run = run_guard},
       {.name = std::string(guard::kWatcherCommand),
-       .summary = "Watch the guards that are open. The daemon starts this by itself",
-       .parameters = {{Kind::kRequired, "state-dir", "The daemon's `[paths] state_dir`"},
-                      {Kind::kRequired, "run-dir", "Its `run_dir`"}},
+       .summary = "Watch the guards that are open. The daemon starts this, and so does each boot",
+       .parameters = {{Kind::kOptional, "state-dir",
+                       "The daemon's `[paths] state_dir`; by default the config's, as its owner"},
+                      {Kind::kOptional, "run-dir", "Its `run_dir`"},
+                      {Kind::kValue, "after-undo",
+                       "Without those two: a shell command that starts the daemon", "COMMAND"}},
        .example = "holdfast watch-guards /var/lib/holdfast /run/holdfast",
        .exit_codes = {{kExitOk, "no guard is open, or another process watches them"},
                       {kExitFailed, "their store cannot be used"}},

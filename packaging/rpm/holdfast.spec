@@ -86,7 +86,7 @@ echo '# /var/log/salt/minion is rotated by the rule of the salt package.' \
 %endif
 %endif
 gzip -9n %{buildroot}%{_mandir}/man?/*
-install -D -m 0644 packaging/%{name}.toml %{buildroot}%{_sysconfdir}/salt/%{name}.toml
+install -D -m 0640 packaging/%{name}.toml %{buildroot}%{_sysconfdir}/salt/%{name}.toml
 
 %check
 %if %{with check}
@@ -99,6 +99,9 @@ ctest --test-dir build --output-on-failure
 if [ "$1" -eq 1 ] && command -v systemctl >/dev/null; then
     systemctl --no-reload preset %{name}.service || :
 fi
+
+%triggerun -- %{name} < 0.2
+%{_prefix}/libexec/%{name}/config-mode close || :
 
 %preun
 if [ "$1" -eq 0 ]; then
@@ -148,6 +151,8 @@ fi
 %{_mandir}/man8/%{name}.8*
 %{_unitdir}/%{name}.service
 %{_unitdir}/%{name}.service.d
+%{_unitdir}/%{name}-guards.service
+%{_unitdir}/sysinit.target.wants/%{name}-guards.service
 %{_unitdir}/%{name}-upgrade.service
 %{_unitdir}/multi-user.target.wants/%{name}-upgrade.service
 %config(noreplace) %{_sysconfdir}/salt/%{name}.toml

@@ -122,7 +122,7 @@ void stop(const Places& places, const Trial& trial) {
   }
 }
 
-std::string undo(const Places& places, const Trial& trial) {
+std::string undo(const Places& places, const std::string& afterwards, const Trial& trial) {
   const Request request = plan_of(trial).request;
   std::vector<std::string> troubles;
   if (const Result<> restored = restore_files(copy_of(places, trial)); !restored) {
@@ -134,6 +134,7 @@ std::string undo(const Places& places, const Trial& trial) {
                                    request.path, std::max(trial.timeout, kShortestUndoLimit));
     if (!ran) troubles.push_back(cat("the undo command ", printable(ran.error().message, 500)));
   }
+  if (!afterwards.empty()) std::ignore = run_shell({"-c", afterwards}, "", kShortestUndoLimit);
   return join(troubles, "; ");
 }
 
@@ -168,11 +169,11 @@ Value refusal(const Error& error) {
 
 class Watcher {
  public:
-  Watcher(const Places& places, std::vector<Trial> stored)
+  Watcher(const Places& places, const std::string& after_undo, std::vector<Trial> stored)
       : places_(places),
         driver_(loop_, places.store(), std::move(stored),
                 {.prepare = std::bind_front(prepare, places),
-                 .undo = std::bind_front(undo, places),
+                 .undo = std::bind_front(undo, places, after_undo),
                  .report = std::bind_front(&Watcher::report, this),
                  .prove = std::bind_front(&Watcher::start_proof, this),
                  .stop = std::bind_front(stop, places),
@@ -182,10 +183,9 @@ class Watcher {
   }
 
   Result<> run() {
-    if (Result<> listening = server_.listen(places_.socket()); !listening) {
-      // What is on trial already needs no client.
-      if (driver_.idle()) return listening;
-    }
+    listening_ = server_.listen(places_.socket());
+    // What is on trial already needs no client.
+    if (!listening_ && driver_.idle()) return listening_;
     look();
     loop_.run();
     for (const std::string& name :
@@ -266,6 +266,8 @@ class Watcher {
   }
 
   void look() {
+    // After a boot, it is the daemon that makes the directory.
+    if (!listening_) listening_ = server_.listen(places_.socket());
     for (const Trial& trial : driver_.trials().published()) {
       if (trial.state != State::kChanging) continue;
       const Plan plan = plan_of(trial);
@@ -282,6 +284,7 @@ class Watcher {
   io::Mailbox mailbox_{loop_};
   trial::Driver driver_;
   control::ControlServer server_{loop_};
+  Result<> listening_;
   std::list<Waiter> waiters_;
   io::Timer look_{loop_, [this] { look(); }};
 };
@@ -296,7 +299,7 @@ Result<UniqueFd> lock_store(const Places& places) {
   return lock;
 }
 
-Result<> watch(const Places& places) {
+Result<> watch(const Places& places, const std::string& after_undo) {
   prctl(PR_SET_NAME, "holdfast-guard");
   // What it has read of the files may be secret.
   prctl(PR_SET_DUMPABLE, 0);
@@ -306,7 +309,7 @@ Result<> watch(const Places& places) {
   if (!lock) return lock.error().code == EWOULDBLOCK ? Result<>() : pass_on(lock);
   Result<std::vector<Trial>> stored = trial::open_trials(places.store());
   if (!stored) return pass_on(stored);
-  return Watcher(places, std::move(*stored)).run();
+  return Watcher(places, after_undo, std::move(*stored)).run();
 }
 
 }  // namespace holdfast::guard

@@ -10,6 +10,7 @@ namespace holdfast::guard {
 [[nodiscard]] Result<UniqueFd> lock_store(const Places& places);
 
 // Watches guards until none has been open for a moment. Returns at once if another process does.
-[[nodiscard]] Result<> watch(const Places& places);
+// `after_undo` is a shell command that follows each guard's own, or empty.
+[[nodiscard]] Result<> watch(const Places& places, const std::string& after_undo = {});
 
 }  // namespace holdfast::guard

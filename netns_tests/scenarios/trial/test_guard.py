@@ -215,6 +215,25 @@ def test_a_change_that_kills_the_daemon_is_undone_without_it(minion, master):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("user", ["root", "nobody"])
+def test_a_boot_with_no_daemon_undoes_an_open_guard_as_the_daemons_user(lab, master, user):
+    minion = lab.minion("booting", config={"user": user})
+    master.wait_start(minion)
+    minion.host.run("install", "-d", "-o", user, "/run/own")
+    minion.host.run("install", holdfast_binary(), "/run/holdfast-copy")
+    options = "--file /run/own/change --undo 'id -un >/run/own/undone' --timeout 2"
+    change = "sh -c 'touch /run/own/change; sleep 1000'"
+    guard = f"/run/holdfast-copy guard -c {minion.config_dir} {options} -- {change}"
+    master.publish(minion, "cmd.run", guard)
+    wait_until(minion.host.path("/run/own/change").exists, "the change")
+    minion.host.kill_all()
+
+    minion.holdfast("watch-guards", "--after-undo", "echo revived >>/run/own/undone")
+    assert not minion.host.path("/run/own/change").exists()
+    assert minion.host.path("/run/own/undone").read_text().split()[-2:] == [user, "revived"]
+
+
+@pytest.mark.long
 def test_the_undo_outlives_the_job_and_the_watcher(minion, master):
     guard = start_guard(minion, install(minion, wall()) + "; sleep 1000", timeout=8)
     wait_walled(master, minion)
