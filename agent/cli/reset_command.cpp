@@ -25,7 +25,8 @@ Result<std::vector<std::string>> files_of_this_minion(const config::Config& conf
   if (!state) return pass_on(state);
   std::vector<std::string> files{paths.pki_dir / "minion.pem",  paths.pki_dir / "minion.pub",
                                  config::id_file(config),       paths.config_dir / "minion_id",
-                                 paths.state_dir / "addresses", guards_of(paths)};
+                                 paths.state_dir / "addresses", guards_of(paths),
+                                 paths.state_dir / "connection"};
   for (const std::string_view name : config::kLastGoodFiles)
     files.push_back(paths.state_dir / name);
   // Salt's own records of jobs, and its caches of grains, files and rendered states.

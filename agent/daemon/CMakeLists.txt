@@ -15,5 +15,5 @@ holdfast_part(link_options
 
 holdfast_part(daemon
   SOURCES daemon.cpp detach.cpp failed_start.cpp goodbye.cpp identity_claim.cpp
-          program_output.cpp run_as.cpp self_report.cpp trial_layer.cpp
+          own_config.cpp program_output.cpp run_as.cpp self_report.cpp trial_layer.cpp
   USES connection_trial doctor guard job_layer json link_options operator_tools upgrade)

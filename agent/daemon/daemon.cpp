@@ -20,6 +20,7 @@
 #include "agent/daemon/job_layer.h"
 #include "agent/daemon/link_options.h"
 #include "agent/daemon/operator_tools.h"
+#include "agent/daemon/own_config.h"
 #include "agent/daemon/python_options.h"
 #include "agent/daemon/run_as.h"
 #include "agent/daemon/self_report.h"
@@ -241,6 +242,8 @@ class Daemon {
     // A master function's last answer holds until its next.
     if (!config_.master_function()) groups_ = config_.groups();
     trials_.connection().config_changed();
+    // Only now, since a new mode hides when the file was edited.
+    protect_own_config(config_);
     apply_config();
     ask_master_function();
   }
@@ -396,6 +399,8 @@ Error run_daemon(const RunOptions& options) {
   log_start(*starting);
   if (const auto remembered = config->remember_id(); !remembered)
     log::warning(remembered.error().message);
+  protect_own_config(*config);
+  const std::filesystem::path former_state_dir = TrialLayer::former_state_dir(config->paths());
   LastGood last_good = open_last_good(config->paths());
   Result<> settled = run_as_configured(*config, claim->pid_file());
   // Again, since a change of user sets it to fs.suid_dumpable.
@@ -407,6 +412,7 @@ Error run_daemon(const RunOptions& options) {
     record_failed_start(config->paths(), settled.error().message);
     return settled.error();
   }
+  TrialLayer::bring_along(former_state_dir, config->paths());
 
   if (background) {
     // So that no file system is kept busy. A relative root_dir still needs the working directory.

@@ -132,6 +132,10 @@ void JobLayer::on_at_work(std::function<void(bool)> callback) {
   parts_->dispatcher.executor().at_work().on_change(std::move(callback));
 }
 
+void JobLayer::on_local_work(std::function<void(std::optional<WallTime>)> callback) {
+  parts_->dispatcher.executor().on_local_work(std::move(callback));
+}
+
 void JobLayer::stop() {
   if (!parts_) return;
   parts_->dispatcher.executor().stop();

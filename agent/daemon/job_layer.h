@@ -40,6 +40,9 @@ class JobLayer {
   void reconfigure(const config::Config& config);
   // Tells when masters' jobs begin to be at work, and when the last has ended.
   void on_at_work(std::function<void(bool any)> callback);
+  // The same for the schedule, startup_states and salt-call, which are noticed once they have
+  // begun.
+  void on_local_work(std::function<void(std::optional<WallTime> since)> callback);
   // Lets go of everything, and waits for no disk. Running jobs are left alone.
   void stop();
   // After stop(). See masters::Presence.

@@ -19,9 +19,9 @@ constexpr std::string_view kProfilesFile = "profiles";
 constexpr std::string_view kAsideMark = ".other-minion-";
 // By name, since the directory may hold others' files too. Those that name the owner are last, so
 // that a crash half way leaves the rest to the next start. A dash ends a prefix.
-constexpr auto kStateFiles = std::to_array<std::string_view>(
-    {"spool", "results", "engines", "history", "connection", "downloads", "blackout-",
-     "has-had-resources", kProfilesFile, kOwnerFile});
+constexpr auto kStateFiles =
+    std::to_array<std::string_view>({"spool", "results", "engines", "history", "downloads",
+                                     "blackout-", "has-had-resources", kProfilesFile, kOwnerFile});
 
 Value record_in(const std::string& state_dir, std::string_view name) {
   const std::string bytes = read_file(cat(state_dir, '/', name), kLargestOwnerRecord).value_or("");

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "agent/config/last_good.h"
 #include "agent/daemon/link_options.h"
 #include "agent/doctor/doctor.h"
 #include "agent/link/next_key.h"
 #include "agent/operator/monitor/status.h"
+#include "base/log.h"
 
 namespace holdfast {
 namespace {
@@ -14,6 +16,7 @@ namespace {
 // Each has a thread for every address of every master.
 constexpr size_t kMostProofsAtOnce = 32;
 constexpr double kLongestProofSeconds = 60;
+constexpr size_t kLargestRecord = size_t{64} << 20U;
 
 Result<Duration> limit_in(const Value& arguments) {
   const double seconds = arguments["seconds"].as_double().value_or(0);
@@ -43,6 +46,27 @@ Result<link::Options> options_after_move(const config::Config& config, const Val
 }
 
 }  // namespace
+
+std::filesystem::path TrialLayer::former_state_dir(const config::Paths& paths) {
+  if (path_exists(paths.state_dir / "connection")) return {};
+  const Result<config::Config> last = config::find_last_good(paths);
+  return last ? last->paths().state_dir : "";
+}
+
+void TrialLayer::bring_along(const std::filesystem::path& former, const config::Paths& paths) {
+  if (former.empty()) return;
+  const std::filesystem::path from = former / "connection";
+  const std::filesystem::path to = paths.state_dir / "connection";
+  Result<> copied;
+  for (const std::string& name : list_directory(from).value_or(std::vector<std::string>())) {
+    if (copied) copied = make_directories(to, 0700);
+    if (!copied) break;
+    copied = read_file(from / name, kLargestRecord).and_then([&](const std::string& bytes) {
+      return replace_file(to / name, bytes, 0600);
+    });
+  }
+  if (!copied) log::warning("a change of root_dir gets no trial: ", copied.error().message);
+}
 
 TrialLayer::TrialLayer(io::Loop& loop, const config::Config& config, Callbacks callbacks)
     : config_(config),
@@ -82,6 +106,7 @@ void TrialLayer::join(link::Link& link, JobLayer& jobs, OperatorTools& tools) {
       })
       .detach();
   jobs.on_at_work([this](bool any) { connection_.set_jobs_at_work(any); });
+  jobs.on_local_work([this](std::optional<WallTime> since) { connection_.set_local_work(since); });
   tools.add_command("trial.skip", [this](const Value&, const control::ControlReply& reply) {
     connection_.release();
     reply(Value());

@@ -1,6 +1,7 @@
 // Joins trials to the daemon: it makes their new connections, shows them, and reports their ends.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -22,6 +23,12 @@ class TrialLayer {
     // Something else of a job's is held back now, or nothing.
     std::function<void()> apply_config;
   };
+
+  // A job that changes root_dir leaves the way back in the state directory of the last start. The
+  // first names that, if there is need: call it before the last good config is opened. Call the
+  // second as the daemon's user.
+  [[nodiscard]] static std::filesystem::path former_state_dir(const config::Paths& paths);
+  static void bring_along(const std::filesystem::path& former, const config::Paths& paths);
 
   // Build it before the link, whose options connection() has a say in. `config` is read as it
   // changes.

@@ -9,10 +9,10 @@ add_subdirectory(simulator)
 holdfast_part(jobs
   SOURCES announcer.cpp native/command.cpp dispatcher.cpp executor.cpp executor_processes.cpp
           intake.cpp native/job_control.cpp native/salt_log.cpp processes.cpp procfs.cpp
-          progress.cpp result_files.cpp running_jobs.cpp
+          proc_watch.cpp progress.cpp result_files.cpp running_jobs.cpp
   USES api base io lifecycle masters match minion msgpack spool
   TESTS deadline_test.cpp dispatcher_test.cpp native/plan_test.cpp processes_test.cpp
-        native/runner/output.cpp native/runner/output_test.cpp terms_test.cpp
+        native/runner/output.cpp native/runner/output_test.cpp proc_watch_test.cpp terms_test.cpp
 )
 if(BUILD_TESTING)
   target_include_directories(jobs_test SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})

@@ -75,6 +75,7 @@ class Executor {
   // Calls back when list() is up to date with the jobs that no master published.
   void look_around(std::function<void()> then) { running_.look(std::move(then)); }
   [[nodiscard]] AtWork& at_work() { return at_work_; }
+  void on_local_work(RunningJobs::OnLocalWork tell) { running_.on_local_work(std::move(tell)); }
 
  private:
   // The process of one attempt.

@@ -7,6 +7,7 @@
 #include "agent/jobs/native/job_control.h"
 #include "agent/jobs/processes.h"
 #include "agent/jobs/progress.h"
+#include "base/clock.h"
 #include "base/log.h"
 
 namespace holdfast::jobs {
@@ -15,6 +16,14 @@ namespace {
 // Seldom, because each look wakes an idle daemon.
 constexpr int kLooksUntilLong = 5;
 constexpr Duration kDiskPatience = 2s;
+// A job that is killed leaves its file, and so does a salt-call that fails.
+constexpr Duration kLookAtLocalWork = 1s;
+// In `cachedir`. The worker keeps a `proc` there, for the scheduled jobs that Salt does not list.
+constexpr std::string_view kUnlisted = "/holdfast_unlisted";
+
+bool may_change_files(std::string_view function) {
+  return !function.starts_with("test.") && function != "mine.update";
+}
 
 std::string name_of_function(const Value& named) {
   return named.is_string() ? printable(named.text()) : named.describe();
@@ -25,10 +34,30 @@ std::string name_of_function(const Value& named) {
 RunningJobs::RunningJobs(io::Loop& loop, const Options& options, const Lifecycle& lifecycle)
     : options_(options),
       lifecycle_(lifecycle),
+      watch_(loop, {options.cachedir + "/proc", cat(options.cachedir, kUnlisted, "/proc")},
+             std::bind_front(&RunningJobs::noticed, this)),
       routine_(loop, [this] { look(); }),
       patience_(loop, [this] { answer(); }),
-      mailbox_(loop) {
+      mailbox_(loop) {}
+
+bool RunningJobs::is_published(std::string_view jid) const {
+  const auto next = lifecycle_.entries().lower_bound({std::string(jid), ""});
+  return next != lifecycle_.entries().end() && next->first.jid == jid;
+}
+
+void RunningJobs::noticed(std::string_view jid) {
+  if (!jid.empty()) {
+    if (is_published(jid)) return;
+    watch_.follow(jid);
+    set_local_work(start_of_new_job(jid, wall_now()));
+  }
+  look_again_ = looking_;
   look();
+}
+
+void RunningJobs::set_local_work(std::optional<WallTime> since) {
+  if (since && local_work_) since = std::min(since, local_work_);
+  if (std::exchange(local_work_, since) != since && on_local_work_) on_local_work_(since);
 }
 
 void RunningJobs::look(std::function<void()> then) {
@@ -40,12 +69,14 @@ void RunningJobs::look(std::function<void()> then) {
   const auto found = std::make_shared<std::vector<Sighting>>();
   mailbox_.run_off_loop(
       [found, published = std::move(published), cachedir = options_.cachedir] {
-        for (const std::string& jid : list_running(cachedir)) {
-          const auto job = published.contains(jid) ? std::nullopt : find_running(cachedir, jid);
-          if (!job) continue;
-          found->push_back({jid, name_of_function((*job)["fun"]),
-                            std::string((*job)["schedule"].text()),
-                            identify(static_cast<pid_t>((*job)["pid"].as_int().value_or(0)))});
+        for (const std::string& place : {cachedir, cat(cachedir, kUnlisted)}) {
+          for (const std::string& jid : list_running(place)) {
+            const auto job = published.contains(jid) ? std::nullopt : find_running(place, jid);
+            if (!job) continue;
+            found->push_back({jid, name_of_function((*job)["fun"]),
+                              std::string((*job)["schedule"].text()),
+                              identify(static_cast<pid_t>((*job)["pid"].as_int().value_or(0)))});
+          }
         }
       },
       [this, found] { take(std::move(*found)); });
@@ -55,10 +86,14 @@ void RunningJobs::take(std::vector<Sighting> local) {
   looking_ = false;
   local_ = std::move(local);
   // Some were published, or taken up from the ledger, during the look.
-  std::erase_if(local_, [&entries = lifecycle_.entries()](const Sighting& job) {
-    const auto next = entries.lower_bound({job.jid, ""});
-    return next != entries.end() && next->first.jid == job.jid;
-  });
+  std::erase_if(local_, [this](const Sighting& job) { return is_published(job.jid); });
+  std::optional<WallTime> since;
+  for (const Sighting& job : local_) {
+    if (may_change_files(job.function))
+      since = std::min<WallTime>(since.value_or(WallTime::max()), wall_now() - age_of(job.process));
+  }
+  // A job that has just begun may be missing.
+  if (since || !look_again_) set_local_work(since);
   const std::set<std::string> before = std::exchange(logged_, {});
   for (const Value& job : long_jobs()) {
     const std::string& jid = *logged_.emplace(job["jid"].text()).first;
@@ -66,8 +101,10 @@ void RunningJobs::take(std::vector<Sighting> local) {
     log::warning(job["fun"].text(), " (job ", printable(jid), ") has run for ",
                  job["seconds"].describe(), " s, far longer than is usual");
   }
-  routine_.start(options_.long_after / kLooksUntilLong);
+  const Duration pause = options_.long_after / kLooksUntilLong;
+  routine_.start(since ? std::min(pause, kLookAtLocalWork) : pause);
   answer();
+  if (std::exchange(look_again_, false)) look();
 }
 
 void RunningJobs::answer() {

@@ -6,12 +6,14 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "agent/jobs/lifecycle.h"
 #include "agent/jobs/options.h"
+#include "agent/jobs/proc_watch.h"
 #include "base/io/mailbox.h"
 #include "base/io/watchers.h"
 
@@ -29,6 +31,10 @@ class RunningJobs {
 
   // Reads Salt's files, and calls back when that is done or the disk has had its time.
   void look(std::function<void()> then = {});
+
+  // Tells since when local jobs that could change a file are at work, and when none is any more.
+  using OnLocalWork = std::function<void(std::optional<WallTime> since)>;
+  void on_local_work(OnLocalWork callback) { on_local_work_ = std::move(callback); }
 
   void note_finished(std::string_view function, const ProcessId& process);
   // For the return of a local job.
@@ -51,7 +57,10 @@ class RunningJobs {
     ProcessId process;
   };
 
+  [[nodiscard]] bool is_published(std::string_view jid) const;
+  void noticed(std::string_view jid);
   void take(std::vector<Sighting> local);
+  void set_local_work(std::optional<WallTime> since);
   void answer();
   void remember(std::string_view function, Duration took);
   [[nodiscard]] std::optional<Duration> usual(std::string_view function) const;
@@ -65,6 +74,10 @@ class RunningJobs {
   std::set<std::string> logged_;  // Jids.
   std::vector<std::function<void()>> waiters_;
   bool looking_ = false;
+  bool look_again_ = false;
+  std::optional<WallTime> local_work_;
+  OnLocalWork on_local_work_;
+  ProcWatch watch_;
   io::Timer routine_;
   io::Timer patience_;
   io::Mailbox mailbox_;

@@ -23,8 +23,8 @@ config::Config::Settings connection_settings(const config::Config& config) {
     settings[std::string(key)] = {config.value(key), config.origin(key)};
   };
   for (const std::string_view key :
-       {"master", "master_port", "publish_port", "transport", "pki_dir", "source_address",
-        "source_interface_name", "link.proxy"}) {
+       {"master", "master_port", "publish_port", "transport", "root_dir", "pki_dir",
+        "source_address", "source_interface_name", "link.proxy"}) {
     take(key);
   }
   for (const config::Option& option : config::trust_options()) take(option.key);
@@ -78,6 +78,14 @@ std::vector<std::string> causes_among(std::vector<std::string> files, const std:
 
 std::string snapshot_file(const std::string& directory) { return directory + "/config"; }
 
+Result<config::Config> restore_config(const std::string& directory, const std::string& id,
+                                      const config::Config::Settings& overrides = {}) {
+  Result<config::Snapshot> snapshot = config::Snapshot::load(snapshot_file(directory));
+  if (!snapshot) return pass_on(snapshot);
+  snapshot->id = id;
+  return config::Config::restore(*snapshot, overrides);
+}
+
 std::string copy_in(const std::string& directory, const std::string& name) {
   return cat(directory, "/key-", name.substr(name.rfind('/') + 1));
 }
@@ -92,9 +100,7 @@ Accepted::Accepted(std::string directory, const config::Config& config, link::Op
 
 std::optional<Accepted> Accepted::load(const std::string& directory, const std::string& id,
                                        const LinkOptionsOf& options_of) {
-  const auto snapshot = config::Snapshot::load(snapshot_file(directory));
-  if (!snapshot || snapshot->id != id) return std::nullopt;
-  const auto config = config::Config::restore(*snapshot);
+  const auto config = restore_config(directory, id);
   if (!config) return std::nullopt;
   return Accepted(directory, *config, options_of(*config));
 }
@@ -140,14 +146,14 @@ Changes Accepted::changes_in(const config::Config& now, const JobSpans& spans,
 
   const FileDigests files = digests_of_files(now);
   Value changed = Value::map();
-  bool all_by_jobs = true;
+  bool any_by_jobs = false;
   for (const auto& [key, setting] : connection_settings(now)) {
     const config::Setting& before = settings_.at(key);
     if (setting.value == before.value) continue;
     changed.set(key, setting.value);
     const std::vector<std::string> causes = causes_among(
         {setting.origin.file, before.origin.file}, now.paths().main_file, file_digests_, files);
-    all_by_jobs = is_jobs(key, digest_of(wire::pack(setting.value)), causes) && all_by_jobs;
+    any_by_jobs = is_jobs(key, digest_of(wire::pack(setting.value)), causes) || any_by_jobs;
   }
 
   JobsEdits& edits = changes.edits;
@@ -173,7 +179,7 @@ Changes Accepted::changes_in(const config::Config& now, const JobSpans& spans,
   const std::string config(kConfigEdit);
   edits[config] = digest;
   // A person's new settings come with whatever keys there are.
-  if (!all_by_jobs && !was(config, digest)) edits.clear();
+  if (!any_by_jobs && !was(config, digest)) edits.clear();
   return changes;
 }
 
@@ -187,11 +193,29 @@ std::vector<std::string> Accepted::paths_to_watch(const config::Config& now) con
   return paths;
 }
 
+bool Accepted::admit(const config::Config& now, const Authors& authors,
+                     const LinkOptionsOf& options_of) {
+  with_persons_edits_.reset();
+  config::Config::Settings persons = connection_settings(now);
+  std::erase_if(persons, [&authors](const auto& setting) {
+    const auto author = authors.find(setting.first);
+    return author == authors.end() || author->second.is_job;
+  });
+  if (persons.empty()) return true;
+  const Result<config::Config> both = restore_config(directory_, now.id(), persons);
+  // The groups of holdfast.toml outrank `master`.
+  if (!both || (persons.contains("master") && both->value("master") != now.value("master")))
+    return false;
+  with_persons_edits_ = std::make_shared<link::Options>(options_of(*both));
+  return true;
+}
+
 void Accepted::hold_back(const JobsEdits& edits, link::Options& options) const {
   if (edits.contains(std::string(kConfigEdit))) {
-    options.groups = options_.groups;
-    options.sockets = options_.sockets;
-    options.keys = options_.keys;
+    const link::Options& held = with_persons_edits_ ? *with_persons_edits_ : options_;
+    options.groups = held.groups;
+    options.sockets = held.sockets;
+    options.keys = held.keys;
   }
   each_key_file(options, [&](const std::string& name, std::string& path) {
     if (edits.contains(name == link::kPublicFile ? std::string(link::kPrivateFile) : name))

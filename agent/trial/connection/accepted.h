@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,7 +41,7 @@ class Accepted {
  public:
   // `options` are those of `config`.
   Accepted(std::string directory, const config::Config& config, link::Options options);
-  // Nothing if none was saved for this minion, or it can no longer be read.
+  // Nothing if none was saved, or it can no longer be read. It is given `id`, whatever it had.
   [[nodiscard]] static std::optional<Accepted> load(const std::string& directory,
                                                     const std::string& id,
                                                     const LinkOptionsOf& options_of);
@@ -55,6 +56,10 @@ class Accepted {
                                    const Changes& known) const;
   // While none of these changes, changes_in() has no news. This one does not block.
   [[nodiscard]] std::vector<std::string> paths_to_watch(const config::Config& now) const;
+  // Has hold_back() leave the settings that a person has changed as they are `now`. False if they
+  // do not go with the rest of what was accepted.
+  [[nodiscard]] bool admit(const config::Config& now, const Authors& authors,
+                           const LinkOptionsOf& options_of);
   // Takes those edits out of `options`. This one does not block.
   void hold_back(const JobsEdits& edits, link::Options& options) const;
 
@@ -63,6 +68,7 @@ class Accepted {
   config::Config::Settings settings_;  // Those that bear on connecting, set or not.
   std::map<std::string, std::string> file_digests_;
   link::Options options_;
+  std::shared_ptr<const link::Options> with_persons_edits_;
 };
 
 }  // namespace holdfast::trial

@@ -57,7 +57,7 @@ ConnectionTrial::ConnectionTrial(io::Loop& loop, const config::Config& config, C
   }
   logged_ = stored.value_or(std::vector<Trial>());
   driver_.emplace(loop, directory_, logged_,
-                  Driver::Callbacks{// The job came from a master, which therefore answered.
+                  Driver::Callbacks{// Jobs count only once a master has answered.
                                     .prepare = [](const Trial&) { return true; },
                                     .undo = [](const Trial&) { return std::string(); },
                                     .report = callbacks_.report,
@@ -79,6 +79,10 @@ void ConnectionTrial::config_changed() {
   Changes changes = accepted_
                         ? accepted_->changes_in(config_, job_times_.spans(), {edits_, authors_})
                         : Changes();
+  if (accepted_ && changes.edits.contains(std::string(kConfigEdit)) &&
+      !accepted_->admit(config_, changes.authors, callbacks_.options_of)) {
+    changes.edits.clear();
+  }
   // The last good config is not what the files say.
   if (!config_.restored()) note_authors(std::move(changes.authors));
   changes.edits.empty() ? accept() : hold(std::move(changes.edits));
@@ -154,6 +158,15 @@ void ConnectionTrial::set_jobs_at_work(bool any) {
   watch_.look();
 }
 
+// Until a master has answered there is nothing to lose, and salt-call may be setting the machine
+// up.
+void ConnectionTrial::set_local_work(std::optional<WallTime> since) {
+  local_work_ = since;
+  if (!has_connected_) return;
+  job_times_.set_local_work(since);
+  watch_.look();
+}
+
 void ConnectionTrial::connection_lost() {
   connected_ = false;
   watch_.look(std::ranges::any_of(authors_, [](const auto& one) { return one.second.is_job; }));
@@ -162,6 +175,7 @@ void ConnectionTrial::connection_lost() {
 void ConnectionTrial::connected() {
   connected_ = true;
   keys_worked();
+  if (!std::exchange(has_connected_, true) && local_work_) set_local_work(local_work_);
 }
 
 void ConnectionTrial::keys_worked() {
@@ -245,6 +259,7 @@ void ConnectionTrial::leave_when_paid() {
   waiting_ = true;
   callbacks_.owes_others(callbacks_.options_of(config_).groups, [this](bool owes) {
     waiting_ = false;
+    owes = owes || local_work_.has_value();
     calm_looks_ = owes ? 0 : calm_looks_ + 1;
     proved_since_ = proved_since_ && !owes;
     // Twice, because a job that has just ended is for a moment neither running nor in the outbox.

@@ -1,4 +1,4 @@
-// A master's job has changed how the daemon connects. The link keeps the settings that were
+// A job has changed how the daemon connects. The link keeps the settings that were
 // accepted while the new ones are tried beside it, so to undo them is to leave things as they are.
 //
 //   in force --(a job's edit)--> on trial --> proved --(results are delivered)--> in force
@@ -6,8 +6,9 @@
 //                                  v   | now and then
 //                                 undone
 //
-// A person's edit puts whatever the files say in force at once. Settings go on trial when they are
-// loaded. Key files are read at each sign-in, so theirs also begins when a connection is lost.
+// A person's edit is in force at once, without what jobs have changed. Settings go on trial when
+// they are loaded. Key files are read at each sign-in, so theirs also begins when a connection is
+// lost.
 #pragma once
 
 #include <functional>
@@ -54,6 +55,7 @@ class ConnectionTrial {
   void keys_worked();
   void connection_lost();
   void set_jobs_at_work(bool any);
+  void set_local_work(std::optional<WallTime> since);
   // On purpose, by saltutil.regen_keys: there is no way back to the old key.
   void key_retired();
   // For the end of the daemon. It blocks.
@@ -88,6 +90,8 @@ class ConnectionTrial {
   Authors authors_;
   EditWatch watch_;
   bool connected_ = false;
+  bool has_connected_ = false;
+  std::optional<WallTime> local_work_;
   std::string trial_id_;
   std::optional<Driver> driver_;
   std::vector<Trial> logged_;

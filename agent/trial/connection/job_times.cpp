@@ -60,19 +60,37 @@ JobTimes::JobTimes(io::Loop& loop, std::string file)
 }
 
 void JobTimes::set_at_work(bool any) {
-  if (std::exchange(at_work_, any) == any) return;
-  if (!any) {
-    spans_.back().second = read_clock(CLOCK_REALTIME);
-    return timer_.start(kQuiet);
-  }
-  if (spans_.size() >= kRemembered) spans_.pop_front();
-  spans_.emplace_back(read_clock(CLOCK_REALTIME_COARSE), WallTime::max());
-  if (!stored_as_at_work_) writer_.submit(next_write());
+  published_ = any;
+  update(read_clock(CLOCK_REALTIME_COARSE));
+  if (!any || stored_as_at_work_) return;
+  writer_.submit(next_write());
   timer_.start(kQuiet);
+}
+
+void JobTimes::set_local_work(std::optional<WallTime> since) {
+  local_ = since.has_value();
+  update(since.value_or(WallTime::max()));
+}
+
+void JobTimes::update(WallTime since) {
+  const bool was_at_work = std::exchange(at_work_, published_ || local_);
+  if (!at_work_ && !was_at_work) return;
+  unstored_ = true;
+  if (!at_work_) {
+    spans_.back().second = read_clock(CLOCK_REALTIME);
+    return stored_as_at_work_ ? timer_.start(kQuiet) : timer_.stop();
+  }
+  if (!was_at_work) {
+    if (spans_.size() >= kRemembered) spans_.pop_front();
+    spans_.emplace_back(since, WallTime::max());
+    timer_.start(kQuiet);
+  }
+  spans_.back().first = std::min(spans_.back().first, since);
 }
 
 io::BackgroundWriter::Write JobTimes::next_write() {
   stored_as_at_work_ = at_work_;
+  unstored_ = false;
   if (at_work_) timer_.start(kLongestUnseen / 2);
   const WallTime open_end = read_clock(CLOCK_REALTIME) + kLongestUnseen;
   return [file = file_, spans = spans_, open_end] {
@@ -89,7 +107,7 @@ io::BackgroundWriter::Write JobTimes::next_write() {
 }
 
 void JobTimes::flush() {
-  if (stored_as_at_work_ || !writer_.idle()) std::ignore = next_write()();
+  if (unstored_ || stored_as_at_work_ || !writer_.idle()) std::ignore = next_write()();
 }
 
 bool JobSpans::changed_by_a_job(const std::vector<std::string>& paths) const {

@@ -5,6 +5,7 @@
 
 #include <thread>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/testing.h"
 
@@ -38,6 +39,32 @@ TEST_F(JobTimesTest, TellsAJobsEditFromThoseBeforeAndAfterIt) {
   EXPECT_FALSE(times->spans().changed_by_a_job({etc / "before"}));
   EXPECT_TRUE(times->spans().changed_by_a_job({etc / "during"}));
   EXPECT_FALSE(times->spans().changed_by_a_job({etc / "after"}));
+}
+
+TEST_F(JobTimesTest, ALocalJobCountsFromItsStartThoughItIsNoticedLate) {
+  edit("before");
+  const WallTime start = wall_now();
+  edit("unnoticed");
+  times->set_at_work(true);
+  times->set_local_work(start);
+  times->set_at_work(false);
+  edit("alone");
+  times->set_local_work(std::nullopt);
+  edit("after");
+  EXPECT_FALSE(times->spans().changed_by_a_job({etc / "before"}));
+  EXPECT_TRUE(times->spans().changed_by_a_job({etc / "unnoticed"}));
+  EXPECT_TRUE(times->spans().changed_by_a_job({etc / "alone"}));
+  EXPECT_FALSE(times->spans().changed_by_a_job({etc / "after"}));
+}
+
+TEST_F(JobTimesTest, AShortLocalJobIsStoredOnlyAtTheStop) {
+  times->set_local_work(wall_now());
+  edit("during");
+  times->set_local_work(std::nullopt);
+  EXPECT_FALSE(path_exists(state / "jobs"));
+  times->flush();
+  times.emplace(loop, state / "jobs");
+  EXPECT_TRUE(times->spans().changed_by_a_job({etc / "during"}));
 }
 
 TEST_F(JobTimesTest, AJobThatOutlivesTheDaemonCountsUntilTheNextOneStarts) {

@@ -1,5 +1,7 @@
 """A job's change of how the minion connects is on trial. A person's is not."""
 
+import shutil
+
 import pytest
 
 from netns_tests.harness import DEFAULT_RELEASE, holdfast_binary, key_pair, wait_until
@@ -102,6 +104,108 @@ def test_an_edit_stays_a_persons_when_a_job_touches_its_file(shared_lab, minion,
     old.call(minion, "cmd.run", f"{author_is_known(minion)}; {touch}")
     minion.holdfast("reload")
     assert (settings(minion), masters(minion)) == ("in_force", [nowhere])
+
+
+def test_a_persons_edit_does_not_put_a_jobs_in_force(shared_lab, minion, old, new):
+    old.call(minion, "cmd.run", f"{set_option(minion, 'master_port: 4507')}; {reload(minion)}")
+    assert settings(minion) != "in_force"
+    minion.host.run("sleep", "0.05")
+    minion.config["master"] = new.address
+    minion.write_config()
+    minion.holdfast("reload")
+    assert masters(minion) == [new.address]
+    new.wait_ping(minion)
+    minion.restart()
+    new.wait_ping(minion)
+    assert settings(minion) != "in_force"
+
+
+def test_salt_call_counts_as_a_job_until_it_ends(shared_lab, minion, old):
+    nowhere = shared_lab.unused_address()
+    edit = ["--local", "file.write", minion.config_dir / "minion.d/job.conf", f"master: {nowhere}"]
+    minion.salt_call(*edit, "--no-parse=args")
+    assert "on trial" in minion.holdfast("reload").stdout
+    assert old.ping(minion)
+
+    assert '"jobs": []' in minion.holdfast("jobs", "--json").stdout
+    minion.host.run("sleep", "0.05")
+    elsewhere = shared_lab.unused_address()
+    minion.host.run("sh", "-c", f"{set_option(minion, f'master: {elsewhere}')}; {reload(minion)}")
+    assert (settings(minion), masters(minion)) == ("in_force", [elsewhere])
+
+
+@pytest.mark.long
+def test_salt_call_is_still_noticed_after_the_cache_is_wiped(shared_lab, minion, old):
+    cache = minion.root / "var/cache/salt/minion"
+    shutil.rmtree(cache)
+    wait_until((cache / "holdfast_unlisted/proc").exists, "the new watch")
+    edit = set_option(minion, f"master: {shared_lab.unused_address()}")
+    minion.salt_call("--local", "cmd.run", edit, "python_shell=True")
+    minion.restart()
+    trial_event(old, minion, "undone")
+
+
+@pytest.mark.long
+def test_salt_call_sets_up_a_machine_that_has_had_no_master(shared_lab, old):
+    minion = shared_lab.minion("fresh", config={"master": shared_lab.unused_address()})
+    wait_until((minion.state_dir / "connection/config").exists, "the first copy")
+    (minion.config_dir / "minion.d").mkdir()
+    edit = set_option(minion, f"master: {old.address}")
+    minion.salt_call("--local", "cmd.run", edit, "python_shell=True")
+    assert "on trial" not in minion.holdfast("reload").stdout
+    assert masters(minion) == [old.address]
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "schedule",
+        pytest.param("unlisted", marks=pytest.mark.long),
+        pytest.param("startup_states", marks=pytest.mark.long),
+    ],
+)
+def test_a_state_run_of_the_minions_own_is_a_job(shared_lab, old, run):
+    job = {"function": "state.sls", "args": ["typo"], "hours": 1, "run_on_start": True}
+    config = {
+        "schedule": {"schedule": {"hourly": job}},
+        "unlisted": {"schedule": {"hourly": {**job, "jid_include": False}}},
+        "startup_states": {"startup_states": "sls", "sls_list": ["typo"]},
+    }[run]
+    minion = shared_lab.minion(
+        run,
+        masters=[old],
+        release=DEFAULT_RELEASE,
+        config=config,
+        toml={"trial": {"timeout": 3}},
+        start=False,
+    )
+    (minion.config_dir / "minion.d").mkdir()
+    edit = set_option(minion, "master_port: 4507")
+    old.write_files({"typo.sls": f'typo:\n  cmd.run:\n    - name: "{edit}; {reload(minion)}"\n'})
+    minion.start()
+    assert "(refused)" in trial_event(old, minion, "undone")["finding"]
+    assert old.ping(minion)
+
+
+@pytest.mark.long
+def test_a_new_id_does_not_put_the_jobs_other_changes_in_force(minion, old):
+    renamed = f"{minion}-renamed"
+    old.call(minion, "cmd.run", set_option(minion, f"{{id: {renamed}, master_port: 4507}}"))
+    minion.restart()
+    old.wait_key(renamed, "pending")
+    old.accept_key(renamed)
+    old.wait_ping(renamed)
+    wait_settings(minion, "undone")
+
+
+@pytest.mark.long
+def test_a_new_root_dir_keeps_the_old_key_until_the_new_one_is_accepted(minion, old):
+    root = minion.root / "elsewhere"
+    old.call(minion, "cmd.run", set_option(minion, f"root_dir: {root}"))
+    minion.restart()
+    assert "(key_rejected)" in trial_event(old, minion, "undone")["finding"]
+    assert (root / "etc/salt/pki/minion/minion.pub").read_text() != minion.public_key()
+    assert old.ping(minion)
 
 
 @pytest.mark.long

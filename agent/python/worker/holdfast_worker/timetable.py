@@ -7,8 +7,10 @@ import datetime
 import functools
 import logging
 import os
+from collections.abc import Iterator
 from typing import Any
 
+import salt.payload
 import salt.utils.event
 import salt.utils.jid
 import salt.utils.schedule
@@ -64,7 +66,24 @@ class _Schedule(salt.utils.schedule.Schedule):  # type: ignore[misc]
         body = functools.partial(super().handle_func, forked, func, data, jid)
         job = deadline.scheduled(minion, jid, func, data)
         state_queue.watch_for_parking(minion, deadline.as_load(job, data), Origin())
-        deadline.run(minion, job, body)
+        with contextlib.ExitStack() as listed:
+            if not data.get("jid_include", True):
+                record = {"jid": jid, "fun": func, "schedule": data["name"], "pid": os.getpid()}
+                listed.enter_context(_shown_to_daemon(minion.opts["cachedir"], record))
+            deadline.run(minion, job, body)
+
+
+@contextlib.contextmanager
+def _shown_to_daemon(cachedir: str, job: dict[str, Any]) -> Iterator[None]:
+    """For a job that Salt does not list: the daemon must know that its edits are a job's."""
+    path = os.path.join(cachedir, "holdfast_unlisted", "proc", job["jid"])
+    with contextlib.suppress(OSError), open(path, "wb") as file:
+        file.write(salt.payload.dumps(job))
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(path)
 
 
 class Timetable:
