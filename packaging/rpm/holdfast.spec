@@ -65,6 +65,7 @@ Salt that is installed on the machine.
 export CXXFLAGS="%{optflags} -Os" LDFLAGS="%{build_ldflags}"
 cmake -S . -B build -G Ninja \
     -DCMAKE_BUILD_TYPE=None \
+    -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON \
     -DCMAKE_INSTALL_PREFIX=%{_prefix} \
     -DCMAKE_INSTALL_DOCDIR=%{_docdir}/%{name} \
     -DHOLDFAST_UNIT_DIR=%{_unitdir} \
