@@ -10,6 +10,7 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 
 namespace holdfast {
 namespace {
@@ -53,12 +54,13 @@ Result<std::string> read_file(const std::string& path, size_t max_bytes) {
   std::string content;
   const auto size = static_cast<size_t>(status.st_size);
   if (size <= max_bytes) content.reserve(size);
-  std::array<char, 16384> chunk;
+  // On the stack, it would stay in the memory of each thread that has read a file.
+  const auto chunk = std::make_unique_for_overwrite<std::array<char, 16384>>();
   while (std::max(size, content.size()) <= max_bytes) {
-    const ssize_t got = read(fd.get(), chunk.data(), chunk.size());
+    const ssize_t got = read(fd.get(), chunk->data(), chunk->size());
     if (got == 0) return content;
     if (got > 0) {
-      content.append(chunk.data(), static_cast<size_t>(got));
+      content.append(chunk->data(), static_cast<size_t>(got));
     } else if (errno != EINTR) {
       return fail_errno("cannot read ", path);
     }

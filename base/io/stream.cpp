@@ -8,6 +8,7 @@
 
 #include <array>
 #include <deque>
+#include <memory>
 
 #include "base/io/block.h"
 
@@ -66,16 +67,17 @@ struct StreamBlock : detail::BlockOf<StreamBlock, uv_poll_t> {
   void read_some() {
     // Bounded, so that one busy peer cannot starve the others.
     constexpr int kReadsPerTurn = 16;
-    std::array<char, 65536> buffer;
+    // On the stack, the guard against stack clashes would touch each of its pages.
+    const auto buffer = std::make_unique_for_overwrite<std::array<char, 65536>>();
     for (int i = 0; i < kReadsPerTurn && callbacks.on_data && !ended && !released; ++i) {
-      const ssize_t got = read(fd.get(), buffer.data(), buffer.size());
+      const ssize_t got = read(fd.get(), buffer->data(), buffer->size());
       if (got == 0) return end(early_error);
       if (got < 0) {
         if (errno != EAGAIN && errno != EINTR) end(system_error(errno, ""));
         return;
       }
-      callbacks.on_data({buffer.data(), static_cast<size_t>(got)});
-      if (static_cast<size_t>(got) < buffer.size()) return;
+      callbacks.on_data({buffer->data(), static_cast<size_t>(got)});
+      if (static_cast<size_t>(got) < buffer->size()) return;
     }
   }
 
