@@ -4,3 +4,6 @@ endforeach()
 
 add_executable(holdfast main.cpp)
 target_link_libraries(holdfast PRIVATE cli)
+if(HOLDFAST_PORTABLE)
+  link_in_order(holdfast)
+endif()

@@ -37,6 +37,14 @@ set(WSLAY_LIBRARY wslay::wslay)
 add_compile_options(-ffile-prefix-map=${HOLDFAST_PORTABLE}/= -fstack-clash-protection)
 add_link_options(-static-libstdc++ -static-libgcc -s -Wl,--build-id)
 
+# Puts what a daemon uses together. `./dev order` writes the script, with the help of the map.
+function(link_in_order program)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/link_order.ld)
+  target_link_options(${program} PRIVATE -ffunction-sections -fdata-sections -T${script}
+                                         -Wl,-Map=$<TARGET_FILE:${program}>.map)
+  set_target_properties(${program} PROPERTIES LINK_DEPENDS ${script})
+endfunction()
+
 # For `holdfast --version`.
 set(pins ${PROJECT_SOURCE_DIR}/packaging/portable/pins.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pins})
