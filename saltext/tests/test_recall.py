@@ -83,3 +83,19 @@ def test_a_job_that_was_cancelled_with_its_successor_is_recalled_too(rig):
     control.cancel(rig.ext, Filter(second), "a slip")
     ask(rig, first, "a")
     assert (first, "a", False) in verdicts(rig)
+
+
+def test_the_fleet_hears_nothing_of_jobs_that_no_minion_can_have(rig, monkeypatch):
+    old, resent = rig.job(["a"]), rig.job(["b"])
+    load = {"jid": "7", "fun": "cmd.run", "arg": [], "tgt": "*", "ret": "", "user": "root"}
+    for minion in "abc":
+        rig.hello(minion)
+    rig.deliver()
+    monkeypatch.setattr(time, "time", lambda real=time.time: real() + 1000)
+    control.hold(rig.ext, load, ["c"], 60)
+    rig.ext.deliveries.mark_sent(rig.ext.deliveries.get(resent, "b"), time.time())
+    for jid in (old, resent, "7"):
+        assert control.cancel(rig.ext, Filter(jid), "a slip")["cancelled"] == 1
+    assert verdicts(rig) == {(resent, "b", False)}
+    rig.ack(old, "a", "accepted")
+    assert (old, "a", False) in verdicts(rig)

@@ -341,7 +341,7 @@ class Deliveries:
                     *(new_state, detail, now, outcome, retcode, successor, revision),
                     *(row.job, row.minion),
                 )
-                if new_state == CANCELLED:
+                if new_state == CANCELLED and row.state != HELD:  # no minion has seen a held one
                     self.set_recalled(row, detail)
                 self._erase_if_settled(row.job)
 
