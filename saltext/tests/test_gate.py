@@ -22,11 +22,15 @@ def own_return(**fields):
     return {"cmd": "_return", "id": "b", "jid": "1", "return": "done", **fields}
 
 
-def relayed(returns):
+def failure(key, fun):
+    return {"fun": fun, "retcode": 2, "return": {key: {"result": False}}}
+
+
+def relayed(returns, **fields):
     return {
         "cmd": "_syndic_return",
         "id": "b",
-        "load": [{"id": "b", "jid": "1", "return": returns}],
+        "load": [{"id": "b", "jid": "1", "return": returns, **fields}],
     }
 
 
@@ -51,13 +55,18 @@ def passes(rig, request, **opts):
     ("request_", "by_default", "with_syndics"),
     [
         (own_return(), True, True),
-        (own_return(retcode=2, **{"return": {"a_|-b_|-c_|-d": {"result": False}}}), True, True),
+        (own_return(**failure("a_|-b_|-c_|-d", "state.sls")), True, True),
         (own_return(resource_id="switch"), True, True),
         (own_return(resource_id="c"), True, True),
         (own_return(resource_id="a"), False, False),
         (own_return(resource_id=b"a"), False, False),
         (own_return(jid="1/ret/a\n\n"), False, False),
-        (own_return(retcode=2, **{"return": {"holdfast/x": {"result": False}}}), False, False),
+        (own_return(**failure("holdfast/x", "state.sls")), False, False),
+        (own_return(**failure("holdfast/x", ["test.ping", b"state.highstate"])), False, False),
+        (own_return(**failure("salt/top.sls", "lint.files")), True, True),
+        (own_return(**failure("make check\n", "lint.commands")), True, True),
+        (relayed({"below": failure("holdfast/x", "lint.files")}, fun="state.sls"), False, False),
+        (relayed({"below": failure("holdfast/x", "state.sls")}), False, False),
         (relayed({"b": {"return": 1}}), True, True),
         (relayed({"below": {"return": 1}}), True, True),
         (relayed({"c": {"return": 1}}), False, True),

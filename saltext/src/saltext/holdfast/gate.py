@@ -66,10 +66,11 @@ class Gate:
 
     def _screen_relayed(self, sender: object, load: Load) -> Load:
         returns = load.get("return")
-        kept = {}
+        jid, kept = load.get("jid"), {}
+        function = {"fun": load["fun"]} if "fun" in load else {}  # it outranks an item's own
         for minion, item in returns.items() if isinstance(returns, dict) else ():
             if isinstance(item, dict) and self._passes(
-                sender, self._check_return, {"jid": load.get("jid"), "id": minion, **item}, True
+                sender, self._check_return, {"jid": jid, "id": minion, **item, **function}, True
             ):
                 kept[minion] = item
         return {**load, "return": kept}
@@ -97,7 +98,9 @@ class Gate:
                 self._check_name(sender, load[key], is_expected)
         if any("\n" in _text(load.get(key)) for key in ("jid", "id", "resource_id")):
             raise HoldfastError(f"{one_line(sender)} sent a return whose tag would end early")
-        for tag in _tags_of_failed_states(load) if load.get("retcode") else ():
+        # The keys of any other result are no tags. `fun` may be a list.
+        has_failed_states = load.get("retcode") and "state." in _text(load.get("fun"))
+        for tag in _tags_of_failed_states(load) if has_failed_states else ():
             if tag.startswith(("salt/", "holdfast/")) or _END_OF_TAG in tag + "\n":
                 raise HoldfastError(f"{one_line(sender)} may not fire {one_line(tag)}")
 
