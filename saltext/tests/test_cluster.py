@@ -11,8 +11,8 @@ from saltext.holdfast.store.journal import Event
 
 
 class Nodes:
-    def __init__(self, make_rig):
-        self.rigs = [make_rig(delivery={"functions": ["cmd.run"]}) for _ in range(3)]
+    def __init__(self, make_rig, **section):
+        self.rigs = [make_rig(delivery={"functions": ["cmd.run"]}, **section) for _ in range(3)]
         self.servers, self.bus = {}, []
         for rig in self.rigs:
             rig.opts.update(cluster_id="lab", cluster_pki_dir=str(rig.directory), id="me_master")
@@ -75,3 +75,12 @@ def test_a_command_that_is_damaged_or_late_is_not_obeyed(nodes, monkeypatch):
     monkeypatch.setattr(time, "time", lambda real=time.time: real() + 100)
     nodes.fire(tag, command)
     assert not any(rig.ext.deliveries.paused for rig in nodes.rigs)
+
+
+@pytest.mark.parametrize("journal", [{"include": ["myapp/*"]}, {"exclude": ["holdfast/*"]}])
+def test_a_narrow_journal_does_not_keep_the_nodes_apart(make_rig, monkeypatch, journal):
+    monkeypatch.setattr(cluster, "_ANSWER_SECONDS", 0)
+    nodes = Nodes(make_rig, journal=journal)
+    jid = nodes.rigs[1].job(["a"])
+    assert nodes.run("cancel", "a slip", minion="a") == {"cancelled": 1, "sent_without_answer": 0}
+    assert nodes.rigs[1].states(jid) == {"a": "cancelled"}

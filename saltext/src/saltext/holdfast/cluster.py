@@ -12,6 +12,7 @@ from typing import Any
 
 from . import reports
 from .delivery import control
+from .engines.listener import CLUSTER
 from .errors import HoldfastError, InputError, SealError, StoreError
 from .extension import Extension
 from .following.unrecorded import Feed
@@ -20,8 +21,8 @@ from .store.deliveries import Filter
 
 Answer = dict[str, Any]
 
-_COMMAND = "holdfast/cluster/command"
-_ANSWER = "holdfast/cluster/answer/"
+_COMMAND = f"{CLUSTER}command"
+_ANSWER = f"{CLUSTER}answer/"
 _ANSWER_SECONDS = 10.0
 _POLL_SECONDS = 0.2
 # A command that was held up for longer would hit jobs that it was not meant for. It also covers the

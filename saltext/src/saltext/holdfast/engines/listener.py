@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 MAX_TAG_CHARACTERS = 1024
 # Whoever fires this learns, from the journal's coverage, when all before it has been written.
 MARK = "holdfast/journal/mark"
+# A cluster's nodes read each other's commands from the journal, whatever else it is set to keep.
+CLUSTER = "holdfast/cluster/"
 _GATHER_SECONDS = 0.02
 _WARNING_SECONDS = 60.0
 _ACK = re.compile(r"salt/job/([^/]+)/ack/(.+)")
@@ -111,6 +113,8 @@ class Listener:
         return self._is_journalled(tag) or self._is_contact(tag) or tag == MARK
 
     def _is_journalled(self, tag: str) -> bool:
+        if self._ext.settings.cluster and tag.startswith(CLUSTER):
+            return True
         return bool(self._included.match(tag)) and not self._excluded.match(tag) and tag != MARK
 
     def _is_contact(self, tag: str) -> bool:
