@@ -12,14 +12,16 @@ def access(machine):
     return machine.run(f"stat -c '%a %G' {CONFIG}").stdout.strip()
 
 
-@pytest.mark.parametrize("install", [INSTALL_DEB, INSTALL_RPM], ids=["deb", "rpm"])
-def test_it_is_closed_but_to_the_units_user(machine, master, install):
+@pytest.mark.parametrize(
+    ("install", "group"), [(INSTALL_DEB, ""), (INSTALL_RPM, "adm")], ids=["deb", "rpm"]
+)
+def test_it_is_closed_but_to_the_units_user(machine, master, install, group):
     join(machine, master, install)
     assert access(machine) == "640 root"
 
     machine.run("mkdir /etc/systemd/system/holdfast.service.d")
     machine.path("/etc/systemd/system/holdfast.service.d/user.conf").write_text(
-        "[Service]\nUser=salt\nStateDirectory=holdfast\nRuntimeDirectory=holdfast\n"
+        f"[Service]\nUser=salt\nGroup={group}\nStateDirectory=holdfast\nRuntimeDirectory=holdfast\n"
     )
     machine.run(
         "useradd --system salt; systemctl stop holdfast\n"
@@ -28,7 +30,7 @@ def test_it_is_closed_but_to_the_units_user(machine, master, install):
     )
     master.wait_ping(ID)
     assert master.call(ID, "cmd.run", "id -un") == "salt"
-    assert access(machine) == "640 salt"
+    assert access(machine) == f"640 {group or 'salt'}"
 
 
 @pytest.mark.parametrize(
