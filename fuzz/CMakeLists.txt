@@ -2,7 +2,7 @@
 if(BUILD_TESTING OR HOLDFAST_FUZZ)
   holdfast_part(fuzz_targets
     SOURCES link_events.cpp local_targets.cpp stored_targets.cpp wire_targets.cpp
-    USES config control failover jobs match python_sockets spool trial wire
+    USES config control failover jobs json match python_sockets spool trial wire
     TESTS targets_test.cpp)
 endif()
 
