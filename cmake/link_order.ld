@@ -142,12 +142,12 @@ SECTIONS {
 .text._ZN7msgpack2v36detail7contextINS1_12parse_helperIN8holdfast4wire12_GLOBAL__N_112*
 .text._ZN7msgpack2v36detail7contextINS1_12parse_helperIN8holdfast4wire12_GLOBAL__N_17*
 .text._ZN7msgpack2v36detail7contextINS1_12parse_helperINS* .text._ZN8holdfast10R*
-.text._ZN8holdfast10TrialLayer1* .text._ZN8holdfast10TrialLayer5trust*
-.text._ZN8holdfast10TrialLayer5visit* .text._ZN8holdfast10TrialLayer6report*
-.text._ZN8holdfast10TrialLayer9* .text._ZN8holdfast10TrialLayerC*
-.text._ZN8holdfast10fail_errnoIJA13* .text._ZN8holdfast10run* .text._ZN8holdfast10to*
-.text._ZN8holdfast11job* .text._ZN8holdfast11modified* .text._ZN8holdfast11path*
-.text._ZN8holdfast12Announcement* .text._ZN8holdfast12_GLOBAL__N_110is*
+.text._ZN8holdfast10TrialLayer1* .text._ZN8holdfast10TrialLayer4join*
+.text._ZN8holdfast10TrialLayer5trust* .text._ZN8holdfast10TrialLayer5visit*
+.text._ZN8holdfast10TrialLayer6report* .text._ZN8holdfast10TrialLayer9*
+.text._ZN8holdfast10TrialLayerC* .text._ZN8holdfast10fail_errnoIJA13* .text._ZN8holdfast10run*
+.text._ZN8holdfast10to* .text._ZN8holdfast11job* .text._ZN8holdfast11modified*
+.text._ZN8holdfast11path* .text._ZN8holdfast12Announcement* .text._ZN8holdfast12_GLOBAL__N_110is*
 .text._ZN8holdfast12_GLOBAL__N_110open* .text._ZN8holdfast12_GLOBAL__N_112hook*
 .text._ZN8holdfast12_GLOBAL__N_112install* .text._ZN8holdfast12_GLOBAL__N_112memory*
 .text._ZN8holdfast12_GLOBAL__N_112number* .text._ZN8holdfast12_GLOBAL__N_113configure*
@@ -162,29 +162,30 @@ SECTIONS {
 .text._ZN8holdfast13OperatorTools5Parts4look* .text._ZN8holdfast13OperatorTools5Parts6listen*
 .text._ZN8holdfast13OperatorTools5Parts9look* .text._ZN8holdfast13parse* .text._ZN8holdfast13spool*
 .text._ZN8holdfast14* .text._ZN8holdfast15* .text._ZN8holdfast16make* .text._ZN8holdfast16parent*
-.text._ZN8holdfast17* .text._ZN8holdfast20utf* .text._ZN8holdfast2io12_GLOBAL__N_11*
-.text._ZN8holdfast2io12_GLOBAL__N_16Launch* .text._ZN8holdfast2io12_GLOBAL__N_16Reaper2*
-.text._ZN8holdfast2io12_GLOBAL__N_19PollBlock5ready* .text._ZN8holdfast2io12_GLOBAL__N_19c*
-.text._ZN8holdfast2io14* .text._ZN8holdfast2io15peer* .text._ZN8holdfast2io16*
-.text._ZN8holdfast2io17child* .text._ZN8holdfast2io4LoopC* .text._ZN8holdfast2io4Poll*
-.text._ZN8holdfast2io5* .text._ZN8holdfast2io6* .text._ZN8holdfast2io7Inotify3add*
-.text._ZN8holdfast2io7InotifyC* .text._ZN8holdfast2io7Mailbox* .text._ZN8holdfast2io7Process*
-.text._ZN8holdfast2io8* .text._ZN8holdfast2io9File* .text._ZN8holdfast3api*
-.text._ZN8holdfast3catIJA13* .text._ZN8holdfast3catIJA14_cN* .text._ZN8holdfast3catIJA20*
-.text._ZN8holdfast3catIJA24_cN* .text._ZN8holdfast3catIJA27* .text._ZN8holdfast3catIJA2_cSt*
-.text._ZN8holdfast3catIJA33* .text._ZN8holdfast3catIJA4* .text._ZN8holdfast3catIJA7*
-.text._ZN8holdfast3catIJA9*
+.text._ZN8holdfast17* .text._ZN8holdfast18protect* .text._ZN8holdfast20utf*
+.text._ZN8holdfast2io12_GLOBAL__N_11* .text._ZN8holdfast2io12_GLOBAL__N_16Launch*
+.text._ZN8holdfast2io12_GLOBAL__N_16Reaper2* .text._ZN8holdfast2io12_GLOBAL__N_19PollBlock5ready*
+.text._ZN8holdfast2io12_GLOBAL__N_19c* .text._ZN8holdfast2io14* .text._ZN8holdfast2io15peer*
+.text._ZN8holdfast2io16* .text._ZN8holdfast2io17child* .text._ZN8holdfast2io4LoopC*
+.text._ZN8holdfast2io4Poll* .text._ZN8holdfast2io5* .text._ZN8holdfast2io6*
+.text._ZN8holdfast2io7Inotify3add* .text._ZN8holdfast2io7InotifyC* .text._ZN8holdfast2io7Mailbox*
+.text._ZN8holdfast2io7Process* .text._ZN8holdfast2io8* .text._ZN8holdfast2io9File*
+.text._ZN8holdfast3api* .text._ZN8holdfast3catIJA13* .text._ZN8holdfast3catIJA14_cN*
+.text._ZN8holdfast3catIJA20* .text._ZN8holdfast3catIJA24_cN* .text._ZN8holdfast3catIJA27*
+.text._ZN8holdfast3catIJA2_cSt* .text._ZN8holdfast3catIJA33* .text._ZN8holdfast3catIJA4*
+.text._ZN8holdfast3catIJA7* .text._ZN8holdfast3catIJA9*
 .text._ZN8holdfast3catIJNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEA2_c*
 .text._ZN8holdfast3catIJNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEA3*
 .text._ZN8holdfast3catIJNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEA6*
 .text._ZN8holdfast3catIJNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEP*
+.text._ZN8holdfast3catIJNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESt17basic_string_viewIcS4_EA6*
 .text._ZN8holdfast3catIJNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESt17basic_string_viewIcS4_EE*
 .text._ZN8holdfast3catIJNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEcSt*
 .text._ZN8holdfast3catIJPKcA1*
 .text._ZN8holdfast3catIJSt17basic_string_viewIcSt11char_traitsIcEEA3_cE*
 .text._ZN8holdfast3catIJSt17basic_string_viewIcSt11char_traitsIcEEA3_cN*
 .text._ZN8holdfast3catIJSt17basic_string_viewIcSt11char_traitsIcEEc* .text._ZN8holdfast3catIJdE*
-.text._ZN8holdfast3catIJlE* .text._ZN8holdfast3cli11expand*
+.text._ZN8holdfast3catIJi* .text._ZN8holdfast3catIJlE* .text._ZN8holdfast3cli11expand*
 .text._ZN8holdfast3cli12_GLOBAL__N_110list* .text._ZN8holdfast3cli12_GLOBAL__N_110run*
 .text._ZN8holdfast3cli12_GLOBAL__N_110send* .text._ZN8holdfast3cli12_GLOBAL__N_111level*
 .text._ZN8holdfast3cli12_GLOBAL__N_111run* .text._ZN8holdfast3cli12_GLOBAL__N_112list*
@@ -203,16 +204,16 @@ SECTIONS {
 .text._ZN8holdfast3log12_GLOBAL__N_19QueueSink5drain*
 .text._ZN8holdfast3log12_GLOBAL__N_19QueueSink6submit*
 .text._ZN8holdfast3log12_GLOBAL__N_19QueueSink7deliver* .text._ZN8holdfast3log2atIJA10_cSt*
-.text._ZN8holdfast3log2atIJA13_cNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEA5*
-.text._ZN8holdfast3log2atIJA15_cN* .text._ZN8holdfast3log4* .text._ZN8holdfast3log5debug*
-.text._ZN8holdfast3log7enabled* .text._ZN8holdfast3log9configure* .text._ZN8holdfast4failIJA28*
-.text._ZN8holdfast4failIJA2_c* .text._ZN8holdfast4failIJA4* .text._ZN8holdfast4jobs10timeout*
+.text._ZN8holdfast3log2atIJA12* .text._ZN8holdfast3log2atIJA15_cN* .text._ZN8holdfast3log4*
+.text._ZN8holdfast3log7enabled* .text._ZN8holdfast3log9configure* .text._ZN8holdfast4failIJA14_cN*
+.text._ZN8holdfast4failIJA28* .text._ZN8holdfast4failIJA4* .text._ZN8holdfast4jobs10timeout*
 .text._ZN8holdfast4jobs11ResultFiles4Pass3run* .text._ZN8holdfast4jobs11ResultFiles4PassD*
 .text._ZN8holdfast4jobs11ResultFiles4look* .text._ZN8holdfast4jobs11ResultFiles7discard*
 .text._ZN8holdfast4jobs11ResultFiles8conclude* .text._ZN8holdfast4jobs11ResultFiles9Callbacks*
-.text._ZN8holdfast4jobs11RunningJobs4* .text._ZN8holdfast4jobs11RunningJobs6answer*
-.text._ZN8holdfast4jobs12_GLOBAL__N_110log* .text._ZN8holdfast4jobs12_GLOBAL__N_113lifetime*
-.text._ZN8holdfast4jobs12_GLOBAL__N_115is* .text._ZN8holdfast4jobs12_GLOBAL__N_15names*
+.text._ZN8holdfast4jobs11RunningJobs14set* .text._ZN8holdfast4jobs11RunningJobs4*
+.text._ZN8holdfast4jobs11RunningJobs6answer* .text._ZN8holdfast4jobs11RunningJobs7noticed*
+.text._ZN8holdfast4jobs11is* .text._ZN8holdfast4jobs12_GLOBAL__N_110log*
+.text._ZN8holdfast4jobs12_GLOBAL__N_113lifetime* .text._ZN8holdfast4jobs12_GLOBAL__N_15names*
 .text._ZN8holdfast4jobs12_GLOBAL__N_18names* .text._ZN8holdfast4jobs12_GLOBAL__N_19memory*
 .text._ZN8holdfast4jobs12_GLOBAL__N_19plan_true* .text._ZN8holdfast4jobs12_GLOBAL__N_19time*
 .text._ZN8holdfast4jobs12_GLOBAL__N_19words* .text._ZN8holdfast4jobs12list*
@@ -223,27 +224,31 @@ SECTIONS {
 .text._ZN8holdfast4jobs6Report* .text._ZN8holdfast4jobs7Attempt* .text._ZN8holdfast4jobs7Options*
 .text._ZN8holdfast4jobs8Executor10cancel* .text._ZN8holdfast4jobs8Executor5drain*
 .text._ZN8holdfast4jobs8Executor5track* .text._ZN8holdfast4jobs8Executor6let*
-.text._ZN8holdfast4jobs8Executor6submit* .text._ZN8holdfast4jobs8Executor7*
-.text._ZN8holdfast4jobs8plan* .text._ZN8holdfast4jobs8stage*
-.text._ZN8holdfast4jobs9Announcer17send* .text._ZN8holdfast4jobs9Announcer7advance*
-.text._ZN8holdfast4jobs9Lifecycle14handle* .text._ZN8holdfast4jobs9Lifecycle3*
-.text._ZN8holdfast4jobs9Lifecycle5count* .text._ZN8holdfast4jobs9Lifecycle7advance*
-.text._ZN8holdfast4jobs9Lifecycle8schedule* .text._ZN8holdfast4join*
-.text._ZN8holdfast4link10Connection10* .text._ZN8holdfast4link10Connection12become*
-.text._ZN8holdfast4link10Connection13sleep* .text._ZN8holdfast4link10Connection4*
-.text._ZN8holdfast4link10Connection5greet* .text._ZN8holdfast4link10Connection7reached*
-.text._ZN8holdfast4link10Connection8received* .text._ZN8holdfast4link10Connection8transmit*
-.text._ZN8holdfast4link10Connection9Callbacks* .text._ZN8holdfast4link10ConnectionC*
-.text._ZN8holdfast4link10Key* .text._ZN8holdfast4link10Master* .text._ZN8holdfast4link11Group*
+.text._ZN8holdfast4jobs8Executor6submit* .text._ZN8holdfast4jobs8Executor7Process*
+.text._ZN8holdfast4jobs8Executor7advance* .text._ZN8holdfast4jobs8plan*
+.text._ZN8holdfast4jobs8stage* .text._ZN8holdfast4jobs9Announcer17send*
+.text._ZN8holdfast4jobs9Announcer7advance* .text._ZN8holdfast4jobs9Lifecycle14handle*
+.text._ZN8holdfast4jobs9Lifecycle3* .text._ZN8holdfast4jobs9Lifecycle5count*
+.text._ZN8holdfast4jobs9Lifecycle7advance* .text._ZN8holdfast4jobs9Lifecycle8schedule*
+.text._ZN8holdfast4jobs9ProcWatch1* .text._ZN8holdfast4jobs9ProcWatch5watch*
+.text._ZN8holdfast4join* .text._ZN8holdfast4link10Connection10*
+.text._ZN8holdfast4link10Connection12become* .text._ZN8holdfast4link10Connection13sleep*
+.text._ZN8holdfast4link10Connection4* .text._ZN8holdfast4link10Connection5greet*
+.text._ZN8holdfast4link10Connection7reached* .text._ZN8holdfast4link10Connection8received*
+.text._ZN8holdfast4link10Connection8transmit* .text._ZN8holdfast4link10Connection9Callbacks*
+.text._ZN8holdfast4link10Connection9subscribe* .text._ZN8holdfast4link10ConnectionC*
+.text._ZN8holdfast4link10DropMemory4keep* .text._ZN8holdfast4link10Key*
+.text._ZN8holdfast4link10Master* .text._ZN8holdfast4link11Group*
 .text._ZN8holdfast4link11RequestPool1* .text._ZN8holdfast4link11RequestPool4*
 .text._ZN8holdfast4link11RequestPool6submit* .text._ZN8holdfast4link11RequestPool8*
 .text._ZN8holdfast4link11RequestPool9* .text._ZN8holdfast4link12Subscription*
-.text._ZN8holdfast4link12_GLOBAL__N_113public* .text._ZN8holdfast4link13*
-.text._ZN8holdfast4link4Dial1* .text._ZN8holdfast4link4Dial5judge* .text._ZN8holdfast4link4Dial6*
-.text._ZN8holdfast4link4Dial7* .text._ZN8holdfast4link4Link10keep* .text._ZN8holdfast4link4Link12*
-.text._ZN8holdfast4link4Link19watch* .text._ZN8holdfast4link4Link4*
+.text._ZN8holdfast4link12_GLOBAL__N_113public* .text._ZN8holdfast4link12_GLOBAL__N_18terms*
+.text._ZN8holdfast4link13* .text._ZN8holdfast4link4Dial1* .text._ZN8holdfast4link4Dial5judge*
+.text._ZN8holdfast4link4Dial6* .text._ZN8holdfast4link4Dial7* .text._ZN8holdfast4link4Link10keep*
+.text._ZN8holdfast4link4Link12* .text._ZN8holdfast4link4Link19watch* .text._ZN8holdfast4link4Link4*
 .text._ZN8holdfast4link4Link7request* .text._ZN8holdfast4link4Link9Callbacks*
-.text._ZN8holdfast4link4Path1* .text._ZN8holdfast4link4Path5enter*
+.text._ZN8holdfast4link4Path13probe* .text._ZN8holdfast4link4Path16echo*
+.text._ZN8holdfast4link4Path19heard* .text._ZN8holdfast4link4Path5enter*
 .text._ZN8holdfast4link4Path5heard* .text._ZN8holdfast4link4Path5prove*
 .text._ZN8holdfast4link4Path6* .text._ZN8holdfast4link4Path7sign*
 .text._ZN8holdfast4link4Path8received* .text._ZN8holdfast4link4Path9Callbacks*
@@ -281,7 +286,8 @@ SECTIONS {
 .text._ZN8holdfast5match12_GLOBAL__N_114take* .text._ZN8holdfast5match12glob*
 .text._ZN8holdfast5split* .text._ZN8holdfast5spool10DiskThread3run*
 .text._ZN8holdfast5spool10DiskThread6Shared1* .text._ZN8holdfast5spool10DiskThread8*
-.text._ZN8holdfast5spool10Missed* .text._ZN8holdfast5spool10moment*
+.text._ZN8holdfast5spool10MissedJobs5clear* .text._ZN8holdfast5spool10MissedJobs7discard*
+.text._ZN8holdfast5spool10MissedJobsC* .text._ZN8holdfast5spool10moment*
 .text._ZN8holdfast5spool12_GLOBAL__N_118touch* .text._ZN8holdfast5spool14offline_events12*
 .text._ZN8holdfast5spool14offline_events4read* .text._ZN8holdfast5spool5Spool4Impl1*
 .text._ZN8holdfast5spool5Spool4Impl2* .text._ZN8holdfast5spool5Spool4Impl8carry*
@@ -301,19 +307,21 @@ SECTIONS {
 .text._ZN8holdfast5spool8Database5query* .text._ZN8holdfast5spool8Database6script*
 .text._ZN8holdfast5spool8Database7integer* .text._ZN8holdfast5spool8Database8rollback*
 .text._ZN8holdfast5spool8Uploader4pump* .text._ZN8holdfast5spool9Selection*
-.text._ZN8holdfast5trial11* .text._ZN8holdfast5trial12_GLOBAL__N_116digests*
-.text._ZN8holdfast5trial12_GLOBAL__N_119connection* .text._ZN8holdfast5trial12_GLOBAL__N_17copy*
-.text._ZN8holdfast5trial12_GLOBAL__N_19digest* .text._ZN8holdfast5trial14last*
-.text._ZN8holdfast5trial15ConnectionTrial12note* .text._ZN8holdfast5trial15ConnectionTrial14config*
-.text._ZN8holdfast5trial15ConnectionTrial4seen* .text._ZN8holdfast5trial15ConnectionTrial5prove*
-.text._ZN8holdfast5trial15ConnectionTrial6accept* .text._ZN8holdfast5trial15ConnectionTrial7advance*
-.text._ZN8holdfast5trial15ConnectionTrial9Callbacks* .text._ZN8holdfast5trial6Driver5drain*
-.text._ZN8holdfast5trial6Driver9* .text._ZN8holdfast5trial6DriverC*
-.text._ZN8holdfast5trial7ChangesD* .text._ZN8holdfast5trial8Accepted* .text._ZN8holdfast6Random*
-.text._ZN8holdfast6Source1* .text._ZN8holdfast6Source7prepend* .text._ZN8holdfast6SourceC2EN*
-.text._ZN8holdfast6SourceC2EO* .text._ZN8holdfast6SourceD* .text._ZN8holdfast6Sourcea*
-.text._ZN8holdfast6config10* .text._ZN8holdfast6config11find*
-.text._ZN8holdfast6config12_GLOBAL__N_110is* .text._ZN8holdfast6config12_GLOBAL__N_110known*
+.text._ZN8holdfast5trial11* .text._ZN8holdfast5trial12_GLOBAL__N_114restore*
+.text._ZN8holdfast5trial12_GLOBAL__N_116digests* .text._ZN8holdfast5trial12_GLOBAL__N_119connection*
+.text._ZN8holdfast5trial12_GLOBAL__N_17copy* .text._ZN8holdfast5trial12_GLOBAL__N_19digest*
+.text._ZN8holdfast5trial14last* .text._ZN8holdfast5trial15ConnectionTrial12note*
+.text._ZN8holdfast5trial15ConnectionTrial14config* .text._ZN8holdfast5trial15ConnectionTrial4seen*
+.text._ZN8holdfast5trial15ConnectionTrial5prove* .text._ZN8holdfast5trial15ConnectionTrial6accept*
+.text._ZN8holdfast5trial15ConnectionTrial7advance*
+.text._ZN8holdfast5trial15ConnectionTrial9Callbacks* .text._ZN8holdfast5trial15ConnectionTrialC*
+.text._ZN8holdfast5trial6Driver5drain* .text._ZN8holdfast5trial6Driver9*
+.text._ZN8holdfast5trial6DriverC* .text._ZN8holdfast5trial7ChangesD*
+.text._ZN8holdfast5trial8Accepted* .text._ZN8holdfast6Random* .text._ZN8holdfast6Source1*
+.text._ZN8holdfast6Source7prepend* .text._ZN8holdfast6SourceC2EN* .text._ZN8holdfast6SourceC2EO*
+.text._ZN8holdfast6SourceD* .text._ZN8holdfast6Sourcea* .text._ZN8holdfast6config10*
+.text._ZN8holdfast6config11find* .text._ZN8holdfast6config12_GLOBAL__N_110is*
+.text._ZN8holdfast6config12_GLOBAL__N_110known*
 .text._ZN8holdfast6config12_GLOBAL__N_111TreeBuilder1*
 .text._ZN8holdfast6config12_GLOBAL__N_111TreeBuilder3*
 .text._ZN8holdfast6config12_GLOBAL__N_111TreeBuilder4*
@@ -336,25 +344,26 @@ SECTIONS {
 .text._ZN8holdfast6config12_GLOBAL__N_18signpost* .text._ZN8holdfast6config12_GLOBAL__N_19*
 .text._ZN8holdfast6config12find* .text._ZN8holdfast6config12is* .text._ZN8holdfast6config12p*
 .text._ZN8holdfast6config12re* .text._ZN8holdfast6config13find* .text._ZN8holdfast6config13is*
-.text._ZN8holdfast6config13re* .text._ZN8holdfast6config13trust* .text._ZN8holdfast6config14read*
-.text._ZN8holdfast6config15* .text._ZN8holdfast6config17groups* .text._ZN8holdfast6config21check*
-.text._ZN8holdfast6config23without* .text._ZN8holdfast6config4* .text._ZN8holdfast6config5Group*
-.text._ZN8holdfast6config5PathsC2Ev* .text._ZN8holdfast6config5PathsD*
-.text._ZN8holdfast6config5Pathsa* .text._ZN8holdfast6config5Proxy* .text._ZN8holdfast6config5areas*
-.text._ZN8holdfast6config6Config4* .text._ZN8holdfast6config6ConfigC*
-.text._ZN8holdfast6config6ConfigD* .text._ZN8holdfast6config6Master*
-.text._ZN8holdfast6config6Origin* .text._ZN8holdfast6config7S* .text._ZN8holdfast6config7unit*
-.text._ZN8holdfast6config8* .text._ZN8holdfast6config9is* .text._ZN8holdfast6config9main*
-.text._ZN8holdfast6config9tidy* .text._ZN8holdfast6detail* .text._ZN8holdfast6minion1*
-.text._ZN8holdfast6minion2* .text._ZN8holdfast6minion5State10ask* .text._ZN8holdfast6minion5State2*
-.text._ZN8holdfast6minion5State4take* .text._ZN8holdfast6minion5State6settle*
-.text._ZN8holdfast6minion5State7refresh* .text._ZN8holdfast6minion5State8conclude*
-.text._ZN8holdfast6minion5StateD* .text._ZN8holdfast6minion6Groups*
-.text._ZN8holdfast6minion6Report* .text._ZN8holdfast6minion7* .text._ZN8holdfast6minion9guards*
-.text._ZN8holdfast6python10* .text._ZN8holdfast6python11GroupWorker12send*
-.text._ZN8holdfast6python11GroupWorker16pass* .text._ZN8holdfast6python11GroupWorker9*
-.text._ZN8holdfast6python11JobRequests4send* .text._ZN8holdfast6python11JobRequests6Client*
-.text._ZN8holdfast6python11JobRequests6answer* .text._ZN8holdfast6python11JobRequests9*
+.text._ZN8holdfast6config13re* .text._ZN8holdfast6config13trust* .text._ZN8holdfast6config14find*
+.text._ZN8holdfast6config14read* .text._ZN8holdfast6config15* .text._ZN8holdfast6config17groups*
+.text._ZN8holdfast6config21check* .text._ZN8holdfast6config23without* .text._ZN8holdfast6config4*
+.text._ZN8holdfast6config5Group* .text._ZN8holdfast6config5PathsC2Ev*
+.text._ZN8holdfast6config5PathsD* .text._ZN8holdfast6config5Pathsa* .text._ZN8holdfast6config5Proxy*
+.text._ZN8holdfast6config5areas* .text._ZN8holdfast6config6Config4*
+.text._ZN8holdfast6config6ConfigC* .text._ZN8holdfast6config6ConfigD*
+.text._ZN8holdfast6config6Master* .text._ZN8holdfast6config6Origin* .text._ZN8holdfast6config7S*
+.text._ZN8holdfast6config7unit* .text._ZN8holdfast6config8* .text._ZN8holdfast6config9is*
+.text._ZN8holdfast6config9main* .text._ZN8holdfast6config9tidy* .text._ZN8holdfast6detail*
+.text._ZN8holdfast6minion1* .text._ZN8holdfast6minion2* .text._ZN8holdfast6minion5State10ask*
+.text._ZN8holdfast6minion5State2* .text._ZN8holdfast6minion5State4take*
+.text._ZN8holdfast6minion5State6settle* .text._ZN8holdfast6minion5State7refresh*
+.text._ZN8holdfast6minion5State8conclude* .text._ZN8holdfast6minion5StateD*
+.text._ZN8holdfast6minion6Groups* .text._ZN8holdfast6minion6Report* .text._ZN8holdfast6minion7*
+.text._ZN8holdfast6minion9guards* .text._ZN8holdfast6python10*
+.text._ZN8holdfast6python11GroupWorker12send* .text._ZN8holdfast6python11GroupWorker16pass*
+.text._ZN8holdfast6python11GroupWorker9* .text._ZN8holdfast6python11JobRequests4send*
+.text._ZN8holdfast6python11JobRequests6Client* .text._ZN8holdfast6python11JobRequests6answer*
+.text._ZN8holdfast6python11JobRequests9* .text._ZN8holdfast6python12AddedEngines4load*
 .text._ZN8holdfast6python12Clock* .text._ZN8holdfast6python12Installationa*
 .text._ZN8holdfast6python12Worker* .text._ZN8holdfast6python12_* .text._ZN8holdfast6python12frame*
 .text._ZN8holdfast6python13Frame* .text._ZN8holdfast6python13PythonProcess12send*
@@ -423,9 +432,8 @@ SECTIONS {
 .text._ZNK8holdfast3cli9Arguments4text* .text._ZNK8holdfast3log*
 .text._ZNK8holdfast4jobs11RunningJobs9long* .text._ZNK8holdfast4jobs12*
 .text._ZNK8holdfast4jobs3Job1* .text._ZNK8holdfast4jobs3Job7success* .text._ZNK8holdfast4jobs3Job8*
-.text._ZNK8holdfast4jobs3Job9arguments* .text._ZNK8holdfast4jobs4*
-.text._ZNK8holdfast4jobs9Lifecycle1* .text._ZNK8holdfast4link10Connection10round*
-.text._ZNK8holdfast4link10Connection12acknowledged*
+.text._ZNK8holdfast4jobs3Job9arguments* .text._ZNK8holdfast4jobs4* .text._ZNK8holdfast4jobs9*
+.text._ZNK8holdfast4link10Connection10round* .text._ZNK8holdfast4link10Connection12acknowledged*
 .text._ZNK8holdfast4link10Connection14retransmitting*
 .text._ZNK8holdfast4link10Connection18heartbeat* .text._ZNK8holdfast4link10Connection3age*
 .text._ZNK8holdfast4link10Connection7backlog* .text._ZNK8holdfast4link10Key*
@@ -569,20 +577,21 @@ SECTIONS {
 .text._ZNSt17_Function_handlerIFvRKSt8optionalIN8holdfast5ErrorEEEZNS1_6python1*
 .text._ZNSt17_Function_handlerIFvRKb* .text._ZNSt17_Function_handlerIFvRN8holdfast4link4PathEEZNS1*
 .text._ZNSt17_Function_handlerIFvRN8holdfast5spool7StorageERKNS1_7OptionsEEP*
-.text._ZNSt17_Function_handlerIFvRN8holdfast5spool7StorageERKNS1_7OptionsEEZNS1_10DiskThread3askIZNS1_5Spool1*
+.text._ZNSt17_Function_handlerIFvRN8holdfast5spool7StorageERKNS1_7OptionsEEZNS1_10DiskThread3askIZNS1_5Spool10unfinished*
 .text._ZNSt17_Function_handlerIFvRN8holdfast5spool7StorageERKNS1_7OptionsEEZNS1_10DiskThread3askIZNS1_5Spool4*
 .text._ZNSt17_Function_handlerIFvRN8holdfast5spool7StorageERKNS1_7OptionsEEZNS1_5Spool4Impl12report_dropsEvEUlS3_S6_E_E9*
 .text._ZNSt17_Function_handlerIFvRN8holdfast6minion5StateENSt6chrono10time_pointINS4_3_V212steady_clockENS4_8durationIlSt5ratioILl1ELl1000000EEEEEEEZNS0_6python11GroupWorker13take*
 .text._ZNSt17_Function_handlerIFvRN8holdfast6minion5StateENSt6chrono10time_pointINS4_3_V212steady_clockENS4_8durationIlSt5ratioILl1ELl1000000EEEEEEEZNS0_6python7*
 .text._ZNSt17_Function_handlerIFvRN8holdfast6minion5StateENSt6chrono10time_pointINS4_3_V212steady_clockENS4_8durationIlSt5ratioILl1ELl1000000EEEEEEEZZNS0_6python1*
 .text._ZNSt17_Function_handlerIFvRN8holdfast6minion5StateENSt6chrono10time_pointINS4_3_V212steady_clockENS4_8durationIlSt5ratioILl1ELl1000000EEEEEEEZZNS0_8JobLayer5PartsC4ERNS0_2io4LoopERKNS0_6config6ConfigERNS0_3api7MastersERNS0_7masters6SenderERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEENKUlRKNSN_12*
+.text._ZNSt17_Function_handlerIFvSt17basic_string_viewIcSt11char_traitsIcEEESt*
 .text._ZNSt17_Function_handlerIFvSt17basic_string_viewIcSt11char_traitsIcEEEZN8holdfast4link*
 .text._ZNSt17_Function_handlerIFvSt17basic_string_viewIcSt11char_traitsIcEEEZN8holdfast4wire*
 .text._ZNSt17_Function_handlerIFvSt17basic_string_viewIcSt11char_traitsIcEEEZN8holdfast6python1*
 .text._ZNSt17_Function_handlerIFvSt17basic_string_viewIcSt11char_traitsIcEESt8functionIFvN*
-.text._ZNSt17_Function_handlerIFvSt6vector* .text._ZNSt17_Function_handlerIFvSt8function*
+.text._ZNSt17_Function_handlerIFvSt6vector* .text._ZNSt17_Function_handlerIFvSt8*
 .text._ZNSt17_Function_handlerIFvbEZN8holdfast1*
-.text._ZNSt17_Function_handlerIFvbEZN8holdfast5spool10DiskThread3askIZNS2_5Spool1*
+.text._ZNSt17_Function_handlerIFvbEZN8holdfast5spool10DiskThread3askIZNS2_5Spool10unfinished*
 .text._ZNSt17_Function_handlerIFvbEZN8holdfast5spool10DiskThread3askIZNS2_5Spool4*
 .text._ZNSt17_Function_handlerIFvbEZN8holdfast5spool5Spool4Impl18take_offline_eventENS2_14offline_events11StoredEventEbEUlbE_E9*
 .text._ZNSt17_Function_handlerIFvbEZN8holdfast7masters8Presence4send*
@@ -599,6 +608,7 @@ SECTIONS {
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4jobs8ExecutorC*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4jobs8Oom*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4jobs9Announcer*
+.text._ZNSt17_Function_handlerIFvvEZN8holdfast4jobs9Proc*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4link10*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4link11*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4link12SubscriptionC*
@@ -675,7 +685,8 @@ SECTIONS {
 .text._ZNSt3mapINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES5_St4lessIS5_ESaISt4pairIKS5_S5_EEEix*
 .text._ZNSt3mapINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESt6vectorIS5_SaIS5_EESt4lessIvESaISt4pairIKS5_S8_EEEixER*
 .text._ZNSt3mapISt17basic_string_viewIcSt11char_traitsIcEES3_St4lessIS3_ESaISt4pairIKS3_S3_EEEixEO*
-.text._ZNSt3mapIm* .text._ZNSt3pmr12_GLOBAL__N_113constant* .text._ZNSt3setIN* .text._ZNSt4less*
+.text._ZNSt3mapIm* .text._ZNSt3pmr12_GLOBAL__N_113constant* .text._ZNSt3setIN*
+.text._ZNSt3setIiSt4lessIiESaIiEE6insert* .text._ZNSt4less*
 .text._ZNSt4pairIKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEN8holdfast*
 .text._ZNSt4pairIN8holdfast* .text._ZNSt5array* .text._ZNSt5ctypeIcEC* .text._ZNSt5ctypeIwE1*
 .text._ZNSt5ctypeIwEC* .text._ZNSt5dequeIN4* .text._ZNSt5dequeIN8holdfast2io*
@@ -761,6 +772,7 @@ SECTIONS {
 .text._ZNSt8_Rb_treeIN4toml*
 .text._ZNSt8_Rb_treeIN8holdfast4jobs9JobReasonESt4pairIKS2_St3mapImNS0_5spool6JobKeyESt4lessImESaIS3_IKmS7_EEEESt10_Select1stISE_ES8_IS2_ESaISE_EE2*
 .text._ZNSt8_Rb_treeIN8holdfast5spool6JobKeyES2_St9_IdentityIS2_ESt4lessIS2_ESaIS2_EE1*
+.text._ZNSt8_Rb_treeIN8holdfast5spool6JobKeyES2_St9_IdentityIS2_ESt4lessIS2_ESaIS2_EE24*
 .text._ZNSt8_Rb_treeIN8holdfast5spool6JobKeyES2_St9_IdentityIS2_ESt4lessIS2_ESaIS2_EE5clear*
 .text._ZNSt8_Rb_treeIN8holdfast5spool6JobKeyES2_St9_IdentityIS2_ESt4lessIS2_ESaIS2_EE8*
 .text._ZNSt8_Rb_treeIN8holdfast5spool6JobKeyES2_St9_IdentityIS2_ESt4lessIS2_ESaIS2_EED*
@@ -805,11 +817,12 @@ SECTIONS {
 .text._ZNSt8_Rb_treeISt4pairINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES6_ES0_IKS7_N8holdfast5spool9DropCountEESt10_Select1stISC_ESt4lessIS7_ESaISC_EED*
 .text._ZNSt8_Rb_treeISt4pairINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES6_ES0_IKS7_N8holdfast6python8protocol10DefinitionEESt10_Select1stISD_ESt4lessIS7_ESaISD_EE8*
 .text._ZNSt8_Rb_treeIiSt4pairIKiNSt* .text._ZNSt8_Rb_treeIiSt4pairIKiP*
-.text._ZNSt8_Rb_treeIiSt4pairIKiSt* .text._ZNSt8_Rb_treeIj*
+.text._ZNSt8_Rb_treeIiSt4pairIKiSt* .text._ZNSt8_Rb_treeIii* .text._ZNSt8_Rb_treeIj*
 .text._ZNSt8_Rb_treeIlSt4pairIKlN8holdfast6python6Server7RequestEESt10_Select1stIS6_ESt4lessIlESaIS6_EE2*
 .text._ZNSt8_Rb_treeImSt4pairIKmN8holdfast4link*
 .text._ZNSt8_Rb_treeImSt4pairIKmN8holdfast5spool6JobKeyEESt10_Select1stIS5_ESt4lessImESaIS5_EE2*
 .text._ZNSt8_Rb_treeImSt4pairIKmN8holdfast5spool6JobKeyEESt10_Select1stIS5_ESt4lessImESaIS5_EE8*
+.text._ZNSt8_Rb_treeImSt4pairIKmN8holdfast5spool6JobKeyEESt10_Select1stIS5_ESt4lessImESaIS5_EEC*
 .text._ZNSt8_Rb_treeImSt4pairIKmN8holdfast5spool6JobKeyEESt10_Select1stIS5_ESt4lessImESaIS5_EED*
 .text._ZNSt8_Rb_treeImSt4pairIKmN8holdfast6config4NodeEESt10_Select1stIS5_ESt4lessImESaIS5_EE8*
 .text._ZNSt8__detail14* .text._ZNSt8__detail15* .text._ZNSt8__detail16* .text._ZNSt8__detail18*
@@ -832,8 +845,9 @@ SECTIONS {
 .text._ZNSt9basic_iosIwSt11char_traitsIwEE4init* .text._ZSt10__do* .text._ZSt10__exchange*
 .text._ZSt10from_charsIl* .text._ZSt10from_charsP* .text._ZSt11_Hash* .text._ZSt11__bit*
 .text._ZSt11__remove* .text._ZSt11make* .text._ZSt12__str* .text._ZSt12construct_atIN3CLI9*
-.text._ZSt12construct_atINSt* .text._ZSt13__invoke_implIvRZN8holdfast6python*
-.text._ZSt14__relocate* .text._ZSt16__do_uninit_copyIPKN* .text._ZSt16__do_uninit_copyIPKSt7variant*
+.text._ZSt12construct_atINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEJSt*
+.text._ZSt13__invoke_implIvRZN8holdfast6python* .text._ZSt14__relocate*
+.text._ZSt16__do_uninit_copyIPKN* .text._ZSt16__do_uninit_copyIPKSt7variant*
 .text._ZSt16__do_uninit_copyIPN8holdfast6config6*
 .text._ZSt16__insertion_sortIN9__gnu_cxx17__normal_iteratorIPN8holdfast9IpAddressESt6vectorIS3_SaIS3_EEEENS0_5__ops15_Iter_comp_iterIZNS2*
 .text._ZSt16__insertion_sortIN9__gnu_cxx17__normal_iteratorIPNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESt6vectorIS7_SaIS7_EEEENS0_5__ops15_Iter_less*
@@ -850,7 +864,18 @@ SECTIONS {
 .text._ZSt29_Rb* .text._ZSt3m* .text._ZSt4swapINSt* .text._ZSt5* .text._ZSt7isspace*
 .text._ZSt8erase* .text._ZSt8to* .text._ZSt9boolalpha* .text._ZSt9use_facetISt* .text._ZSteq*
 .text._ZStlsIc* .text._ZStmi* .text._ZStpl* .text._ZStssIN* .text._ZStssIc* .text._ZZN3CLI3*
-.text._ZZN3CLI6detail5rtrim* .text._ZZN4toml2v34impl1* .text._ZZN8holdfast10each_fieldINS_6python*
+.text._ZZN3CLI6detail5rtrim* .text._ZZN4toml2v34impl1*
+.text._ZZN8holdfast10each_fieldINS_6python8protocol11Pillar*
+.text._ZZN8holdfast10each_fieldINS_6python8protocol13*
+.text._ZZN8holdfast10each_fieldINS_6python8protocol3Ask*
+.text._ZZN8holdfast10each_fieldINS_6python8protocol3Bus*
+.text._ZZN8holdfast10each_fieldINS_6python8protocol4Done*
+.text._ZZN8holdfast10each_fieldINS_6python8protocol4Salt*
+.text._ZZN8holdfast10each_fieldINS_6python8protocol5Start*
+.text._ZZN8holdfast10each_fieldINS_6python8protocol6*
+.text._ZZN8holdfast10each_fieldINS_6python8protocol7*
+.text._ZZN8holdfast10each_fieldINS_6python8protocol8*
+.text._ZZN8holdfast10each_fieldINS_6python8protocol9Timetable*
 .text._ZZN8holdfast12_GLOBAL__N_112memory* .text._ZZN8holdfast12process* .text._ZZN8holdfast2io12*
 .text._ZZN8holdfast2io6* .text._ZZN8holdfast3log* .text._ZZN8holdfast4jobs11RunningJobs4look*
 .text._ZZN8holdfast4link10* .text._ZZN8holdfast4link11RequestPool8add*
@@ -858,8 +883,9 @@ SECTIONS {
 .text._ZZN8holdfast4wire12_GLOBAL__N_18seal* .text._ZZN8holdfast5guard10*
 .text._ZZN8holdfast5spool10DiskThread6* .text._ZZN8holdfast5spool10DiskThreadC*
 .text._ZZN8holdfast5spool5Spool4Impl2* .text._ZZN8holdfast5trial12_GLOBAL__N_119connection*
-.text._ZZN8holdfast6config12_GLOBAL__N_113is* .text._ZZN8holdfast6config12_GLOBAL__N_16expand*
-.text._ZZN8holdfast6config13resolve* .text._ZZN8holdfast6config2* .text._ZZN8holdfast6minion*
+.text._ZZN8holdfast5trial15* .text._ZZN8holdfast6config12_GLOBAL__N_113is*
+.text._ZZN8holdfast6config12_GLOBAL__N_16expand* .text._ZZN8holdfast6config13resolve*
+.text._ZZN8holdfast6config2* .text._ZZN8holdfast6minion*
 .text._ZZN8holdfast6python11GroupWorker13take* .text._ZZN8holdfast6python5CodecINS0_8protocol3Ask*
 .text._ZZN8holdfast6python5CodecINS0_8protocol3Bus* .text._ZZN8holdfast6python5CodecINS0_8protocol4*
 .text._ZZN8holdfast6python5CodecINS0_8protocol5* .text._ZZN8holdfast6python5CodecINS0_8protocol6*
@@ -1099,8 +1125,8 @@ SECTIONS {
 .text._ZN8holdfast3catIJNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEcS6_E*
 .text._ZN8holdfast3catIJmE* .text._ZN8holdfast3log* .text._ZN8holdfast4jobs*
 .text._ZN8holdfast4link10Connection1* .text._ZN8holdfast4link10ConnectionD*
-.text._ZN8holdfast4link11RequestPool7connect* .text._ZN8holdfast4link4* .text._ZN8holdfast4link6*
-.text._ZN8holdfast4wire15Message* .text._ZN8holdfast5FaultC2ER* .text._ZN8holdfast5spool*
+.text._ZN8holdfast4link4* .text._ZN8holdfast4link6* .text._ZN8holdfast4wire15Message*
+.text._ZN8holdfast5FaultC2ER* .text._ZN8holdfast5spool*
 .text._ZN8holdfast5trial12_GLOBAL__N_110read* .text._ZN8holdfast5trial15ConnectionTrial11store*
 .text._ZN8holdfast5trial7* .text._ZN8holdfast5trial8Job* .text._ZN8holdfast5trial9*
 .text._ZN8holdfast6SourceC* .text._ZN8holdfast6config6Config7restore* .text._ZN8holdfast6python11*
@@ -1114,7 +1140,7 @@ SECTIONS {
 .text._ZN9__gnu_cxx5__ops10_Iter_predIZN8holdfast8resolver*
 .text._ZN9__gnu_cxx5__ops12_Iter_negateIZN8holdfast*
 .text._ZNK7msgpack2v36detail7contextINS1_12parse_helperIN8holdfast4wire12_GLOBAL__N_111ShapeFinderEEEE6map*
-.text._ZNK8holdfast12* .text._ZNK8holdfast4jobs11Result* .text._ZNK8holdfast4jobs7*
+.text._ZNK8holdfast12* .text._ZNK8holdfast4jobs11R* .text._ZNK8holdfast4jobs7*
 .text._ZNK8holdfast5hooks* .text._ZNK8holdfast5spool* .text._ZNK8holdfast5trial8Accepted1*
 .text._ZNK8holdfast7masters* .text._ZNK8holdfast9* .text._ZNKSt13unordered* .text._ZNKSt14default*
 .text._ZNKSt3* .text._ZNKSt4lessIN8holdfast5spool* .text._ZNKSt5deque* .text._ZNKSt8_Rb_treeIN*
@@ -1137,6 +1163,7 @@ SECTIONS {
 .text._ZNSt17_Function_handlerIFvSt* .text._ZNSt17_Function_handlerIFvb*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast12_GLOBAL__N_16Daemon4stop*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4jobs8Executor5watch*
+.text._ZNSt17_Function_handlerIFvvEZN8holdfast4jobs8Executor6exited*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4jobs9*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4link4Dial*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4link6*
@@ -1153,13 +1180,11 @@ SECTIONS {
 .text._ZNSt3mapIN* .text._ZNSt5dequeIN8holdfast4* .text._ZNSt5dequeIN8holdfast6python*
 .text._ZNSt5dequeINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS5_EE9push*
 .text._ZNSt5dequeISt* .text._ZNSt6thread11_State_implINS_8_InvokerISt5tupleIJZN8holdfast5spool*
-.text._ZNSt6vectorIN7msgpack* .text._ZNSt6vectorIN8holdfast3api*
-.text._ZNSt6vectorIN8holdfast5spool8* .text._ZNSt6vectorIN8holdfast7masters*
-.text._ZNSt6vectorIN8holdfast9*
+.text._ZNSt6vectorIN7msgpack* .text._ZNSt6vectorIN8holdfast*
 .text._ZNSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS5_EEC*
 .text._ZNSt6vectorISt8functionIFvRKN2tl8expectedIN8holdfast6python8protocol4DoneENS3_5ErrorEEEEESaISC_EED*
-.text._ZNSt6vectorIm* .text._ZNSt7__cxx1110_* .text._ZNSt7__cxx114list* .text._ZNSt8_Rb*
-.text._ZNSt8functionIFvRKN2tl8expectedIN* .text._ZNSt8optionalIN8holdfast4jobs*
+.text._ZNSt6vectorIm* .text._ZNSt7__cxx1110_* .text._ZNSt7__cxx114listIN8holdfast6python*
+.text._ZNSt8_Rb* .text._ZNSt8functionIFvRKN2tl8expectedIN* .text._ZNSt8optionalIN8holdfast4jobs*
 .text._ZSt13__invoke_implIvRZN8holdfast4jobs* .text._ZSt20uninitialized*
 .text._ZSt25__unguarded_linear_insertIN9__gnu_cxx17__normal_iteratorIPNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESt6vectorIS7_SaIS7_EEEENS0_5__ops14_Val_less*
 .text._ZSt8__invokeIRZN8holdfast4jobs* .text._ZZN8holdfast10each*
@@ -1208,23 +1233,24 @@ EXCLUDE_FILE(*err.o *libssl.a:* *libpcre2-8.a:*) *(.rodata*.str1.* .rodata.cst*)
 .rodata._ZN8holdfast5spool12_GLOBAL__N_1L13k* .rodata._ZN8holdfast5spool5*
 .rodata._ZN8holdfast5trial12_GLOBAL__N_1L18k* .rodata._ZN8holdfast6config1* .rodata._ZN8holdfast6k*
 .rodata._ZN8holdfast6minion* .rodata._ZN8holdfast6python1* .rodata._ZN8holdfast7*
-.rodata._ZN8holdfast8failover* .rodata._ZNK3C* .rodata._ZNK4YAML5RegEx14MatchUncheckedINS_16Stream*
-.rodata._ZNK8holdfast* .rodata._ZNSt10* .rodata._ZNSt11* .rodata._ZNSt17* .rodata._ZNSt6locale*
-.rodata._ZNSt7* .rodata._ZNSt8__detail1* .rodata._ZNSt8__detail9* .rodata._ZSt1* .rodata._ZZNKSt*
-.rodata.__func__.0* .rodata.__func__.1 .rodata.__func__.14* .rodata.__func__.3 .rodata.__func__.4
-.rodata._dopr* .rodata.a.* .rodata.aCode* .rodata.aDigits* .rodata.aEnd* .rodata.aFlag*
-.rodata.aHard* .rodata.aKW* .rodata.aMJ* .rodata.aSt* .rodata.aType* .rodata.aVal* .rodata.ai*
-.rodata.asn1_d* .rodata.asn1_item_embed* .rodata.asn1_template* .rodata.bn* .rodata.chacha20_init*
-.rodata.ctype* .rodata.data_ascii* .rodata.default_fixup* .rodata.deflt* .rodata.df*
-.rodata.digestinfo_sha1* .rodata.digestinfo_sha25* .rodata.evp* .rodata.expr* .rodata.fmtinfo*
-.rodata.free* .rodata.iLength* .rodata.iOffset* .rodata.iValue* .rodata.keymgmt* .rodata.ln*
-.rodata.mem* .rodata.nilbn* .rodata.nullRow* .rodata.obj_objs* .rodata.ossl_asn1_item*
-.rodata.ossl_decoder* .rodata.ossl_lib* .rodata.ossl_pers* .rodata.ossl_prov* .rodata.provider*
-.rodata.random* .rodata.readCookie* .rodata.resolve* .rodata.rsa* .rodata.select* .rodata.setCookie*
-.rodata.setMeta* .rodata.sn* .rodata.sqlite* .rodata.srpdata_ascii* .rodata.str4* .rodata.unix*
-.rodata.uv_close* .rodata.uv_run* .rodata.val.* .rodata.x.* .rodata.yyFallback* .rodata.yyRule*
-.rodata.yy_action* .rodata.yy_default* .rodata.yy_lookahead* .rodata.yy_reduce* .rodata.yy_shift*
-.rodata.zFake* .rodata.zKW* .rodata.zMagic* .rodata.zText* .rodata.zeroHdr*)
+.rodata._ZN8holdfast8failover4* .rodata._ZN8holdfast8failover6* .rodata._ZNK3C*
+.rodata._ZNK4YAML5RegEx14MatchUncheckedINS_16Stream* .rodata._ZNK8holdfast* .rodata._ZNSt10*
+.rodata._ZNSt11* .rodata._ZNSt17* .rodata._ZNSt6locale* .rodata._ZNSt8__detail1*
+.rodata._ZNSt8__detail9* .rodata._ZNSt8numpunct* .rodata._ZSt1* .rodata._ZZNKSt* .rodata.__func__.0*
+.rodata.__func__.1 .rodata.__func__.14* .rodata.__func__.3 .rodata.__func__.4 .rodata._dopr*
+.rodata.a.* .rodata.aCode* .rodata.aDigits* .rodata.aEnd* .rodata.aFlag* .rodata.aHard* .rodata.aKW*
+.rodata.aMJ* .rodata.aSt* .rodata.aType* .rodata.aVal* .rodata.ai* .rodata.asn1_d*
+.rodata.asn1_item_embed* .rodata.asn1_template* .rodata.bn* .rodata.chacha20_init* .rodata.ctype*
+.rodata.data_ascii* .rodata.default_fixup* .rodata.deflt* .rodata.df* .rodata.digestinfo_sha1*
+.rodata.digestinfo_sha25* .rodata.evp* .rodata.expr* .rodata.fmtinfo* .rodata.free* .rodata.iLength*
+.rodata.iOffset* .rodata.iValue* .rodata.keymgmt* .rodata.ln* .rodata.mem* .rodata.nilbn*
+.rodata.nullRow* .rodata.obj_objs* .rodata.ossl_asn1_item* .rodata.ossl_decoder* .rodata.ossl_lib*
+.rodata.ossl_pers* .rodata.ossl_prov* .rodata.provider* .rodata.random* .rodata.readCookie*
+.rodata.resolve* .rodata.rsa* .rodata.select* .rodata.setCookie* .rodata.setMeta* .rodata.sn*
+.rodata.sqlite* .rodata.srpdata_ascii* .rodata.str4* .rodata.unix* .rodata.uv_close* .rodata.uv_run*
+.rodata.val.* .rodata.x.* .rodata.yyFallback* .rodata.yyRule* .rodata.yy_action* .rodata.yy_default*
+.rodata.yy_lookahead* .rodata.yy_reduce* .rodata.yy_shift* .rodata.zFake* .rodata.zKW*
+.rodata.zMagic* .rodata.zText* .rodata.zeroHdr*)
 /* A restart, a command, a highstate, a status and a master that moves */
 *.ltrans*(.rodata)
 *(.rodata._ZN8holdfast* .rodata._ZZN8holdfast* .rodata._pad* .rodata.open* .rodata.vdbe*)

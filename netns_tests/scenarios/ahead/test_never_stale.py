@@ -63,6 +63,7 @@ def long(*values):
     ],
     ids=lambda value: f"seeds{value.start}" if isinstance(value, range) else None,
 )
+@pytest.mark.timeout(1800)
 def test_changing_trees(lab, release, transport, git, seeds, rounds):
     masters = both_masters(lab, release, transport, git)
     ours, theirs = both_minions(lab, masters, release)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from netns_tests.harness import DEADLINE, DEFAULT_RELEASE, wait_until
+from netns_tests.harness import DEADLINE, DEFAULT_RELEASE, RELEASES, wait_until
 from netns_tests.scenarios.jobs.support import started
 
 BLACKOUT = "blackout mode"
@@ -75,9 +75,11 @@ def test_the_basic_grains_are_salts(shared_lab, master):
 
 @pytest.mark.long
 def test_a_pillar_of_135_mib_is_within_the_limit(lab):
-    master = lab.master(pillar=f"#!py\ndef run():\n    return {{'bulk': 'x' * {135 << 20}}}\n")
+    release = RELEASES[1]  # From 3008.6 on, Salt itself unpacks less.
+    pillar = f"#!py\ndef run():\n    return {{'bulk': 'x' * {135 << 20}}}\n"
+    master = lab.master(release=release, pillar=pillar)
     toml = {"link": {"probe_timeout": 120}, "jobs": {"refresh_timeout": 600}}
-    minion = started(lab, master, release=DEFAULT_RELEASE, toml=toml)
+    minion = started(lab, master, release=release, toml=toml)
     length = ("{{ pillar['bulk'] | length }}", "jinja", {}, {}, "base")
     assert master.call(minion, "file.apply_template_on_contents", *length) == str(135 << 20)
     assert minion.status()["workers"][0]["failures"] == 0

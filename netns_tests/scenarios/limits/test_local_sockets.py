@@ -114,7 +114,9 @@ def test_a_request_past_the_limit_is_refused_by_its_length(connect):
 def test_the_largest_request(connect):
     def request(padding):
         load = {"cmd": "_file_recv", "data": padding}
-        return msgpack.packb({"version": 1, "kind": "request", "timeout": 0.1, "load": load})
+        sender = {"group": "", "master": None, "jid": None, "any_group": True}
+        patience = {"timeout": 0.1, "try_timeout": 0.1}
+        return msgpack.packb({"version": 1, "kind": "request", **sender, **patience, "load": load})
 
     job = connect("jobs")
     job.sendall(framed(padded(256 * MIB, request)))

@@ -200,6 +200,13 @@ def run_for_operator(opts: Any, context: Any, action: Callable[[Extension], Any]
         return {"result": False, "comment": str(error), "retcode": 1}
 
 
+def hang_up_on_bus(runner_globals: Mapping[str, Any]) -> None:
+    """For a runner that may outlast a restart of the master. Salt fires its result next, and on
+    the old connection 3006 would end in a traceback, with exit status 1."""
+    with contextlib.suppress(KeyError, AttributeError, ReferenceError):
+        runner_globals["__jid_event__"].event.close_pull()
+
+
 def refusing_slips(runner: Callable[..., Any]) -> Callable[..., Any]:
     """Salt answers arguments that do not fit a runner with its docstring, and exit status 0."""
     signature = inspect.signature(runner)
@@ -290,8 +297,8 @@ class SaltMaster:
     def workers_answer(self) -> bool:
         import salt.channel.client
 
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.opts["interface"])
-        host = host or self.opts["interface"]
+        interface = self.opts["interface"].strip("[]")  # salt-master adds those
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(interface, interface)
         uri = f"tcp://{f'[{host}]' if ':' in host else host}:{self.opts['ret_port']}"
         try:
             factory = salt.channel.client.ReqChannel.factory

@@ -199,6 +199,7 @@ def _follow(name: str, command: Callable[[Extension, console.Console], Any]) -> 
     with console.opened(compat.plain(__opts__), f"holdfast.{name}") as shown:
         report = _run(lambda ext: command(ext, shown))
     __context__["retcode"] = report["retcode"]  # which an orchestration and the API go by
+    compat.hang_up_on_bus(globals())
     return report
 
 
