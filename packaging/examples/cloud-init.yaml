@@ -1,6 +1,6 @@
 #cloud-config
 # A new Debian or Ubuntu machine that runs holdfast from its first boot. Replace the words in
-# capitals, and both host names. `salt-key -F master` prints the fingerprint, as master.pub.
+# capitals, and both host names. `salt-key -F master` prints the fingerprint, of the .pub key.
 write_files:
   - path: /etc/salt/minion.d/master.conf
     content: |
