@@ -15,7 +15,7 @@ Result<> check_fingerprint(std::string_view text, const std::string& hash) {
     return {};
   }
   return fail("finger takes the ", hash,
-              " fingerprint that `salt-key -F master` prints for master.pub");
+              " fingerprint that `salt-key -F master` prints for the public key");
 }
 
 Result<> name_next_key(const KeyOptions& options, std::string_view fingerprint) {

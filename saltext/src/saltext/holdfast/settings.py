@@ -175,7 +175,8 @@ def _bounds(fields: Fields, keep_seconds: float, max_bytes: int) -> Bounds:
 
 
 def _own_names(opts: Mapping[str, Any]) -> set[object]:
-    return {str(opts.get("id")).removesuffix("_master"), opts.get("id"), opts.get("interface")}
+    interface = str(opts.get("interface")).strip("[]")  # salt-master adds those to IPv6
+    return {str(opts.get("id")).removesuffix("_master"), opts.get("id"), interface}
 
 
 def _delivery(fields: Fields) -> Delivery:
