@@ -160,9 +160,11 @@ def test_after_a_power_cut_the_master_judges_the_lifetime(shared_lab, master):
     assert diary(agent) == ["lasting"]
 
 
-def test_a_cancel_spares_what_runs_and_holds_for_a_minion_that_was_away(shared_lab, master):
+def test_a_cancel_spares_what_runs_and_holds_for_a_minion_that_was_away(lab):
+    # With `serial`, the later jobs stay on the master if the first crosses the minion's hello.
+    master = extended_master(lab, delivery={"functions": ["cmd.run"], "serial": False})
     config = {"process_count_max": 1, "job_ack_event": True}
-    agent = connected_agent(shared_lab, master, "web", config=config)
+    agent = connected_agent(lab, master, "web", config=config)
     gate = Gate(agent)
     started = note_run(master, agent, "started", before=gate.command)
     gate.wait_reached()
