@@ -15,7 +15,7 @@ from .support import SALT, SUITES
 def arm64_programs_run(tmp_path_factory):
     """Through qemu. The kernel's table is the whole machine's, so the entry is removed again."""
     table = tmp_path_factory.mktemp("binfmt")
-    name = f"holdfast-{Path(os.environ['HOLDFAST_LAB_DIRECTORY']).name}"
+    name = f"holdfast-{Path(os.environ['HOLDFAST_LAB_DIRECTORY']).name}-{os.getpid()}"
     rule = Path("/usr/lib/binfmt.d/qemu-aarch64.conf").read_text().strip().splitlines()[-1]
     subprocess.run(["mount", "-t", "binfmt_misc", "none", table], check=True)
     (table / "register").write_text(f":{name}:{rule.split(':', 2)[2]}")
