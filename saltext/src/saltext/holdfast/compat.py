@@ -146,12 +146,17 @@ def has_names_for(feature: str) -> bool:
     return all(_exists(name.path) for name in NAMES if name.feature == feature)
 
 
+def _place_in_cache(minion: str, kind: str) -> tuple[str, str]:
+    """From 3008 on, grains and pillar each have a bank. Before, one entry holds both."""
+    has_banks = salt.version.__version_info__[0] >= 3008
+    return (kind, minion) if has_banks else (f"minions/{minion}", "data")
+
+
 def cached_grains(data_cache: Any, minion: str) -> tuple[dict[str, Any], float] | None:
-    has_bank = salt.version.__version_info__[0] >= 3008
-    place = ("grains", minion) if has_bank else (f"minions/{minion}", "data")
+    place = _place_in_cache(minion, "grains")
     try:
         data = data_cache.fetch(*place) if data_cache.contains(*place) else None
-        grains = data if has_bank or not data else data.get("grains")
+        grains = data if place[0] == "grains" or not data else data.get("grains")
         if not grains or not isinstance(grains, dict):
             return None
         return grains, float(data_cache.updated(*place) or 0)
@@ -415,8 +420,7 @@ class SaltMaster:
         return words
 
     def _has_cached(self, minion: str, kinds: set[str]) -> bool:
-        has_banks = salt.version.__version_info__[0] >= 3008
-        places = [(kind, minion) if has_banks else (f"minions/{minion}", "data") for kind in kinds]
+        places = [_place_in_cache(minion, kind) for kind in kinds]
         try:
             return all(self._data_cache.contains(*place) for place in places)
         except Exception as error:  # a cache is any module
