@@ -1,6 +1,6 @@
 holdfast_part(base
   SOURCES address.cpp backoff.cpp clock.cpp file.cpp log_file.cpp pieces.cpp process_stat.cpp
-          reason.cpp result.cpp text.cpp trusted_path.cpp value.cpp
+          reason.cpp result.cpp text.cpp trusted_path.cpp user.cpp value.cpp
   APART log.cpp version.cpp
   USES tl::expected Threads::Threads
   TESTS address_test.cpp backoff_test.cpp file_test.cpp log_test.cpp pieces_test.cpp text_test.cpp

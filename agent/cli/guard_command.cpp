@@ -1,6 +1,3 @@
-#include <grp.h>
-#include <pwd.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,6 +14,7 @@
 #include "agent/trial/store.h"
 #include "agent/trial/trials.h"
 #include "base/io/process.h"
+#include "base/user.h"
 
 namespace holdfast::cli {
 namespace {
@@ -151,24 +149,12 @@ int run_guard(const Arguments& arguments) {
       kExitCutOff);
 }
 
-// Whoever owns the state has written the undo, which must get no more rights than they have.
-Result<> become_owner_of(const std::string& state_dir) {
-  struct stat status {};
-  if (stat(state_dir.c_str(), &status) != 0) return fail_errno("cannot look at ", state_dir);
-  if (status.st_uid == geteuid()) return {};
-  const passwd* user = getpwuid(status.st_uid);
-  if (user == nullptr) return fail("the owner of ", state_dir, " is no user");
-  const gid_t group = user->pw_gid;
-  if (initgroups(user->pw_name, group) != 0 || setgid(group) != 0 || setuid(status.st_uid) != 0)
-    return fail_errno("cannot switch to the owner of ", state_dir);
-  return {};
-}
-
 Result<> watch_without_daemon(const Arguments& arguments) {
   const config::Paths paths = config::Config::locate(arguments.config_dir);
   const guard::Places places{paths.state_dir, paths.run_dir};
   if (!path_exists(places.store())) return {};
-  if (Result<> became = become_owner_of(places.state_dir); !became) return became;
+  // Whoever owns the state has written the undo, which must get no more rights than they have.
+  if (Result<> became = switch_to_owner_of(places.state_dir); !became) return became;
   const auto trials = trial::read_trials(places.store());
   if (!trials) return pass_on(trials);
   if (std::ranges::all_of(*trials, &trial::Trial::over)) return {};

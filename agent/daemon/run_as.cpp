@@ -1,6 +1,5 @@
 #include "agent/daemon/run_as.h"
 
-#include <grp.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include "base/log.h"
 #include "base/log_queue.h"
 #include "base/trusted_path.h"
+#include "base/user.h"
 
 namespace holdfast {
 namespace {
@@ -70,12 +70,7 @@ Result<> become(const std::string& name, const config::Paths& paths, int pid_fil
   setenv("HOME", user->pw_dir, 1);
   setenv("USER", user->pw_name, 1);
   setenv("LOGNAME", user->pw_name, 1);
-  const uid_t uid = user->pw_uid;
-  const gid_t gid = user->pw_gid;
-  if (initgroups(name.c_str(), gid) != 0 || setgid(gid) != 0 || setuid(uid) != 0) {
-    return fail_errno("cannot switch to ", name);
-  }
-  return {};
+  return switch_to_user(*user);
 }
 
 }  // namespace
