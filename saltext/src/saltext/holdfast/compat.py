@@ -195,16 +195,6 @@ def open_extension(opts: Any) -> Iterator[Extension]:
         yield Extension(master.opts, master)
 
 
-def run_for_operator(opts: Any, context: Any, action: Callable[[Extension], Any]) -> Any:
-    """Run a runner's action. An expected failure becomes a message and an exit status of 1."""
-    try:
-        with open_extension(opts) as ext:
-            return action(ext)
-    except HoldfastError as error:
-        context["retcode"] = 1
-        return {"result": False, "comment": str(error), "retcode": 1}
-
-
 def hang_up_on_bus(runner_globals: Mapping[str, Any]) -> None:
     """For a runner that may outlast a restart of the master. Salt fires its result next, and on
     the old connection 3006 would end in a traceback, with exit status 1."""

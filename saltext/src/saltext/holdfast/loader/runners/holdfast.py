@@ -8,6 +8,7 @@ from typing import Any
 from saltext.holdfast import cluster, compat, reports
 from saltext.holdfast import metrics as prometheus
 from saltext.holdfast.delivery import control
+from saltext.holdfast.errors import HoldfastError
 from saltext.holdfast.extension import Extension
 from saltext.holdfast.fields import Fields
 from saltext.holdfast.fleet import table, view
@@ -23,7 +24,12 @@ Name = str | int | None
 
 
 def _run(action: Callable[[Extension], Any]) -> Any:
-    answer = compat.run_for_operator(__opts__, __context__, action)
+    """An expected failure becomes a message and an exit status of 1."""
+    try:
+        with compat.open_extension(__opts__) as ext:
+            answer = action(ext)
+    except HoldfastError as error:
+        answer = {"result": False, "comment": str(error), "retcode": 1}
     if isinstance(answer, dict) and answer.get("result") is False:
         __context__["retcode"] = 1
     return answer
