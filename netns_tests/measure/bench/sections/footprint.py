@@ -43,8 +43,10 @@ def idle(sides: Mapping[str, Side], repeats: int) -> Iterator[Row]:
             cpu[name].append((cpu_seconds(host) - before[name]) / window * 100)
             proportional[name].append(memory_mib(host))
             private[name].append(memory_mib(host, "Private_Clean|Private_Dirty"))
+    portable = "Portable build" in sides[OURS].minion.holdfast("--version").stdout
+    must, aim = (1 / 15, 1 / 20) if portable else (1 / 10, 1 / 15)
     yield compared(
-        "idle memory (PSS)", "MiB", proportional, max_ratio=1 / 10, aim_ratio=1 / 15, chart=True
+        "idle memory (PSS)", "MiB", proportional, max_ratio=must, aim_ratio=aim, chart=True
     )
     yield compared("idle memory (private)", "MiB", private)
     yield compared(
