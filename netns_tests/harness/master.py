@@ -264,7 +264,14 @@ class Master:
         wait_until(lambda: state in self.key_states(minion), f"the key of {minion} to be {state}")
 
     def accept_key(self, minion: Minion | str) -> None:
-        self._ask("key", action="accept", name=str(minion), options={"include_rejected": True})
+        """3008 deletes a key before it stores it as accepted. A sign-in that comes in between
+        files it as pending again, and then it has to be accepted once more."""
+
+        def accepted() -> bool:
+            self._ask("key", action="accept", name=str(minion), options={"include_rejected": True})
+            return "pending" not in self.key_states(minion)
+
+        wait_until(accepted, f"the key of {minion} to stay accepted")
 
     def reject_key(self, minion: Minion | str) -> None:
         self._revoke("reject", minion, include_accepted=True)
