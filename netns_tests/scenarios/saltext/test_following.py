@@ -221,7 +221,9 @@ def test_a_job_is_followed_from_any_node_of_a_cluster(lab, isolated, database):
     cluster.steer(REQUEST_PORT, three)
     agent = cluster.minion()
     one.wait_ping(agent)
-    assert one.runner("holdfast.run", agent.id, "test.ping", timeout=60)["result"] is True
+    assert one.ping(agent)  # after the others, which a busy cluster passes on seconds late
+    pinged = one.runner("holdfast.run", agent.id, "test.ping", timeout=60)
+    assert pinged["result"] is True, pinged
     failed = one.runner("holdfast.run", agent.id, "cmd.run", "ls /none", ttl=600, timeout=60)
     assert "No such file" in failed["minions"][agent.id]["detail"]
     agent.stop()
