@@ -20,7 +20,7 @@ def load_sections() -> dict[str, ModuleType]:
 
 
 def parse_arguments(sections: dict[str, ModuleType]) -> argparse.Namespace:
-    listed = (f"  {name:<12}{str(one.__doc__).splitlines()[0]}" for name, one in sections.items())
+    listed = (f"  {name:<15}{str(one.__doc__).splitlines()[0]}" for name, one in sections.items())
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description=__doc__,
