@@ -220,6 +220,17 @@ class TreeBuilder : public YAML::EventHandler {
   std::size_t tree_bytes_ = 0;
 };
 
+// Some of yaml-cpp's messages end with text from the line, which may be a password.
+std::string cause_of(const YAML::Exception& error) {
+  if (error.msg.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR))
+    return "a value that starts with * needs quotes, unless it names an anchor above";
+  if (error.msg.starts_with(YAML::ErrorMsg::INVALID_ESCAPE) ||
+      error.msg.starts_with(YAML::ErrorMsg::INVALID_UNICODE)) {
+    return "a value with a backslash needs single quotes, not double ones";
+  }
+  return error.msg;
+}
+
 // Returns the fault, if there is one.
 std::optional<YamlFault> read_documents(const std::string& text, const std::string& file,
                                         Node& root) {
@@ -248,7 +259,7 @@ std::optional<YamlFault> read_documents(const std::string& text, const std::stri
       }
     }
   } catch (const YAML::Exception& error) {
-    return fault(error.mark.line + 1, error.msg);
+    return fault(error.mark.line + 1, cause_of(error));
   }
   return std::nullopt;
 }

@@ -134,6 +134,12 @@ TEST_F(Yaml, AFaultDoesNotRepeatItsLine) {
     EXPECT_THAT(refusal(text),
                 testing::AllOf(StartsWith("minion:"), testing::Not(HasSubstr("hunter2"))));
   }
+  EXPECT_THAT(refusal("mysql.pass: *hunter2\n"), HasSubstr("starts with * needs quotes"));
+  for (const char* text : {R"(mysql.pass: "hun\ter\2")", R"(mysql.pass: "\ud800")"}) {
+    EXPECT_EQ(
+        refusal(text),
+        "minion:1: mysql.pass: a value with a backslash needs single quotes, not double ones");
+  }
 }
 
 TEST_F(Yaml, SizeDepthAndAliasesAreLimited) {
