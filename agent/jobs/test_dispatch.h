@@ -73,6 +73,7 @@ class Dispatch : public testing::Test, public python::Python {
     handed.clear();
     spool_options.directory = directory / "spool";
     spool = std::make_unique<spool::Spool>(loop, masters, spool_options);
+    settle();  // A job that is published before the ledger begins is refused when it comes again.
     groups = std::make_unique<minion::Groups>(loop, masters, minion_options);
     dispatcher =
         std::make_unique<Dispatcher>(loop, masters, sender, *spool, *groups, *this, options);
