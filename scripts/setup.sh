@@ -94,15 +94,17 @@ need_tools() {
   need_environment tools "$(cat scripts/requirements/tools.txt)" install_tools
 }
 
-# promtool comes out of Debian's package, which would start a server if it were installed.
+# Debian 12 has promtool in prometheus, which would start a server if it were installed. Debian 13
+# has it in a package of its own.
 need_promtool() (
   [[ ! -x $TOOLS/promtool ]] || return 0
   step "Unpacking promtool into $TOOLS"
   scratch=$(mktemp -d -p "$CACHE")
   trap 'rm -rf "$scratch"' EXIT
   cd "$scratch"
-  apt-get -qq download prometheus || { as_root apt-get -qq update && apt-get -qq download prometheus; }
-  dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool
+  download=(apt-get -qq download '?name(^prometheus$) | ?name(^promtool$)')
+  "${download[@]}" || { as_root apt-get -qq update && "${download[@]}"; }
+  for package in ./*.deb; do dpkg-deb --extract "$package" .; done
   mv usr/bin/promtool "$TOOLS/promtool"
 )
 
