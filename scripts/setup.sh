@@ -102,7 +102,7 @@ need_promtool() (
   scratch=$(mktemp -d -p "$CACHE")
   trap 'rm -rf "$scratch"' EXIT
   cd "$scratch"
-  download=(apt-get -qq download '?name(^prometheus$) | ?name(^promtool$)')
+  download=(apt-get -qq download '?architecture(native) (?name(^prometheus$) | ?name(^promtool$))')
   "${download[@]}" || { as_root apt-get -qq update && "${download[@]}"; }
   for package in ./*.deb; do dpkg-deb --extract "$package" .; done
   mv usr/bin/promtool "$TOOLS/promtool"

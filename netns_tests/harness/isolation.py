@@ -13,15 +13,19 @@ import ctypes
 import os
 import shutil
 import signal
+import stat
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from .installed import REPOSITORY
+
 _RUN_DIRECTORY = "HOLDFAST_LAB_DIRECTORY"
 _CLONE_NEWNS = 0x00020000
 _CLONE_NEWPID = 0x20000000
 _CLONE_NEWNET = 0x40000000
+_MS_RECURSIVE_BIND = 0x4000 | 0x1000
 _MS_RECURSIVE_PRIVATE = 0x4000 | 0x40000
 _PR_SET_PDEATHSIG = 1
 
@@ -51,6 +55,9 @@ def isolate() -> None:
     _check(_libc.unshare(_CLONE_NEWNS), "making a mount namespace")
     _check(_libc.mount(None, b"/", None, _MS_RECURSIVE_PRIVATE, None), "making mounts private")
     _check(_libc.mount(b"proc", b"/proc", b"proc", 0, None), "mounting /proc")
+    for parent in reversed(REPOSITORY.parents):
+        if not parent.stat().st_mode & stat.S_IXOTH:
+            _open_to_others(parent)
     if program := os.fork():
         os._exit(_wait_for(program))
     # A run in a script's background ignores Ctrl-C, and so would each program that a test sends it.
@@ -76,6 +83,21 @@ def network_of(pid: int) -> Iterator[None]:
             yield
         finally:
             _check(_libc.setns(home.fileno(), _CLONE_NEWNET), "leaving a network namespace")
+
+
+def _open_to_others(directory: Path) -> None:
+    """In this namespace alone. A minion of another user must reach the programs in a closed home."""
+    closed = os.open(directory, os.O_RDONLY)
+    _check(_libc.mount(b"tmpfs", bytes(directory), b"tmpfs", 0, b"mode=755"), f"hiding {directory}")
+    for entry in Path(f"/proc/self/fd/{closed}").iterdir():
+        place = directory / entry.name
+        if entry.is_symlink():
+            place.symlink_to(entry.readlink())
+            continue
+        place.mkdir() if entry.is_dir() else place.touch()
+        bound = _libc.mount(bytes(entry), bytes(place), None, _MS_RECURSIVE_BIND, None)
+        _check(bound, f"showing {place}")
+    os.close(closed)
 
 
 def _wait_for(child: int) -> int:

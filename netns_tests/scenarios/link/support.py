@@ -85,6 +85,9 @@ def certificate(
     if authority:
         command += ["-CA", authority["certfile"], "-CAkey", authority["keyfile"]]
         files["ca_certs"] = authority["certfile"]
+    # From 3.13 on, Python refuses a certificate that does not say what it is for.
+    use = "basicConstraints=CA:FALSE" if authority else "keyUsage=keyCertSign,digitalSignature"
+    command += ["-addext", use]
     if names:
         command += ["-addext", f"subjectAltName={names}"]
     subprocess.run(command, check=True, capture_output=True)

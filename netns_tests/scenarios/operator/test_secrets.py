@@ -4,6 +4,8 @@ import os
 import signal
 from pathlib import Path
 
+import pytest
+
 from netns_tests.harness import wait_until
 from netns_tests.harness.installed import DEFAULT_RELEASE
 
@@ -45,6 +47,8 @@ def aborted(process):
 def test_the_daemon_leaves_no_core_and_its_jobs_may(shared_lab, master):
     minion = shared_lab.minion(start=False)
     with_cores = ["env", "-C", minion.root, "prlimit", "--core=unlimited"]
+    if minion.host.run(*with_cores, "true", check=False).returncode != 0:
+        pytest.skip("core dumps are forbidden, as by sudo, and this root may not raise the limit")
     control = minion.host.spawn(*with_cores, "sh", "-c", "echo up; exec sleep 600", log="control")
     control.log.wait("up")
     assert aborted(control) == os.CLD_DUMPED, "this machine dumps no core at all"

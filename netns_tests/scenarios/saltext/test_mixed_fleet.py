@@ -63,7 +63,7 @@ def test_after_a_rollback_only_functions_that_are_safe_to_repeat_are_sent(master
     assert diary(minion) == ["safe"]
 
     # As in the moment before the master hears salt-minion's start event.
-    with contextlib.closing(sqlite3.connect(state_dir(master) / "deliveries.db", 60)) as db:
+    with contextlib.closing(sqlite3.connect(state_dir(master) / "deliveries.db", timeout=60)) as db:
         db.executescript(f"UPDATE holdfast_minions SET is_agent = 1 WHERE id = '{minion}'")
     mark = master.events.mark()
     master.runner("holdfast.redeliver", jid=unsafe)
