@@ -102,9 +102,9 @@ need_promtool() (
   scratch=$(mktemp -d -p "$CACHE")
   trap 'rm -rf "$scratch"' EXIT
   cd "$scratch"
-  download=(apt-get -qq download '?architecture(native) (?name(^prometheus$) | ?name(^promtool$))')
-  "${download[@]}" || { as_root apt-get -qq update && "${download[@]}"; }
-  for package in ./*.deb; do dpkg-deb --extract "$package" .; done
+  download() { apt-get -qq download promtool 2>/dev/null || apt-get -qq download prometheus; }
+  download || { as_root apt-get -qq update && download; }
+  dpkg-deb --fsys-tarfile prom*.deb | tar -x ./usr/bin/promtool
   mv usr/bin/promtool "$TOOLS/promtool"
 )
 

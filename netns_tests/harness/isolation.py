@@ -86,7 +86,7 @@ def network_of(pid: int) -> Iterator[None]:
 
 
 def _open_to_others(directory: Path) -> None:
-    """In this namespace alone. A minion of another user must reach the programs in a closed home."""
+    """In this namespace alone, so that a minion of another user reaches its programs."""
     closed = os.open(directory, os.O_RDONLY)
     _check(_libc.mount(b"tmpfs", bytes(directory), b"tmpfs", 0, b"mode=755"), f"hiding {directory}")
     for entry in Path(f"/proc/self/fd/{closed}").iterdir():
