@@ -138,22 +138,24 @@ def _wide_publishes(master: Master, repeats: int, suffix: str) -> Iterator[Row]:
     yield Row(f"then, off that path, a row for each minion{suffix}", "ms", spreading)
 
 
+def _copying(db: sqlite3.Connection, table: str, job_column: str, **changed: str) -> str:
+    """A statement that copies the rows of job ?2 as those of job ?1."""
+    changed[job_column] = "?1"
+    names = [name for _, name, *_ in db.execute(f"PRAGMA table_info({table})")]
+    assert set(changed) <= set(names), names
+    values = ", ".join(changed.get(name, name) for name in names)
+    return f"INSERT INTO {table} SELECT {values} FROM {table} WHERE {job_column} = ?2"
+
+
 def _copy_last_job(master: Master, copies: int) -> None:
     """Salt takes about a second to match 10,000 keys, so most of the backlog is copied rows."""
     path = state_dir(master) / "deliveries.db"
     with contextlib.closing(sqlite3.connect(path, timeout=60)) as db:
         db.execute("PRAGMA cache_size = -200000")
         (job,) = db.execute("SELECT id FROM holdfast_jobs ORDER BY published DESC").fetchone()
+        jobs = _copying(db, "holdfast_jobs", "id", jid="?1")
+        deliveries = _copying(db, "holdfast_deliveries", "job", place="place - ?1")
         for copy in range(1, copies + 1):
-            db.execute(
-                "INSERT INTO holdfast_jobs SELECT ?1, ?1, fun, publisher, published, deadline,"
-                " size, sealed FROM holdfast_jobs WHERE id = ?2",
-                (copy, job),
-            )
-            db.execute(
-                "INSERT INTO holdfast_deliveries SELECT ?1, minion, place - ?1, fingerprint, mac,"
-                " state, updated, detail, attempts, sent_at, outcome, retcode, successor, revision,"
-                " recalled FROM holdfast_deliveries WHERE job = ?2",
-                (copy, job),
-            )
+            db.execute(jobs, (copy, job))
+            db.execute(deliveries, (copy, job))
         db.commit()
