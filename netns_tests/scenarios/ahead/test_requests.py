@@ -59,6 +59,7 @@ def asked(master):
     return len(path.read_text().splitlines()) if path.exists() else 0
 
 
+@pytest.mark.calm  # a master that is short of CPU cuts a batch of answers short
 @pytest.mark.parametrize("release", CURRENT)
 def test_with_the_extension_a_run_takes_a_few_requests(lab, release):
     master = extended_master(lab, release=release, files=formulas())
