@@ -92,6 +92,19 @@ TEST_F(Files, TomlIsEnoughAlone) {
                                          {"id", "a"}}));
 }
 
+TEST_F(Files, ATomlFaultRepeatsNothingOfItsValue) {
+  for (const std::string_view value :
+       {"777777777777777777777777", "0x777777777777777777777", "7.7e777777", "7Z", "77-Z", "truZ",
+        "inZ", "2020-77-01", "'a' Z", "[1 Z]", "{a = 1 Z}", R"("a\Z")", R"("a\u00Z")"}) {
+    const std::string message = refusal(cat("password = ", value, '\n'), "holdfast.toml");
+    EXPECT_THAT(message, StartsWith("holdfast.toml:1: password: "));
+    EXPECT_EQ(message.find_first_of("7Z"), std::string::npos) << message;
+  }
+  EXPECT_EQ(
+      refusal(R"(password = "a\Z")", "holdfast.toml"),
+      "holdfast.toml:1: password: text with a backslash needs single quotes, not double ones");
+}
+
 TEST_F(Files, TomlFaultsNameFileLineAndKey) {
   const auto fault = [this](std::string_view text) { return refusal(text, "holdfast.toml"); };
   EXPECT_THAT(fault("id = 'a'\nmaster = salt\n"), StartsWith("holdfast.toml:2: master: "));

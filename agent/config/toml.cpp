@@ -74,6 +74,19 @@ std::optional<int> line_with_endless_key(std::string_view text) {
   return std::nullopt;
 }
 
+// Many of toml++'s messages quote the text that it stumbled on, which may be a password.
+std::string cause_of(const toml::parse_error& error) {
+  const std::string_view message = error.description();
+  const auto says = [message](std::string_view words) {
+    return message.find(words) != std::string_view::npos;
+  };
+  if (says("' is not representable") || says("be interpreted as") || says("trying to interpret"))
+    return "the number is too large";
+  if (says("escape sequence") || says("unicode scalar sequence"))
+    return "text with a backslash needs single quotes, not double ones";
+  return std::string(message.substr(0, message.find(", saw ")));
+}
+
 void report_toml_error(const toml::parse_error& error, std::string_view text,
                        const std::string& file, Findings& findings) {
   const Origin origin = origin_of(error.source(), file);
@@ -84,12 +97,13 @@ void report_toml_error(const toml::parse_error& error, std::string_view text,
   std::string_view key = sign == std::string_view::npos ? "" : trim(line.substr(0, sign));
   if (key.find_first_of(" \t\"'#") != std::string_view::npos) key = {};
 
-  std::string cause(error.description());
+  std::string cause = cause_of(error);
   if (!pasting_hint(line).empty()) {
     cause = pasting_hint(line);
   } else if (!key.empty() && line[sign] == ':') {
     cause += "; TOML writes `option = value`";
-  } else if (!key.empty() && cause.find("redefine") == std::string::npos) {
+  } else if (!key.empty() && cause.find("redefine") == std::string::npos &&
+             cause.find("backslash") == std::string::npos) {
     cause += "; in TOML, text goes in straight quotes, and true and false are lower case";
   }
   findings.error(origin, key, cause);
