@@ -21,9 +21,12 @@ Result<> switch_to_owner_of(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return fail_errno("cannot look at ", path);
   if (status.st_uid == geteuid()) return {};
-  const passwd* user = getpwuid(status.st_uid);
-  if (user == nullptr) return fail("the owner of ", path, " is no user");
-  return switch_to_user(*user);
+  if (const passwd* user = getpwuid(status.st_uid)) return switch_to_user(*user);
+  // A deleted account has no groups, and the directory's own may be root's.
+  constexpr gid_t kNoGroup = 65534;
+  if (setgroups(0, nullptr) != 0 || setgid(kNoGroup) != 0 || setuid(status.st_uid) != 0)
+    return fail_errno("cannot switch to the owner of ", path);
+  return {};
 }
 
 }  // namespace holdfast

@@ -117,6 +117,25 @@ def test_the_copy_is_roots_alone_and_follows_the_reloads_of_another_user(lab):
     assert totals["outage_seconds"] >= loop["seconds"] > 0
 
 
+def test_the_history_tells_of_starts_that_failed_for_a_deleted_account(lab):
+    minion = lab.minion(config={"master_type": "disable"})
+    wait_until(minion.status, "the daemon")
+    minion.stop()
+    minion.host.run("chown", "--recursive", "54321", minion.state_dir)
+    assert minion.host.run("getent", "passwd", "54321", check=False).stdout == ""
+
+    minion.config["user"] = "deleted"
+    minion.write_config()
+    for _ in range(3):
+        assert minion.holdfast("run", check=False).returncode == 1
+    del minion.config["user"]
+    minion.start()
+    wait_until(minion.status, "the daemon")
+    outages = report(minion, "history")[1]["outages"]
+    (loop,) = (outage for outage in outages if outage["reason"] == "crash_loop")
+    assert "deleted" in loop["detail"]
+
+
 @pytest.mark.parametrize("forgotten_by", ["another id", "reset"])
 def test_a_copy_of_the_machine_does_not_run_on_the_originals_config(lab, forgotten_by):
     minion = lab.minion(config={"master_type": "disable"})
