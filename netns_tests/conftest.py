@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Generator, Iterator
 
 import pytest
@@ -34,10 +33,6 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, N
     if "HOLDFAST_SALT" in os.environ:
         items[:] = [item for item in items if _releases_of(item) <= {DEFAULT_RELEASE}]
     for item in items:
-        if sys.version_info >= (3, 13) and any(r.startswith("3006.") for r in _releases_of(item)):
-            item.add_marker(
-                pytest.mark.skip("on Python 3.13, Salt 3006's own client gets no answer")
-            )
         if not _is_calm(item):
             group = [item.path.parent.name, item.path.stem, *_releases_of(item) - {DEFAULT_RELEASE}]
             item.add_marker(pytest.mark.xdist_group(".".join(sorted(group))))

@@ -7,10 +7,12 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import SkipTest
 
 import yaml
 
@@ -126,6 +128,8 @@ class Master:
     # Starting and stopping
 
     def start(self) -> None:
+        if self.release.startswith("3006.") and sys.version_info >= (3, 13):
+            raise SkipTest("on Python 3.13, Salt 3006's own client gets no answer")
         with self._closed_to_others() if self._jams_at_start() else contextlib.nullcontext():
             self._spawn()
             self.wait_ready()
