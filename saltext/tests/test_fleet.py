@@ -56,7 +56,7 @@ def test_the_kernel_counts_the_bytes_of_each_connection(family, listening, addre
             client.sendall(b"x" * 777)
             server.recv(777, socket.MSG_WAITALL)
             ((cookie, found),) = kernel.sockets([port]).items()
-            assert (found.address, found.port) == client.getsockname()[:2]
+            assert (str(ipaddress.ip_address(found.peer)), found.port) == client.getsockname()[:2]
             assert (found.received, found.is_local, found.is_closing) == (777, True, False)
             client.shutdown(socket.SHUT_WR)
             assert server.recv(1) == b""
@@ -80,6 +80,17 @@ def test_of_a_hundred_behind_one_address_just_the_silent_are_down(
     assert len(master.rows(state="up")) == 60
     assert master.rows(state="down", group_by="subnet")["192.0.2.0/24"]["addresses"] == [NAT]
     assert {tuple(master.events(agent)) for agent in lost} == {("up", "down")}
+
+
+def test_none_of_a_crowd_is_shown_at_a_strangers_address(world, master):
+    crowd = [world.agent(f"web{n}", master, nat=f"192.0.2.{n}", signer="web") for n in range(100)]
+    assert len({agent.sent for agent in crowd}) < len(crowd), "some have the same count of bytes"
+    for _ in range(12):
+        world.run(1)
+        rows = master.rows()
+        wrong = [one.id for one in crowd if rows[one.id]["address"] not in (None, one.nat)]
+        assert wrong == []
+    assert [rows[one.id]["address"] for one in crowd] == [one.nat for one in crowd]
 
 
 def test_slow_probes_are_followed_more_slowly(world, master, web):

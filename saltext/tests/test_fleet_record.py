@@ -42,6 +42,20 @@ def events(masters, agent):
     return sorted(event for master in masters for event in master.events(agent))
 
 
+def test_none_of_a_crowd_is_shown_at_a_strangers_address_or_master(world, pair):
+    crowd = [
+        world.agent(f"web{n}", pair[n % 2], nat=f"192.0.2.{n}", signer="web") for n in range(100)
+    ]
+    places = {one.id: (one.nat, one.master.rig.opts["id"]) for one in crowd}
+    assert {one.sent for one in crowd[::2]} & {one.sent for one in crowd[1::2]}
+    for _ in range(22):
+        world.run(1)
+        rows = pair[0].rows()
+        shown = {name: (rows[name]["address"], rows[name]["master"]) for name in places}
+        assert [name for name, place in shown.items() if place[0] and place != places[name]] == []
+    assert shown == places
+
+
 def test_a_failover_is_no_outage(world, pair):
     a, b = pair
     web = world.agent("web", a, alternatives=1)

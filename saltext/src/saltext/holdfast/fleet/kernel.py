@@ -5,7 +5,6 @@ and can afford only the few fields that it needs.
 """
 
 import errno
-import ipaddress
 import os
 import socket
 import struct
@@ -34,10 +33,6 @@ class Socket(NamedTuple):
     idle: float  # seconds since the last data
     is_closing: bool = False  # the peer has closed, and the publisher has not
     is_local: bool = False  # it crosses no network
-
-    @property
-    def address(self) -> str:
-        return str(ipaddress.ip_address(self.peer))
 
 
 def sockets(ports: Iterable[int]) -> dict[int, Socket]:

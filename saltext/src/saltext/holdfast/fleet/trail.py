@@ -47,6 +47,7 @@ class Trail:
         self.closed: float | None = None  # when the last of them was
         self.is_left_open = False  # by the publisher, after the minion closed it
         self.socket: Socket | None = None  # the likeliest
+        self.peer: bytes | None = None  # once they all come from one address
         self.cookie: int | None = None  # once it is sure
         self._leads: dict[int, _Lead] = {}
 
@@ -97,12 +98,14 @@ class Trail:
 
     def _settle(self) -> None:
         if not self._leads:
-            self.socket = self.cookie = self.closed = None
+            self.socket = self.peer = self.cookie = self.closed = None
             return
         cookie, best = max(self._leads.items(), key=self._likelihood)
         self.socket = best.socket
         if best.steps >= _SURE_STEPS:
             self.cookie, self._leads = cookie, {cookie: best}
+        is_agreed = all(lead.socket.peer == best.socket.peer for lead in self._leads.values())
+        self.peer = best.socket.peer if is_agreed else None
         closings = [lead.closed for lead in self._leads.values() if lead.closed]
         self.closed = max(closings) if len(closings) == len(self._leads) else None
 

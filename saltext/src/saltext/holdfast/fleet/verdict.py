@@ -88,7 +88,7 @@ def _discounted(seen: Sighting, witness: Witness) -> Sighting:
 def _best(sightings: Mapping[str, Sighting]) -> str:
     """Any master that has it up is right. Else the last to hear it is."""
     if up := [key for key, seen in sightings.items() if seen.state == UP]:
-        return max(up, key=lambda key: (sightings[key].is_followed, sightings[key].since, key))
+        return max(up, key=lambda key: (*_rank_when_up(sightings[key]), key))
     last = max(sightings, key=lambda key: (sightings[key].heard, key))
     if sightings[last].state == UNKNOWN and sightings[last].reason not in (s.NO_AGENT, s.MOVED):
         # One that lost it at about the same time, and was able to tell, knows more.
@@ -96,6 +96,10 @@ def _best(sightings: Mapping[str, Sighting]) -> str:
             if seen.state == DOWN and seen.heard + seen.limit >= sightings[last].heard:
                 return key
     return last
+
+
+def _rank_when_up(seen: Sighting) -> tuple[bool, float, bool]:
+    return seen.is_followed, seen.since, seen.address is not None
 
 
 def _duplicates(sightings: Mapping[str, Sighting], now: float) -> tuple[list[str], float | None]:

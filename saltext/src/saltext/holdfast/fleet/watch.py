@@ -21,6 +21,7 @@ from .kernel import Socket
 from .link import CLOSE_GRACE, Link, Standing
 from .network import Network, Way
 from .sighting import DOWN, UNKNOWN, UP, Sighting
+from .trail import Trail
 from .word import GOODBYE, HELLO, Word
 
 MOST_LINKS = 8
@@ -144,7 +145,9 @@ class Watch:
         self.wants_check = self._is_stalled and now >= self._checked + _RECHECK_SECONDS
         for name, link in links:
             trail, verdict = link.trail, self._judge(link, network)
-            connection = (trail.socket.peer, not trail.closed) if trail and trail.socket else _NONE
+            connection = (
+                (self._peer_of(trail), not trail.closed) if trail and trail.socket else _NONE
+            )
             if verdict != link.verdict or connection != link.connection:
                 link.verdict, link.connection = verdict, connection
                 self._changed.add(name)
@@ -180,6 +183,10 @@ class Watch:
             steps = seconds / (link.word.probe_interval or seconds) + seconds / 10
             if link.trail:
                 link.trail.search(by_count, int(min(2 * steps + 4, _MOST_STRETCHES)), now)
+
+    def _peer_of(self, trail: Trail) -> bytes | None:
+        """If the minion may be on another master, even the only lead may be a stranger."""
+        return None if self._is_shared and trail.cookie is None else trail.peer
 
     def _judge(self, link: Link, network: Network) -> Standing:
         standing = link.standing(network.now)
@@ -265,7 +272,8 @@ def _rank(entry: tuple[Link, Standing]) -> tuple[bool, float]:
 
 
 def _address_of(link: Link) -> str | None:
-    return link.trail.socket.address if link.trail and link.trail.socket else None
+    peer, _ = link.connection
+    return str(ipaddress.ip_address(peer)) if peer else None
 
 
 def _describe_daemon(link: Link, limit: float) -> dict[str, Any]:
