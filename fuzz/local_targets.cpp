@@ -5,6 +5,7 @@
 
 #include "agent/config/config.h"
 #include "agent/config/proxy.h"
+#include "agent/jobs/result_files.h"
 #include "agent/masters/fake_masters.h"
 #include "agent/operator/control/control.h"
 #include "agent/spool/spool.h"
@@ -95,20 +96,24 @@ void fuzz_control(std::string_view input) {
   HOLDFAST_CHECK(rig.send(input));
 }
 
-// Whatever return a file holds comes out of the spool as it went in.
+// Whatever return a file holds comes out of the spool, and as it went in if a master can read it.
 void fuzz_result_file(std::string_view input) {
   static spool::TestSpool store;
   if (!store.storage) store.open();
   store.sync = false;
-  const Result<Value> content = wire::unpack(input);
-  if (!content || !(*content)["load"].is_map()) return;
-  const std::string_view job = (*content)["job"].text();
-  if (const auto key = spool::JobKey::parse(job)) HOLDFAST_CHECK(key->text() == job);
+  const Result<Value> content = wire::unpack_in_place(std::string(input));
+  if (!content) return;
+  const jobs::Report report = jobs::report_from(spool::new_uid(), *content);
+  if (report.key) HOLDFAST_CHECK(report.key->text() == (*content)["job"].text());
+  const Value& load = report.result.load;
+  if (!load.is_map()) return;
 
-  const spool::Destination to{"site", std::string((*content)["master"].text())};
-  store.finish({.uid = spool::new_uid(), .to = to, .load = (*content)["load"]});
+  const spool::Destination to{"site", report.master};
+  store.finish({.uid = report.file, .to = to, .load = load});
   const spool::Message stored = store.next_message({to});
-  HOLDFAST_CHECK(store.durable && wire::pack(stored.load) == wire::pack((*content)["load"]));
+  HOLDFAST_CHECK(store.durable && stored.load.is_map());
+  HOLDFAST_CHECK(wire::shape_of(load).has_compound_key ||
+                 wire::pack(stored.load) == wire::pack(load));
   store.settle(stored.envelope.id);
 }
 
@@ -146,6 +151,9 @@ failback = true
 std::vector<Target> local_targets() {
   const spool::JobResult result = spool::result_of("20260102030405060708");
   const std::string key = spool::key_of(spool::published("20260102030405060708")).text();
+  const auto result_file = [&key](const Value& load) {
+    return wire::pack(Value::map({{"version", 1}, {"job", key}, {"master", "a"}, {"load", load}}));
+  };
   return {
       {"address",
        fuzz_address,
@@ -162,8 +170,12 @@ std::vector<Target> local_targets() {
         control_request("spool.drop", {{"ids", Value::list({1})}, {"all", true}})}},
       {"result-file",
        fuzz_result_file,
-       {wire::pack(
-           Value::map({{"version", 1}, {"job", key}, {"master", "a"}, {"load", result.load}}))}},
+       {result_file(result.load), result_file(Value::Map{{Value::list({1}), "a tuple's value"}}),
+        wire::pack(Value::map({{"version", 1},
+                               {"state", "failed"},
+                               {"reason", "timed_out"},
+                               {"problem", "none"},
+                               {"published", spool::published("1")}}))}},
   };
 }
 
