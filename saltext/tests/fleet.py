@@ -100,7 +100,8 @@ class Master:
         load = {**load, "_stamp": stamp.replace(tzinfo=None).isoformat()}
         for master in (self, *self.peers):
             if master.watcher:
-                master.watcher.hear(tag, load, self.world.clock.now)
+                mark = {} if master is self else {"__peer_id": self.rig.opts["id"]}
+                master.watcher.hear(tag, load | mark, self.world.clock.now)
 
     def _share(self, tag, data):
         if tag.startswith("holdfast/fleet/"):
@@ -135,6 +136,7 @@ class Agent:
         self.address, self.nat, self.interval = address, nat, interval
         self.told = {"boot_id": "first", "present_interval": 900, **told}
         self.master = self.last_word = None
+        self.asks = None  # the node that a balancer gives its requests, if that is another
         self.is_cut_off = False
         self.restart()
 
@@ -177,7 +179,7 @@ class Agent:
         signed = int(self.world.clock.now + self.told.get("clock", 0))
         proof = sign(self.signer, "event", self.id, tag, data, now=signed)
         self.last_word = (tag, {"id": self.id, "data": data, "holdfast": proof})
-        self.master.hear(*self.last_word)
+        (self.asks or self.master).hear(*self.last_word)
 
     def hang_up(self):
         self.master.connections.pop(self.cookie, None)

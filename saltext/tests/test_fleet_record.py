@@ -54,6 +54,25 @@ def test_none_of_a_crowd_is_shown_at_a_strangers_address_or_master(world, pair):
         shown = {name: (rows[name]["address"], rows[name]["master"]) for name in places}
         assert [name for name, place in shown.items() if place[0] and place != places[name]] == []
     assert shown == places
+    assert [one.id for one in crowd if pair[0].timeline(one) != [UP]] == []
+    assert [one.id for one in crowd if events(pair, one) != ["up"]] == []
+
+
+@pytest.mark.parametrize("pair", ["cluster"], indirect=True)
+@pytest.mark.parametrize("asked", range(2))
+@pytest.mark.parametrize("subscribed", range(2))
+@pytest.mark.parametrize("nat", [None, "192.0.2.1"])
+def test_in_a_cluster_it_comes_up_once_whichever_nodes_it_has(world, pair, asked, subscribed, nat):
+    web = world.agent("web", nat=nat)
+    web.asks = pair[asked]
+    web.connect(pair[subscribed])
+    world.run(1)
+    assert pair[asked].events(web) == ["up"]
+    world.run(30)
+    assert events(pair, web) == ["up"]
+    for node in pair:
+        assert node.timeline(web) == [UP]
+        assert node.of(web, "master", "address") == ("ab"[subscribed], nat or web.address)
 
 
 def test_a_failover_is_no_outage(world, pair):

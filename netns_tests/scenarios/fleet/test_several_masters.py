@@ -68,4 +68,5 @@ def test_every_node_of_a_cluster_has_the_whole_view(lab, release, database):
             wait_row(node, goes, state="down", reason="silent")
             wait_row(node, stays, state="up", master=two.name, outages=0)
         one.events.wait(f"holdfast/minion/{goes}/down")
-    assert announced(one, goes).count("down") == 1
+    assert announced(one, goes) == ["up", "down"]
+    assert [timeline(node, stays) for node in cluster.nodes] == [[("up", "startup")]] * 3

@@ -11,8 +11,8 @@ from ..store.journal import Event
 from . import recording
 
 RETURN_TAG = re.compile(r"salt/job/([^/]+)/ret/(.+)")
-_PEER = "__peer_id"
-_ENVELOPE = (_PEER, "_stamp")
+FORWARDED_BY = "__peer_id"  # Salt adds it to an event that another node has fired
+_ENVELOPE = (FORWARDED_BY, "_stamp")
 
 
 def returns_among(ext: Extension, events: Iterable[Event]) -> list[recording.Record]:
@@ -20,7 +20,8 @@ def returns_among(ext: Extension, events: Iterable[Event]) -> list[recording.Rec
     for event in events:
         match, load = RETURN_TAG.fullmatch(event.tag), event.load
         is_return = match and match.groups() == (load.get("jid"), load.get("id"))
-        if is_return and _PEER in load and "return" in load and ext.master.accepted_key(load["id"]):
+        is_from_peer = is_return and FORWARDED_BY in load and "return" in load
+        if is_from_peer and ext.master.accepted_key(load["id"]):
             by_jid.setdefault(load["jid"], []).append(event)
     found = []
     for jid, returns in by_jid.items():

@@ -126,8 +126,12 @@ def _place_of(daemon: Mapping[str, Any]) -> str:
 def _carry_on(outcome: Outcome, old: Verdict, seen: Sighting) -> None:
     last, new = old.period, outcome.verdict.period
     since, last_outage = old.since, old.last_outage
-    if new.state == last.state and (new.state != UP or new.master == last.master):
-        new = last._replace(reason=new.reason, master=new.master) if new.state != UP else last
+    # Every node of a cluster hears a hello, before any is sure that it has the connection.
+    is_correction = old.shown["address"] is None and new.began <= last.began
+    if new.state == last.state and (new.state != UP or new.master == last.master or is_correction):
+        new = last._replace(
+            reason=last.reason if new.state == UP else new.reason, master=new.master
+        )
         outcome.periods = [new] * (new != last)
     else:
         new = new._replace(number=last.number + 1, began=max(new.began, last.began))

@@ -32,6 +32,8 @@ _LONGEST_WAIT_FOR_WORKERS = 60.0  # of a word on its way
 _MOST_STRETCHES = 512
 _CERTAINTY_SECONDS = 6.0
 _RECHECK_SECONDS = 5.0
+# All nodes of a cluster hear a hello. The one that took it tells first, so `up` is fired once.
+_HEAD_START_SECONDS = 5.0
 _NONE = (None, False)
 
 
@@ -143,6 +145,7 @@ class Watch:
             self._born = {cookie: self._born.get(cookie, now) for cookie in sockets}
         network = Network([link for _, link in links], sockets, self._born, now)
         self.wants_check = self._is_stalled and now >= self._checked + _RECHECK_SECONDS
+        held = set()
         for name, link in links:
             trail, verdict = link.trail, self._judge(link, network)
             connection = (
@@ -151,7 +154,9 @@ class Watch:
             if verdict != link.verdict or connection != link.connection:
                 link.verdict, link.connection = verdict, connection
                 self._changed.add(name)
-        changed, self._changed = self._changed, set()
+            if link.word.is_forwarded and now < link.began + _HEAD_START_SECONDS:
+                held.add(name)
+        changed, self._changed = self._changed - held, self._changed & held
         return {name: found for name in changed if (found := self.sighting(name))}
 
     def misses_anyone(self, sockets: Mapping[int, Socket]) -> bool:
@@ -161,7 +166,9 @@ class Watch:
         return len(sockets) > followed or any(link.is_awaited for link in links)
 
     def sightings(self) -> Iterator[tuple[str, Sighting]]:
-        return ((name, found) for name in self._minions if (found := self.sighting(name)))
+        """All but those that a later look will give."""
+        given = (name for name in self._minions if name not in self._changed)
+        return ((name, found) for name in given if (found := self.sighting(name)))
 
     def _follow(self, links: list[Link], sockets: Mapping[int, Socket], now: float) -> None:
         for link in links:

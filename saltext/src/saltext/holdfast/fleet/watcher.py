@@ -4,9 +4,11 @@ import contextlib
 import re
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .. import signatures
+from ..delivery.peers import FORWARDED_BY
 from ..engines.bus import BusClosedError, Subscription
 from ..engines.listener import to_event
 from ..errors import HoldfastError, one_line
@@ -97,7 +99,7 @@ class Watcher:
             if isinstance(data, dict) and signatures.is_signed_event(key, tag, load):
                 heard = word.parse(minion, match[2], data, fired, load["holdfast"]["time"])
                 self._admit(minion)
-                self.watch.hear(heard)
+                self.watch.hear(replace(heard, is_forwarded=FORWARDED_BY in load))
                 if heard.kind != word.GOODBYE:
                     self._answers.hear(heard)
         elif tag == peers.TAG:

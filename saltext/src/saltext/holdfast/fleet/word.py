@@ -42,6 +42,7 @@ class Word:
     fleet: tuple[int, int] = (0, 0)  # the size and the workers that it knows of
     facts: Mapping[str, Any] | None = None
     account: Mapping[str, Any] | None = None  # of how it came to connect
+    is_forwarded: bool = False  # by another node of the cluster
 
 
 def parse(minion: str, kind: str, data: Mapping[str, Any], time: float, signed: int) -> Word:
