@@ -161,19 +161,21 @@ SECTIONS {
 .text._ZN8holdfast13IdentityClaimD* .text._ZN8holdfast13OperatorTools1*
 .text._ZN8holdfast13OperatorTools5Parts4look* .text._ZN8holdfast13OperatorTools5Parts6listen*
 .text._ZN8holdfast13OperatorTools5Parts9look* .text._ZN8holdfast13parse* .text._ZN8holdfast13spool*
-.text._ZN8holdfast14* .text._ZN8holdfast15* .text._ZN8holdfast16make* .text._ZN8holdfast16parent*
-.text._ZN8holdfast17* .text._ZN8holdfast18protect* .text._ZN8holdfast20utf*
-.text._ZN8holdfast2io12_GLOBAL__N_11* .text._ZN8holdfast2io12_GLOBAL__N_16Launch*
-.text._ZN8holdfast2io12_GLOBAL__N_16Reaper2* .text._ZN8holdfast2io12_GLOBAL__N_19PollBlock5ready*
-.text._ZN8holdfast2io12_GLOBAL__N_19c* .text._ZN8holdfast2io14* .text._ZN8holdfast2io15peer*
-.text._ZN8holdfast2io16* .text._ZN8holdfast2io17child* .text._ZN8holdfast2io4LoopC*
-.text._ZN8holdfast2io4Poll* .text._ZN8holdfast2io5* .text._ZN8holdfast2io6*
-.text._ZN8holdfast2io7Inotify3add* .text._ZN8holdfast2io7InotifyC* .text._ZN8holdfast2io7Mailbox*
-.text._ZN8holdfast2io7Process* .text._ZN8holdfast2io8* .text._ZN8holdfast2io9File*
-.text._ZN8holdfast3api* .text._ZN8holdfast3catIJA13* .text._ZN8holdfast3catIJA14_cN*
-.text._ZN8holdfast3catIJA20* .text._ZN8holdfast3catIJA24_cN* .text._ZN8holdfast3catIJA27*
-.text._ZN8holdfast3catIJA2_cSt* .text._ZN8holdfast3catIJA33* .text._ZN8holdfast3catIJA4*
-.text._ZN8holdfast3catIJA7* .text._ZN8holdfast3catIJA9*
+.text._ZN8holdfast14list* .text._ZN8holdfast14minion* .text._ZN8holdfast14obey*
+.text._ZN8holdfast14python* .text._ZN8holdfast14sync* .text._ZN8holdfast15*
+.text._ZN8holdfast16make* .text._ZN8holdfast16parent* .text._ZN8holdfast17*
+.text._ZN8holdfast18protect* .text._ZN8holdfast20utf* .text._ZN8holdfast2io12_GLOBAL__N_11*
+.text._ZN8holdfast2io12_GLOBAL__N_16Launch* .text._ZN8holdfast2io12_GLOBAL__N_16Reaper2*
+.text._ZN8holdfast2io12_GLOBAL__N_19PollBlock5ready* .text._ZN8holdfast2io12_GLOBAL__N_19c*
+.text._ZN8holdfast2io14* .text._ZN8holdfast2io15peer* .text._ZN8holdfast2io16*
+.text._ZN8holdfast2io17child* .text._ZN8holdfast2io4LoopC* .text._ZN8holdfast2io4Poll*
+.text._ZN8holdfast2io5* .text._ZN8holdfast2io6* .text._ZN8holdfast2io7Inotify3add*
+.text._ZN8holdfast2io7InotifyC* .text._ZN8holdfast2io7Mailbox* .text._ZN8holdfast2io7Process*
+.text._ZN8holdfast2io8* .text._ZN8holdfast2io9File* .text._ZN8holdfast3api*
+.text._ZN8holdfast3catIJA13* .text._ZN8holdfast3catIJA14_cN* .text._ZN8holdfast3catIJA20*
+.text._ZN8holdfast3catIJA24_cN* .text._ZN8holdfast3catIJA27* .text._ZN8holdfast3catIJA2_cSt*
+.text._ZN8holdfast3catIJA33* .text._ZN8holdfast3catIJA4* .text._ZN8holdfast3catIJA7*
+.text._ZN8holdfast3catIJA9*
 .text._ZN8holdfast3catIJNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEA2_c*
 .text._ZN8holdfast3catIJNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEA3*
 .text._ZN8holdfast3catIJNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEA6*
@@ -205,8 +207,8 @@ SECTIONS {
 .text._ZN8holdfast3log12_GLOBAL__N_19QueueSink6submit*
 .text._ZN8holdfast3log12_GLOBAL__N_19QueueSink7deliver* .text._ZN8holdfast3log2atIJA10_cSt*
 .text._ZN8holdfast3log2atIJA12* .text._ZN8holdfast3log2atIJA15_cN* .text._ZN8holdfast3log4*
-.text._ZN8holdfast3log7enabled* .text._ZN8holdfast3log9configure* .text._ZN8holdfast4failIJA14_cN*
-.text._ZN8holdfast4failIJA28* .text._ZN8holdfast4failIJA4* .text._ZN8holdfast4jobs10timeout*
+.text._ZN8holdfast3log7enabled* .text._ZN8holdfast3log9configure* .text._ZN8holdfast4failIJA28*
+.text._ZN8holdfast4failIJA2_c* .text._ZN8holdfast4failIJA4* .text._ZN8holdfast4jobs10timeout*
 .text._ZN8holdfast4jobs11ResultFiles4Pass3run* .text._ZN8holdfast4jobs11ResultFiles4PassD*
 .text._ZN8holdfast4jobs11ResultFiles4look* .text._ZN8holdfast4jobs11ResultFiles7discard*
 .text._ZN8holdfast4jobs11ResultFiles8conclude* .text._ZN8holdfast4jobs11ResultFiles9Callbacks*
@@ -239,7 +241,7 @@ SECTIONS {
 .text._ZN8holdfast4link10Connection9subscribe* .text._ZN8holdfast4link10ConnectionC*
 .text._ZN8holdfast4link10DropMemory4keep* .text._ZN8holdfast4link10Key*
 .text._ZN8holdfast4link10Master* .text._ZN8holdfast4link11Group*
-.text._ZN8holdfast4link11RequestPool1* .text._ZN8holdfast4link11RequestPool4*
+.text._ZN8holdfast4link11RequestPool14schedule* .text._ZN8holdfast4link11RequestPool4*
 .text._ZN8holdfast4link11RequestPool6submit* .text._ZN8holdfast4link11RequestPool8*
 .text._ZN8holdfast4link11RequestPool9* .text._ZN8holdfast4link12Subscription*
 .text._ZN8holdfast4link12_GLOBAL__N_113public* .text._ZN8holdfast4link12_GLOBAL__N_18terms*
@@ -434,16 +436,14 @@ SECTIONS {
 .text._ZNK8holdfast4jobs3Job1* .text._ZNK8holdfast4jobs3Job7success* .text._ZNK8holdfast4jobs3Job8*
 .text._ZNK8holdfast4jobs3Job9arguments* .text._ZNK8holdfast4jobs4* .text._ZNK8holdfast4jobs9*
 .text._ZNK8holdfast4link10Connection10round* .text._ZNK8holdfast4link10Connection12acknowledged*
-.text._ZNK8holdfast4link10Connection14retransmitting*
 .text._ZNK8holdfast4link10Connection18heartbeat* .text._ZNK8holdfast4link10Connection3age*
-.text._ZNK8holdfast4link10Connection7backlog* .text._ZNK8holdfast4link10Key*
-.text._ZNK8holdfast4link11* .text._ZNK8holdfast4link12Traffic* .text._ZNK8holdfast4link4*
-.text._ZNK8holdfast4link6* .text._ZNK8holdfast4link8* .text._ZNK8holdfast4wire10*
-.text._ZNK8holdfast4wire12_GLOBAL__N_14* .text._ZNK8holdfast4wire12_GLOBAL__N_16*
-.text._ZNK8holdfast4wire7SealKey1* .text._ZNK8holdfast4wire9PublicKey4type*
-.text._ZNK8holdfast4wire9PublicKey6verify* .text._ZNK8holdfast4wire9PublicKeyeq*
-.text._ZNK8holdfast5Value* .text._ZNK8holdfast5guard* .text._ZNK8holdfast5spool1*
-.text._ZNK8holdfast5spool6JobKeyss* .text._ZNK8holdfast5spool7*
+.text._ZNK8holdfast4link10Key* .text._ZNK8holdfast4link11* .text._ZNK8holdfast4link12Traffic*
+.text._ZNK8holdfast4link4* .text._ZNK8holdfast4link6* .text._ZNK8holdfast4link8*
+.text._ZNK8holdfast4wire10* .text._ZNK8holdfast4wire12_GLOBAL__N_14*
+.text._ZNK8holdfast4wire12_GLOBAL__N_16* .text._ZNK8holdfast4wire7SealKey1*
+.text._ZNK8holdfast4wire9PublicKey4type* .text._ZNK8holdfast4wire9PublicKey6verify*
+.text._ZNK8holdfast4wire9PublicKeyeq* .text._ZNK8holdfast5Value* .text._ZNK8holdfast5guard*
+.text._ZNK8holdfast5spool1* .text._ZNK8holdfast5spool6JobKeyss* .text._ZNK8holdfast5spool7*
 .text._ZNK8holdfast5spool8Database3Row5bytes* .text._ZNK8holdfast5spool8Database3Row7integer*
 .text._ZNK8holdfast5trial1* .text._ZNK8holdfast5trial5Trial7settled*
 .text._ZNK8holdfast5trial6Driver4find* .text._ZNK8holdfast5trial6Trials1*
@@ -1163,7 +1163,6 @@ SECTIONS {
 .text._ZNSt17_Function_handlerIFvSt* .text._ZNSt17_Function_handlerIFvb*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast12_GLOBAL__N_16Daemon4stop*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4jobs8Executor5watch*
-.text._ZNSt17_Function_handlerIFvvEZN8holdfast4jobs8Executor6exited*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4jobs9*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4link4Dial*
 .text._ZNSt17_Function_handlerIFvvEZN8holdfast4link6*
@@ -1180,7 +1179,9 @@ SECTIONS {
 .text._ZNSt3mapIN* .text._ZNSt5dequeIN8holdfast4* .text._ZNSt5dequeIN8holdfast6python*
 .text._ZNSt5dequeINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS5_EE9push*
 .text._ZNSt5dequeISt* .text._ZNSt6thread11_State_implINS_8_InvokerISt5tupleIJZN8holdfast5spool*
-.text._ZNSt6vectorIN7msgpack* .text._ZNSt6vectorIN8holdfast*
+.text._ZNSt6vectorIN7msgpack* .text._ZNSt6vectorIN8holdfast3api*
+.text._ZNSt6vectorIN8holdfast5spool8* .text._ZNSt6vectorIN8holdfast7masters*
+.text._ZNSt6vectorIN8holdfast9*
 .text._ZNSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS5_EEC*
 .text._ZNSt6vectorISt8functionIFvRKN2tl8expectedIN8holdfast6python8protocol4DoneENS3_5ErrorEEEEESaISC_EED*
 .text._ZNSt6vectorIm* .text._ZNSt7__cxx1110_* .text._ZNSt7__cxx114listIN8holdfast6python*
@@ -1235,20 +1236,20 @@ EXCLUDE_FILE(*err.o *libssl.a:* *libpcre2-8.a:*) *(.rodata*.str1.* .rodata.cst*)
 .rodata._ZN8holdfast6minion* .rodata._ZN8holdfast6python1* .rodata._ZN8holdfast7*
 .rodata._ZN8holdfast8failover4* .rodata._ZN8holdfast8failover6* .rodata._ZNK3C*
 .rodata._ZNK4YAML5RegEx14MatchUncheckedINS_16Stream* .rodata._ZNK8holdfast* .rodata._ZNSt10*
-.rodata._ZNSt11* .rodata._ZNSt17* .rodata._ZNSt6locale* .rodata._ZNSt8__detail1*
-.rodata._ZNSt8__detail9* .rodata._ZNSt8numpunct* .rodata._ZSt1* .rodata._ZZNKSt* .rodata.__func__.0*
-.rodata.__func__.1 .rodata.__func__.14* .rodata.__func__.3 .rodata.__func__.4 .rodata._dopr*
-.rodata.a.* .rodata.aCode* .rodata.aDigits* .rodata.aEnd* .rodata.aFlag* .rodata.aHard* .rodata.aKW*
-.rodata.aMJ* .rodata.aSt* .rodata.aType* .rodata.aVal* .rodata.ai* .rodata.asn1_d*
-.rodata.asn1_item_embed* .rodata.asn1_template* .rodata.bn* .rodata.chacha20_init* .rodata.ctype*
-.rodata.data_ascii* .rodata.default_fixup* .rodata.deflt* .rodata.df* .rodata.digestinfo_sha1*
-.rodata.digestinfo_sha25* .rodata.evp* .rodata.expr* .rodata.fmtinfo* .rodata.free* .rodata.iLength*
-.rodata.iOffset* .rodata.iValue* .rodata.keymgmt* .rodata.ln* .rodata.mem* .rodata.nilbn*
-.rodata.nullRow* .rodata.obj_objs* .rodata.ossl_asn1_item* .rodata.ossl_decoder* .rodata.ossl_lib*
-.rodata.ossl_pers* .rodata.ossl_prov* .rodata.provider* .rodata.random* .rodata.readCookie*
-.rodata.resolve* .rodata.rsa* .rodata.select* .rodata.setCookie* .rodata.setMeta* .rodata.sn*
-.rodata.sqlite* .rodata.srpdata_ascii* .rodata.str4* .rodata.unix* .rodata.uv_close* .rodata.uv_run*
-.rodata.val.* .rodata.x.* .rodata.yyFallback* .rodata.yyRule* .rodata.yy_action* .rodata.yy_default*
+.rodata._ZNSt11* .rodata._ZNSt17* .rodata._ZNSt6locale* .rodata._ZNSt7* .rodata._ZNSt8__detail1*
+.rodata._ZNSt8__detail9* .rodata._ZSt1* .rodata._ZZNKSt* .rodata.__func__.0* .rodata.__func__.1
+.rodata.__func__.14* .rodata.__func__.3 .rodata.__func__.4 .rodata._dopr* .rodata.a.* .rodata.aCode*
+.rodata.aDigits* .rodata.aEnd* .rodata.aFlag* .rodata.aHard* .rodata.aKW* .rodata.aMJ* .rodata.aSt*
+.rodata.aType* .rodata.aVal* .rodata.ai* .rodata.asn1_d* .rodata.asn1_item_embed*
+.rodata.asn1_template* .rodata.bn* .rodata.chacha20_init* .rodata.ctype* .rodata.data_ascii*
+.rodata.default_fixup* .rodata.deflt* .rodata.df* .rodata.digestinfo_sha1* .rodata.digestinfo_sha25*
+.rodata.evp* .rodata.expr* .rodata.fmtinfo* .rodata.free* .rodata.iLength* .rodata.iOffset*
+.rodata.iValue* .rodata.keymgmt* .rodata.ln* .rodata.mem* .rodata.nilbn* .rodata.nullRow*
+.rodata.obj_objs* .rodata.ossl_asn1_item* .rodata.ossl_decoder* .rodata.ossl_lib* .rodata.ossl_pers*
+.rodata.ossl_prov* .rodata.provider* .rodata.random* .rodata.readCookie* .rodata.resolve*
+.rodata.rsa* .rodata.select* .rodata.setCookie* .rodata.setMeta* .rodata.sn* .rodata.sqlite*
+.rodata.srpdata_ascii* .rodata.str4* .rodata.unix* .rodata.uv_close* .rodata.uv_run* .rodata.val.*
+.rodata.x.* .rodata.yyFallback* .rodata.yyRule* .rodata.yy_action* .rodata.yy_default*
 .rodata.yy_lookahead* .rodata.yy_reduce* .rodata.yy_shift* .rodata.zFake* .rodata.zKW*
 .rodata.zMagic* .rodata.zText* .rodata.zeroHdr*)
 /* A restart, a command, a highstate, a status and a master that moves */
